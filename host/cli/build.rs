@@ -1,0 +1,3 @@
+//! Generates the C bindings of the WIT.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! An MPI runtime that runs one WebAssembly guest per rank.
+
+fn main() {}

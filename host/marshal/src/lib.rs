@@ -1,0 +1,1 @@
+//! Datatypes, data representations and reduction kernels for wasmpi.

@@ -1,0 +1,1 @@
+//! Links between the nodes of a wasmpi job.

@@ -1,0 +1,1 @@
+//! Runs the ranks of a wasmpi job on Wasmtime.

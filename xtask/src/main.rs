@@ -1,0 +1,3 @@
+//! Set-up, test and benchmark tasks for wasmpi.
+
+fn main() {}
