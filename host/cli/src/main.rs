@@ -1,3 +1,153 @@
 //! An MPI runtime that runs one WebAssembly guest per rank.
 
-fn main() {}
+mod compile;
+mod mpirun;
+mod platform;
+mod progress;
+mod run;
+mod store;
+mod wrappers;
+
+use std::{
+    env,
+    ffi::OsString,
+    io::{self, Write},
+    path::Path,
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+
+use crate::compile::Language;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The status of a job that could not start. Smaller ones belong to the guests.
+const LAUNCH_FAILURE: u8 = 125;
+
+/// Runs MPI programs as WebAssembly, one sandbox for each rank.
+#[derive(Parser)]
+#[command(
+    name = "wasmpi",
+    version,
+    after_help = "\
+Examples:
+  wasmpi setup                      install the C compiler, once
+  wasmpi run -n 4 ring.c            compile and run
+  wasmpi check -n 4 ring.c          and find its MPI errors
+  wasmpi cc ring.c -o ring.wasm     build a program that runs on any machine"
+)]
+enum Command {
+    /// Run a job
+    #[command(after_help = "\
+Examples:
+  wasmpi run -n 64 stencil.wasm 1000
+  wasmpi run -n 4 --dir . --env HOME solver.wasm input.txt
+  wasmpi run -n 1 master.wasm : -n 7 worker.wasm
+  wasmpi run -n 8 --time-limit 10s --memory-limit 256M --report result.json homework.c")]
+    Run(run::Options),
+
+    /// Run a job with every check on, and explain its MPI errors
+    #[command(after_help = "\
+Examples:
+  wasmpi check -n 4 ring.c
+  wasmpi check -n 4 --report findings.json ring.wasm")]
+    Check(run::Options),
+
+    /// Compile and link C; takes the flags of mpicc and clang
+    #[command(after_help = "\
+Examples:
+  wasmpi cc -O3 ring.c -o ring.wasm
+  make CC='wasmpi cc'")]
+    Cc(CompilerWords),
+
+    /// Compile and link C++; takes the flags of mpicxx and clang++
+    #[command(
+        name = "c++",
+        after_help = "\
+Examples:
+  wasmpi c++ -std=c++20 solver.cpp -o solver.wasm
+  make CXX='wasmpi c++'"
+    )]
+    Cxx(CompilerWords),
+
+    /// Install the C and C++ compiler for this user; needs Python 3 with pip
+    Setup,
+
+    /// Put mpicc, mpicxx, mpirun, mpiexec and a CMake toolchain file into a folder
+    #[command(after_help = "\
+Examples:
+  wasmpi wrappers ~/wasmpi-bin
+  PATH=~/wasmpi-bin:$PATH make
+  cmake -B build --toolchain ~/wasmpi-bin/wasmpi.cmake")]
+    Wrappers(wrappers::Options),
+
+    /// Print the completion script for a shell
+    #[command(after_help = "\
+Examples:
+  source <(wasmpi completions bash)
+  wasmpi completions fish > ~/.config/fish/completions/wasmpi.fish")]
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(clap::Args)]
+struct CompilerWords {
+    /// Flags and files for the compiler
+    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+fn main() -> ExitCode {
+    let mut words = env::args_os();
+    let program = words.next().unwrap_or_default();
+    let name = Path::new(&program).file_name().unwrap_or_default();
+    let (result, failure) = match wrappers::Tool::named(name) {
+        Some(wrappers::Tool::Compiler(language)) => (compile::main(language, words.collect()), 1),
+        Some(wrappers::Tool::Launcher) => (
+            mpirun::translate(words.collect()).and_then(execute),
+            LAUNCH_FAILURE,
+        ),
+        None => (execute(words.collect()), 1),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(failure)
+    })
+}
+
+/// Carries out the command line `wasmpi WORDS`.
+fn execute(mut words: Vec<OsString>) -> Result<ExitCode> {
+    let starts_job = (words.first()).is_some_and(|word| word == "run" || word == "check");
+    if starts_job {
+        mpirun::respell_rank_count(&mut words[1..]);
+    }
+    let command = match Command::try_parse_from([OsString::from("wasmpi")].into_iter().chain(words))
+    {
+        Ok(command) => command,
+        Err(error) if starts_job && error.use_stderr() => {
+            error.print()?;
+            return Ok(ExitCode::from(LAUNCH_FAILURE));
+        }
+        Err(error) => error.exit(),
+    };
+    match command {
+        Command::Run(options) => return Ok(run::main(options, false)),
+        Command::Check(options) => return Ok(run::main(options, true)),
+        Command::Cc(words) => return compile::main(Language::C, words.arguments),
+        Command::Cxx(words) => return compile::main(Language::Cxx, words.arguments),
+        Command::Setup => compile::setup()?,
+        Command::Wrappers(options) => wrappers::install(&options)?,
+        Command::Completions { shell } => {
+            // The generator panics if it cannot write, as when a pipe closes.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "wasmpi", &mut script);
+            io::stdout().write_all(&script)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

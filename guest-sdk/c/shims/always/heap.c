@@ -1,0 +1,281 @@
+/* The heap: malloc and its family, as a two-level segregated fit with boundary tags.
+ *
+ * The default toolchain's allocator rounds every block up to a power of two and never merges
+ * neighbours, so a rank could use only half of its memory limit, and large arrays would all start
+ * on the same cache sets. This one wastes at most 23 bytes a block, takes constant time, and
+ * knows each block's size, so that a bad free or a buffer shorter than its count can be told.
+ *
+ * Every function is weak: a program may bring its own allocator. */
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <wasmpi_heap.h>
+
+#define WEAK __attribute__((weak))
+
+enum { GRAIN = 16, HEADER = 8, PAGE = 65536, MAX_PAGES = 65535 };
+enum { IN_USE = 1, FOLLOWS_FREE = 2, FLAGS = GRAIN - 1 };
+/* Each power of two is divided into 16 bins. */
+enum { BIN_BITS = 4, BINS = 400, BIN_WORDS = BINS / 32 + 1 };
+/* How many blocks of its own bin, which may be too small, a request tries. */
+enum { FIT_ATTEMPTS = 8 };
+
+/* A free block also keeps its size in its last word. A region ends with an empty block in use. */
+typedef struct block {
+    size_t size_and_flags;
+    union {
+        size_t sealed_request;
+        struct block *previous;
+    };
+    struct block *next;
+} block;
+
+extern char __heap_base, __heap_end;
+
+static block *bins[BINS];
+static uint32_t filled_bins[BIN_WORDS], filled_words;
+static uintptr_t region_end;
+/* From here up memory is still zero, but for the last word of the last block. */
+static uintptr_t untouched;
+
+static size_t size_of(const block *b) { return b->size_and_flags & ~(size_t)FLAGS; }
+static block *at(const void *base, size_t offset) { return (block *)((uintptr_t)base + offset); }
+static block *after(const block *b) { return at(b, size_of(b)); }
+static size_t *word_before(const block *b) { return (size_t *)b - 1; }
+static block *free_before(const block *b) { return at(b, -*word_before(b)); }
+static size_t seal(const block *b) { return (uintptr_t)b * 0x9e3779b1u; }
+static size_t size_for(size_t request) { return (request + HEADER + FLAGS) & ~(size_t)FLAGS; }
+
+static unsigned bin_of(size_t size) {
+    size_t grains = size / GRAIN;
+    if (grains < 1u << BIN_BITS) return grains;
+    unsigned shift = 31 - __builtin_clz(grains) - BIN_BITS;
+    return (shift << BIN_BITS) + (grains >> shift);
+}
+
+static void add_free(block *b, size_t size) {
+    unsigned bin = bin_of(size);
+    *b = (block){.size_and_flags = size, .next = bins[bin]};
+    if (b->next) b->next->previous = b;
+    bins[bin] = b;
+    filled_bins[bin / 32] |= 1u << bin % 32;
+    filled_words |= 1u << bin / 32;
+    *word_before(at(b, size)) = size;
+    at(b, size)->size_and_flags |= FOLLOWS_FREE;
+}
+
+static void remove_free(block *b) {
+    if (b->next) b->next->previous = b->previous;
+    if (b->previous) {
+        b->previous->next = b->next;
+        return;
+    }
+    unsigned bin = bin_of(size_of(b));
+    bins[bin] = b->next;
+    if (b->next) return;
+    filled_bins[bin / 32] &= ~(1u << bin % 32);
+    if (!filled_bins[bin / 32]) filled_words &= ~(1u << bin / 32);
+}
+
+/* Frees `b`, merged with its free neighbours. */
+static void release(block *b) {
+    size_t size = size_of(b);
+    block *following = after(b);
+    b->size_and_flags &= ~(size_t)IN_USE;
+    if (!(following->size_and_flags & IN_USE)) {
+        remove_free(following);
+        size += size_of(following);
+    }
+    if (b->size_and_flags & FOLLOWS_FREE) {
+        b = free_before(b);
+        remove_free(b);
+        size += size_of(b);
+    }
+    add_free(b, size);
+}
+
+static block *find_free(size_t size) {
+    unsigned bin = bin_of(size), attempts = FIT_ATTEMPTS;
+    for (block *b = bins[bin]; b && attempts--; b = b->next)
+        if (size_of(b) >= size) return b;
+    unsigned word = ++bin / 32;
+    uint32_t larger = filled_bins[word] & ~0u << bin % 32;
+    if (!larger) {
+        uint32_t words = filled_words & ~1u << word;
+        if (!words) return NULL;
+        word = __builtin_ctz(words);
+        larger = filled_bins[word];
+    }
+    return bins[word * 32 + __builtin_ctz(larger)];
+}
+
+static void add_region(uintptr_t start, uintptr_t end) {
+    block *b = (block *)(start - HEADER);
+    size_t size = end - start;
+    if (start != region_end) {
+        b = at(b, GRAIN);
+        size -= GRAIN;
+        untouched = (uintptr_t)b + GRAIN;
+    } else if (b->size_and_flags & FOLLOWS_FREE) {
+        block *old_end = b;
+        b = free_before(old_end);
+        remove_free(b);
+        size += size_of(b);
+        *word_before(old_end) = old_end->size_and_flags = 0;
+    }
+    region_end = end;
+    at(b, size)->size_and_flags = IN_USE;
+    add_free(b, size);
+}
+
+/* The free block that ends the heap, if there is one. */
+static block *free_tail(void) {
+    block *end = (block *)(region_end - HEADER);
+    return region_end && end->size_and_flags & FOLLOWS_FREE ? free_before(end) : NULL;
+}
+
+/* Grows memory by no more than it takes to end the heap with a free block of `size` bytes. */
+static block *grow(size_t size) {
+    if (!region_end) {
+        uintptr_t start = ((uintptr_t)&__heap_base + FLAGS) & ~(uintptr_t)FLAGS;
+        if (start + 2 * GRAIN <= (uintptr_t)&__heap_end) add_region(start, (uintptr_t)&__heap_end);
+    }
+    block *tail = free_tail();
+    if (tail && size_of(tail) >= size) return tail;
+    size_t first = __builtin_wasm_memory_size(0);
+    bool adjoins = first * PAGE == region_end;
+    size_t missing = !adjoins ? size + GRAIN : tail ? size - size_of(tail) : size;
+    size_t pages = (missing + PAGE - 1) / PAGE;
+    if (first + pages > MAX_PAGES || __builtin_wasm_memory_grow(0, pages) == SIZE_MAX) return NULL;
+    add_region(first * PAGE, (first + pages) * PAGE);
+    return free_tail();
+}
+
+/* Hands out the start of `b`, which is in no bin and is followed by a block in use. */
+static void *carve(block *b, size_t request) {
+    size_t size = size_for(request), spare = size_of(b) - size;
+    b->size_and_flags = size | IN_USE | (b->size_and_flags & FOLLOWS_FREE);
+    b->sealed_request = request ^ seal(b);
+    block *rest = after(b);
+    if (spare)
+        add_free(rest, spare);
+    else
+        rest->size_and_flags &= ~(size_t)FOLLOWS_FREE;
+    if (untouched < (uintptr_t)rest + GRAIN) untouched = (uintptr_t)rest + GRAIN;
+    return at(b, HEADER);
+}
+
+/* Takes a free block with room for `request` bytes out of its bin. */
+static block *take(uint64_t request) {
+    block *b = NULL;
+    if (request <= PTRDIFF_MAX && !(b = find_free(size_for(request)))) b = grow(size_for(request));
+    if (b)
+        remove_free(b);
+    else
+        errno = ENOMEM;
+    return b;
+}
+
+bool wasmpi_heap_block_size(const void *pointer, size_t *size) {
+    uintptr_t address = (uintptr_t)pointer;
+    if (address % GRAIN || address <= (uintptr_t)&__heap_base || address >= region_end) return false;
+    const block *b = at(pointer, -HEADER);
+    *size = b->sealed_request ^ seal(b);
+    return b->size_and_flags & IN_USE && size_for(*size) == size_of(b);
+}
+
+/* The size that the block at `pointer` was asked to have. Ends the rank if there is no such block. */
+static size_t request_of(const void *pointer) {
+    size_t request;
+    if (wasmpi_heap_block_size(pointer, &request)) return request;
+    fputs("free or realloc of a pointer that is not from malloc, was already freed, "
+          "or follows a block that overflowed\n",
+          stderr);
+    __builtin_trap();
+}
+
+WEAK void *malloc(size_t request) {
+    block *b = take(request);
+    return b ? carve(b, request) : NULL;
+}
+
+WEAK void free(void *pointer) {
+    if (!pointer) return;
+    request_of(pointer);
+    release(at(pointer, -HEADER));
+}
+
+/* Leaves untouched pages alone, so that they cost the host nothing until they are used. */
+WEAK void *calloc(size_t count, size_t size) {
+    block *b = take((uint64_t)count * size);
+    if (!b) return NULL;
+    size_t request = count * size;
+    uintptr_t start = (uintptr_t)b + HEADER;
+    size_t dirty = untouched > start ? untouched - start : 0;
+    void *pointer = carve(b, request);
+    *word_before(after(b)) = 0;
+    return memset(pointer, 0, dirty < request ? dirty : request);
+}
+
+WEAK void *realloc(void *pointer, size_t request) {
+    if (!pointer) return malloc(request);
+    size_t old_request = request_of(pointer);
+    block *b = at(pointer, -HEADER), *following = after(b);
+    if (request <= PTRDIFF_MAX) {
+        size_t size = size_for(request);
+        bool is_last = following == free_tail() || (uintptr_t)following + HEADER == region_end;
+        if (is_last && size > size_of(b)) grow(size - size_of(b));
+        size_t room = following->size_and_flags & IN_USE ? 0 : size_of(following);
+        if (size <= size_of(b) + room) {
+            if (room) remove_free(following);
+            b->size_and_flags += room;
+            return carve(b, request);
+        }
+    }
+    void *moved = malloc(request);
+    if (!moved) return NULL;
+    memcpy(moved, pointer, old_request);
+    release(b);
+    return moved;
+}
+
+WEAK void *aligned_alloc(size_t alignment, size_t request) {
+    if (alignment & (alignment - 1)) {
+        errno = EINVAL;
+        return NULL;
+    }
+    if (alignment <= GRAIN) return malloc(request);
+    block *b = take((uint64_t)request + alignment);
+    if (!b) return NULL;
+    size_t lead = -((uintptr_t)b + HEADER) & (alignment - 1);
+    if (lead) {
+        at(b, lead)->size_and_flags = size_of(b) - lead;
+        add_free(b, lead);
+    }
+    return carve(at(b, lead), request);
+}
+
+WEAK int posix_memalign(void **result, size_t alignment, size_t request) {
+    if (alignment < sizeof(void *)) return EINVAL;
+    void *pointer = aligned_alloc(alignment, request);
+    if (!pointer) return errno;
+    *result = pointer;
+    return 0;
+}
+
+WEAK void *reallocarray(void *pointer, size_t count, size_t size) {
+    size_t request;
+    return realloc(pointer, __builtin_mul_overflow(count, size, &request) ? SIZE_MAX : request);
+}
+
+WEAK void *memalign(size_t alignment, size_t request) { return aligned_alloc(alignment, request); }
+WEAK void *valloc(size_t request) { return aligned_alloc(PAGE, request); }
+WEAK size_t malloc_usable_size(void *pointer) { return pointer ? request_of(pointer) : 0; }
+
+/* The names by which the C library allocates for itself. */
+WEAK void *__libc_malloc(size_t request) { return malloc(request); }
+WEAK void *__libc_calloc(size_t count, size_t size) { return calloc(count, size); }
+WEAK void __libc_free(void *pointer) { free(pointer); }

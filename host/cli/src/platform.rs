@@ -1,0 +1,44 @@
+//! Everything that the command asks of the operating system beyond portable `std`.
+
+use std::{
+    fs::{self, DirBuilder, Permissions},
+    io,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    path::Path,
+    process::Command,
+};
+
+pub(crate) use std::os::unix::fs::symlink;
+
+/// Creates `path` and its parents, for this user alone.
+pub(crate) fn create_private_directory(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Writes a script that runs the shell words `command` with the script's arguments.
+pub(crate) fn write_forwarding_script(path: &Path, command: &str) -> io::Result<()> {
+    fs::write(path, format!("#!/bin/sh\nexec {command} \"$@\"\n"))?;
+    fs::set_permissions(path, Permissions::from_mode(0o755))
+}
+
+/// What a process and each of its children may use.
+pub(crate) struct ResourceLimits {
+    pub(crate) memory_bytes: u64,
+    pub(crate) file_bytes: u64,
+    pub(crate) processor_seconds: u64,
+}
+
+/// The program and arguments of `command`, to be run under `limits` and to leave no core file.
+pub(crate) fn limited(command: &Command, limits: &ResourceLimits) -> Command {
+    // `ulimit` fails only when a limit is lower already.
+    let script = format!(
+        "{{ ulimit -c 0; ulimit -v {}; ulimit -f {}; ulimit -t {}; }} 2>/dev/null; exec \"$@\"",
+        limits.memory_bytes / 1024,
+        limits.file_bytes / 512,
+        limits.processor_seconds,
+    );
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", &script, "sh"]);
+    shell.arg(command.get_program()).args(command.get_args());
+    shell
+}
