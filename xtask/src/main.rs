@@ -1,3 +1,41 @@
 //! Set-up, test and benchmark tasks for wasmpi.
 
-fn main() {}
+mod lint;
+mod setup;
+mod shell;
+mod test;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::shell::Run;
+
+/// Tasks for a checkout of wasmpi. Each installs what it needs.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install everything that the tests need
+    Setup,
+    /// Build wasmpi and run an example
+    Demo,
+    /// Run all tests
+    Test,
+    /// Check formatting and warnings, in every language
+    Lint,
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Setup => setup::everything(),
+        Task::Demo => demo(),
+        Task::Test => test::run(),
+        Task::Lint => lint::run(),
+    }
+}
+
+fn demo() -> Result<()> {
+    let wasmpi = setup::wasmpi()?;
+    shell::command(wasmpi)
+        .args(["run", "-n", "16", "examples/stencil.c"])
+        .run()
+}

@@ -1,7 +1,6 @@
 /* The entry point. Older C libraries leave constructors to the linker, which then runs them and the
  * exit handlers around every export, so around each allocation that the host asks for. */
 
-#include <stdio.h>
 #include <stdlib.h>
 
 void __wasm_call_ctors(void);
@@ -10,8 +9,6 @@ void __wasm_call_dtors(void);
 int __main_void(void);
 
 __attribute__((export_name("_start"))) void _start(void) {
-    /* As under a native mpirun, so that a deadlock or a trap loses no line that was printed. */
-    setvbuf(stdout, NULL, _IOLBF, 0);
     __wasm_call_ctors();
     int status = __main_void();
     __wasm_call_dtors();
