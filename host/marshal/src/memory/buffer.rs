@@ -1,0 +1,254 @@
+//! Buffers, and the check that every guest address goes through.
+
+use super::transfer::{Place, transfer};
+use super::{Memory, Owner, Source};
+use crate::limits::MAX_BUFFER_BYTES;
+use crate::{Cause, Datatype, Error};
+
+/// Items of a datatype, all of whose bytes are inside a memory.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    memory: Memory,
+    address: i64,
+    count: u64,
+    datatype: Datatype,
+}
+
+/// The lowest address that `count` items touch, and one past the highest. `count` is not zero.
+#[inline]
+fn touched(address: i64, count: u64, datatype: &Datatype) -> (i128, i128) {
+    let (low, high) = datatype.node().true_bounds;
+    let reach = i128::from(count - 1) * i128::from(datatype.extent());
+    let address = i128::from(address);
+    (
+        address + i128::from(low) + reach.min(0),
+        address + i128::from(high) + reach.max(0),
+    )
+}
+
+impl Buffer {
+    /// Checks that `count` items from `address` are inside `memory`. An empty buffer may have any
+    /// address. In a guest, address 0 is `MPI_BOTTOM`.
+    #[inline]
+    pub fn new(
+        memory: &Memory,
+        address: i64,
+        count: u64,
+        datatype: &Datatype,
+    ) -> Result<Self, Error> {
+        let node = datatype.node();
+        // With every term below 2^32, the end cannot overflow.
+        let is_plain = node.dense
+            && node.true_bounds.0 == 0
+            && (address.wrapping_sub(1) as u64 | count | node.size) >> 31 == 0;
+        if is_plain && address as u64 + count * node.size <= memory.len() as u64 {
+            return Ok(Self {
+                memory: memory.clone(),
+                address,
+                count,
+                datatype: datatype.clone(),
+            });
+        }
+        let datatype = Self::check(memory, address, count, datatype)?;
+        Ok(Self {
+            memory: memory.clone(),
+            address,
+            count,
+            datatype,
+        })
+    }
+
+    /// Gives the datatype to use, which differs only for addresses that arrived sign-extended.
+    #[inline(never)]
+    fn check(
+        memory: &Memory,
+        address: i64,
+        count: u64,
+        datatype: &Datatype,
+    ) -> Result<Datatype, Error> {
+        let (size, limit) = (datatype.size(), MAX_BUFFER_BYTES);
+        let bytes = count.saturating_mul(size);
+        if bytes == 0 {
+            return Ok(datatype.clone());
+        }
+        if bytes > limit {
+            return Err(Cause::BufferTooLarge { count, size, limit }.into());
+        }
+        let is_bottom = address == 0 && memory.is_guest();
+        let datatype = if is_bottom && datatype.true_lower_bound() < 0 {
+            datatype.with_layout(datatype.node().parts.layout.with_unsigned_offsets()?)?
+        } else {
+            datatype.clone()
+        };
+        let (lowest, end) = touched(address, count, &datatype);
+        if is_bottom && lowest == 0 {
+            return Err(Cause::NullBuffer { bytes }.into());
+        }
+        let memory = memory.len();
+        if lowest < 0 || end > memory as i128 {
+            return Err(Cause::OutOfBounds {
+                address,
+                lowest,
+                highest: end - 1,
+                memory,
+            }
+            .into());
+        }
+        Ok(datatype)
+    }
+
+    /// These bytes as `MPI_BYTE`, in host memory.
+    pub fn from_vec(bytes: Vec<u8>) -> Self {
+        let count = bytes.len() as u64;
+        Self {
+            memory: Memory::host(bytes),
+            address: 0,
+            count,
+            datatype: Datatype::byte().clone(),
+        }
+    }
+
+    /// Zeroed, contiguous host memory with the signature of `count` items of `datatype`.
+    ///
+    /// # Panics
+    ///
+    /// If that much cannot be allocated; the caller bounds it.
+    pub fn scratch(count: u64, datatype: &Datatype) -> Self {
+        let bytes = usize::try_from(count.saturating_mul(datatype.size())).unwrap_or(usize::MAX);
+        Self {
+            memory: Memory::host(vec![0; bytes]),
+            address: 0,
+            count,
+            datatype: datatype.compacted(),
+        }
+    }
+
+    /// No bytes.
+    #[inline]
+    pub fn empty() -> Self {
+        Self {
+            memory: Memory(Owner::Nobody),
+            address: 0,
+            count: 0,
+            datatype: Datatype::byte().clone(),
+        }
+    }
+
+    /// The bytes of data.
+    #[inline]
+    pub fn len(&self) -> usize {
+        (self.count * self.datatype.size()) as usize
+    }
+
+    /// Whether it has no data.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of items.
+    #[inline]
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The type of each item.
+    #[inline]
+    pub fn datatype(&self) -> &Datatype {
+        &self.datatype
+    }
+
+    /// The address of the first item in its memory.
+    #[inline]
+    pub fn address(&self) -> i64 {
+        self.address
+    }
+
+    /// The memory that it is in.
+    #[inline]
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    /// Whether its data is one run of bytes, in order.
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
+        let node = self.datatype.node();
+        node.dense || self.is_empty() || (self.count == 1 && node.parts.layout.is_one_run())
+    }
+
+    /// Whether it is in a guest's memory.
+    #[inline]
+    pub fn is_guest(&self) -> bool {
+        self.memory.is_guest()
+    }
+
+    /// `count` items from the one at index `first`, or as many of those as it has.
+    #[inline]
+    pub fn items(&self, first: u64, count: u64) -> Self {
+        let first = first.min(self.count);
+        // This can wrap only for a buffer without data, whose address is never used.
+        let address = self
+            .address
+            .wrapping_add((first as i64).wrapping_mul(self.datatype.extent()));
+        Self {
+            address,
+            count: count.min(self.count - first),
+            ..self.clone()
+        }
+    }
+
+    /// Its data, to copy from.
+    #[inline]
+    pub fn source(&self) -> Source<'_> {
+        Source::new(self.place())
+    }
+
+    /// Copies as much of `from` as fits, to `offset` in this buffer's packed stream.
+    #[inline]
+    pub fn write(&self, offset: usize, from: Source<'_>) {
+        // SAFETY: the place is of a checked buffer, which is writable.
+        unsafe { transfer::<u8>(from.place(), self.place().slice(offset, usize::MAX)) }
+    }
+
+    /// Like [`Self::write`], but reverses the bytes of each scalar of `width` bytes. Both sides'
+    /// runs must be whole scalars for the result to mean anything.
+    pub(crate) fn write_swapped(&self, offset: usize, from: Source<'_>, width: usize) {
+        let (from, to) = (from.place(), self.place().slice(offset, usize::MAX));
+        // SAFETY: as in `write`.
+        unsafe {
+            match width {
+                2 => transfer::<u16>(from, to),
+                4 => transfer::<u32>(from, to),
+                8 => transfer::<u64>(from, to),
+                16 => transfer::<u128>(from, to),
+                _ => transfer::<u8>(from, to),
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn place(&self) -> Place<'_> {
+        let node = self.datatype.node();
+        let origin = self.memory.base().wrapping_offset(self.address as isize);
+        if self.is_contiguous() {
+            Place::flat(
+                origin.wrapping_offset(node.true_bounds.0 as isize),
+                self.len(),
+            )
+        } else {
+            Place {
+                origin,
+                layout: Some(&node.stream),
+                start: 0,
+                len: self.len(),
+            }
+        }
+    }
+
+    /// The lowest address that it touches, and one past the highest. It is not empty.
+    pub(super) fn span(&self) -> (i64, i64) {
+        let (lowest, end) = touched(self.address, self.count, &self.datatype);
+        (lowest as i64, end as i64)
+    }
+}

@@ -1,0 +1,94 @@
+//! Packing units, and the header that names a unit's representation on a heterogeneous communicator.
+
+use crate::conversion::Conversion;
+use crate::limits::MAX_TYPE_BYTES;
+use crate::{Buffer, Cause, Datatype, Error, Representation, Source};
+
+/// Eight bytes, so that packed values keep their alignment.
+pub(crate) const HEADER_BYTES: usize = 8;
+
+pub(crate) fn header(representation: Representation) -> [u8; HEADER_BYTES] {
+    [
+        0x89,
+        b'w',
+        b'a',
+        b's',
+        b'm',
+        b'p',
+        b'i',
+        representation.to_byte(),
+    ]
+}
+
+/// The representation that a unit names, if it starts with a header.
+pub(crate) fn read_header(unit: Source<'_>) -> Option<Representation> {
+    let mut bytes = [0; HEADER_BYTES];
+    unit.read(&mut bytes);
+    Representation::from_byte(bytes[HEADER_BYTES - 1])
+        .filter(|&named| named != Representation::OPAQUE && header(named) == bytes)
+}
+
+impl Representation {
+    /// What a message of `bytes` in this representation takes when it is received as `MPI_PACKED`
+    /// on a heterogeneous communicator.
+    pub fn packed_len(self, bytes: usize) -> usize {
+        if bytes == 0 || self == Self::OPAQUE {
+            bytes
+        } else {
+            bytes.saturating_add(HEADER_BYTES)
+        }
+    }
+}
+
+/// A position in a unit, with the representations of the unit and of the typed data.
+pub(crate) struct Packing<'a> {
+    pub unit: &'a Buffer,
+    pub position: usize,
+    pub packed: Representation,
+    pub memory: Representation,
+}
+
+impl Packing<'_> {
+    fn end(&self, data: &Buffer) -> Result<usize, Error> {
+        let (position, size) = (self.position, self.unit.len());
+        let bytes = data.count() * data.datatype().size_in(self.packed);
+        let end = position
+            .checked_add(bytes as usize)
+            .filter(|&end| end <= size);
+        end.ok_or_else(|| {
+            Cause::PastUnit {
+                bytes,
+                position,
+                size,
+            }
+            .into()
+        })
+    }
+
+    pub(crate) fn pack(&self, data: &Buffer) -> Result<usize, Error> {
+        let end = self.end(data)?;
+        Conversion::new(data.datatype(), self.memory, self.packed).run(
+            data.source(),
+            self.unit,
+            self.position,
+        )?;
+        Ok(end)
+    }
+
+    pub(crate) fn unpack(&self, data: &Buffer) -> Result<usize, Error> {
+        let end = self.end(data)?;
+        let input = self.unit.source().slice(self.position, end - self.position);
+        Conversion::new(data.datatype(), self.packed, self.memory).run(input, data, 0)?;
+        Ok(end)
+    }
+}
+
+pub(crate) fn packed_size(
+    count: u64,
+    datatype: &Datatype,
+    representation: Representation,
+) -> Result<u64, Error> {
+    let (size, limit) = (datatype.size_in(representation), MAX_TYPE_BYTES as u64);
+    let bytes = count.checked_mul(size).filter(|&bytes| bytes <= limit);
+    bytes.ok_or_else(|| Cause::BufferTooLarge { count, size, limit }.into())
+}

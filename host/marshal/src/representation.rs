@@ -1,0 +1,139 @@
+//! Data representations: a byte order, a size of `long` and a format of `long double`.
+
+use serde::{Deserialize, Serialize};
+
+/// How a machine lays out the basic types.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Hash, Serialize, Deserialize)]
+#[serde(try_from = "u8", into = "u8")]
+pub struct Representation(u8);
+
+/// The format of `long double`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum LongDouble {
+    Binary128,
+    /// Ten bytes, padded to sixteen.
+    X87,
+    Binary64,
+}
+
+const TYPED: u8 = 1;
+const BIG: u8 = 2;
+const WIDE_LONG: u8 = 4;
+const NARROW_LONG_DOUBLE: u8 = 8;
+const X87: u8 = 16;
+const EXTERNAL: u8 = 32;
+const UNTYPED: u8 = 64;
+
+impl Representation {
+    /// What Wasm memory holds.
+    pub const WASM32: Self = Self(TYPED);
+
+    /// Wasm's sizes in big-endian order: the buffers of a session with `byte_order=big`.
+    pub const WASM32_BIG: Self = Self(TYPED | BIG);
+
+    /// The machines that a rank can stand in for.
+    pub const MACHINES: &[(&str, Self)] = &[
+        ("wasm32", Self::WASM32),
+        ("x86_64", Self(TYPED | WIDE_LONG | X87)),
+        ("aarch64", Self(TYPED | WIDE_LONG)),
+        ("s390x", Self(TYPED | BIG | WIDE_LONG)),
+        ("mips", Self(TYPED | BIG | NARROW_LONG_DOUBLE)),
+    ];
+
+    /// `MPI_PACKED` data without a header, which is never converted.
+    pub const OPAQUE: Self = Self(UNTYPED);
+
+    pub(crate) const EXTERNAL32: Self = Self(TYPED | BIG | EXTERNAL);
+
+    /// One representation for each way to size the basic types, in the order of `sizing`.
+    pub(crate) const SIZINGS: [Self; 4] = [
+        Self::WASM32,
+        Self(TYPED | WIDE_LONG),
+        Self(TYPED | NARROW_LONG_DOUBLE),
+        Self::EXTERNAL32,
+    ];
+
+    /// The representation of one of [`Self::MACHINES`].
+    pub fn machine(name: &str) -> Option<Self> {
+        let found = Self::MACHINES.iter().find(|(known, _)| *known == name);
+        found.map(|&(_, representation)| representation)
+    }
+
+    /// Its encoding, which is never 0.
+    #[inline]
+    pub fn to_byte(self) -> u8 {
+        self.0
+    }
+
+    /// The inverse of [`Self::to_byte`].
+    #[inline]
+    pub fn from_byte(byte: u8) -> Option<Self> {
+        let machines = Self::MACHINES.iter().map(|&(_, machine)| machine);
+        machines
+            .chain([Self::WASM32_BIG, Self::OPAQUE])
+            .find(|known| known.0 == byte)
+    }
+
+    /// The keys and values that `MPIX_Comm_get_representation` gives.
+    pub fn info(self) -> [(&'static str, &'static str); 3] {
+        let long_double = match self.long_double() {
+            LongDouble::Binary128 => "binary128",
+            LongDouble::X87 => "x87",
+            LongDouble::Binary64 => "binary64",
+        };
+        [
+            (
+                "byte_order",
+                if self.is_big_endian() {
+                    "big"
+                } else {
+                    "little"
+                },
+            ),
+            ("long_size", if self.has_wide_long() { "8" } else { "4" }),
+            ("long_double_format", long_double),
+        ]
+    }
+
+    /// Whether the most significant byte comes first.
+    #[inline]
+    pub fn is_big_endian(self) -> bool {
+        self.0 & BIG != 0
+    }
+
+    pub(crate) fn has_wide_long(self) -> bool {
+        self.0 & WIDE_LONG != 0
+    }
+
+    pub(crate) fn long_double(self) -> LongDouble {
+        match self.0 & (X87 | NARROW_LONG_DOUBLE) {
+            0 => LongDouble::Binary128,
+            X87 => LongDouble::X87,
+            _ => LongDouble::Binary64,
+        }
+    }
+
+    /// The index in [`Self::SIZINGS`] of the representation with the same sizes.
+    pub(crate) fn sizing(self) -> usize {
+        match self.0 & (WIDE_LONG | NARROW_LONG_DOUBLE | EXTERNAL) {
+            0 => 0,
+            WIDE_LONG => 1,
+            NARROW_LONG_DOUBLE => 2,
+            _ => 3,
+        }
+    }
+}
+
+impl From<Representation> for u8 {
+    fn from(representation: Representation) -> Self {
+        representation.0
+    }
+}
+
+impl TryFrom<u8> for Representation {
+    type Error = String;
+
+    fn try_from(byte: u8) -> Result<Self, String> {
+        Self::from_byte(byte).ok_or_else(|| format!("{byte} names no data representation"))
+    }
+}
