@@ -1,1 +1,33 @@
 //! Links between the nodes of a wasmpi job.
+//!
+//! [`connect`] finds the other nodes and makes one link to each, over TCP or the site's MPI. The
+//! [`Network`] that it returns carries the engine's frames and the runtime's control messages.
+//! Whichever thread sends a frame writes it, and workers read while they wait, so a message
+//! crosses no thread. One more thread keeps the links alive while every worker computes.
+
+mod closing;
+mod error;
+mod events;
+mod frame;
+mod incoming;
+mod keeper;
+mod network;
+mod options;
+mod outgoing;
+mod sleepers;
+mod span;
+mod start;
+mod token;
+mod traffic;
+mod wire;
+
+pub use error::{Loss, Refusal, StartError};
+pub use events::{Event, Message};
+pub use network::Network;
+pub use options::{MAX_NODES, Meeting, Options};
+pub use start::{Introduction, Launcher, Member, PmiLaunch, connect};
+pub use token::Token;
+pub use traffic::*;
+
+/// Changes whenever anything that crosses a link does, in this crate or above it.
+pub const PROTOCOL_VERSION: u32 = 1;

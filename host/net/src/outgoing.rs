@@ -1,0 +1,123 @@
+//! What waits to be written to one link.
+//!
+//! Frames are copied into one queue, so that any number of them take one write. Long data is lent
+//! and written from where it lies, a piece at a time, with waiting frames let through in between.
+
+use std::collections::VecDeque;
+use std::io;
+
+use crate::frame::Kind;
+use crate::wire::Wire;
+use crate::{Loan, MAX_FRAME, Span};
+
+/// A queue that has grown past this is given back once it is empty.
+const KEPT_CAPACITY: usize = 1 << 20;
+
+#[derive(Default)]
+pub(crate) struct Outgoing {
+    /// Frames that are being written, perhaps ending with the prefix of a piece.
+    front: Vec<u8>,
+    front_written: usize,
+    /// How much of the first loan's piece has been written, once its prefix is in `front`.
+    piece_written: Option<usize>,
+    /// Frames that follow.
+    back: Vec<u8>,
+    loans: VecDeque<(u64, Box<dyn Loan>)>,
+    /// After a goodbye or a failure, nothing more is taken.
+    closed: bool,
+    failed: bool,
+}
+
+impl Outgoing {
+    /// Queues a frame of `length` bytes, which `append` adds.
+    pub(crate) fn push(&mut self, kind: Kind, length: usize, append: impl FnOnce(&mut Vec<u8>)) {
+        if !self.closed {
+            self.back.extend(kind.word(length));
+            append(&mut self.back);
+            self.closed = kind == Kind::Goodbye;
+        }
+    }
+
+    pub(crate) fn push_bytes(&mut self, kind: Kind, body: &[u8]) {
+        self.push(kind, body.len(), |queue| queue.extend_from_slice(body));
+    }
+
+    pub(crate) fn push_control(&mut self, mut message: &[u8]) {
+        while let Some((part, rest)) = message.split_at_checked(MAX_FRAME) {
+            self.push_bytes(Kind::ControlPart, part);
+            message = rest;
+        }
+        self.push_bytes(Kind::Control, message);
+    }
+
+    pub(crate) fn lend(&mut self, transfer: u64, loan: Box<dyn Loan>) {
+        self.loans.push_back((transfer, loan));
+    }
+
+    /// The bytes of frames that nothing has tried to write yet.
+    pub(crate) fn queued(&self) -> usize {
+        self.back.len()
+    }
+
+    /// Gives up on the link. Loans are kept, since the site's MPI may still be reading one.
+    pub(crate) fn abandon(&mut self) {
+        (self.closed, self.failed) = (true, true);
+        (self.front, self.back) = (Vec::new(), Vec::new());
+    }
+
+    /// Writes what the wire will take, and moves the loans that it is done with to `returned`.
+    /// True if nothing is left.
+    pub(crate) fn write(&mut self, wire: &dyn Wire, returned: &mut Vec<Box<dyn Loan>>) -> bool {
+        // The reader reports a failure, after whatever the peer said before it went.
+        self.failed
+            || self.try_write(wire, returned).unwrap_or_else(|_| {
+                self.abandon();
+                true
+            })
+    }
+
+    fn try_write(
+        &mut self,
+        wire: &dyn Wire,
+        returned: &mut Vec<Box<dyn Loan>>,
+    ) -> io::Result<bool> {
+        loop {
+            if self.front.is_empty() && self.piece_written.is_none() && !self.refill() {
+                return wire.flush();
+            }
+            let frames = &self.front[self.front_written..];
+            let piece = match self.piece_written {
+                Some(written) => self.loans[0].1.piece().after(written),
+                None => Span::from(&[][..]),
+            };
+            let (frames_left, piece_left) = (frames.len(), piece.len());
+            let written = wire.write(frames, piece)?;
+            if written == 0 {
+                return Ok(false);
+            }
+            if written < frames_left {
+                self.front_written += written;
+                continue;
+            }
+            self.front.clear();
+            self.front.shrink_to(KEPT_CAPACITY);
+            self.front_written = 0;
+            if written < frames_left + piece_left {
+                self.piece_written = self.piece_written.map(|done| done + written - frames_left);
+            } else if self.piece_written.take().is_some() && !self.loans[0].1.advance() {
+                returned.extend(self.loans.pop_front().map(|(_, loan)| loan));
+            }
+        }
+    }
+
+    /// Takes the waiting frames and the next piece. False if there are none.
+    fn refill(&mut self) -> bool {
+        std::mem::swap(&mut self.front, &mut self.back);
+        if let Some((transfer, loan)) = self.loans.front_mut().filter(|_| !self.closed) {
+            self.front.extend(Kind::Piece.word(loan.piece().len()));
+            self.front.extend(transfer.to_le_bytes());
+            self.piece_written = Some(0);
+        }
+        !self.front.is_empty()
+    }
+}

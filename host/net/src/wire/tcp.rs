@@ -1,0 +1,157 @@
+//! Nonblocking TCP sockets, read and written straight from the memory of ranks.
+
+use std::io;
+use std::mem::MaybeUninit;
+use std::net::TcpStream;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::event::Timespec;
+use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
+
+use super::tls::Encrypted;
+use super::{Fabric, Wire, Wiring, await_input};
+use crate::{Room, Span};
+
+/// A socket to a node that has proved itself, and the TLS session on it, if any.
+pub(crate) type Connection = (TcpStream, Option<rustls::Connection>);
+
+pub(crate) fn sockets(node: u32, connections: Vec<Option<Connection>>) -> io::Result<Wiring> {
+    let epoll = epoll::create(CreateFlags::CLOEXEC)?;
+    let (mut wires, mut sockets) = (Vec::new(), Vec::new());
+    for (peer, connection) in (0..).zip(connections) {
+        let Some((socket, session)) = connection else {
+            wires.push(None);
+            sockets.push(None);
+            continue;
+        };
+        epoll::add(&epoll, &socket, EventData::new_u64(peer), EventFlags::IN)?;
+        let socket = Socket(Arc::new(socket));
+        sockets.push(Some(socket.clone()));
+        wires.push(Some(match session {
+            Some(session) => Box::new(Encrypted::new(socket, session)) as Box<dyn Wire>,
+            None => Box::new(socket),
+        }));
+    }
+    let fabric = Box::new(Sockets { epoll, sockets });
+    Ok(Wiring {
+        node,
+        wires,
+        fabric,
+    })
+}
+
+#[derive(Clone)]
+pub(super) struct Socket(Arc<TcpStream>);
+
+/// The count that a system call returned, or 0 if it would have had to wait.
+fn transferred(result: isize) -> io::Result<usize> {
+    usize::try_from(result).or_else(|_| match io::Error::last_os_error() {
+        error
+            if matches!(
+                error.kind(),
+                io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted
+            ) =>
+        {
+            Ok(0)
+        }
+        error => Err(error),
+    })
+}
+
+#[allow(
+    unsafe_code,
+    reason = "no Rust reference may point into a guest's memory"
+)]
+impl Wire for Socket {
+    fn write(&self, frames: &[u8], lent: Span<'_>) -> io::Result<usize> {
+        let socket = self.0.as_raw_fd();
+        if lent.is_empty() {
+            // SAFETY: the pointer and length are those of a slice.
+            return transferred(unsafe {
+                libc::send(
+                    socket,
+                    frames.as_ptr().cast(),
+                    frames.len(),
+                    libc::MSG_NOSIGNAL,
+                )
+            });
+        }
+        let mut parts = [Span::from(frames), lent].map(|span| libc::iovec {
+            iov_base: span.address().cast_mut().cast(),
+            iov_len: span.len(),
+        });
+        // SAFETY: an all-zero header is valid. It then names two spans, which are readable.
+        transferred(unsafe {
+            let mut header: libc::msghdr = std::mem::zeroed();
+            (header.msg_iov, header.msg_iovlen) = (parts.as_mut_ptr(), 2);
+            libc::sendmsg(socket, &header, libc::MSG_NOSIGNAL)
+        })
+    }
+
+    fn read(&self, room: Room<'_>) -> io::Result<usize> {
+        // SAFETY: a room is writable for its whole length.
+        match unsafe { libc::recv(self.0.as_raw_fd(), room.address().cast(), room.len(), 0) } {
+            0 => Err(io::Error::new(
+                io::ErrorKind::UnexpectedEof,
+                "the process is gone",
+            )),
+            result => transferred(result),
+        }
+    }
+}
+
+impl io::Write for &Socket {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        (&*self.0).write(bytes)
+    }
+
+    fn write_vectored(&mut self, parts: &[io::IoSlice<'_>]) -> io::Result<usize> {
+        (&*self.0).write_vectored(parts)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+struct Sockets {
+    epoll: OwnedFd,
+    sockets: Vec<Option<Socket>>,
+}
+
+impl Fabric for Sockets {
+    fn each_readable(&self, visit: &mut dyn FnMut(u32)) {
+        let mut events = [MaybeUninit::uninit(); 64];
+        // Without a wait, this can fail only for a signal; the events are still there next time.
+        let Ok((events, _)) = epoll::wait(&self.epoll, &mut events, Some(&Timespec::default()))
+        else {
+            return;
+        };
+        let readable = events
+            .iter()
+            .filter(|event| { event.flags } != EventFlags::OUT);
+        readable.for_each(|event| visit(event.data.u64() as u32));
+    }
+
+    fn watch(&self, node: u32, input: bool, output: bool) {
+        let Some(Socket(socket)) = &self.sockets[node as usize] else {
+            return;
+        };
+        let flags = if output {
+            EventFlags::IN | EventFlags::OUT
+        } else {
+            EventFlags::IN
+        };
+        // These fail only for a socket that is no longer watched, which is to stay so.
+        let _ = match input {
+            true => epoll::modify(&self.epoll, socket, EventData::new_u64(node.into()), flags),
+            false => epoll::delete(&self.epoll, socket),
+        };
+    }
+
+    fn wait(&self, bell: Option<BorrowedFd<'_>>, timeout: Option<Duration>) {
+        await_input(bell.into_iter().chain([self.epoll.as_fd()]), timeout);
+    }
+}
