@@ -1,5 +1,6 @@
 //! Set-up, test and benchmark tasks for wasmpi.
 
+mod bench;
 mod lint;
 mod setup;
 mod shell;
@@ -22,6 +23,8 @@ enum Task {
     Test,
     /// Check formatting and warnings, in every language
     Lint,
+    /// Measure wasmpi beside Open MPI and MPICH
+    Bench(bench::Options),
 }
 
 fn main() -> Result<()> {
@@ -30,6 +33,7 @@ fn main() -> Result<()> {
         Task::Demo => demo(),
         Task::Test => test::run(),
         Task::Lint => lint::run(),
+        Task::Bench(options) => bench::run(options),
     }
 }
 

@@ -1,0 +1,198 @@
+//! Installs or builds what a launch's command names, once and only when it is named.
+//!
+//! | Placeholder | Path |
+//! |---|---|
+//! | `{wasmpi}` | the binary under test |
+//! | `{openmpi}`, `{mpich}` | that peer's prefix |
+//! | `{NAME.wasm}`, `{NAME.openmpi}`, `{NAME.mpich}` | `cases`, or the C example NAME, built for that system |
+//! | `{cases.rust}` | the Rust guest |
+//! | `{empty}` | a folder that is empty at each launch |
+
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    fs,
+    path::{self, Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use tempfile::TempDir;
+
+use super::{process::first_words, systems::CASES};
+use crate::{
+    setup,
+    shell::{self, Run},
+};
+
+pub(super) struct Artifacts {
+    directory: PathBuf,
+    /// Failures too, so that none is tried twice.
+    made: HashMap<String, Result<PathBuf, String>>,
+    empty: Option<TempDir>,
+}
+
+impl Artifacts {
+    pub(super) fn new(directory: PathBuf, wasmpi: Option<&Path>) -> Result<Self> {
+        let mut made = HashMap::new();
+        if let Some(wasmpi) = wasmpi {
+            ensure!(wasmpi.is_file(), "{} is not a file", wasmpi.display());
+            made.insert("wasmpi".to_owned(), Ok(path::absolute(wasmpi)?));
+        }
+        Ok(Self {
+            directory,
+            made,
+            empty: None,
+        })
+    }
+
+    /// The command for a launch's `template`.
+    pub(super) fn command(&mut self, template: &str) -> Result<Command> {
+        let mut words = template.split_whitespace().peekable();
+        let mut variables = Vec::new();
+        while let Some((name, value)) = words.peek().and_then(|word| word.split_once('=')) {
+            variables.push((name, self.expand(value)?));
+            words.next();
+        }
+        let program = words.next().context("a launch names a program")?;
+        let mut command = shell::command(self.expand(program)?);
+        command.envs(variables);
+        for word in words {
+            command.arg(self.expand(word)?);
+        }
+        Ok(command)
+    }
+
+    fn expand(&mut self, word: &str) -> Result<OsString> {
+        let Some((before, rest)) = word.split_once('{') else {
+            return Ok(word.into());
+        };
+        let (name, after) = rest.split_once('}').context("a placeholder ends with }")?;
+        Ok(OsString::from_iter([
+            before.into(),
+            self.path(name)?.into(),
+            self.expand(after)?,
+        ]))
+    }
+
+    fn path(&mut self, name: &str) -> Result<PathBuf> {
+        if name == "empty" {
+            return Ok(self.empty.insert(tempfile::tempdir()?).path().to_owned());
+        }
+        if !self.made.contains_key(name) {
+            let made = self.make(name).map_err(|error| format!("{error:#}"));
+            self.made.insert(name.to_owned(), made);
+        }
+        self.made[name].clone().map_err(|cause| anyhow!(cause))
+    }
+
+    fn make(&mut self, name: &str) -> Result<PathBuf> {
+        let output = self.directory.join(name);
+        match name.split_once('.').unwrap_or((name, "")) {
+            ("wasmpi", "") => {
+                shell::cargo("build --release --workspace --bin wasmpi").run()?;
+                Ok(shell::target_directory().join("release/wasmpi"))
+            }
+            ("openmpi", "") => setup::conda("openmpi", &["openmpi=5.0.11"]),
+            ("mpich", "") => setup::mpich(),
+            (program, "wasm") => {
+                let wasmpi = self.path("wasmpi")?;
+                shell::command(&wasmpi).arg("setup").read()?;
+                build_guest(&wasmpi, program, &output)?;
+                self.precompiled(output)
+            }
+            (program, peer @ ("openmpi" | "mpich")) => {
+                build_native(&self.path(peer)?, program, &output)?;
+                Ok(output)
+            }
+            (CASES, "rust") => {
+                let mut cargo = shell::command(setup::guest_cargo()?);
+                cargo.current_dir(shell::root().join("tests/bench/rust"));
+                cargo.args(["build", "--quiet", "--release"]).run()?;
+                let built = "guest/wasm32-wasip1/release/bench-cases.wasm";
+                self.precompiled(shell::target_directory().join(built))
+            }
+            _ => bail!("there is no placeholder {{{name}}}"),
+        }
+    }
+
+    /// Fills wasmpi's cache, so that the first sample is like the rest. Samples report any failure.
+    fn precompiled(&mut self, guest: PathBuf) -> Result<PathBuf> {
+        let mut run = shell::command(self.path("wasmpi")?);
+        run.args(["run", "-n", "1", "--time-limit", "60s"])
+            .arg(&guest)
+            .output()?;
+        Ok(guest)
+    }
+}
+
+fn build_guest(wasmpi: &Path, program: &str, output: &Path) -> Result<()> {
+    let build = |sources: &[PathBuf]| compile(shell::command(wasmpi).arg("cc"), sources, output);
+    if program != CASES {
+        return build(&[example(program)]);
+    }
+    let (harness, mut cases) = (sources(&["harness"])?, sources(&["cases", "extensions"])?);
+    if build(&[&harness[..], &cases].concat()).is_ok() {
+        return Ok(());
+    }
+    // A call that this wasmpi lacks costs only the cases of its file, which then show as missing.
+    build(&harness)?;
+    cases.retain(|file| {
+        let built = build(&[&harness[..], std::slice::from_ref(file)].concat());
+        built
+            .inspect_err(|error| eprintln!("leaving out {}: {error}", file.display()))
+            .is_ok()
+    });
+    build(&[harness, cases].concat())
+}
+
+fn build_native(prefix: &Path, program: &str, output: &Path) -> Result<()> {
+    let sources = match program {
+        CASES => sources(&["harness", "cases"])?,
+        _ => vec![example(program)],
+    };
+    let mut mpicc = shell::command(prefix.join("bin/mpicc"));
+    // conda's wrappers would call conda's own compiler.
+    mpicc.env("OMPI_CC", "gcc").env("MPICH_CC", "gcc");
+    mpicc
+        .args(["-Xlinker", "-rpath", "-Xlinker"])
+        .arg(prefix.join("lib"));
+    compile(&mut mpicc, &sources, output)
+}
+
+fn compile(compiler: &mut Command, sources: &[PathBuf], output: &Path) -> Result<()> {
+    // Renamed into place, because another run may be using the old file.
+    let folder = tempfile::tempdir_in(output.parent().expect("it is in a folder"))?;
+    let partial = folder
+        .path()
+        .join(output.file_name().expect("it has a name"));
+    let compiled = compiler
+        .arg("-O2")
+        .args(sources)
+        .args(["-lm", "-o"])
+        .arg(&partial)
+        .output()?;
+    ensure!(
+        compiled.status.success(),
+        "the compiler failed{}",
+        first_words(&compiled.stderr)
+    );
+    Ok(fs::rename(partial, output)?)
+}
+
+fn example(name: &str) -> PathBuf {
+    shell::root().join(format!("examples/{name}.c"))
+}
+
+/// The C files in these `folders` of the benchmark.
+fn sources(folders: &[&str]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for folder in folders {
+        for entry in fs::read_dir(shell::root().join("tests/bench").join(folder))? {
+            files.push(entry?.path());
+        }
+    }
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "c"));
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,32 @@
+//! Replaces the results at the end of `docs/performance.md`, and their plot.
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result};
+
+use super::{compare::ComparedTable, plot, report, results::Run};
+
+const MARKER: &str = "<!-- `cargo xtask bench --docs` writes everything below. -->";
+
+pub(super) fn write(docs: &Path, tables: &[ComparedTable<'_>], runs: &[Run]) -> Result<()> {
+    let page = docs.join("performance.md");
+    let old =
+        fs::read_to_string(&page).with_context(|| format!("cannot read {}", page.display()))?;
+    let (method, _) = old
+        .split_once(MARKER)
+        .with_context(|| format!("{} lacks the line {MARKER}", page.display()))?;
+
+    let settings: Vec<_> = runs.iter().map(|run| run.setting.as_str()).collect();
+    let mut text = format!("{method}{MARKER}\n\nMeasured {}.\n\n", settings.join("; "));
+    if let Some(svg) = plot::svg(tables) {
+        fs::write(docs.join("performance.svg"), svg)?;
+        text += "![The speedup of each case over the best peer](performance.svg)\n\n";
+    }
+    text += &report::summary(tables);
+    text += "### All rows\n";
+    for table in tables {
+        let (title, rows) = (table.table.title, report::details(table));
+        text += &format!("\n<details><summary>{title}</summary>\n\n{rows}\n</details>\n");
+    }
+    Ok(fs::write(page, text)?)
+}

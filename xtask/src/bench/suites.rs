@@ -1,0 +1,46 @@
+//! The suites. To add one, write a file whose function returns its tables, and list it here.
+
+mod extensions;
+mod floors;
+mod heterogeneous;
+mod many;
+mod pair;
+mod rust;
+mod scale;
+mod whole_jobs;
+
+use super::plan::Table;
+
+pub(super) type Suite = (&'static str, fn() -> Vec<Table>);
+
+pub(super) const ALL: &[Suite] = &[
+    ("pair", pair::tables),
+    ("many", many::tables),
+    ("startup", whole_jobs::startup),
+    ("scale", scale::tables),
+    ("heterogeneous", heterogeneous::tables),
+    ("extensions", extensions::tables),
+    ("check", whole_jobs::check),
+    ("rust", rust::tables),
+    ("floors", floors::tables),
+];
+
+/// The blocking collectives that carry data.
+const COLLECTIVES: &[&str] = &[
+    "bcast",
+    "reduce",
+    "allreduce",
+    "scan",
+    "exscan",
+    "gather",
+    "gatherv",
+    "scatter",
+    "scatterv",
+    "allgather",
+    "allgatherv",
+    "alltoall",
+    "alltoallv",
+    "alltoallw",
+    "reduce_scatter",
+    "reduce_scatter_block",
+];

@@ -1,0 +1,54 @@
+//! How each system is started on one machine, and which peers are worth running.
+
+use std::{num::NonZero, thread};
+
+use super::plan::Launch;
+
+/// The benchmark's own program, in `tests/bench`.
+pub(super) const CASES: &str = "cases";
+
+/// Shared memory only, whatever network the machine has.
+const OPEN_MPI: &str =
+    "{openmpi}/bin/mpiexec --allow-run-as-root --mca pml ob1 --mca btl self,sm --mca osc sm";
+/// Copying through shared memory beats the kernel's single copy at most sizes.
+const TWO_COPIES: &str = "--mca smsc ^cma --mca btl_sm_eager_limit 32768";
+const MPICH: &str = "UCX_TLS=sm,self {mpich}/bin/mpiexec -launcher fork -localhost 127.0.0.1";
+
+pub(super) fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+pub(super) fn wasmpi(ranks: usize, options: &str, program: &str) -> Launch {
+    let command = format!("{{wasmpi}} run -n {ranks} {options} {{{program}.wasm}}");
+    Launch::new("wasmpi", command)
+}
+
+pub(super) fn open_mpi(ranks: usize, options: &str, program: &str) -> Launch {
+    let command = format!("{OPEN_MPI} {options} -n {ranks} {{{program}.openmpi}}");
+    Launch::new("Open MPI", command)
+}
+
+pub(super) fn mpich(ranks: usize, options: &str, program: &str) -> Launch {
+    let command = format!("{MPICH} {options} -n {ranks} {{{program}.mpich}}");
+    Launch::new("MPICH", command)
+}
+
+/// wasmpi and then its peers, each ready to be given cases. No one setting is best for every row,
+/// so Open MPI runs both as installed and tuned. With more ranks than cores only one contender is
+/// left: Open MPI's shared-memory collectives and all of MPICH are then several times slower.
+pub(super) fn contenders(ranks: usize) -> Vec<Launch> {
+    let mut launches = vec![wasmpi(ranks, "", CASES)];
+    let tuned = |options| {
+        open_mpi(ranks, &format!("{TWO_COPIES} {options}"), CASES).named("Open MPI tuned")
+    };
+    if ranks <= cores() {
+        launches.push(open_mpi(ranks, "--bind-to core", CASES));
+        launches.push(tuned("--bind-to core --mca coll_sm_priority 100"));
+        launches.push(mpich(ranks, "-bind-to core", CASES));
+    } else {
+        launches.push(tuned(
+            "--oversubscribe --bind-to core:overload-allowed --mca mpi_yield_when_idle 1",
+        ));
+    }
+    launches
+}
