@@ -1,11 +1,14 @@
 //! Converts a packed stream of any signature between representations.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
-use crate::scalar::{self, Change};
+use crate::scalar::{self, Change, Column};
 use crate::{Buffer, Datatype, Error, Representation, Signature, Source};
 
 const BLOCK_BYTES: usize = 2048;
+
+/// An array of structures up to this size is converted field by field, a block at a time.
+const SMALL_STRUCTURE_BYTES: u64 = BLOCK_BYTES as u64 / 8;
 
 /// The way from one representation to another for items of one datatype.
 #[derive(Clone, Copy)]
@@ -113,23 +116,89 @@ impl<'a> Conversion<'a> {
     }
 
     fn convert_elements(&self, elements: Range<u64>, stream: &mut Stream<'_>) -> Result<(), Error> {
-        let mut outcome = Ok(());
-        let _ = self.signature.walk(elements, &mut |basic, count| {
-            let sizes = (basic.size(self.from), basic.size(self.to));
-            let mut left = count as usize;
-            while left != 0 {
-                let (count, input, output) = stream.next(left, sizes);
-                if let Err(error) = scalar::convert(basic, (input, self.from), (output, self.to))
-                    && outcome.is_ok()
-                {
-                    outcome = Err(error);
-                }
-                left -= count;
-            }
-            ControlFlow::<()>::Continue(())
-        });
+        let period = self.signature.period();
+        let (length, size) = (
+            period.elements(),
+            period.size(self.from).max(period.size(self.to)),
+        );
+        let start = elements.start.next_multiple_of(length).min(elements.end);
+        let periods = if size <= SMALL_STRUCTURE_BYTES {
+            (elements.end - start) / length
+        } else {
+            0
+        };
+        let head = self.convert_runs(elements.start..start, stream);
+        let body = self.convert_periods(&period, periods as usize, stream);
+        let tail = self.convert_runs(start + periods * length..elements.end, stream);
         stream.flush();
+        head.and(body).and(tail)
+    }
+
+    fn convert_runs(&self, elements: Range<u64>, stream: &mut Stream<'_>) -> Result<(), Error> {
+        let mut outcome = Ok(());
+        self.signature.for_each_run(elements, |basic, count| {
+            let steps = (basic.width.bytes(self.from), basic.width.bytes(self.to));
+            stream.for_each_block(
+                count as usize * basic.scalars(),
+                steps,
+                |count, input, output| {
+                    keep_first(
+                        &mut outcome,
+                        scalar::convert(
+                            basic,
+                            self.from,
+                            self.to,
+                            Column {
+                                count,
+                                input,
+                                output,
+                                steps,
+                            },
+                        ),
+                    );
+                },
+            );
+        });
         outcome
+    }
+
+    fn convert_periods(
+        &self,
+        period: &Signature,
+        periods: usize,
+        stream: &mut Stream<'_>,
+    ) -> Result<(), Error> {
+        let mut outcome = Ok(());
+        let steps = (
+            period.size(self.from) as usize,
+            period.size(self.to) as usize,
+        );
+        stream.for_each_block(periods, steps, |count, input, output| {
+            let (mut read, mut written) = (0, 0);
+            period.for_each_run(0..period.elements(), |basic, elements| {
+                for _ in 0..elements as usize * basic.scalars() {
+                    let column = Column {
+                        count,
+                        input: &input[read..],
+                        output: &mut output[written..],
+                        steps,
+                    };
+                    keep_first(
+                        &mut outcome,
+                        scalar::convert(basic, self.from, self.to, column),
+                    );
+                    read += basic.width.bytes(self.from);
+                    written += basic.width.bytes(self.to);
+                }
+            });
+        });
+        outcome
+    }
+}
+
+fn keep_first(outcome: &mut Result<(), Error>, next: Result<(), Error>) {
+    if outcome.is_ok() {
+        *outcome = next;
     }
 }
 
@@ -171,22 +240,34 @@ impl<'a> Stream<'a> {
         }
     }
 
-    /// From one to `most` elements of these sizes: their number, their bytes and where they go.
+    /// Goes through the next `left` values of these sizes. `convert` gets some of them at a time: how
+    /// many, their bytes and where they go.
     #[inline]
-    fn next(&mut self, most: usize, (from, to): (usize, usize)) -> (usize, &[u8], &mut [u8]) {
-        let mut count = most;
-        if most * from > self.unread.len() || most * to > BLOCK_BYTES - self.written {
-            self.flush();
-            self.input = self.input.slice(self.unread.start, usize::MAX);
-            self.input.read(&mut self.incoming);
-            self.unread = 0..BLOCK_BYTES;
-            count = most.min(BLOCK_BYTES / from.max(to));
+    fn for_each_block(
+        &mut self,
+        mut left: usize,
+        (from, to): (usize, usize),
+        mut convert: impl FnMut(usize, &[u8], &mut [u8]),
+    ) {
+        while left != 0 {
+            let mut count = left;
+            if left * from > self.unread.len() || left * to > BLOCK_BYTES - self.written {
+                self.flush();
+                self.input = self.input.slice(self.unread.start, usize::MAX);
+                self.input.read(&mut self.incoming);
+                self.unread = 0..BLOCK_BYTES;
+                count = left.min(BLOCK_BYTES / from.max(to));
+            }
+            let input = &self.incoming[self.unread.start..][..count * from];
+            convert(
+                count,
+                input,
+                &mut self.outgoing[self.written..][..count * to],
+            );
+            self.unread.start += count * from;
+            self.written += count * to;
+            left -= count;
         }
-        let input = &self.incoming[self.unread.start..][..count * from];
-        let output = &mut self.outgoing[self.written..][..count * to];
-        self.unread.start += input.len();
-        self.written += output.len();
-        (count, input, output)
     }
 
     fn flush(&mut self) {

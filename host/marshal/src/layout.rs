@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Error;
 use crate::limits::{check_bytes, check_depth, repeated_bounds, shifted_bounds};
-pub(crate) use walk::{Strip, Visitor};
+pub(crate) use walk::{Runs, Strip, Visitor};
 
 /// A part with at most this many runs is spelled out in the list that holds it.
 const UNROLLED_RUNS: u64 = 8;
@@ -35,6 +35,8 @@ pub(crate) struct Body {
     depth: u32,
     /// How many strips a walk of it visits.
     strips: u64,
+    /// The length of its runs, if it lists runs of one length.
+    common_len: Option<u64>,
     /// The bitwise or of the lengths of its runs.
     run_bits: u64,
     /// True only if no byte is in it twice.
@@ -181,14 +183,13 @@ impl Layout {
 
     /// The same bytes without a body, if they are equal runs at equal distances.
     fn as_vector(&self) -> Option<Self> {
-        let Entries::Runs(runs) = &self.body.as_ref()?.entries else {
+        let body = self.body.as_ref()?;
+        let (Entries::Runs(runs), Some(unit)) = (&body.entries, body.common_len) else {
             return None;
         };
-        let Run { offset, end: unit } = runs[0];
+        let offset = runs[0].offset;
         let stride = runs.get(1).map_or(0, |second| second.offset - offset);
-        let is_even = |pair: &[Run]| {
-            pair[1].offset - pair[0].offset == stride && pair[1].end - pair[0].end == unit
-        };
+        let is_even = |pair: &[Run]| pair[1].offset - pair[0].offset == stride;
         let count = runs.len() as u64;
         runs.windows(2).all(is_even).then_some(Self {
             offset,
@@ -256,9 +257,12 @@ impl Body {
             bounds = (bounds.0.min(low), bounds.1.max(high));
         }
         let (mut depth, mut strips, mut footprint) = (0, 0, size_of::<Self>());
+        let mut common_len = None;
         let entries = if parts.iter().all(Layout::has_few_runs) {
             let runs = merged_runs(&parts);
             strips = runs.len() as u64;
+            common_len = Some(runs[0].end)
+                .filter(|&len| runs.windows(2).all(|pair| pair[1].end - pair[0].end == len));
             footprint += size_of_val(&*runs);
             Entries::Runs(runs)
         } else {
@@ -291,6 +295,7 @@ impl Body {
             bounds,
             depth,
             strips,
+            common_len,
             run_bits,
             disjoint,
             footprint,

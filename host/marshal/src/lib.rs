@@ -24,7 +24,7 @@ pub use codec::{Codec, Delivery};
 pub use datatype::{Datatype, DistributedDimension, Distribution, Slice};
 pub use error::{Cause, Error};
 pub use limits::{MAX_BUFFER_BYTES, MAX_TYPE_BYTES, MAX_TYPE_DEPTH};
-pub use memory::{Buffer, LinearMemory, Memory, Source};
+pub use memory::{Buffer, LinearMemory, Memory, Room, Source, Span};
 pub use reduction::{Operator, Reduction};
 pub use representation::Representation;
 pub use signature::{Mismatch, Signature};

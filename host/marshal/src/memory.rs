@@ -11,6 +11,7 @@ mod copy;
 mod fold;
 mod overlap;
 mod source;
+mod span;
 mod transfer;
 
 use std::ptr::NonNull;
@@ -20,6 +21,7 @@ use std::sync::atomic::{AtomicUsize, Ordering, fence};
 pub use buffer::Buffer;
 pub(crate) use fold::{Combine, Kernel};
 pub use source::Source;
+pub use span::{Room, Span};
 
 /// A guest's linear memory.
 #[derive(Debug)]

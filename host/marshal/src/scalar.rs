@@ -32,104 +32,102 @@ impl Change {
     }
 }
 
-/// Converts all of `input` into `output`, which has room for just that. An integer that does not fit
-/// becomes the nearest that does, and the first such is the error.
-#[inline]
+/// `count` scalars, whose distances in the input and in the output are `steps`.
+pub(crate) struct Column<'a> {
+    pub count: usize,
+    pub input: &'a [u8],
+    pub output: &'a mut [u8],
+    pub steps: (usize, usize),
+}
+
+impl Column<'_> {
+    /// Applies `convert` to the bits of each scalar, given whether each side is big-endian.
+    #[inline(always)]
+    fn map<const FROM: usize, const TO: usize>(
+        self,
+        big_endian: (bool, bool),
+        mut convert: impl FnMut(u128) -> u128,
+    ) {
+        for index in 0..self.count {
+            let mut bytes = [0; 16];
+            bytes[..FROM].copy_from_slice(&self.input[index * self.steps.0..][..FROM]);
+            let bits = convert(ordered::<FROM>(u128::from_le_bytes(bytes), big_endian.0));
+            let bytes = ordered::<TO>(bits, big_endian.1).to_le_bytes();
+            self.output[index * self.steps.1..][..TO].copy_from_slice(&bytes[..TO]);
+        }
+    }
+}
+
+/// Reverses the lowest `N` bytes, if asked.
+#[inline(always)]
+fn ordered<const N: usize>(bits: u128, reverse: bool) -> u128 {
+    match N {
+        _ if !reverse => bits,
+        16 => bits.swap_bytes(),
+        _ => ((bits as u64).swap_bytes() >> (64 - 8 * N)).into(),
+    }
+}
+
+/// Converts a column of the scalars of `basic`. An integer that does not fit becomes the nearest that
+/// does, and is the error.
 pub(crate) fn convert(
     basic: &Basic,
-    (input, from): (&[u8], Representation),
-    (output, to): (&mut [u8], Representation),
+    from: Representation,
+    to: Representation,
+    column: Column<'_>,
 ) -> Result<(), Error> {
-    match Change::of(basic.width, from, to) {
-        Change::Swap(2) => swap::<2>(input, output),
-        Change::Swap(4) => swap::<4>(input, output),
-        Change::Swap(8) => swap::<8>(input, output),
-        Change::Swap(16) => swap::<16>(input, output),
-        Change::Swap(_) => output.copy_from_slice(input),
-        Change::Recode => return recode(basic, (input, from), (output, to)),
+    let orders = (from.is_big_endian(), to.is_big_endian());
+    let is_recoded = Change::of(basic.width, from, to) == Change::Recode;
+    match (basic.width.bytes(from), basic.width.bytes(to)) {
+        (2, 4) => return resize_integers::<2, 4>(basic, orders, column),
+        (4, 2) => return resize_integers::<4, 2>(basic, orders, column),
+        (4, 8) => return resize_integers::<4, 8>(basic, orders, column),
+        (8, 4) => return resize_integers::<8, 4>(basic, orders, column),
+        (8, 16) => column.map::<8, 16>(orders, |bits| reformatted(bits, from, to)),
+        (16, 8) => column.map::<16, 8>(orders, |bits| reformatted(bits, from, to)),
+        _ if is_recoded => column.map::<16, 16>(orders, |bits| reformatted(bits, from, to)),
+        (2, _) => reorder::<2>(orders, column),
+        (4, _) => reorder::<4>(orders, column),
+        (8, _) => reorder::<8>(orders, column),
+        (16, _) => reorder::<16>(orders, column),
+        _ => reorder::<1>(orders, column),
     }
     Ok(())
 }
 
-fn swap<const N: usize>(input: &[u8], output: &mut [u8]) {
-    for (input, output) in input
-        .as_chunks::<N>()
-        .0
-        .iter()
-        .zip(output.as_chunks_mut::<N>().0)
-    {
-        *output = store(load(input, true), false);
-    }
-}
-
-#[inline(always)]
-fn load<const N: usize>(bytes: &[u8; N], big_endian: bool) -> u128 {
-    let mut wide = [0; 16];
-    wide[..N].copy_from_slice(bytes);
-    let little = u128::from_le_bytes(wide);
-    if big_endian {
-        little.swap_bytes() >> (128 - 8 * N)
-    } else {
-        little
-    }
-}
-
-#[inline(always)]
-fn store<const N: usize>(bits: u128, big_endian: bool) -> [u8; N] {
-    let wide = if big_endian {
-        (bits << (128 - 8 * N)).swap_bytes()
-    } else {
-        bits
-    }
-    .to_le_bytes();
-    std::array::from_fn(|index| wide[index])
-}
-
-fn recode(
-    basic: &Basic,
-    input: (&[u8], Representation),
-    output: (&mut [u8], Representation),
-) -> Result<(), Error> {
-    let recode = match (basic.width.bytes(input.1), basic.width.bytes(output.1)) {
-        (2, _) => resize_integers::<2, 4>,
-        (4, 2) => resize_integers::<4, 2>,
-        (4, _) => resize_integers::<4, 8>,
-        (8, 4) => resize_integers::<8, 4>,
-        (8, _) => reformat_floats::<8, 16>,
-        (_, 8) => reformat_floats::<16, 8>,
-        _ => reformat_floats::<16, 16>,
-    };
-    recode(basic, input, output)
+fn reorder<const N: usize>((from, to): (bool, bool), column: Column<'_>) {
+    column.map::<N, N>((from != to, false), |bits| bits);
 }
 
 fn resize_integers<const FROM: usize, const TO: usize>(
     basic: &Basic,
-    (input, from): (&[u8], Representation),
-    (output, to): (&mut [u8], Representation),
+    orders: (bool, bool),
+    column: Column<'_>,
 ) -> Result<(), Error> {
     let is_signed = basic.kind == Kind::Signed;
-    let (lowest, highest) = if is_signed {
-        (-1 << (8 * TO - 1), (1 << (8 * TO - 1)) - 1)
-    } else {
-        (0, (1 << (8 * TO)) - 1)
+    let extended = |bits: u64, bytes: usize| {
+        let (top, unused) = (bits << (64 - 8 * bytes), 64 - 8 * bytes);
+        if is_signed {
+            (top as i64 >> unused) as u64
+        } else {
+            top >> unused
+        }
     };
     let mut misfit = None;
-    for (input, output) in input
-        .as_chunks::<FROM>()
-        .0
-        .iter()
-        .zip(output.as_chunks_mut::<TO>().0)
-    {
-        let mut value = load(input, from.is_big_endian()) as i128;
-        if is_signed {
-            value = value << (128 - 8 * FROM) >> (128 - 8 * FROM);
+    column.map::<FROM, TO>(orders, |bits| {
+        let value = extended(bits as u64, FROM);
+        if FROM < TO || extended(value, TO) == value {
+            return value.into();
         }
-        if TO < FROM && !(lowest..=highest).contains(&value) {
-            misfit.get_or_insert(value);
-            value = value.clamp(lowest, highest);
-        }
-        *output = store(value as u128, to.is_big_endian());
-    }
+        let value = if is_signed {
+            i128::from(value as i64)
+        } else {
+            value.into()
+        };
+        let limit = 1 << (8 * TO - usize::from(is_signed));
+        misfit.get_or_insert(value);
+        value.clamp(-limit, limit - 1) as u128
+    });
     misfit.map_or(Ok(()), |value| {
         Err(Cause::ValueTooLarge {
             value,
@@ -140,34 +138,21 @@ fn resize_integers<const FROM: usize, const TO: usize>(
     })
 }
 
-/// Binary128 holds every value of the other formats exactly, so going through it rounds only once.
-fn reformat_floats<const FROM: usize, const TO: usize>(
-    _: &Basic,
-    (input, from): (&[u8], Representation),
-    (output, to): (&mut [u8], Representation),
-) -> Result<(), Error> {
+/// A `long double` in another format. Binary128 holds every value of the others exactly, so going
+/// through it rounds only once.
+fn reformatted(bits: u128, from: Representation, to: Representation) -> u128 {
     const X87_BITS: u128 = (1 << 80) - 1;
     fn rounded<F: FloatConvert<T>, T: Float>(value: F) -> T {
         value.convert(&mut false).value
     }
-    for (input, output) in input
-        .as_chunks::<FROM>()
-        .0
-        .iter()
-        .zip(output.as_chunks_mut::<TO>().0)
-    {
-        let bits = load(input, from.is_big_endian());
-        let value: Quad = match from.long_double() {
-            LongDouble::Binary128 => Quad::from_bits(bits),
-            LongDouble::X87 => rounded(X87DoubleExtended::from_bits(bits & X87_BITS)),
-            LongDouble::Binary64 => rounded(Double::from_bits(bits)),
-        };
-        let bits = match to.long_double() {
-            LongDouble::Binary128 => value.to_bits(),
-            LongDouble::X87 => rounded::<_, X87DoubleExtended>(value).to_bits(),
-            LongDouble::Binary64 => rounded::<_, Double>(value).to_bits(),
-        };
-        *output = store(bits, to.is_big_endian());
+    let value: Quad = match from.long_double() {
+        LongDouble::Binary128 => Quad::from_bits(bits),
+        LongDouble::X87 => rounded(X87DoubleExtended::from_bits(bits & X87_BITS)),
+        LongDouble::Binary64 => rounded(Double::from_bits(bits)),
+    };
+    match to.long_double() {
+        LongDouble::Binary128 => value.to_bits(),
+        LongDouble::X87 => rounded::<_, X87DoubleExtended>(value).to_bits(),
+        LongDouble::Binary64 => rounded::<_, Double>(value).to_bits(),
     }
-    Ok(())
 }

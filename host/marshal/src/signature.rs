@@ -2,6 +2,7 @@
 
 mod matching;
 
+use std::convert::Infallible;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
@@ -81,13 +82,10 @@ impl Period {
 
     fn width_bits(&self) -> u32 {
         match self {
-            Self::Basic(basic) => {
-                let bits = WIDTHS
-                    .iter()
-                    .zip(0..)
-                    .map(|(width, bit)| u32::from(*width == basic.width) << bit);
-                bits.sum()
-            }
+            Self::Basic(basic) => WIDTHS
+                .iter()
+                .position(|width| *width == basic.width)
+                .map_or(0, |bit| 1 << bit),
             Self::Sequence(sequence) => sequence.widths,
         }
     }
@@ -207,10 +205,20 @@ impl Signature {
 
     /// Each width among its scalars, once.
     pub(crate) fn widths(&self) -> impl Iterator<Item = Width> {
-        let bits = self.period.width_bits();
-        (0..WIDTHS.len())
-            .filter(move |bit| bits >> bit & 1 != 0)
-            .map(|bit| WIDTHS[bit])
+        let mut bits = self.period.width_bits();
+        std::iter::from_fn(move || {
+            let width = *WIDTHS.get(bits.trailing_zeros() as usize)?;
+            bits &= bits - 1;
+            Some(width)
+        })
+    }
+
+    /// One of what it repeats.
+    pub(crate) fn period(&self) -> Self {
+        Self {
+            count: 1,
+            period: self.period.clone(),
+        }
     }
 
     // From here on, a signature repeats for as long as the bytes or elements asked about.
@@ -258,7 +266,19 @@ impl Signature {
     }
 
     /// Visits these elements in order, as runs of one basic type.
-    pub(crate) fn walk<B>(
+    pub(crate) fn for_each_run(
+        &self,
+        elements: Range<u64>,
+        mut visit: impl FnMut(&'static Basic, u64),
+    ) {
+        let ControlFlow::<Infallible>::Continue(()) = self.walk(elements, &mut |basic, count| {
+            visit(basic, count);
+            ControlFlow::Continue(())
+        });
+    }
+
+    /// Like [`Self::for_each_run`], until `visit` breaks.
+    fn walk<B>(
         &self,
         elements: Range<u64>,
         visit: &mut impl FnMut(&'static Basic, u64) -> ControlFlow<B>,

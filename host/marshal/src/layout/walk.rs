@@ -43,11 +43,43 @@ impl Strip {
     }
 }
 
+/// Whole runs that follow each other in the packed stream.
+#[derive(Clone, Copy)]
+pub(crate) struct Runs<'a> {
+    origin: i64,
+    position: u64,
+    /// Where the first one starts in its body's packed stream.
+    start: u64,
+    runs: &'a [Run],
+    /// The length of every run, if that is the same.
+    pub common_len: Option<u64>,
+}
+
+impl Runs<'_> {
+    /// Gives each run's offset, packed position and length.
+    #[inline(always)]
+    pub(crate) fn for_each(self, mut visit: impl FnMut(i64, u64, u64)) {
+        let (mut start, shift) = (self.start, self.position.wrapping_sub(self.start));
+        for &Run { offset, end } in self.runs {
+            visit(
+                self.origin.wrapping_add(offset),
+                start.wrapping_add(shift),
+                end - start,
+            );
+            start = end;
+        }
+    }
+}
+
 pub(crate) trait Visitor {
     /// Whether strips must come in the order of the packed stream.
     const ORDERED: bool = true;
 
     fn strip(&mut self, strip: Strip);
+
+    fn runs(&mut self, runs: Runs<'_>) {
+        runs.for_each(|offset, position, len| self.run(offset, position, len));
+    }
 
     #[inline(always)]
     fn run(&mut self, offset: i64, position: u64, len: u64) {
@@ -174,15 +206,25 @@ impl Layout {
                 } else {
                     runs.partition_point(|run| run.end <= skip)
                 };
-                let mut start = first.checked_sub(1).map_or(0, |before| runs[before].end);
-                let mut done = skip;
-                for &Run { offset, end } in &runs[first..] {
-                    let offset = origin.wrapping_add(offset) + (done - start) as i64;
-                    visitor.run(offset, position + (done - skip), end.min(stop) - done);
-                    if end >= stop {
-                        break;
-                    }
-                    (start, done) = (end, end);
+                let last = if stop == self.unit {
+                    runs.len() - 1
+                } else {
+                    runs.partition_point(|run| run.end < stop)
+                };
+                let within = skip - first.checked_sub(1).map_or(0, |before| runs[before].end);
+                let offset = |index: usize| origin.wrapping_add(runs[index].offset);
+                let start = runs[first].end.min(stop);
+                visitor.run(offset(first) + within as i64, position, start - skip);
+                if first < last {
+                    visitor.runs(Runs {
+                        origin,
+                        position: position + (start - skip),
+                        start,
+                        runs: &runs[first + 1..last],
+                        common_len: self.body.as_ref().and_then(|body| body.common_len),
+                    });
+                    let start = runs[last - 1].end;
+                    visitor.run(offset(last), position + (start - skip), stop - start);
                 }
             }
             Some(Entries::Parts(parts)) => {

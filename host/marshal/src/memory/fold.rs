@@ -11,10 +11,6 @@ use super::{Buffer, Source};
 /// Fits the first-level cache three times, and is a multiple of a cache line and of every element.
 const BLOCK_BYTES: usize = 3840;
 
-/// How many elements are read before any is written. The compiler vectorises such a group even
-/// when the output is an input, which it would not do for a plain loop.
-const LANES: usize = 8;
-
 /// Combines two arrays of one type of element.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Kernel {
@@ -51,11 +47,19 @@ unsafe fn one_by_one<C: Combine>(left: *const u8, right: *const u8, to: *mut u8,
     }
 }
 
+/// Reads `LANES` elements before it writes any. The compiler vectorises such a group even when the
+/// output is an input, which it would not do for a plain loop.
+///
 /// # Safety
 ///
 /// As for [`one_by_one`].
 #[multiversion(targets("x86_64+avx2"))]
-unsafe fn in_groups<C: Combine>(left: *const u8, right: *const u8, to: *mut u8, len: usize) {
+unsafe fn in_groups<C: Combine, const LANES: usize>(
+    left: *const u8,
+    right: *const u8,
+    to: *mut u8,
+    len: usize,
+) {
     let group = size_of::<[C::Element; LANES]>();
     let mut done = 0;
     // SAFETY: each group, and then the rest, is within `len` bytes.
@@ -85,7 +89,13 @@ impl Kernel {
     /// For an operator that the processor has.
     pub(crate) const fn vectorised<C: Combine>() -> Self {
         Self {
-            apply: in_groups::<C>,
+            apply: const {
+                match size_of::<C::Element>() {
+                    1 | 2 => in_groups::<C, 32>,
+                    4 => in_groups::<C, 16>,
+                    _ => in_groups::<C, 8>,
+                }
+            },
             ..Self::scalar::<C>()
         }
     }

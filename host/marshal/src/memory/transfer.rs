@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use super::copy::{self, Blocks, Word};
-use crate::layout::{Layout, Strip, Visitor};
+use crate::layout::{Layout, Runs, Strip, Visitor};
 
 /// Below this many bytes a step, matching up two unlike layouts costs more than a second copy in
 /// the first-level cache.
@@ -197,6 +197,17 @@ impl<W: Word, const GATHER: bool> Visitor for Mover<W, GATHER> {
         };
         // SAFETY: a mover only visits its strided place, and the flat one has the same length.
         unsafe { copy::blocks::<W>(from, to, strip.len as usize, strip.count as usize) }
+    }
+
+    fn runs(&mut self, runs: Runs<'_>) {
+        // A copy keeps the two pointers in registers, which a store through either could not change.
+        let mut mover = Self { ..*self };
+        match runs.common_len {
+            Some(4) => runs.for_each(|offset, position, _| mover.run(offset, position, 4)),
+            Some(8) => runs.for_each(|offset, position, _| mover.run(offset, position, 8)),
+            Some(16) => runs.for_each(|offset, position, _| mover.run(offset, position, 16)),
+            _ => runs.for_each(|offset, position, len| mover.run(offset, position, len)),
+        }
     }
 
     #[inline(always)]
