@@ -1,0 +1,196 @@
+//! The types that can be sent and received in place.
+
+use crate::wit;
+
+/// A type for which any bits are a valid value, and whose fields MPI knows, so that it can be
+/// received in place and converted between machines.
+///
+/// Integers and floats are `Data`. Derive it for a struct of `Data` and arrays of `Data`. Send
+/// anything else, such as a `bool`, an enum or a `String`, with
+/// [`send_serialized`](crate::Communicator::send_serialized).
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// # let rank = world.rank();
+/// #[derive(Clone, Copy, Data, Debug, Default, PartialEq)]
+/// struct Particle {
+///    position: [f64; 3],
+///    species: u8,
+/// }
+///
+/// let first = Particle { position: [1.0, 2.0, 3.0], species: 7 };
+/// let mut particle = if rank == 0 { first } else { Particle::default() };
+/// world.broadcast(&mut particle, 0)?;
+/// assert_eq!(particle, first);
+/// # Ok::<(), wasmpi_sdk::Error>(())
+/// ```
+///
+/// # Safety
+/// Only the derive macro implements this trait.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be sent or received in place",
+    note = "derive `Data` for a struct of numbers, or use `send_serialized` and `receive_serialized`"
+)]
+pub unsafe trait Data: Copy + 'static {
+    /// The bytes of one value, without padding.
+    #[doc(hidden)]
+    const SIZE: usize = size_of::<Self>();
+
+    /// A committed datatype whose extent is `size_of::<Self>()`.
+    #[doc(hidden)]
+    fn handle() -> u32;
+}
+
+/// `MPI_BYTE`: a byte that stands for no number, to match C code that sends or expects one.
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// # let rank = world.rank();
+/// let mut bytes = if rank == 0 { b"hi".map(Byte) } else { [Byte(0); 2] };
+/// world.broadcast(&mut bytes, 0)?;
+/// assert_eq!(bytes, b"hi".map(Byte));
+/// # Ok::<(), wasmpi_sdk::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Byte(pub u8);
+
+/// A value and where it is from, for [`MinLocation`](crate::op::MinLocation) and
+/// [`MaxLocation`](crate::op::MaxLocation).
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// # let rank = world.rank();
+/// let mine = Located { value: [3.0, 1.0, 4.0, 1.5][rank], index: rank as i32 };
+/// assert_eq!(world.all_reduce_value(mine, op::MinLocation)?.index, 1);
+/// # Ok::<(), wasmpi_sdk::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C)]
+pub struct Located<T> {
+    /// What is compared.
+    pub value: T,
+    /// Among equal values, the lowest index wins.
+    pub index: i32,
+}
+
+macro_rules! predefined {
+    ($($type:ty = $handle:expr $(; $size:literal)?,)*) => {$(
+        // SAFETY: it is made of numbers, laid out as in the predefined datatype.
+        unsafe impl Data for $type {
+            $(const SIZE: usize = $size;)?
+
+            #[inline]
+            fn handle() -> u32 {
+                $handle
+            }
+        }
+    )*};
+}
+
+predefined! {
+    i8 = 0x240,
+    u8 = 0x241,
+    i16 = 0x248,
+    u16 = 0x249,
+    i32 = 0x250,
+    u32 = 0x251,
+    i64 = 0x258,
+    u64 = 0x259,
+    // The host runs only guests with 32-bit memories.
+    isize = i32::handle(),
+    usize = u32::handle(),
+    f32 = 0x210,
+    f64 = 0x214,
+    Byte = wit::BYTE,
+    crate::Packed = 0x207,
+    Located<f32> = 0x228,
+    Located<f64> = 0x229; 12,
+    Located<i32> = 0x22b,
+    Located<i16> = 0x22c; 6,
+}
+
+/// What the code from the derive macro calls.
+#[doc(hidden)]
+pub mod derive {
+    use std::{any::TypeId, cell::RefCell};
+
+    use super::Data;
+    use crate::{
+        Result,
+        error::host,
+        job,
+        wit::{self, datatypes},
+    };
+
+    /// `LENGTH` consecutive items.
+    ///
+    /// # Safety
+    /// It must be nothing else.
+    #[diagnostic::on_unimplemented(
+        message = "a field of type `{Self}` cannot be received in place",
+        note = "each field must be `Data`, or an array of `Data`"
+    )]
+    pub unsafe trait Field {
+        type Item: Data;
+        const LENGTH: usize;
+        const BYTES: usize = Self::LENGTH * Self::Item::SIZE;
+    }
+
+    // SAFETY: it is one item.
+    #[diagnostic::do_not_recommend]
+    unsafe impl<T: Data> Field for T {
+        type Item = T;
+        const LENGTH: usize = 1;
+    }
+
+    // SAFETY: an array has no gaps.
+    unsafe impl<F: Field, const N: usize> Field for [F; N] {
+        type Item = F::Item;
+        const LENGTH: usize = N * F::LENGTH;
+    }
+
+    pub fn field<F: Field>(offset: usize) -> datatypes::Field {
+        datatypes::Field {
+            displacement: offset as i64,
+            length: F::LENGTH as i64,
+            datatype: F::Item::handle(),
+        }
+    }
+
+    /// The datatypes of one struct: several if it is generic, since its instances share statics.
+    #[derive(Default)]
+    pub struct Known(RefCell<Vec<(TypeId, u32)>>);
+
+    impl Known {
+        pub const fn new() -> Self {
+            Self(RefCell::new(Vec::new()))
+        }
+
+        #[inline]
+        pub fn handle<T: Data>(&self, fields: fn() -> Vec<datatypes::Field>) -> u32 {
+            const {
+                assert!(T::SIZE > 0, "`Data` must not be empty");
+                assert!(align_of::<T>() <= 16, "`Data` is aligned to at most 16");
+            }
+            let id = TypeId::of::<T>();
+            if let Some(&(_, handle)) = self.0.borrow().iter().find(|known| known.0 == id) {
+                return handle;
+            }
+            let handle = create(&fields(), size_of::<T>()).unwrap_or_else(|error| job::fail(error));
+            self.0.borrow_mut().push((id, handle));
+            handle
+        }
+    }
+
+    #[cold]
+    fn create(fields: &[datatypes::Field], extent: usize) -> Result<u32> {
+        let structure = wit::Handle::new(host(datatypes::structure(fields))?, datatypes::free);
+        let handle = host(datatypes::resized(structure.raw, 0, extent as i64))?;
+        host(datatypes::commit(handle))?;
+        Ok(handle)
+    }
+}

@@ -1,0 +1,91 @@
+//! The job as one rank sees it. These calls need no session.
+//!
+//! ```
+//! # use wasmpi_sdk::*;
+//! assert_eq!(job::identity().size, 4);
+//! ```
+
+use crate::{Error, wit};
+
+/// Where a rank runs.
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// let job::Identity { size, processor, .. } = job::identity();
+/// assert!(size == 4 && !processor.is_empty());
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Identity {
+    /// Its rank in the world.
+    pub rank: usize,
+    /// The size of the world.
+    pub size: usize,
+    /// Which program of the command line it runs, from 0.
+    pub application: usize,
+    /// The name of its node.
+    pub processor: String,
+}
+
+/// Where this rank runs.
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// # let rank = world.rank();
+/// assert_eq!(job::identity().rank, rank);
+/// # Ok::<(), wasmpi_sdk::Error>(())
+/// ```
+pub fn identity() -> Identity {
+    let identity = wit::job::identify();
+    Identity {
+        rank: identity.rank as usize,
+        size: identity.size as usize,
+        application: identity.application as usize,
+        processor: identity.processor,
+    }
+}
+
+/// Seconds since the job started on this node: `MPI_Wtime`.
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// let start = job::now();
+/// world.barrier()?;
+/// assert!(job::now() >= start);
+/// # Ok::<(), wasmpi_sdk::Error>(())
+/// ```
+#[inline]
+pub fn now() -> f64 {
+    wit::job::now()
+}
+
+/// Ends every rank, with `code` as the job's exit status.
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// if world.size() % 2 != 0 {
+///    job::abort(2);
+/// }
+/// # Ok::<(), wasmpi_sdk::Error>(())
+/// ```
+pub fn abort(code: i32) -> ! {
+    wit::job::abort(code);
+    unreachable!("the host has ended the job")
+}
+
+/// Ends every rank, and has wasmpi report `error` as it does a fatal error in C.
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// world.barrier().unwrap_or_else(|error| job::fail(error));
+/// # Ok::<(), wasmpi_sdk::Error>(())
+/// ```
+pub fn fail(error: Error) -> ! {
+    let call = format!("the call at {}", error.location());
+    wit::job::fail(error.kind().class(), &call, error.message());
+    unreachable!("the host has ended the job")
+}
