@@ -26,6 +26,9 @@ extern "C" {
 #include "mpi_constants.h"
 #include "mpi_handles.h"
 
+/* Merging two like calls into one would cost reports their source lines. */
+#pragma clang attribute push(__attribute__((nomerge)), apply_to = function)
+
 #define WASMPI_RETURNING(type, name, ...) \
     type MPI_##name(__VA_ARGS__);         \
     type PMPI_##name(__VA_ARGS__)
@@ -46,6 +49,8 @@ extern "C" {
 #define WASMPI_DISPLACEMENT MPI_Aint
 #define WASMPI_BYTES MPI_Count
 #include "mpi_counted.h"
+
+#pragma clang attribute pop
 
 #ifdef __cplusplus
 }

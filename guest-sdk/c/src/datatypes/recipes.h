@@ -1,0 +1,42 @@
+// The arguments that a derived datatype was made from.
+//
+// They outlive the type while another is built on it, since MPI_Type_get_contents must then give
+// the type back. It is made again from its recipe, so the host holds only what the user does.
+#pragma once
+
+#include "datatypes/datatypes.h"
+
+/// Where MPI_Type_get_contents puts an argument.
+enum destination { INTEGERS, ADDRESSES, LARGE_COUNTS, DESTINATIONS };
+
+/// The most arguments, types aside, that a constructor has.
+enum { MAX_ARGUMENTS = 8 };
+
+/// A type that another is built on.
+struct ingredient {
+    /// Null for a predefined type.
+    struct recipe *recipe;
+    MPI_Datatype predefined;
+};
+
+struct recipe {
+    uint32_t references;
+    /// A live handle of this type, or 0.
+    uint32_t handle;
+    /// Links the recipes whose handle is only borrowed for the making of another type.
+    struct recipe *next_borrowed;
+    int combiner;
+    /// In the constructor's order; one that is not an array has length 1.
+    struct {
+        int64_t *values;
+        size_t length;
+        enum destination destination;
+    } arguments[MAX_ARGUMENTS];
+    struct ingredient *ingredients;
+    size_t ingredient_count;
+};
+
+/// Has the host make the type, and records it under a handle of the user's.
+int wasmpi_make_datatype(struct recipe *recipe, MPI_Datatype *made);
+
+void wasmpi_release_recipe(struct recipe *recipe);

@@ -1,0 +1,79 @@
+// The world model: a session that MPI_Init opens and MPI_Finalize closes.
+#include <stdio.h>
+
+#include "core/attributes.h"
+
+static struct session *world;
+static int thread_level;
+
+struct session *wasmpi_adopt_session(uint32_t handle) {
+    // A static address is inside the guest's memory, so the host has no reason to refuse it.
+    (void)HOST(requests_mirror_status, ADDRESS(&wasmpi_status));
+    wasmpi_lifecycle.sessions++;
+    struct session *session = wasmpi_register(SESSION, handle, sizeof *session);
+    session->object.origin = handle;
+    return session;
+}
+
+int wasmpi_close_session(struct session *session) {
+    TRY(error_of(RUN(sessions_close, session->object.handle)));
+    const struct registry *communicators = &wasmpi_registries[COMMUNICATOR];
+    for (uint32_t slot = 0; slot < communicators->capacity; slot++) {
+        struct object *object = communicators->slots[slot];
+        if (object && object->origin == session->object.handle) wasmpi_forget(COMMUNICATOR, object);
+    }
+    wasmpi_forget(SESSION, &session->object);
+    wasmpi_lifecycle.sessions--;
+    return MPI_SUCCESS;
+}
+
+static int initialize(int required) {
+    if (wasmpi_lifecycle.world == WORLD_FINALIZED) return wasmpi_not_running();
+    TRY(REQUIRE(wasmpi_lifecycle.world == WORLD_UNBORN, MPI_ERR_OTHER, "called after MPI_Init, which may be called only once"));
+    uint32_t handle;
+    TRY(HOST(sessions_open_world, &handle));
+    world = wasmpi_adopt_session(handle);
+    wasmpi_lifecycle.world = WORLD_ACTIVE;
+    thread_level = required <= MPI_THREAD_SINGLE     ? MPI_THREAD_SINGLE
+                   : required <= MPI_THREAD_FUNNELED ? MPI_THREAD_FUNNELED
+                                                     : MPI_THREAD_SERIALIZED;
+    MPI_Comm made;
+    return wasmpi_adopt_communicator(ID(MPI_COMM_WORLD), &world->object, &made)
+        ?: wasmpi_adopt_communicator(ID(MPI_COMM_SELF), &world->object, &made);
+}
+
+API(Init, UNUSED int *argc, UNUSED char ***argv) { return RAISE(UNOWNED, initialize(MPI_THREAD_SINGLE)); }
+
+API(Init_thread, UNUSED int *argc, UNUSED char ***argv, int required, int *provided) {
+    return RAISE(UNOWNED, PRESENT(provided) ?: initialize(required) ?: STORE(provided, thread_level));
+}
+
+API(Finalize, void) {
+    struct object *self, *everyone;
+    CHECK(MPI_COMM_SELF, FIND(MPI_COMM_SELF, &self) ?: wasmpi_delete_attributes(self));
+    CHECK(MPI_COMM_WORLD, FIND(MPI_COMM_WORLD, &everyone) ?: wasmpi_delete_attributes(everyone));
+    CHECK(MPI_COMM_SELF, wasmpi_close_session(world));
+    wasmpi_lifecycle.world = WORLD_FINALIZED;
+    return MPI_SUCCESS;
+}
+
+API(Initialized, int *flag) {
+    return RAISE(UNOWNED, PRESENT(flag) ?: STORE(flag, wasmpi_lifecycle.world != WORLD_UNBORN));
+}
+
+API(Finalized, int *flag) {
+    return RAISE(UNOWNED, PRESENT(flag) ?: STORE(flag, wasmpi_lifecycle.world == WORLD_FINALIZED));
+}
+
+API(Query_thread, int *provided) {
+    return RAISE(UNOWNED, RUNNING() ?: PRESENT(provided)
+        ?: STORE(provided, wasmpi_lifecycle.world == WORLD_ACTIVE ? thread_level : MPI_THREAD_SERIALIZED));
+}
+
+API(Is_thread_main, int *flag) { return RAISE(UNOWNED, RUNNING() ?: PRESENT(flag) ?: STORE(flag, true)); }
+
+API(Abort, UNUSED MPI_Comm comm, int code) {
+    fflush(NULL);
+    wasmpi_mpi_job_abort(code);
+    __builtin_trap();
+}
