@@ -107,9 +107,11 @@ impl Artifacts {
             }
             (CASES, "rust") => {
                 let mut cargo = shell::command(setup::guest_cargo()?);
-                cargo.current_dir(shell::root().join("tests/bench/rust"));
-                cargo.args(["build", "--quiet", "--release"]).run()?;
-                let built = "guest/wasm32-wasip1/release/bench-cases.wasm";
+                cargo.current_dir(shell::root().join("guest-sdk/rust"));
+                cargo
+                    .args(["build", "--release", "--example", "bench-cases"])
+                    .run()?;
+                let built = "guest/wasm32-wasip1/release/examples/bench-cases.wasm";
                 self.precompiled(shell::target_directory().join(built))
             }
             _ => bail!("there is no placeholder {{{name}}}"),
