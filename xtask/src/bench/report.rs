@@ -38,11 +38,12 @@ pub(super) fn summary(tables: &[ComparedTable<'_>]) -> String {
         );
     }
 
-    let against_peers = tables
+    let speedups = tables
         .iter()
         .filter(|it| it.table.figure == Figure::Speedup);
-    let mut losses: Vec<_> = against_peers.flat_map(ComparedTable::figures).collect();
-    losses.retain(|(_, speedup)| *speedup < 1.0);
+    let mut losses: Vec<_> = speedups.flat_map(ComparedTable::figures).collect();
+    let has_peer = |row: &Row| row.measures.iter().any(|it| it.launch.is_peer());
+    losses.retain(|(compared, speedup)| *speedup < 1.0 && has_peer(compared.row));
     losses.sort_by(|a, b| a.1.total_cmp(&b.1));
     if !losses.is_empty() {
         let losses: Vec<_> = losses.into_iter().map(|(row, _)| row).collect();
