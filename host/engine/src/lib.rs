@@ -1,1 +1,44 @@
-//! The MPI engine of wasmpi.
+//! The MPI engine of wasmpi: sessions, communicators, matching, requests and collectives.
+//!
+//! It has no threads, sockets or clock. A [`Node`] is what the ranks of one process share, and a
+//! [`Rank`] is one MPI process, whose methods are the functions of the WIT.
+
+mod abi;
+mod account;
+mod collective;
+mod communicator;
+mod datatypes;
+mod error;
+mod group;
+mod groups;
+mod handles;
+mod node;
+mod operation;
+mod p2p;
+mod process;
+mod process_sets;
+mod rank;
+mod remote;
+mod request;
+mod sessions;
+mod staging;
+mod statistics;
+mod topology;
+mod transport;
+mod upcalls;
+
+pub use collective::{BlockLayout, Operands, Shares, Sink, Target};
+pub use communicator::Description;
+pub use datatypes::{Constructor, PackingCursor, Region};
+pub use error::{Class, Error, Result};
+pub use groups::{RankRange, SetOperation, Similarity};
+pub use node::{Config, Node, Placement};
+pub use operation::{Mode, Operation};
+pub use p2p::{Completion, Peer};
+pub use process_sets::check_set_name;
+pub use rank::{Identity, Rank};
+pub use remote::{FrameError, Links};
+pub use request::{Manner, Progress, Quorum, Status, Step, Waiting};
+pub use statistics::{CommunicatorTraffic, Traffic};
+pub use topology::{Dimension, Edge, Graph, Neighborhood, Topology, balance};
+pub use upcalls::Upcall;

@@ -89,7 +89,7 @@ DYNAMIC(Allgatherdv, allgatherdv, (OUTGOING(int), INCOMING(int)),
 DYNAMIC(Scatterdv, scatterdv, (OUTGOING(int), INCOMING(int), int root),
         plain(RUN(dynamic_collectives_scatter_requested, SENT, RECEIVED, root, ID(comm), MODE), comm, request))
 DYNAMIC(Reduce_scatterdv, reduce_scatterdv, (OPERANDS(int)),
-        plain(REDUCTION(dynamic_collectives_reduce_scatter_requested, count, ID(comm), MODE), comm, request))
+        plain(REDUCTION(dynamic_collectives_reduce_scatter_requested, count, -1, ID(comm), MODE), comm, request))
 
 #define ADDRESSED \
     const void *sendbuf, int ndests, const int dests[], const int scounts[], const int sdispls[], MPI_Datatype sendtype

@@ -1,0 +1,110 @@
+//! Barriers.
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use wasmpi_marshal::Buffer;
+
+use super::bundle::Bundle;
+use super::call::{Call, Header, Stage};
+use super::exchange::{DIRECT_MEMBERS, Pattern};
+use crate::error::Result;
+use crate::group::Group;
+use crate::operation::{Mode, Operation};
+use crate::rank::Rank;
+use crate::request::{Made, Step};
+
+/// How many members have entered each nonblocking barrier that lies within this node, by context
+/// and number. Until the last enters nothing is sent, so the first can still leave unnoticed.
+#[derive(Default)]
+pub(crate) struct BarrierLedger(Mutex<FxHashMap<(u64, u32), u32>>);
+
+impl Call {
+    /// Returns once every member has called it.
+    pub(crate) async fn synchronize(&self) -> Result<()> {
+        let (roster, nothing) = (&self.communicator.roster, self.raw(Buffer::empty()));
+        let others = roster.local.len() as usize - 1;
+        if !roster.spans_nodes() && roster.local.len() <= DIRECT_MEMBERS {
+            self.send_to_all(&roster.local, Stage::Direct, &nothing)?;
+            self.collect(Stage::Direct, others).await?;
+        } else if self.communicator.me == roster.leader() {
+            self.collect(Stage::Up, others).await?;
+            if roster.spans_nodes() {
+                Box::pin(async { self.route(Pattern::AllGather, &mut Bundle::default()).await })
+                    .await?;
+            }
+            self.send_to_all(&roster.local, Stage::Down, &nothing)?;
+        } else {
+            self.send(roster.leader(), Stage::Up, &nothing)?;
+            self.collect(Stage::Down, 1).await?;
+        }
+        self.next_phase();
+        Ok(())
+    }
+
+    async fn synchronize_revocably(&self) -> Result<()> {
+        let (members, key) = (self.communicator.members(), (self.context, self.sequence));
+        let is_last = {
+            let mut ledger = self.process().node.barriers.0.lock();
+            let entered = ledger.entry(key).or_default();
+            *entered += 1;
+            *entered == members && ledger.remove(&key).is_some()
+        };
+        if is_last {
+            return self.send_to_all(
+                &Group::range(0..members),
+                Stage::Down,
+                &self.raw(Buffer::empty()),
+            );
+        }
+        self.collect(Stage::Down, 1).await.map(drop)
+    }
+}
+
+impl Rank {
+    /// `collectives.barrier`
+    pub fn barrier(&mut self, communicator: u32, mode: Mode) -> Result<Step> {
+        let (communicator, header) = (
+            self.communicator(communicator)?.clone(),
+            Header::new(Operation::Barrier, mode),
+        );
+        if mode != Mode::Nonblocking || communicator.roster.spans_nodes() {
+            return self.launch(communicator, header, async |call| {
+                call.synchronize().await.map(|()| Made::Nothing)
+            });
+        }
+        let sequence = communicator.sequence.get();
+        let step = self.launch(communicator, header, async |call| {
+            call.synchronize_revocably().await.map(|()| Made::Nothing)
+        })?;
+        if let Step::Return(pending) = step {
+            self.request(pending.value()).purpose.tag = sequence as i32;
+        }
+        Ok(step)
+    }
+
+    /// Leaves a nonblocking barrier that is the caller's latest collective and nobody else's yet.
+    pub(crate) fn cancel_barrier(&mut self, handle: u32) -> bool {
+        let request = self.request(handle);
+        let sequence = request.purpose.tag as u32;
+        let Some(communicator) = request
+            .purpose
+            .communicator
+            .as_ref()
+            .filter(|_| request.purpose.mode == Mode::Nonblocking)
+        else {
+            return false;
+        };
+        let key = (communicator.context, sequence);
+        let mut ledger = communicator.process.node.barriers.0.lock();
+        if communicator.sequence.get() != sequence.wrapping_add(1)
+            || ledger.get(&key) != Some(&1)
+            || request.task.is_none()
+        {
+            return false;
+        }
+        ledger.remove(&key);
+        communicator.sequence.set(sequence);
+        request.task = None;
+        true
+    }
+}

@@ -1,0 +1,213 @@
+//! The algorithms that the leaders of a communicator's nodes run among themselves.
+//!
+//! Each takes log2(nodes) rounds, of one message from each node at most.
+
+use wasmpi_marshal::Buffer;
+
+use super::bundle::{Bundle, EVERYONE, Entry};
+use super::call::{Call, Stage};
+use super::combiner::Combiner;
+use super::exchange::Pattern;
+use crate::error::Result;
+
+/// From here up a reduction is split, so that each node sends and combines it about twice in all
+/// instead of once a round.
+const HALVED_BYTES: usize = 64 << 10;
+
+/// 1, 2, 4 and so on, below `limit`.
+fn distances(limit: u32) -> impl DoubleEndedIterator<Item = u32> {
+    (0..limit.next_power_of_two().ilog2()).map(|round| 1 << round)
+}
+
+impl Call {
+    /// Brings every block to the node of its destination. In each round a node sends to the one
+    /// that is a power of two ahead (Bruck's algorithm); a rooted pattern uses only the sends that
+    /// form a binomial tree.
+    pub(super) async fn route(&self, pattern: Pattern, bundle: &mut Bundle) -> Result<()> {
+        let roster = &self.communicator.roster;
+        let (sites, here) = (roster.leaders.len(), roster.site);
+        let ahead = |from: u32, to: u32| (to + sites - from) % sites;
+        for distance in distances(sites) {
+            let (sends, receives) = match pattern {
+                Pattern::Broadcast(root) | Pattern::Scatter(root) => {
+                    let past = ahead(roster.site_of(root), here);
+                    (
+                        past < distance && past + distance < sites,
+                        past / distance == 1,
+                    )
+                }
+                Pattern::Gather(root) => {
+                    let short = ahead(here, roster.site_of(root));
+                    (
+                        short % (2 * distance) == distance,
+                        short % (2 * distance) == 0 && short + distance < sites,
+                    )
+                }
+                _ => (true, true),
+            };
+            if sends {
+                let travels = |entry: &Entry| match entry.destination {
+                    EVERYONE => ahead(roster.site_of(entry.source), here) + distance < sites,
+                    member => ahead(here, roster.site_of(member)) & distance != 0,
+                };
+                let wire = self.raw(Buffer::from_vec(bundle.encode(travels)));
+                self.send(
+                    roster.leaders.at((here + distance) % sites),
+                    Stage::Between,
+                    &wire,
+                )?;
+            }
+            if receives {
+                let wire = self
+                    .receive_from(Stage::Between, roster.leaders.at(ahead(distance, here)))
+                    .await?;
+                bundle.decode(&wire.contents, self.communicator.members())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Combines one buffer from each node, in node order, and gives every node the result:
+    /// recursive doubling, or for long data recursive halving and then doubling (Rabenseifner).
+    pub(super) async fn reduce_between_nodes(
+        &self,
+        combiner: &Combiner,
+        mut partial: Buffer,
+    ) -> Result<Buffer> {
+        let roster = &self.communicator.roster;
+        let (here, sites) = (roster.site, roster.leaders.len());
+        let (count, datatype) = (partial.count(), partial.datatype().clone());
+        // The first sites pair up, so that a power of two is left.
+        let players = 1 << sites.ilog2();
+        let pairs = sites - players;
+        let mate = (here < 2 * pairs).then(|| roster.leaders.at(here ^ 1));
+        if let Some(mate) = mate.filter(|_| here % 2 == 1) {
+            self.send(mate, Stage::Between, &self.raw(partial))?;
+            let result = self.scratch(count, &datatype)?;
+            self.deliver(&self.receive_from(Stage::Between, mate).await?, &result);
+            return Ok(result);
+        } else if let Some(mate) = mate {
+            partial = self.combine_with(combiner, partial, mate, true).await?;
+        }
+        let me = if here < 2 * pairs {
+            here / 2
+        } else {
+            here - pairs
+        };
+        let partner = |distance: u32| {
+            roster
+                .leaders
+                .at((me ^ distance) + (me ^ distance).min(pairs))
+        };
+        let halving = partial.len() >= HALVED_BYTES && combiner.is_predefined();
+        let (mut first, mut given_away) = (0, Vec::new());
+        for distance in distances(players) {
+            let is_lower = me & distance == 0;
+            let mut sent = partial.clone();
+            if halving {
+                let half = partial.count() / 2;
+                let (low, high) = (
+                    partial.items(0, half),
+                    partial.items(half, partial.count() - half),
+                );
+                (partial, sent) = if is_lower { (low, high) } else { (high, low) };
+                given_away.push((if is_lower { first + half } else { first }, sent.count()));
+                first += if is_lower { 0 } else { half };
+            }
+            self.send(partner(distance), Stage::Between, &self.raw(sent))?;
+            partial = self
+                .combine_with(combiner, partial, partner(distance), is_lower)
+                .await?;
+        }
+        if halving {
+            let (result, mut held) = (self.scratch(count, &datatype)?, partial.count());
+            result.items(first, held).write(0, partial.source());
+            for (distance, (start, len)) in
+                distances(players).rev().zip(given_away.into_iter().rev())
+            {
+                self.send(
+                    partner(distance),
+                    Stage::Between,
+                    &self.raw(result.items(first, held)),
+                )?;
+                self.deliver(
+                    &self.receive_from(Stage::Between, partner(distance)).await?,
+                    &result.items(start, len),
+                );
+                (first, held) = (first.min(start), held + len);
+            }
+            partial = result;
+        }
+        mate.map_or(Ok(()), |mate| {
+            self.send(mate, Stage::Between, &self.raw(partial.clone()))
+        })?;
+        Ok(partial)
+    }
+
+    /// `own` combined with the next buffer from `member`, in new memory since `own` may be lent.
+    async fn combine_with(
+        &self,
+        combiner: &Combiner,
+        own: Buffer,
+        member: u32,
+        own_first: bool,
+    ) -> Result<Buffer> {
+        let result = self.scratch(own.count(), own.datatype())?;
+        let mut operands = [
+            self.own(self.raw(own)),
+            self.receive_from(Stage::Between, member).await?,
+        ];
+        if !own_first {
+            operands.reverse();
+        }
+        combiner.fold_whole(self, &mut operands, &result).await?;
+        Ok(result)
+    }
+
+    /// The totals of the nodes before this one, combined; none on the first. The last member of
+    /// each node calls it, on a communicator whose nodes have consecutive members.
+    pub(super) async fn scan_between_nodes(
+        &self,
+        combiner: &Combiner,
+        mut window: Buffer,
+    ) -> Result<Option<Buffer>> {
+        let roster = &self.communicator.roster;
+        let (here, sites) = (roster.site, roster.leaders.len());
+        let last_of = |site: u32| if site + 1 == sites { self.communicator.members() } else { roster.leaders.at(site + 1) } - 1;
+        let mut prefix: Option<Buffer> = None;
+        for distance in distances(sites) {
+            if here + distance < sites {
+                self.send(
+                    last_of(here + distance),
+                    Stage::Between,
+                    &self.raw(window.clone()),
+                )?;
+            }
+            let Some(site) = here.checked_sub(distance) else {
+                continue;
+            };
+            let earlier = self.scratch(window.count(), window.datatype())?;
+            self.deliver(
+                &self.receive_from(Stage::Between, last_of(site)).await?,
+                &earlier,
+            );
+            let after_earlier = async |later: Buffer| -> Result<Buffer> {
+                let result = self.scratch(later.count(), later.datatype())?;
+                combiner
+                    .fold_whole(
+                        self,
+                        &mut [earlier.clone(), later].map(|data| self.own(self.raw(data))),
+                        &result,
+                    )
+                    .await?;
+                Ok(result)
+            };
+            window = after_earlier(window).await?;
+            prefix = Some(match prefix {
+                Some(prefix) => after_earlier(prefix).await?,
+                None => earlier.clone(),
+            });
+        }
+        Ok(prefix)
+    }
+}

@@ -1,0 +1,287 @@
+//! Many blocks handled as one: what a rank hands to its node's leader, what leaders send each
+//! other, and what a leader sets out for its ranks to read.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use wasmpi_marshal::{Buffer, Representation, Source};
+
+use super::call::{Call, Outgoing, Stage};
+use crate::account::Charge;
+use crate::error::{Result, error};
+use crate::transport::{Arrival, Attachment, Contents, Lease};
+
+/// The destination of a block that every member reads.
+pub(super) const EVERYONE: u32 = u32::MAX;
+/// Longer blocks are read where their sender has them.
+const COPIED_BYTES: usize = 128;
+/// Longer blocks for another node go straight to their destination, and only a notice is routed.
+const ROUTED_BYTES: usize = 16 << 10;
+
+/// The values of `Entry::chunk` that are not indexes.
+const IN_BYTES: u32 = u32::MAX;
+const SENT_DIRECTLY: u32 = u32::MAX - 1;
+
+/// Source, destination, length, representation, and whether it was sent directly.
+const WIRE_ENTRY_BYTES: usize = 4 + 4 + 8 + 1 + 1;
+
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub(super) source: u32,
+    pub(super) destination: u32,
+    pub(super) representation: Representation,
+    chunk: u32,
+    offset: usize,
+    len: usize,
+}
+
+impl Entry {
+    pub(super) fn is_direct(&self) -> bool {
+        self.chunk == SENT_DIRECTLY
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Bundle {
+    pub(super) entries: Vec<Entry>,
+    bytes: Vec<u8>,
+    chunks: Vec<Buffer>,
+    /// What keeps the chunks readable.
+    lease: Option<Lease>,
+    kept: Vec<Arc<Attachment>>,
+    /// The length of every block, when all are alike and follow each other in `bytes`.
+    stride: Option<usize>,
+    /// Whether any block was sent directly.
+    pub(super) has_direct: bool,
+    charge: Option<Charge>,
+    /// What the first reader worked out from the blocks, for the others to share.
+    pub(super) digest: OnceLock<Result<Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Bundle {
+    #[inline]
+    pub(super) fn data(&self, entry: &Entry) -> Source<'_> {
+        let whole = self
+            .chunks
+            .get(entry.chunk as usize)
+            .map_or(self.bytes.as_slice().into(), Buffer::source);
+        whole.slice(entry.offset, entry.len)
+    }
+
+    /// A run of blocks as one piece of data, with the length of each, if they allow it.
+    pub(super) fn run(&self, entries: &Range<usize>) -> Option<(Source<'_>, usize)> {
+        self.stride.map(|stride| {
+            (
+                self.bytes[entries.start * stride..entries.end * stride].into(),
+                stride,
+            )
+        })
+    }
+
+    #[inline]
+    fn copy_in(&mut self, entry: Entry, data: Source<'_>) {
+        self.entries.push(Entry {
+            chunk: IN_BYTES,
+            offset: self.bytes.len(),
+            ..entry
+        });
+        data.append_to(&mut self.bytes);
+    }
+
+    fn add_chunk(&mut self, chunk: Buffer) -> u32 {
+        self.chunks.push(chunk);
+        self.chunks.len() as u32 - 1
+    }
+
+    /// Adds one of the caller's own blocks.
+    #[inline]
+    pub(super) fn add(&mut self, call: &Call, destination: u32, block: Outgoing) -> Result<()> {
+        let (communicator, len) = (&call.communicator, block.data.len());
+        let entry = Entry {
+            source: communicator.me,
+            destination,
+            representation: block.representation,
+            chunk: SENT_DIRECTLY,
+            offset: 0,
+            len,
+        };
+        if len <= COPIED_BYTES {
+            self.copy_in(entry, block.data.source());
+        } else if len > ROUTED_BYTES
+            && communicator.roster.site_of(destination) != communicator.roster.site
+        {
+            call.send(destination, Stage::Direct, &block)?;
+            self.entries.push(Entry { len: 0, ..entry });
+        } else {
+            let data = if block.volatile {
+                call.copy(&block.data)?
+            } else {
+                block.data
+            };
+            self.lease.get_or_insert_with(|| call.process().lease());
+            let chunk = self.add_chunk(data);
+            self.entries.push(Entry { chunk, ..entry });
+        }
+        Ok(())
+    }
+
+    /// Charges the caller for the bundle while it lasts. A rank past its share waits until it has
+    /// been read.
+    pub(super) fn seal(mut self, call: &Call) -> Result<Arc<Attachment>> {
+        let account = &call.process().endpoint.account;
+        self.charge = Some(account.charge(
+            size_of::<Self>()
+                + size_of_val(&self.entries[..])
+                + self.bytes.len()
+                + size_of_val(&self.chunks[..]),
+        )?);
+        if !account.may_buffer() {
+            self.lease.get_or_insert_with(|| call.process().lease());
+        }
+        Ok(Arc::new(Attachment::Bundle(Box::new(self))))
+    }
+
+    /// Adds what a member handed in: a bundle, or one block for everyone.
+    pub(super) fn absorb(
+        &mut self,
+        Arrival {
+            envelope, contents, ..
+        }: Arrival,
+    ) {
+        let entry = Entry {
+            source: envelope.source,
+            destination: EVERYONE,
+            representation: envelope.representation,
+            chunk: 0,
+            offset: 0,
+            len: contents.len(),
+        };
+        match contents.attachment() {
+            Some(Attachment::Bundle(other)) => {
+                let (bytes, chunks) = (self.bytes.len(), self.chunks.len() as u32);
+                self.entries
+                    .extend(other.entries.iter().map(|&entry| match entry.chunk {
+                        IN_BYTES => Entry {
+                            offset: entry.offset + bytes,
+                            ..entry
+                        },
+                        SENT_DIRECTLY => entry,
+                        chunk => Entry {
+                            chunk: chunk + chunks,
+                            ..entry
+                        },
+                    }));
+                self.bytes.extend_from_slice(&other.bytes);
+                self.chunks.extend_from_slice(&other.chunks);
+            }
+            Some(Attachment::Parcel(parcel)) if entry.len > COPIED_BYTES => {
+                let chunk = self.add_chunk(parcel.data.clone());
+                self.entries.push(Entry { chunk, ..entry });
+            }
+            _ => return self.copy_in(entry, contents.source()),
+        }
+        if let Contents::Attached(attachment) = contents {
+            self.kept.push(attachment);
+        }
+    }
+
+    /// Orders the blocks by destination and then source, so that each reader's are together.
+    pub(super) fn arrange(&mut self, members: u32) {
+        if !self.entries.is_sorted_by_key(|entry| entry.source) {
+            self.entries.sort_by_key(|entry| entry.source);
+        }
+        if !self.entries.is_sorted_by_key(|entry| entry.destination) {
+            let bucket = |entry: &Entry| entry.destination.min(members) as usize;
+            let mut starts = vec![0; members as usize + 2];
+            self.entries
+                .iter()
+                .for_each(|entry| starts[bucket(entry) + 1] += 1);
+            (1..starts.len()).for_each(|bucket| starts[bucket] += starts[bucket - 1]);
+            for entry in self.entries.clone() {
+                self.entries[starts[bucket(&entry)]] = entry;
+                starts[bucket(&entry)] += 1;
+            }
+        }
+        self.has_direct = self.entries.iter().any(Entry::is_direct);
+        let len = self.entries.first().map_or(0, |entry| entry.len);
+        if self
+            .entries
+            .iter()
+            .all(|entry| entry.chunk == IN_BYTES && entry.len == len)
+        {
+            self.stride = Some(len);
+            let mut ordered = Vec::with_capacity(self.entries.len() * len);
+            for entry in &mut self.entries {
+                let offset = std::mem::replace(&mut entry.offset, ordered.len());
+                Source::from(&self.bytes[offset..offset + len]).append_to(&mut ordered);
+            }
+            self.bytes = ordered;
+        }
+    }
+
+    /// The blocks that `travels` picks, for another node. Those for one member leave this bundle.
+    pub(super) fn encode(&mut self, travels: impl Fn(&Entry) -> bool) -> Vec<u8> {
+        let leaving = self.entries.iter().filter(|entry| travels(entry));
+        let mut wire = Vec::with_capacity(
+            leaving
+                .clone()
+                .map(|entry| WIRE_ENTRY_BYTES + entry.len)
+                .sum(),
+        );
+        for entry in leaving {
+            wire.extend(entry.source.to_le_bytes());
+            wire.extend(entry.destination.to_le_bytes());
+            wire.extend((entry.len as u64).to_le_bytes());
+            wire.extend([entry.representation.to_byte(), entry.is_direct().into()]);
+            self.data(entry).append_to(&mut wire);
+        }
+        self.entries
+            .retain(|entry| entry.destination == EVERYONE || !travels(entry));
+        wire
+    }
+
+    /// Adds the blocks that another node encoded.
+    pub(super) fn decode(&mut self, contents: &Contents, members: u32) -> Result<()> {
+        let wire = contents.parcel().map_or_else(
+            || Buffer::from_vec(contents.source().to_vec()),
+            |parcel| parcel.data.clone(),
+        );
+        let (chunk, mut offset) = (self.add_chunk(wire.clone()), 0);
+        while offset < wire.len() {
+            let mut header = [0; WIRE_ENTRY_BYTES];
+            wire.source()
+                .slice(offset, WIRE_ENTRY_BYTES)
+                .read(&mut header);
+            offset += WIRE_ENTRY_BYTES;
+            let entry = Self::parse(header, chunk, offset).filter(|entry| {
+                entry.source < members
+                    && (entry.destination < members || entry.destination == EVERYONE)
+                    && offset.saturating_add(entry.len) <= wire.len()
+            });
+            let entry =
+                entry.ok_or_else(|| error!(INTERN, "another node sent malformed blocks"))?;
+            if entry.len <= COPIED_BYTES && !entry.is_direct() {
+                self.copy_in(entry, wire.source().slice(offset, entry.len));
+            } else {
+                self.entries.push(entry);
+            }
+            offset += entry.len;
+        }
+        Ok(())
+    }
+
+    fn parse(header: [u8; WIRE_ENTRY_BYTES], chunk: u32, offset: usize) -> Option<Entry> {
+        let (source, rest) = header.split_first_chunk()?;
+        let (destination, rest) = rest.split_first_chunk()?;
+        let (len, rest) = rest.split_first_chunk()?;
+        Some(Entry {
+            source: u32::from_le_bytes(*source),
+            destination: u32::from_le_bytes(*destination),
+            len: u64::from_le_bytes(*len).try_into().ok()?,
+            representation: Representation::from_byte(rest[0])?,
+            chunk: if rest[1] == 0 { chunk } else { SENT_DIRECTLY },
+            offset,
+        })
+    }
+}

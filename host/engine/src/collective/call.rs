@@ -1,0 +1,337 @@
+//! One member's run of one collective: what it sends and receives with.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use wasmpi_marshal::{Buffer, Datatype, Delivery, Representation};
+
+use crate::account::Charge;
+use crate::communicator::Communicator;
+use crate::error::{Error, Result};
+use crate::group::Group;
+use crate::operation::{Mode, Operation};
+use crate::process::Process;
+use crate::request::{Finished, Made};
+use crate::transport::{Arrival, Attachment, Contents, EAGER_BYTES, Envelope, Lane, Parcel};
+
+/// Past this, one host copy that many read is cheaper than a copy in each mailbox.
+const COPIED_TO_MANY_BYTES: usize = 256;
+
+/// What the members of a collective must agree on.
+#[derive(Clone, Copy)]
+pub(crate) struct Header {
+    pub(crate) operation: Operation,
+    pub(crate) mode: Mode,
+    /// The root's member.
+    pub(crate) root: Option<u32>,
+    /// Below 16: which predefined operator, or that it is the user's.
+    pub(crate) operator: u8,
+}
+
+impl Header {
+    #[inline]
+    pub(crate) fn new(operation: Operation, mode: Mode) -> Self {
+        Self {
+            operation,
+            mode,
+            root: None,
+            operator: 0,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn rooted(operation: Operation, mode: Mode, root: Option<u32>) -> Self {
+        Self {
+            operation,
+            mode,
+            root,
+            operator: 0,
+        }
+    }
+
+    /// Six bits of operation, two of mode, four of operator, and the root's lowest four.
+    #[inline]
+    fn signature(self) -> u16 {
+        self.operation as u16
+            | (self.mode as u16) << 6
+            | u16::from(self.operator) << 8
+            | (self.root.unwrap_or(0) as u16) << 12
+    }
+}
+
+const _: () = assert!(
+    Operation::ALL.len() <= 64,
+    "an operation fits six bits of a signature"
+);
+
+/// The kinds of step within one phase of an algorithm. Their packets never mix.
+#[derive(Clone, Copy)]
+pub(crate) enum Stage {
+    /// To a rank that works for others.
+    Up,
+    /// From that rank.
+    Down,
+    /// From the rank that has a block to the one that wants it.
+    Direct,
+    /// Between the leaders of nodes.
+    Between,
+    /// An answer from another node.
+    Reply,
+}
+
+/// Data on its way out.
+#[derive(Clone)]
+pub(crate) struct Outgoing {
+    pub(crate) data: Buffer,
+    pub(crate) representation: Representation,
+    /// Whether this call overwrites it before its receivers have necessarily read it.
+    pub(crate) volatile: bool,
+}
+
+pub(crate) struct Call {
+    pub(crate) communicator: Rc<Communicator>,
+    pub(super) context: u64,
+    pub(crate) sequence: u32,
+    pub(super) signature: u16,
+    phase: Cell<u8>,
+    /// Whether `Meetings` holds this call's request.
+    pub(super) listening: Cell<bool>,
+    /// What the status reports.
+    pub(crate) bytes: Cell<u64>,
+    /// A failure of this rank alone. The algorithm goes on, so that the others finish.
+    error: Cell<Option<Error>>,
+    charge: RefCell<Charge>,
+}
+
+impl Call {
+    #[inline]
+    pub(super) fn new(communicator: Rc<Communicator>, sequence: u32, header: Header) -> Self {
+        Self::at(
+            communicator.context,
+            sequence,
+            header.signature(),
+            communicator,
+        )
+    }
+
+    #[inline]
+    fn at(context: u64, sequence: u32, signature: u16, communicator: Rc<Communicator>) -> Self {
+        Self {
+            charge: RefCell::new(communicator.process.endpoint.account.open()),
+            communicator,
+            context,
+            sequence,
+            signature,
+            phase: Cell::new(0),
+            listening: Cell::new(false),
+            bytes: Cell::new(0),
+            error: Cell::new(None),
+        }
+    }
+
+    /// The next run of a persistent collective.
+    pub(super) fn successor(&self, context: u64) -> Self {
+        Self::at(
+            context,
+            self.sequence.wrapping_add(1),
+            self.signature,
+            self.communicator.clone(),
+        )
+    }
+
+    /// A part of this call that runs on a communicator made for it.
+    pub(crate) fn nested(&self, communicator: Rc<Communicator>) -> Self {
+        Self::at(communicator.context, 0, self.signature, communicator)
+    }
+
+    #[inline]
+    pub(super) fn finish(&self, result: Result<Made>) -> Finished {
+        let (made, error) = result.map_or_else(
+            |error| (Made::Nothing, Some(error)),
+            |made| (made, self.error.take()),
+        );
+        Finished {
+            made,
+            bytes: self.bytes.get(),
+            error,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn process(&self) -> &Process {
+        &self.communicator.process
+    }
+
+    /// Records a failure, unless there already is one.
+    #[cold]
+    pub(crate) fn note(&self, error: Error) {
+        self.error.set(self.error.take().or(Some(error)));
+    }
+
+    #[inline]
+    pub(crate) fn check(&self, delivery: Delivery) {
+        if let Some(error) = delivery.error {
+            self.note(error.into());
+        }
+    }
+
+    /// Charges host memory until the call ends.
+    pub(crate) fn hold(&self, bytes: usize) -> Result<()> {
+        self.charge.borrow_mut().grow(bytes)
+    }
+
+    /// Host memory for `count` items.
+    pub(crate) fn scratch(&self, count: u64, datatype: &Datatype) -> Result<Buffer> {
+        self.hold(usize::try_from(count.saturating_mul(datatype.size())).unwrap_or(usize::MAX))?;
+        Ok(Buffer::scratch(count, datatype))
+    }
+
+    /// A copy of `data` in host memory.
+    pub(crate) fn copy(&self, data: &Buffer) -> Result<Buffer> {
+        let copy = self.scratch(data.count(), data.datatype())?;
+        copy.write(0, data.source());
+        Ok(copy)
+    }
+
+    /// Moves on to an algorithm that reuses the stages of the one before. Every member does.
+    #[inline]
+    pub(crate) fn next_phase(&self) {
+        self.phase.set(self.phase.get() + 1);
+    }
+
+    #[inline]
+    pub(super) fn lane(&self, stage: Stage) -> Lane {
+        Lane(Lane::COLLECTIVE.0 + self.phase.get() * 8 + stage as u8)
+    }
+
+    #[inline]
+    pub(crate) fn envelope(&self, stage: Stage, representation: Representation) -> Envelope {
+        Envelope {
+            context: self.context,
+            source: self.communicator.me,
+            tag: self.sequence,
+            sender: self.process().world_rank,
+            signature: self.signature,
+            lane: self.lane(stage),
+            representation,
+        }
+    }
+
+    /// The user's data, in the representation in which it leaves this rank.
+    #[inline]
+    pub(crate) fn typed(&self, data: Buffer, volatile: bool) -> Result<Outgoing> {
+        let (data, representation) = self.communicator.codec.outgoing(data)?;
+        Ok(Outgoing {
+            data,
+            representation,
+            volatile,
+        })
+    }
+
+    /// A result or control data, exactly as this rank holds it.
+    #[inline]
+    pub(crate) fn raw(&self, data: Buffer) -> Outgoing {
+        Outgoing {
+            data,
+            representation: self.communicator.codec.memory(),
+            volatile: false,
+        }
+    }
+
+    /// What this rank would have received had it sent `outgoing` to itself.
+    #[inline]
+    pub(crate) fn own(&self, outgoing: Outgoing) -> Arrival {
+        Arrival {
+            envelope: self.envelope(Stage::Direct, outgoing.representation),
+            contents: Contents::Own(outgoing.data),
+            _charge: None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn send(&self, member: u32, stage: Stage, outgoing: &Outgoing) -> Result<()> {
+        let (to, envelope) = (
+            self.communicator.world_rank(member),
+            self.envelope(stage, outgoing.representation),
+        );
+        if !self
+            .process()
+            .try_send_copy(to, envelope, outgoing.data.source())
+        {
+            self.process()
+                .send_attached(to, envelope, self.lend(outgoing)?);
+        }
+        Ok(())
+    }
+
+    /// Sends to each of `members` but the caller.
+    #[inline]
+    pub(crate) fn send_to_all(
+        &self,
+        members: &Group,
+        stage: Stage,
+        outgoing: &Outgoing,
+    ) -> Result<()> {
+        let len = outgoing.data.len();
+        if len <= COPIED_TO_MANY_BYTES || members.len() <= 2 {
+            let mut others = members
+                .iter()
+                .filter(|&member| member != self.communicator.me);
+            return others.try_for_each(|member| self.send(member, stage, outgoing));
+        }
+        let process = self.process();
+        let copied = len <= EAGER_BYTES && process.endpoint.account.may_buffer();
+        let parcel = if copied {
+            process.hold_copy(outgoing.data.source())
+        } else {
+            self.lend(outgoing)?
+        };
+        self.attach_to_all(
+            members,
+            self.envelope(stage, outgoing.representation),
+            &parcel,
+        );
+        Ok(())
+    }
+
+    pub(super) fn attach_to_all(
+        &self,
+        members: &Group,
+        envelope: Envelope,
+        attachment: &Arc<Attachment>,
+    ) {
+        // Counting the references first keeps that cache line here while receivers drop theirs.
+        let others = members
+            .iter()
+            .filter(|&member| member != self.communicator.me);
+        let copies: Vec<_> = others
+            .map(|member| (self.communicator.world_rank(member), attachment.clone()))
+            .collect();
+        copies
+            .into_iter()
+            .for_each(|(to, attachment)| self.process().send_attached(to, envelope, attachment));
+    }
+
+    #[inline(never)]
+    fn lend(&self, outgoing: &Outgoing) -> Result<Arc<Attachment>> {
+        let (data, charge) = self.process().lendable(
+            outgoing.data.clone(),
+            outgoing.volatile,
+            self.communicator.codec,
+        )?;
+        Ok(Parcel::wrap(data, Some(self.process().lease()), charge))
+    }
+
+    /// Puts what has arrived into one of the caller's buffers.
+    #[inline]
+    pub(crate) fn deliver(&self, arrival: &Arrival, to: &Buffer) {
+        let representation = arrival.envelope.representation;
+        self.check(match arrival.contents.parcel() {
+            Some(parcel) => self.communicator.unload(parcel, representation, to),
+            None => self
+                .communicator
+                .deliver(arrival.contents.source(), representation, to),
+        });
+    }
+}

@@ -1,0 +1,205 @@
+//! Applying an operator to operands that have arrived.
+
+use smallvec::SmallVec;
+use wasmpi_marshal::{Buffer, Datatype, Operator, Reduction, Representation, Source};
+
+use super::call::Call;
+use crate::abi::PREDEFINED_HANDLES;
+use crate::error::{Class, Error, Result, error};
+use crate::transport::{Arrival, Contents};
+use crate::upcalls::Upcall;
+
+/// An operator that is valid on a datatype.
+#[derive(Clone)]
+pub(crate) enum Combiner {
+    Predefined(Reduction, Operator),
+    /// The guest applies it, and is told the handle of the datatype.
+    User {
+        operator: u32,
+        handle: u32,
+        datatype: Datatype,
+    },
+}
+
+impl Combiner {
+    #[inline]
+    pub(crate) fn new(
+        operator: u32,
+        handle: u32,
+        datatype: &Datatype,
+        memory: Representation,
+    ) -> Result<Self> {
+        if operator >= PREDEFINED_HANDLES {
+            return Ok(Self::User {
+                operator,
+                handle,
+                datatype: datatype.clone(),
+            });
+        }
+        match Operator::predefined(operator) {
+            Some(operator @ (Operator::Replace | Operator::NoOp)) => Err(error!(
+                OP,
+                "{} is only for one-sided calls",
+                operator.name()
+            )),
+            Some(operator) => Ok(Self::Predefined(
+                Reduction::new(operator, datatype, memory)?,
+                operator,
+            )),
+            None if operator == 0x20 => Err(error!(OP, "the operator is MPI_OP_NULL")),
+            None => Err(error!(OP, "{operator:#x} is not an operator")),
+        }
+    }
+
+    /// What tells it from other operators in a signature. Ranks number their own differently.
+    #[inline]
+    pub(super) fn code(&self) -> u8 {
+        match self {
+            Self::Predefined(_, operator) => *operator as u8,
+            Self::User { .. } => 15,
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_predefined(&self) -> bool {
+        matches!(self, Self::Predefined(..))
+    }
+
+    pub(super) fn is_commutative(&self) -> bool {
+        !matches!(self, Self::User { operator, .. } if operator % 2 == 0)
+    }
+
+    /// As [`Self::fold`], for operands as long as `into`.
+    pub(super) async fn fold_whole(
+        &self,
+        call: &Call,
+        operands: &mut [Arrival],
+        into: &Buffer,
+    ) -> Result<()> {
+        self.fold(call, operands, into.count(), 0, into).await
+    }
+
+    /// Combines, in their order, the items from `first` of operands that have `count` each.
+    #[inline]
+    pub(super) async fn fold(
+        &self,
+        call: &Call,
+        operands: &mut [Arrival],
+        count: u64,
+        first: u64,
+        into: &Buffer,
+    ) -> Result<()> {
+        let (memory, size) = (call.communicator.codec.memory(), into.datatype().size());
+        for operand in operands.iter_mut() {
+            if operand.envelope.representation == memory {
+                call.communicator.count(1, into.len(), 0);
+            } else {
+                convert(call, operand, count, into.datatype())?;
+            }
+            if operand.contents.len() as u64 != count * size {
+                call.note(wrong_length(operand, count * size));
+                return Ok(());
+            }
+        }
+        let parts = operands.iter().map(|operand| {
+            operand
+                .contents
+                .source()
+                .slice((first * size) as usize, into.len())
+        });
+        match self {
+            _ if into.is_empty() => {}
+            Self::Predefined(reduction, _) => {
+                reduction.fold(&parts.collect::<SmallVec<[_; 4]>>(), into)
+            }
+            Self::User {
+                operator,
+                handle,
+                datatype,
+            } => {
+                Box::pin(apply(
+                    call,
+                    *operator,
+                    *handle,
+                    datatype,
+                    parts.collect(),
+                    into,
+                ))
+                .await?
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn convert(call: &Call, operand: &mut Arrival, count: u64, datatype: &Datatype) -> Result<()> {
+    let converted = call.scratch(count, datatype)?;
+    let delivery = call.communicator.deliver(
+        operand.contents.source(),
+        operand.envelope.representation,
+        &converted,
+    );
+    let items = (delivery.bytes as u64)
+        .checked_div(datatype.size())
+        .unwrap_or(count);
+    call.check(delivery);
+    operand.contents = Contents::Own(converted.items(0, items));
+    operand.envelope.representation = call.communicator.codec.memory();
+    Ok(())
+}
+
+#[cold]
+fn wrong_length(operand: &Arrival, expected: u64) -> Error {
+    let len = operand.contents.len() as u64;
+    let class = if len > expected {
+        Class::TRUNCATE
+    } else {
+        Class::COUNT
+    };
+    Error::new(
+        class,
+        format_args!(
+            "world rank {} gave {len} bytes to a reduction of {expected}",
+            operand.envelope.sender
+        ),
+    )
+}
+
+/// Has the guest fold from the right, which is how a user's function takes its operands.
+async fn apply(
+    call: &Call,
+    operator: u32,
+    handle: u32,
+    datatype: &Datatype,
+    mut operands: Vec<Source<'_>>,
+    into: &Buffer,
+) -> Result<()> {
+    let Some(last) = operands.pop() else {
+        return Ok(());
+    };
+    if operands.is_empty() {
+        into.write(0, last);
+        return Ok(());
+    }
+    let process = call.process();
+    let workspace = process.workspace(2, into.count(), datatype).await?;
+    let ((input_address, input), (inout_address, inout)) =
+        (&workspace.buffers[0], &workspace.buffers[1]);
+    inout.write(0, last);
+    while let Some(operand) = operands.pop() {
+        input.write(0, operand);
+        process
+            .upcall(Upcall::Apply {
+                operator,
+                input: *input_address,
+                inout: *inout_address,
+                count: into.count() as i64,
+                datatype: handle,
+            })
+            .await;
+    }
+    into.write(0, inout.source());
+    process.release(workspace).await;
+    Ok(())
+}

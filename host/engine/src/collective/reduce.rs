@@ -1,0 +1,285 @@
+//! Reduce, allreduce and reduce-scatter: one algorithm, which differs only in who wants which items.
+//!
+//! Operands are always combined in member order, and work is divided by items, so the result does
+//! not depend on timing or on the number of workers.
+
+use std::ops::Range;
+
+use wasmpi_marshal::Buffer;
+
+use super::call::{Call, Stage};
+use super::combiner::Combiner;
+use super::exchange::DIRECT_MEMBERS;
+use crate::error::Result;
+use crate::group::Group;
+use crate::transport::Arrival;
+
+/// Up to here, a few members each combine everything, which saves a step.
+const REPEATED_BYTES: usize = 1 << 10;
+/// Two members read no more from each other that way, so they do it for longer.
+const REPEATED_BY_TWO_BYTES: usize = 64 << 10;
+/// The operand bytes that make it worth bringing in one more worker.
+const BYTES_PER_WORKER: usize = 64 << 10;
+
+/// Who wants the result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Audience {
+    Root(u32),
+    Everyone,
+    /// Each member wants its own part.
+    Parts,
+}
+
+pub(super) struct Reduce {
+    pub(super) combiner: Combiner,
+    pub(super) audience: Audience,
+    /// None at the root of an intercommunicator, which only receives.
+    pub(super) input: Option<Buffer>,
+    /// Empty where no result is wanted.
+    pub(super) output: Buffer,
+    /// The number of items in each input, and the first of them that `output` takes.
+    pub(super) count: u64,
+    pub(super) first: u64,
+    pub(super) in_place: bool,
+}
+
+/// Who does what. Each reducer combines one slice for the whole audience, unless it is `repeated`:
+/// then the reducers are the audience, and each combines what it wants itself.
+struct Plan {
+    contributors: Group,
+    reducers: Group,
+    audience: Group,
+    repeated: bool,
+}
+
+impl Reduce {
+    #[inline]
+    pub(super) async fn run(&self, call: &Call) -> Result<()> {
+        let communicator = &call.communicator;
+        let roster = &communicator.roster;
+        if roster.spans_nodes()
+            && !communicator.is_inter()
+            && (roster.consecutive || self.combiner.is_commutative())
+        {
+            return Box::pin(self.across_nodes(call)).await;
+        }
+        let audience = |group: &Range<u32>| match self.audience {
+            Audience::Root(root) if group.contains(&root) => Group::one(root),
+            Audience::Root(_) => Group::EMPTY,
+            _ => Group::range(group.clone()),
+        };
+        let (own, peers, one_node) = (
+            &communicator.own,
+            &communicator.peers,
+            !roster.spans_nodes(),
+        );
+        let mut plan = self.plan(call, Group::range(own.clone()), audience(peers), one_node);
+        let operand = self.contribute(call, &plan)?;
+        if communicator.is_inter() {
+            plan = self.plan(call, Group::range(peers.clone()), audience(own), one_node);
+        }
+        self.combine(call, &plan, operand, self.first, &self.output)
+            .await
+    }
+
+    #[inline]
+    fn plan(&self, call: &Call, contributors: Group, audience: Group, one_node: bool) -> Plan {
+        let communicator = &call.communicator;
+        let bytes = (self.count * self.output.datatype().size()) as usize;
+        let (givers, takers) = (contributors.len(), audience.len());
+        let cheap = bytes <= REPEATED_BYTES
+            || self.audience == Audience::Parts
+            || givers <= 2 && (takers == 1 || bytes <= REPEATED_BY_TWO_BYTES);
+        if takers == 0 || one_node && givers.max(takers) <= DIRECT_MEMBERS && cheap {
+            return Plan {
+                contributors,
+                reducers: audience.clone(),
+                audience,
+                repeated: true,
+            };
+        }
+        let divisible = one_node
+            && self.combiner.is_predefined()
+            && !communicator.codec.is_heterogeneous()
+            && !communicator.is_inter();
+        let workers = if divisible {
+            call.process().node.config.workers.min(givers as usize)
+        } else {
+            1
+        };
+        let shares = (bytes.saturating_mul(givers as usize) / BYTES_PER_WORKER).min(workers) as u32;
+        if shares <= 1 {
+            return Plan {
+                contributors,
+                reducers: Group::one(audience.at(0)),
+                audience,
+                repeated: takers == 1,
+            };
+        }
+        // Ranks are dealt to workers in blocks, so evenly spaced ones run at once.
+        let reducers = contributors.select(&Group::Strided {
+            first: 0,
+            stride: givers / shares,
+            len: shares,
+        });
+        Plan {
+            contributors,
+            reducers,
+            audience,
+            repeated: false,
+        }
+    }
+
+    /// Sends the caller's input to the reducers, and returns it too if the caller is one.
+    #[inline]
+    fn contribute(&self, call: &Call, plan: &Plan) -> Result<Option<Arrival>> {
+        let Some(input) = &self.input else {
+            return Ok(None);
+        };
+        // A part lands at the start of the buffer, on items that are still to be read.
+        let shifted = self.in_place && self.audience == Audience::Parts;
+        let input = call.typed(
+            if shifted {
+                call.copy(input)?
+            } else {
+                input.clone()
+            },
+            self.in_place && plan.repeated && !shifted,
+        )?;
+        call.send_to_all(&plan.reducers, Stage::Up, &input)?;
+        Ok(plan
+            .reducers
+            .contains(call.communicator.me)
+            .then(|| call.own(input)))
+    }
+
+    /// Does the caller's share of the plan, and fills `output` with the items from `first`.
+    #[inline]
+    async fn combine(
+        &self,
+        call: &Call,
+        plan: &Plan,
+        own: Option<Arrival>,
+        first: u64,
+        output: &Buffer,
+    ) -> Result<()> {
+        let me = call.communicator.me;
+        if let Some(reducer) = plan.reducers.position(me) {
+            let mut operands = call
+                .collect(
+                    Stage::Up,
+                    plan.contributors.len() as usize - usize::from(own.is_some()),
+                )
+                .await?;
+            if let Some(own) = own {
+                operands.insert(
+                    operands.partition_point(|operand| operand.envelope.source < me),
+                    own,
+                );
+            }
+            let slice = if plan.repeated {
+                first..first + output.count()
+            } else {
+                self.slice(plan, reducer)
+            };
+            let (start, len) = (slice.start, slice.end - slice.start);
+            let within = first <= start && slice.end <= first + output.count();
+            let result = if within {
+                output.items(start - first, len)
+            } else {
+                call.scratch(len, output.datatype())?
+            };
+            self.combiner
+                .fold(call, &mut operands, self.count, start, &result)
+                .await?;
+            if plan.repeated {
+                return Ok(());
+            }
+            let result = call.raw(result);
+            call.send_to_all(&plan.audience, Stage::Down, &result)?;
+            if !within {
+                take_overlap(call, &call.own(result), slice, first, output);
+            }
+        }
+        if plan.audience.contains(me) {
+            let others = plan.reducers.len() as usize - usize::from(plan.reducers.contains(me));
+            for result in &call.collect(Stage::Down, others).await? {
+                let reducer = plan.reducers.position(result.envelope.source).unwrap_or(0);
+                take_overlap(call, result, self.slice(plan, reducer), first, output);
+            }
+        }
+        Ok(())
+    }
+
+    fn slice(&self, plan: &Plan, reducer: u32) -> Range<u64> {
+        let boundary = |reducer: u32| {
+            (u128::from(self.count) * u128::from(reducer) / u128::from(plan.reducers.len())) as u64
+        };
+        if plan.reducers.len() == 1 {
+            0..self.count
+        } else {
+            boundary(reducer)..boundary(reducer + 1)
+        }
+    }
+
+    /// Within each node, then between their leaders, then from each leader to its audience.
+    async fn across_nodes(&self, call: &Call) -> Result<()> {
+        let (communicator, datatype) = (&call.communicator, self.output.datatype());
+        let (roster, me) = (&communicator.roster, communicator.me);
+        let leads = me == roster.leader();
+        let alone =
+            roster.local.len() == 1 && !self.in_place && !communicator.codec.is_heterogeneous();
+        let total = match &self.input {
+            Some(input) if alone => input.clone(),
+            _ => {
+                let total = call.scratch(if leads { self.count } else { 0 }, datatype)?;
+                let plan = self.plan(
+                    call,
+                    roster.local.clone(),
+                    Group::one(roster.leader()),
+                    true,
+                );
+                self.combine(call, &plan, self.contribute(call, &plan)?, 0, &total)
+                    .await?;
+                total
+            }
+        };
+        call.next_phase();
+        let audience = match self.audience {
+            Audience::Root(root) if roster.local.contains(root) => Group::one(root),
+            Audience::Root(_) => Group::EMPTY,
+            _ => roster.local.clone(),
+        };
+        let result = if leads {
+            let result = call.raw(call.reduce_between_nodes(&self.combiner, total).await?);
+            call.send_to_all(&audience, Stage::Down, &result)?;
+            call.own(result)
+        } else if audience.contains(me) {
+            call.receive_from(Stage::Down, roster.leader()).await?
+        } else {
+            return Ok(());
+        };
+        take_overlap(call, &result, 0..self.count, self.first, &self.output);
+        Ok(())
+    }
+}
+
+/// Copies what `result`, the items of `slice`, has of the items that `output` takes from `first`.
+fn take_overlap(call: &Call, result: &Arrival, slice: Range<u64>, first: u64, output: &Buffer) {
+    let (start, end) = (
+        slice.start.max(first),
+        slice.end.min(first + output.count()),
+    );
+    if start < end {
+        let size = output.datatype().size();
+        let data = result.contents.source().slice(
+            ((start - slice.start) * size) as usize,
+            ((end - start) * size) as usize,
+        );
+        call.check(call.communicator.deliver(
+            data,
+            result.envelope.representation,
+            &output.items(start - first, end - start),
+        ));
+    }
+}

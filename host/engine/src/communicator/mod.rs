@@ -1,0 +1,257 @@
+//! Communicators: who the members are, where they run, and what their data looks like.
+//!
+//! A *member* is a place in the whole communicator. On an intercommunicator the two groups follow
+//! each other, in the same order at every rank, so that one set of algorithms serves both kinds.
+
+mod connect;
+mod create;
+mod queries;
+mod roster;
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use queries::Description;
+pub(crate) use roster::{Encodings, Roster, Rosters, Shape};
+use wasmpi_marshal::{Buffer, Codec, Delivery, Representation, Source};
+
+use crate::abi::COMM_NULL;
+use crate::account::Charge;
+use crate::error::{Class, Result, require};
+use crate::group::{Group, fingerprint};
+use crate::handles::Kind;
+use crate::operation::{Mode, Operation};
+use crate::process::Process;
+use crate::sessions::Session;
+use crate::statistics::{CommunicatorTraffic, Traffic};
+use crate::topology::Layout;
+use crate::transport::Parcel;
+
+pub(crate) static COMMUNICATORS: Kind = Kind {
+    code: 3,
+    noun: "communicator",
+    class: Class::COMM,
+    null: (COMM_NULL, "MPI_COMM_NULL"),
+    weight: 0,
+};
+
+/// One member's view of a communicator.
+pub(crate) struct Communicator {
+    /// Tells its packets from all others. Members derive it by hashing what they already agree on,
+    /// so making a communicator needs no agreement of its own.
+    pub(crate) context: u64,
+    pub(crate) codec: Codec,
+    /// The caller's member.
+    pub(crate) me: u32,
+    /// The members of the caller's group.
+    pub(crate) own: Range<u32>,
+    /// The members that ranks in calls refer to.
+    pub(crate) peers: Range<u32>,
+    pub(crate) roster: Arc<Roster>,
+    pub(crate) encodings: Encodings,
+    pub(crate) process: Rc<Process>,
+    pub(crate) session: Rc<Session>,
+    pub(crate) topology: Option<Rc<Layout>>,
+    /// The number of its next collective.
+    pub(crate) sequence: Cell<u32>,
+    origin: Operation,
+    name: RefCell<Option<String>>,
+    traffic: Cell<Traffic>,
+    _charge: Charge,
+}
+
+impl Communicator {
+    /// The caller's view of `shape`, or none if it is not a member.
+    pub(crate) fn new(
+        process: &Rc<Process>,
+        session: &Rc<Session>,
+        shape: Shape,
+        origin: Operation,
+        topology: Option<Rc<Layout>>,
+    ) -> Result<Option<Rc<Self>>> {
+        let Shape {
+            context,
+            roster,
+            encodings,
+            first_group,
+        } = shape;
+        let Some(me) = roster.members.position(process.world_rank) else {
+            return Ok(None);
+        };
+        let size = roster.members.len();
+        let (own, peers) = match first_group {
+            None => (0..size, 0..size),
+            Some(first) if me < first => (0..first, first..size),
+            Some(first) => (first..size, 0..first),
+        };
+        let shared = 16 * size as usize / roster.local.len() as usize;
+        Ok(Some(Rc::new(Self {
+            _charge: process
+                .endpoint
+                .account
+                .charge(2 * size_of::<Self>() + shared)?,
+            codec: Codec::new(session.memory, encodings.at(me), encodings.is_mixed()),
+            process: process.clone(),
+            session: session.clone(),
+            sequence: Cell::new(0),
+            name: RefCell::new(None),
+            traffic: Cell::default(),
+            context,
+            me,
+            own,
+            peers,
+            roster,
+            encodings,
+            topology,
+            origin,
+        })))
+    }
+
+    /// Another communicator of this rank's, in the same session.
+    pub(crate) fn child(
+        &self,
+        shape: Shape,
+        origin: Operation,
+        topology: Option<Rc<Layout>>,
+    ) -> Result<Option<Rc<Self>>> {
+        Self::new(&self.process, &self.session, shape, origin, topology)
+    }
+
+    /// The same members under another context.
+    pub(crate) fn shape(&self, context: u64) -> Shape {
+        let first_group = self.is_inter().then(|| self.own.end.min(self.peers.end));
+        Shape {
+            context,
+            roster: self.roster.clone(),
+            encodings: self.encodings.clone(),
+            first_group,
+        }
+    }
+
+    /// Some of the members, in this order, as an intracommunicator.
+    pub(crate) fn subshape(&self, context: u64, members: &Group) -> Shape {
+        self.shape(context).select(self.process.node, members)
+    }
+
+    /// The context of what the collective numbered `sequence` makes.
+    pub(crate) fn derive_context(&self, sequence: u32, which: u64) -> u64 {
+        fingerprint([self.context, sequence.into(), which])
+    }
+
+    /// The caller's rank in its own group.
+    #[inline]
+    pub(crate) fn rank(&self) -> u32 {
+        self.me - self.own.start
+    }
+
+    /// The number of members.
+    #[inline]
+    pub(crate) fn members(&self) -> u32 {
+        self.own.end.max(self.peers.end)
+    }
+
+    #[inline]
+    pub(crate) fn world_rank(&self, member: u32) -> u32 {
+        self.roster.members.at(member)
+    }
+
+    #[inline]
+    pub(crate) fn is_inter(&self) -> bool {
+        self.own.start != self.peers.start
+    }
+
+    pub(crate) fn require_intra(&self) -> Result<()> {
+        require!(
+            !self.is_inter(),
+            COMM,
+            "{} is an intercommunicator, which this call does not take",
+            self.name()
+        );
+        Ok(())
+    }
+
+    pub(crate) fn require_inter(&self) -> Result<()> {
+        require!(
+            self.is_inter(),
+            COMM,
+            "{} is not an intercommunicator",
+            self.name()
+        );
+        Ok(())
+    }
+
+    /// The world ranks of a run of members.
+    pub(crate) fn group(&self, members: &Range<u32>) -> Group {
+        self.roster.members.select(&Group::range(members.clone()))
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.name
+            .borrow()
+            .clone()
+            .unwrap_or_else(|| format!("a communicator from {}", self.origin.name(Mode::Blocking)))
+    }
+
+    pub(crate) fn rename(&self, name: String) {
+        self.name
+            .replace(Some(name).filter(|name| !name.is_empty()));
+    }
+
+    /// Puts received data into the caller's buffer, converting it if need be.
+    #[inline]
+    pub(crate) fn deliver(
+        &self,
+        from: Source<'_>,
+        representation: Representation,
+        to: &Buffer,
+    ) -> Delivery {
+        let delivery = self.codec.deliver(from, representation, to);
+        self.count(1, from.len(), delivery.converted);
+        delivery
+    }
+
+    /// As [`Self::deliver`], for data that may be long.
+    pub(crate) fn unload(
+        &self,
+        parcel: &Parcel,
+        representation: Representation,
+        to: &Buffer,
+    ) -> Delivery {
+        let delivery = self.process.unload(parcel, representation, self.codec, to);
+        self.count(1, parcel.data.len(), delivery.converted);
+        delivery
+    }
+
+    #[inline]
+    pub(crate) fn count(&self, messages: usize, bytes: usize, converted: usize) {
+        let mut traffic = self.traffic.get();
+        traffic += Traffic {
+            messages: messages as u64,
+            bytes: bytes as u64,
+            converted_bytes: converted as u64,
+        };
+        self.traffic.set(traffic);
+    }
+
+    pub(crate) fn report_traffic(&self) {
+        let (node, traffic) = (self.process.node, self.traffic.take());
+        if node.config.statistics && traffic.messages > 0 {
+            let heterogeneous = self.codec.is_heterogeneous();
+            node.ledger.add(CommunicatorTraffic {
+                context: self.context,
+                name: self.name(),
+                size: self.members(),
+                heterogeneous,
+                traffic,
+            });
+        }
+    }
+}
+
+impl Drop for Communicator {
+    fn drop(&mut self) {
+        self.report_traffic();
+    }
+}

@@ -1,0 +1,187 @@
+//! What the members of a communicator on one node hold once between them.
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use wasmpi_marshal::Representation;
+
+use crate::group::Group;
+use crate::node::{Node, Placement};
+
+/// Everything that makes a communicator, apart from which member is looking.
+#[derive(Clone)]
+pub(crate) struct Shape {
+    pub(crate) context: u64,
+    pub(crate) roster: Arc<Roster>,
+    pub(crate) encodings: Encodings,
+    /// For an intercommunicator, how many members its first group has.
+    pub(crate) first_group: Option<u32>,
+}
+
+impl Shape {
+    /// An intracommunicator of these world ranks, each in its machine's representation.
+    pub(crate) fn of(node: &Node, context: u64, members: Group) -> Self {
+        Self {
+            context,
+            encodings: node.machines.select(&members),
+            roster: node.roster(members),
+            first_group: None,
+        }
+    }
+
+    /// Some of the members, in this order, as an intracommunicator.
+    pub(crate) fn select(&self, node: &Node, members: &Group) -> Self {
+        let roster = node.roster(self.roster.members.select(members));
+        Self {
+            context: self.context,
+            roster,
+            encodings: self.encodings.select(members),
+            first_group: None,
+        }
+    }
+}
+
+/// The representation of each member.
+#[derive(Clone)]
+pub(crate) enum Encodings {
+    Uniform(Representation),
+    Mixed(Arc<[Representation]>),
+}
+
+impl Encodings {
+    pub(crate) fn new(each: Vec<Representation>) -> Self {
+        let first = each.first().copied().unwrap_or(Representation::WASM32);
+        if each.iter().all(|&other| other == first) {
+            Self::Uniform(first)
+        } else {
+            Self::Mixed(each.into())
+        }
+    }
+
+    pub(crate) fn at(&self, member: u32) -> Representation {
+        match self {
+            Self::Uniform(all) => *all,
+            Self::Mixed(each) => each[member as usize],
+        }
+    }
+
+    pub(crate) fn is_mixed(&self) -> bool {
+        matches!(self, Self::Mixed(_))
+    }
+
+    fn select(&self, members: &Group) -> Self {
+        match self {
+            Self::Mixed(each) if *members != Group::range(0..each.len() as u32) => {
+                Self::new(members.iter().map(|member| self.at(member)).collect())
+            }
+            _ => self.clone(),
+        }
+    }
+}
+
+/// The members of a communicator and the nodes that they are on. The nodes that have any are its
+/// *sites*, numbered in order of their first members.
+pub(crate) struct Roster {
+    /// Their world ranks.
+    pub(crate) members: Group,
+    /// The members on this node.
+    pub(crate) local: Group,
+    /// The first member at each site.
+    pub(crate) leaders: Group,
+    /// This node's site.
+    pub(crate) site: u32,
+    /// The site of each member; empty when there is only one.
+    sites: Box<[u32]>,
+    /// Whether each site's members follow each other.
+    pub(crate) consecutive: bool,
+}
+
+impl Roster {
+    fn new(members: Group, placement: &Placement) -> Self {
+        if placement.nodes() == 1 {
+            let local = Group::range(0..members.len());
+            return Self {
+                members,
+                local,
+                leaders: Group::one(0),
+                site: 0,
+                sites: Box::default(),
+                consecutive: true,
+            };
+        }
+        let (mut site_of_node, mut leaders) = (FxHashMap::default(), Vec::new());
+        let site_of = |member: u32| {
+            *site_of_node
+                .entry(placement.node_of(members.at(member)))
+                .or_insert_with(|| {
+                    leaders.push(member);
+                    leaders.len() as u32 - 1
+                })
+        };
+        let sites: Box<[u32]> = (0..members.len()).map(site_of).collect();
+        let site = site_of_node
+            .get(&placement.here())
+            .copied()
+            .unwrap_or(u32::MAX);
+        Self {
+            local: Group::new(
+                (0..members.len())
+                    .filter(|&member| sites[member as usize] == site)
+                    .collect(),
+            ),
+            consecutive: sites.is_sorted(),
+            sites: if leaders.len() > 1 {
+                sites
+            } else {
+                Box::default()
+            },
+            leaders: Group::new(leaders),
+            members,
+            site,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn spans_nodes(&self) -> bool {
+        !self.sites.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn site_of(&self, member: u32) -> u32 {
+        self.sites.get(member as usize).copied().unwrap_or(0)
+    }
+
+    /// The first member on this node.
+    #[inline]
+    pub(crate) fn leader(&self) -> u32 {
+        self.local.at(0)
+    }
+}
+
+/// The rosters in use on a node, so that ranks which name one group get one roster.
+#[derive(Default)]
+pub(crate) struct Rosters(Mutex<FxHashMap<u64, Weak<Roster>>>);
+
+impl Node {
+    pub(crate) fn roster(&self, members: Group) -> Arc<Roster> {
+        if self.placement().nodes() == 1 && matches!(members, Group::Strided { .. }) {
+            return Arc::new(Roster::new(members, self.placement()));
+        }
+        let mut known = self.rosters.0.lock();
+        if known.len() == known.capacity() {
+            known.retain(|_, roster| roster.strong_count() > 0);
+            let room = known.len();
+            known.reserve(room);
+        }
+        let entry = known.entry(members.fingerprint()).or_default();
+        entry
+            .upgrade()
+            .filter(|roster| roster.members == members)
+            .unwrap_or_else(|| {
+                let roster = Arc::new(Roster::new(members, self.placement()));
+                *entry = Arc::downgrade(&roster);
+                roster
+            })
+    }
+}

@@ -1,0 +1,73 @@
+//! What a guest is told when a call fails: a class for its code, and a cause for its user.
+
+use std::fmt;
+
+/// The result of an engine call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// An MPI error class, by its value in the standard ABI.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Class(pub u32);
+
+macro_rules! classes {
+    ($($name:ident = $value:literal,)*) => {
+        impl Class {
+            $(#[doc = concat!("`MPI_ERR_", stringify!($name), "`")]
+            pub const $name: Class = Class($value);)*
+        }
+    };
+}
+
+classes! {
+    BUFFER = 1, COUNT = 2, TYPE = 3, TAG = 4, COMM = 5, RANK = 6, REQUEST = 7, ROOT = 8, GROUP = 9,
+    OP = 10, TOPOLOGY = 11, DIMS = 12, ARG = 13, TRUNCATE = 15, OTHER = 16, INTERN = 17,
+    INFO_VALUE = 33, NO_MEM = 39, NOT_SAME = 40, SESSION = 60,
+}
+
+/// An MPI error. It is one word, so that a `Result` stays in registers on the hot paths.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", .0.1)]
+pub struct Error(Box<(Class, String)>);
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(class: Class, cause: fmt::Arguments<'_>) -> Self {
+        Self(Box::new((class, cause.to_string())))
+    }
+
+    /// Its class.
+    pub fn class(&self) -> Class {
+        self.0.0
+    }
+}
+
+impl From<wasmpi_marshal::Error> for Error {
+    #[cold]
+    fn from(error: wasmpi_marshal::Error) -> Self {
+        Self::new(Class(error.class()), format_args!("{error}"))
+    }
+}
+
+/// An [`Error`] of the named class, with a formatted cause.
+macro_rules! error {
+    ($class:ident, $($cause:tt)*) => {
+        $crate::Error::new($crate::Class::$class, format_args!($($cause)*))
+    };
+}
+
+/// Returns that error unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($error:tt)*) => {
+        if !$condition {
+            return Err($crate::error::error!($($error)*));
+        }
+    };
+}
+
+pub(crate) use {error, require};
+
+/// A count from the guest, which must not be negative.
+#[inline]
+pub(crate) fn count(value: i64) -> Result<u64> {
+    u64::try_from(value).map_err(|_| error!(COUNT, "count {value} is negative"))
+}

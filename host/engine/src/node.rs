@@ -1,0 +1,217 @@
+//! What the ranks of one host process share.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use crossbeam_utils::CachePadded;
+use parking_lot::Mutex;
+use wasmpi_marshal::Representation;
+
+use crate::account::Account;
+use crate::collective::BarrierLedger;
+use crate::communicator::{Encodings, Rosters};
+use crate::group::Group;
+use crate::process_sets::{ProcessSet, Versions, built_in_sets};
+use crate::remote::Remote;
+use crate::statistics::Ledger;
+use crate::transport::mailbox::Mailbox;
+use crate::transport::{Arrival, Packet};
+
+/// Which ranks run where. World ranks are numbered node by node.
+#[derive(Clone, Debug)]
+pub struct Placement {
+    /// The first rank of each node, then the size of the world.
+    starts: Vec<u32>,
+    here: u32,
+}
+
+impl Placement {
+    /// All ranks on this node.
+    pub fn single(ranks: u32) -> Self {
+        Self::new(&[ranks], 0)
+    }
+
+    /// So many ranks on each node, seen from node `here`.
+    pub fn new(ranks_per_node: &[u32], here: u32) -> Self {
+        let ends = ranks_per_node.iter().scan(0, |total, ranks| {
+            *total += ranks;
+            Some(*total)
+        });
+        Self {
+            starts: std::iter::once(0).chain(ends).collect(),
+            here,
+        }
+    }
+
+    /// The number of ranks in the job.
+    pub fn world_size(&self) -> u32 {
+        self.starts[self.starts.len() - 1]
+    }
+
+    /// The number of nodes.
+    pub fn nodes(&self) -> u32 {
+        self.starts.len() as u32 - 1
+    }
+
+    /// This node's number.
+    pub fn here(&self) -> u32 {
+        self.here
+    }
+
+    /// The world ranks of a node.
+    pub fn ranks_of(&self, node: u32) -> Range<u32> {
+        self.starts[node as usize]..self.starts[node as usize + 1]
+    }
+
+    /// The world ranks of this node.
+    pub fn local_ranks(&self) -> Range<u32> {
+        self.ranks_of(self.here)
+    }
+
+    /// The node of a world rank.
+    pub fn node_of(&self, rank: u32) -> u32 {
+        self.starts.partition_point(|&start| start <= rank) as u32 - 1
+    }
+}
+
+/// A job, as one node needs to know it. Ranks are world ranks, and all are within the world.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// Which ranks run where.
+    pub placement: Placement,
+    /// How many of this node's ranks can run at once.
+    pub workers: usize,
+    /// The ranks of each program of the command line.
+    pub applications: Vec<Vec<u32>>,
+    /// The user's process sets, each of distinct ranks, with names that `check_set_name` accepts.
+    pub process_sets: Vec<(String, Vec<u32>)>,
+    /// The ranks that stand for each named machine; the rest are `wasm32`.
+    pub machines: Vec<(String, Vec<u32>)>,
+    /// The name of this node.
+    pub processor: String,
+    /// The bytes of host memory that each rank may hold.
+    pub memory_share: usize,
+    /// Whether anyone will ask for [`Node::statistics`].
+    pub statistics: bool,
+}
+
+impl Config {
+    /// One program on every rank, with nothing special.
+    pub fn new(placement: Placement, workers: usize) -> Self {
+        Self {
+            applications: vec![(0..placement.world_size()).collect()],
+            placement,
+            workers,
+            process_sets: Vec::new(),
+            machines: Vec::new(),
+            processor: "localhost".to_owned(),
+            memory_share: 1 << 30,
+            statistics: false,
+        }
+    }
+}
+
+/// The part of a rank that other ranks reach.
+pub(crate) struct Endpoint {
+    pub(crate) mailbox: Mailbox<Packet>,
+    pub(crate) account: CachePadded<Account>,
+    /// The messages that the rank had not received when it ended.
+    pub(crate) unreceived: Mutex<Vec<Arrival>>,
+}
+
+/// The engine of one host process. It lasts as long as the process, so that nothing on a message's
+/// path counts references to it.
+pub struct Node {
+    pub(crate) config: Config,
+    first_rank: u32,
+    endpoints: Box<[Endpoint]>,
+    /// The representation of each world rank, before any session asks for another.
+    pub(crate) machines: Encodings,
+    pub(crate) applications: Vec<Group>,
+    pub(crate) process_sets: Vec<ProcessSet>,
+    pub(crate) versions: Versions,
+    pub(crate) rosters: Rosters,
+    pub(crate) barriers: BarrierLedger,
+    pub(crate) ledger: Ledger,
+    pub(crate) remote: OnceLock<Remote>,
+}
+
+impl Node {
+    /// Makes the node, with a mailbox for each of its ranks.
+    pub fn new(config: Config) -> &'static Self {
+        let local = config.placement.local_ranks();
+        // Few ranks get rings long enough for a deep pipeline; many share the caches.
+        let (slots, arena_bytes) = match local.len() {
+            0..=8 => (256, 128 << 10),
+            9..=256 => (128, 32 << 10),
+            _ => (32, 16 << 10),
+        };
+        let endpoint = |_| Endpoint {
+            mailbox: Mailbox::new(slots, arena_bytes),
+            account: CachePadded::new(Account::new(config.memory_share)),
+            unreceived: Mutex::default(),
+        };
+        let mut machines = vec![Representation::WASM32; config.placement.world_size() as usize];
+        for (name, ranks) in &config.machines {
+            let machine =
+                Representation::machine(name).expect("the command line checks machine names");
+            ranks
+                .iter()
+                .for_each(|&rank| machines[rank as usize] = machine);
+        }
+        let applications: Vec<Group> = config
+            .applications
+            .iter()
+            .cloned()
+            .map(Group::new)
+            .collect();
+        Box::leak(Box::new(Self {
+            first_rank: local.start,
+            endpoints: local.map(endpoint).collect(),
+            process_sets: built_in_sets(&config, &applications, &machines),
+            machines: Encodings::new(machines),
+            applications,
+            versions: Versions::default(),
+            rosters: Rosters::default(),
+            barriers: BarrierLedger::default(),
+            ledger: Ledger::default(),
+            remote: OnceLock::new(),
+            config,
+        }))
+    }
+
+    /// Which ranks run where.
+    pub fn placement(&self) -> &Placement {
+        &self.config.placement
+    }
+
+    /// Whether a rank of this node is parked in MPI, with nothing in its mailbox.
+    pub fn is_parked(&self, rank: u32) -> bool {
+        self.endpoint(rank)
+            .is_some_and(|endpoint| endpoint.mailbox.is_parked())
+    }
+
+    /// The bytes of host memory charged to a rank of this node.
+    pub fn charged(&self, rank: u32) -> usize {
+        self.endpoint(rank)
+            .map_or(0, |endpoint| endpoint.account.used())
+    }
+
+    /// Changes how much host memory a rank of this node may hold.
+    pub fn set_memory_share(&self, rank: u32, bytes: usize) {
+        self.endpoint(rank)
+            .iter()
+            .for_each(|endpoint| endpoint.account.set_share(bytes));
+    }
+
+    /// The endpoint of a world rank, if that is on this node.
+    #[inline]
+    pub(crate) fn endpoint(&self, rank: u32) -> Option<&Endpoint> {
+        self.endpoints
+            .get(rank.wrapping_sub(self.first_rank) as usize)
+    }
+
+    pub(crate) fn has_core_per_rank(&self) -> bool {
+        self.endpoints.len() <= self.config.workers
+    }
+}

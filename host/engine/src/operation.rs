@@ -1,0 +1,85 @@
+//! The names of operations, for errors and reports.
+
+/// When an operation runs; `types.wit` describes each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Mode {
+    Blocking,
+    Nonblocking,
+    Persistent,
+}
+
+macro_rules! operations {
+    ($($variant:ident $name:literal,)*) => {
+        /// What a request does. The v and w forms of a collective are one operation with it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Operation {
+            $(#[doc = concat!("`", $name, "`")] $variant,)*
+        }
+
+        impl Operation {
+            pub(crate) const ALL: &[(Self, &str)] = &[$((Self::$variant, $name),)*];
+        }
+    };
+}
+
+operations! {
+    Send "MPI_Send",
+    SynchronousSend "MPI_Ssend",
+    Receive "MPI_Recv",
+    SendReceive "MPI_Sendrecv",
+    PartitionedSend "MPI_Psend",
+    PartitionedReceive "MPI_Precv",
+    Probe "MPI_Probe",
+    Generalized "MPI_Grequest_start",
+    CloseSession "MPI_Finalize",
+    Barrier "MPI_Barrier",
+    Broadcast "MPI_Bcast",
+    Gather "MPI_Gather",
+    Scatter "MPI_Scatter",
+    AllGather "MPI_Allgather",
+    AllToAll "MPI_Alltoall",
+    Reduce "MPI_Reduce",
+    AllReduce "MPI_Allreduce",
+    ReduceScatter "MPI_Reduce_scatter",
+    Scan "MPI_Scan",
+    ExclusiveScan "MPI_Exscan",
+    NeighborAllGather "MPI_Neighbor_allgather",
+    NeighborAllToAll "MPI_Neighbor_alltoall",
+    NeighborAllReduce "MPIX_Neighbor_allreduce",
+    DynamicBroadcast "MPIX_Bcast_dyn",
+    DynamicGather "MPIX_Gather_dyn",
+    DynamicAllGather "MPIX_Allgather_dyn",
+    DynamicScatter "MPIX_Scatter_dyn",
+    RequestedScatter "MPIX_Scatterdv",
+    RequestedReduceScatter "MPIX_Reduce_scatterdv",
+    SparseAllToAll "MPIX_Alltoalldv",
+    Duplicate "MPI_Comm_dup",
+    Split "MPI_Comm_split",
+    Create "MPI_Comm_create",
+    CreateAmong "MPI_Comm_create_group",
+    FromGroup "MPI_Comm_create_from_group",
+    Connect "MPI_Intercomm_create",
+    Merge "MPI_Intercomm_merge",
+    CreateCartesian "MPI_Cart_create",
+    CreateSubgrid "MPI_Cart_sub",
+    CreateGraph "MPI_Graph_create",
+    CreateAdjacent "MPI_Dist_graph_create_adjacent",
+    CreateDistributed "MPI_Dist_graph_create",
+    CreateStencil "MPIX_Cart_to_graph",
+    Publish "MPIX_Session_publish_pset",
+}
+
+impl Operation {
+    /// The name of the C call that does it in this mode.
+    pub fn name(self, mode: Mode) -> String {
+        let name = Self::ALL[self as usize].1;
+        let (prefix, stem) = name.split_once('_').expect("every name has a prefix");
+        match (mode, self) {
+            (Mode::Blocking, _) | (_, Self::Generalized) => name.to_owned(),
+            (Mode::Nonblocking, Self::Duplicate) => "MPI_Comm_idup".to_owned(),
+            (Mode::Nonblocking, _) => format!("{prefix}_I{}", stem.to_lowercase()),
+            (Mode::Persistent, _) => format!("{name}_init"),
+        }
+    }
+}

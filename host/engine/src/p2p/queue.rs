@@ -1,0 +1,246 @@
+//! Receives that wait for messages, or messages that wait for receives, in order of arrival.
+//!
+//! Most matches are at the front, and cost no hashing. Past the first few entries a search uses an
+//! index that is built as needed, so a match never costs more for a longer queue.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use crate::abi::{ANY_SOURCE, ANY_TAG};
+
+const SCANNED: usize = 8;
+
+/// What a message has, or what a receive accepts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Pattern {
+    pub(crate) context: u64,
+    pub(crate) source: i32,
+    pub(crate) tag: i32,
+}
+
+impl Pattern {
+    #[inline]
+    fn accepts(self, message: Self) -> bool {
+        self == message.widen(self.wildcards())
+    }
+
+    /// One bit for each of its fields that is a wildcard.
+    #[inline]
+    fn wildcards(self) -> usize {
+        usize::from(self.source == ANY_SOURCE) | usize::from(self.tag == ANY_TAG) << 1
+    }
+
+    #[inline]
+    fn widen(self, wildcards: usize) -> Self {
+        Self {
+            context: self.context,
+            source: if wildcards & 1 == 0 {
+                self.source
+            } else {
+                ANY_SOURCE
+            },
+            tag: if wildcards & 2 == 0 {
+                self.tag
+            } else {
+                ANY_TAG
+            },
+        }
+    }
+}
+
+/// Serial numbers by widened pattern. Removed entries are dropped when a search meets them.
+#[derive(Default)]
+struct Index {
+    serials: FxHashMap<Pattern, VecDeque<usize>>,
+    len: usize,
+    /// The first serial number that is not indexed yet.
+    end: usize,
+}
+
+pub(crate) struct Queue<T> {
+    /// An entry removed from the middle leaves a gap, so that serial numbers stay valid.
+    entries: VecDeque<Option<(Pattern, T)>>,
+    first_serial: usize,
+    live: usize,
+    /// One for each set of wildcards.
+    indexes: Option<Box<[Index; 4]>>,
+}
+
+impl<T> Default for Queue<T> {
+    fn default() -> Self {
+        Self {
+            entries: VecDeque::new(),
+            first_serial: 0,
+            live: 0,
+            indexes: None,
+        }
+    }
+}
+
+impl<T> Queue<T> {
+    #[inline]
+    pub(crate) fn push(&mut self, pattern: Pattern, value: T) {
+        self.entries.push_back(Some((pattern, value)));
+        self.live += 1;
+    }
+
+    /// In a queue of messages, the place of the oldest that `receive` accepts.
+    #[inline]
+    pub(crate) fn find_message(&mut self, receive: Pattern) -> Option<usize> {
+        self.scan(|message| receive.accepts(message))
+            .unwrap_or_else(|| self.look_up(receive.wildcards(), receive))
+    }
+
+    /// In a queue of receives, the place of the oldest that accepts `message`.
+    #[inline]
+    pub(crate) fn find_receive(&mut self, message: Pattern) -> Option<usize> {
+        let scanned = self.scan(|receive| receive.accepts(message));
+        scanned.unwrap_or_else(|| {
+            (0..4)
+                .filter_map(|wildcards| self.look_up(0, message.widen(wildcards)))
+                .min()
+        })
+    }
+
+    /// The answer, if the first few entries settle it.
+    #[inline]
+    fn scan(&self, matches: impl Fn(Pattern) -> bool) -> Option<Option<usize>> {
+        let len = self.entries.len();
+        let place = (0..len.min(SCANNED))
+            .find(|&place| matches!(&self.entries[place], Some((pattern, _)) if matches(*pattern)));
+        (place.is_some() || len <= SCANNED).then_some(place)
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, wildcards: usize, key: Pattern) -> Option<usize> {
+        let (entries, first) = (&self.entries, self.first_serial);
+        let index = &mut self.indexes.get_or_insert_default()[wildcards];
+        if index.len > 4 * entries.len() {
+            *index = Index::default();
+        }
+        for serial in index.end.max(first)..first + entries.len() {
+            if let Some((pattern, _)) = &entries[serial - first] {
+                index
+                    .serials
+                    .entry(pattern.widen(wildcards))
+                    .or_default()
+                    .push_back(serial);
+                index.len += 1;
+            }
+        }
+        index.end = first + entries.len();
+        let serials = index.serials.get_mut(&key)?;
+        while let Some(&serial) = serials.front() {
+            if serial >= first && entries[serial - first].is_some() {
+                return Some(serial - first);
+            }
+            serials.pop_front();
+        }
+        None
+    }
+
+    /// The place of the oldest entry that satisfies `wanted`, by looking at each.
+    pub(crate) fn position(&self, wanted: impl Fn(&T) -> bool) -> Option<usize> {
+        self.entries
+            .iter()
+            .position(|entry| entry.as_ref().is_some_and(|(_, value)| wanted(value)))
+    }
+
+    /// The entry at a place that a search has just given.
+    pub(crate) fn get(&self, place: usize) -> &T {
+        &self.entries[place]
+            .as_ref()
+            .expect("searches give live places")
+            .1
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, place: usize) -> T {
+        let (_, value) = self.entries[place]
+            .take()
+            .expect("searches give live places");
+        self.live -= 1;
+        while let Some(None) = self.entries.front() {
+            self.entries.pop_front();
+            self.first_serial += 1;
+        }
+        if self.entries.len() > 4 * self.live + SCANNED / 2 {
+            self.close_gaps();
+        }
+        value
+    }
+
+    #[cold]
+    fn close_gaps(&mut self) {
+        self.entries.retain(Option::is_some);
+        self.indexes = None;
+    }
+
+    pub(crate) fn drain(&mut self) -> impl Iterator<Item = T> + use<T> {
+        std::mem::take(self)
+            .entries
+            .into_iter()
+            .flatten()
+            .map(|(_, value)| value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Posts and matches at random on both queues, against lists that are searched from the front.
+    #[test]
+    fn matches_as_a_plain_list_does() {
+        for seed in 0..200 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut messages, mut receives) = (Queue::default(), Queue::default());
+            let (mut plain_messages, mut plain_receives) =
+                (Vec::<(Pattern, u32)>::new(), Vec::<(Pattern, u32)>::new());
+            let values = random.i32(1..12);
+            for id in 0..3000 {
+                let exact = Pattern {
+                    context: random.u64(0..2),
+                    source: random.i32(0..values),
+                    tag: random.i32(0..values),
+                };
+                // Each side leads in turn, so that both queues get long and drain again.
+                if random.u32(0..10) < if id / 300 % 2 == 0 { 8 } else { 2 } {
+                    let expected = plain_receives
+                        .iter()
+                        .position(|(receive, _)| receive.accepts(exact))
+                        .map(|place| plain_receives.remove(place).1);
+                    assert_eq!(
+                        receives
+                            .find_receive(exact)
+                            .map(|place| receives.remove(place)),
+                        expected,
+                        "seed {seed}"
+                    );
+                    if expected.is_none() {
+                        messages.push(exact, id);
+                        plain_messages.push((exact, id));
+                    }
+                } else {
+                    let receive = exact.widen(random.usize(0..12).saturating_sub(8));
+                    let expected = plain_messages
+                        .iter()
+                        .position(|(message, _)| receive.accepts(*message))
+                        .map(|place| plain_messages.remove(place).1);
+                    assert_eq!(
+                        messages
+                            .find_message(receive)
+                            .map(|place| messages.remove(place)),
+                        expected,
+                        "seed {seed}"
+                    );
+                    if expected.is_none() {
+                        receives.push(receive, id);
+                        plain_receives.push((receive, id));
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! Receiving a message.
+
+use std::rc::Rc;
+
+use wasmpi_marshal::Buffer;
+
+use super::Peer;
+use super::queue::Pattern;
+use crate::abi::PROC_NULL;
+use crate::communicator::Communicator;
+use crate::datatypes::Region;
+use crate::error::Result;
+use crate::operation::{Mode, Operation};
+use crate::rank::Rank;
+use crate::request::{Status, Step, Template};
+use crate::transport::{Arrival, Attachment, Envelope, Lane, Packet};
+
+/// A receive whose arguments have been checked.
+#[derive(Clone)]
+pub(crate) struct Receive {
+    pub(super) pattern: Pattern,
+    pub(super) data: Buffer,
+}
+
+impl Peer {
+    #[inline]
+    pub(super) fn pattern(self, communicator: &Communicator) -> Result<Pattern> {
+        self.check(communicator, true)?;
+        Ok(Pattern {
+            context: communicator.context,
+            source: self.rank,
+            tag: self.tag,
+        })
+    }
+}
+
+/// Makes a message the caller's; false if its sender has cancelled it.
+#[inline]
+pub(super) fn claim(attachment: Option<&Attachment>) -> bool {
+    !matches!(attachment, Some(Attachment::Parcel(parcel)) if !parcel.claim())
+}
+
+impl Rank {
+    /// `point-to-point.receive`
+    #[inline]
+    pub fn receive(
+        &mut self,
+        data: Region,
+        from: Peer,
+        communicator: u32,
+        mode: Mode,
+    ) -> Result<Step> {
+        let communicator = self.communicator(communicator)?;
+        let receive = self.check_receive(data, from, communicator)?;
+        let request =
+            self.add_request(from.purpose(Operation::Receive, mode, communicator.clone()))?;
+        if mode == Mode::Persistent {
+            self.request(request).template = Some(Box::new(Template::Receive(receive)));
+        } else {
+            self.post_receive(receive, request);
+        }
+        Ok(self.started(request, mode))
+    }
+
+    #[inline]
+    pub(super) fn check_receive(
+        &self,
+        data: Region,
+        from: Peer,
+        communicator: &Rc<Communicator>,
+    ) -> Result<Receive> {
+        Ok(Receive {
+            pattern: from.pattern(communicator)?,
+            data: self.buffer_for(data, from)?,
+        })
+    }
+
+    /// Receives as part of `handle`.
+    #[inline]
+    pub(crate) fn post_receive(&mut self, Receive { pattern, data }: Receive, handle: u32) {
+        if pattern.source == PROC_NULL {
+            self.request(handle).status = Status::NO_PROCESS;
+            return;
+        }
+        self.expect_data(handle, data);
+        match self.take_unexpected(pattern) {
+            Some(message) => self.deliver_arrival(handle, &message),
+            None => self.posted.push(pattern, handle),
+        }
+    }
+
+    #[inline]
+    pub(super) fn expect_data(&mut self, handle: u32, target: Buffer) {
+        let request = self.request(handle);
+        request.parts += 1;
+        request.target = Some(target);
+    }
+
+    #[inline]
+    pub(super) fn take_unexpected(&mut self, pattern: Pattern) -> Option<Arrival> {
+        loop {
+            let place = self.unexpected.find_message(pattern)?;
+            let message = self.unexpected.remove(place);
+            if claim(message.contents.attachment()) {
+                return Some(message);
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn accept_message(&mut self, packet: Packet, payload: &[u8]) {
+        let Envelope {
+            context,
+            source,
+            tag,
+            ..
+        } = packet.envelope;
+        let pattern = Pattern {
+            context,
+            source: source as i32,
+            tag: tag as i32,
+        };
+        match self.posted.find_receive(pattern) {
+            Some(place) if claim(packet.attachment.as_deref()) => {
+                let handle = self.posted.remove(place);
+                self.deliver_message(
+                    handle,
+                    &packet.envelope,
+                    packet.attachment.as_deref(),
+                    payload,
+                );
+            }
+            Some(_) => {}
+            None => self
+                .unexpected
+                .push(pattern, self.process.keep(packet, payload)),
+        }
+    }
+
+    pub(crate) fn accept_fetched(
+        &mut self,
+        Packet {
+            envelope,
+            attachment,
+        }: Packet,
+        payload: &[u8],
+    ) {
+        self.fill_target(envelope.tag, &envelope, attachment.as_deref(), payload);
+    }
+
+    pub(super) fn deliver_arrival(
+        &mut self,
+        handle: u32,
+        Arrival {
+            envelope, contents, ..
+        }: &Arrival,
+    ) {
+        self.deliver_message(handle, envelope, contents.attachment(), contents.payload());
+    }
+
+    #[inline]
+    fn deliver_message(
+        &mut self,
+        handle: u32,
+        envelope: &Envelope,
+        attachment: Option<&Attachment>,
+        payload: &[u8],
+    ) {
+        let status = &mut self.request(handle).status;
+        (status.source, status.tag) = (envelope.source as i32, envelope.tag as i32);
+        if let Some(Attachment::Offer(offer)) = attachment {
+            let reply = Envelope {
+                lane: Lane::FETCHED,
+                tag: handle,
+                ..*envelope
+            };
+            self.process
+                .node
+                .fetch(offer, self.process.world_rank, reply);
+        } else {
+            self.fill_target(handle, envelope, attachment, payload);
+        }
+    }
+
+    #[inline]
+    fn fill_target(
+        &mut self,
+        handle: u32,
+        envelope: &Envelope,
+        attachment: Option<&Attachment>,
+        payload: &[u8],
+    ) {
+        let Some(request) = self.requests.find_mut(handle) else {
+            return;
+        };
+        let (Some(target), Some(communicator)) = (&request.target, &request.purpose.communicator)
+        else {
+            return;
+        };
+        let delivery = match attachment {
+            Some(Attachment::Parcel(parcel)) => {
+                communicator.unload(parcel, envelope.representation, target)
+            }
+            _ => communicator.deliver(payload.into(), envelope.representation, target),
+        };
+        request.target = None;
+        request.status.bytes = delivery.bytes as u64;
+        if let Some(error) = delivery.error {
+            request.error = Some(error.into());
+        }
+        self.finish_part(handle);
+    }
+
+    pub(crate) fn cancel_receive(&mut self, handle: u32) -> bool {
+        let Some(place) = self.posted.position(|&posted| posted == handle) else {
+            return false;
+        };
+        self.posted.remove(place);
+        self.request(handle).target = None;
+        true
+    }
+}

@@ -1,0 +1,241 @@
+//! One rank's MPI state, and the loop that serves its mailbox.
+
+use std::rc::Rc;
+use std::task::Waker;
+
+use rustc_hash::FxHashMap;
+use wasmpi_marshal::{Buffer, Memory};
+
+use crate::account::Charge;
+use crate::collective::{RECEIPTS, Receipt};
+use crate::communicator::{COMMUNICATORS, Communicator};
+use crate::datatypes::{DATATYPES, OwnedDatatype};
+use crate::error::{Error, Result};
+use crate::groups::{GROUPS, OwnedGroup};
+use crate::handles::Table;
+use crate::node::Node;
+use crate::p2p::{MESSAGES, Queue, TakenMessage};
+use crate::process::Process;
+use crate::process_sets::Published;
+use crate::request::{Goal, REQUESTS, Request, Status};
+use crate::sessions::{SESSIONS, Session, World};
+use crate::transport::mailbox::Reader;
+use crate::transport::{Arrival, Attachment, Envelope, Lane, Packet};
+
+/// The packets served in one go, so that a flood cannot keep a rank inside one call.
+pub(crate) const PACKETS_PER_VISIT: usize = 1024;
+
+/// One MPI process. Its methods are the WIT's functions.
+///
+/// No method waits. One that would returns [`Step::Resume`](crate::Step); the caller then calls
+/// [`Rank::resume`] until that gives a result, spinning on [`Rank::has_mail`] or using
+/// [`Rank::park`] in between.
+pub struct Rank {
+    pub(crate) process: Rc<Process>,
+    /// Taken out while a packet is being served.
+    reader: Option<Box<Reader<Packet>>>,
+    has_served: bool,
+    pub(crate) goal: Goal,
+    /// The request handles of a `Goal::Many`.
+    pub(crate) awaited: Vec<u32>,
+    /// Counts finished operations, so that a wait on many looks again only after one.
+    pub(crate) completions: u64,
+    pub(crate) requests: Table<Request>,
+    pub(crate) posted: Queue<u32>,
+    pub(crate) unexpected: Queue<Arrival>,
+    pub(crate) last_status: Status,
+    pub(crate) status_mirror: Option<Buffer>,
+    pub(crate) last_error: Option<Error>,
+    pub(crate) world: World,
+    pub(crate) sessions: Table<Rc<Session>>,
+    pub(crate) groups: Table<OwnedGroup>,
+    pub(crate) communicators: Table<Rc<Communicator>>,
+    pub(crate) datatypes: Table<OwnedDatatype>,
+    pub(crate) messages: Table<TakenMessage>,
+    pub(crate) receipts: Table<Receipt>,
+    pub(crate) published: Published,
+    occurrences: FxHashMap<u64, u64>,
+    occurrences_charge: Charge,
+}
+
+// SAFETY: what is not `Send` here are `Rc`s and the tasks that hold them. All their clones are
+// inside this one value: no public method hands one out, and none goes into a packet or the node.
+// So they change threads together.
+#[allow(unsafe_code)]
+unsafe impl Send for Rank {}
+
+/// Where a rank runs; `job.wit` describes the fields.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Identity {
+    pub rank: u32,
+    pub size: u32,
+    pub application: u32,
+    pub processor: String,
+}
+
+impl Rank {
+    /// Makes one of the node's ranks, once.
+    pub fn new(node: &'static Node, world_rank: u32) -> Self {
+        let process = Rc::new(Process::new(node, world_rank));
+        let endpoint = process.endpoint;
+        let account = &*endpoint.account;
+        Self {
+            process,
+            reader: Some(Box::new(endpoint.mailbox.reader())),
+            has_served: false,
+            goal: Goal::None,
+            awaited: Vec::new(),
+            completions: 0,
+            requests: Table::new(&REQUESTS, account),
+            posted: Queue::default(),
+            unexpected: Queue::default(),
+            last_status: Status::EMPTY,
+            status_mirror: None,
+            last_error: None,
+            world: World::Unopened,
+            sessions: Table::new(&SESSIONS, account),
+            groups: Table::new(&GROUPS, account),
+            communicators: Table::new(&COMMUNICATORS, account),
+            datatypes: Table::new(&DATATYPES, account),
+            messages: Table::new(&MESSAGES, account),
+            receipts: Table::new(&RECEIPTS, account),
+            published: Published::new(account),
+            occurrences: FxHashMap::default(),
+            occurrences_charge: account.open(),
+        }
+    }
+
+    /// Gives the rank its guest's memory. Calls that take a buffer fail until then.
+    pub fn bind_memory(&mut self, memory: Memory) {
+        self.process.memory.get_or_init(|| memory);
+    }
+
+    /// Its rank in the world.
+    pub fn world_rank(&self) -> u32 {
+        self.process.world_rank
+    }
+
+    /// `job.identify`
+    pub fn identify(&self) -> Identity {
+        let Process {
+            node,
+            world_rank: rank,
+            ..
+        } = *self.process;
+        Identity {
+            rank,
+            size: node.placement().world_size(),
+            application: node
+                .applications
+                .iter()
+                .position(|ranks| ranks.contains(rank))
+                .unwrap_or(0) as u32,
+            processor: node.config.processor.clone(),
+        }
+    }
+
+    /// `job.last-error`
+    pub fn last_error(&self) -> String {
+        self.last_error
+            .as_ref()
+            .map(Error::to_string)
+            .unwrap_or_default()
+    }
+
+    /// Keeps an error for `job.last-error`, and returns its class.
+    #[cold]
+    pub fn remember(&mut self, error: Error) -> u32 {
+        self.last_error.insert(error).class().0
+    }
+
+    /// Whether a packet is waiting. Cheap enough to spin on.
+    #[inline]
+    pub fn has_mail(&self) -> bool {
+        self.reader.as_ref().is_some_and(|reader| reader.has_item())
+    }
+
+    /// Arranges for the next packet to call `waker`; false, arranging nothing, if one is waiting.
+    pub fn park(&mut self, waker: &Waker) -> bool {
+        self.reader
+            .as_mut()
+            .is_some_and(|reader| reader.park(waker))
+    }
+
+    /// Whether a receiver has fallen behind since this was last asked, so that it should run first.
+    #[inline]
+    pub fn take_congestion(&mut self) -> bool {
+        self.process.congested.take()
+    }
+
+    /// Sends the rank a packet that means nothing, so that it looks at its goal again.
+    pub(crate) fn nudge(&self) {
+        let envelope = Envelope::control(Lane::RETURNED, 0);
+        self.process.endpoint.mailbox.push(Packet {
+            envelope,
+            attachment: None,
+        });
+    }
+
+    /// Serves waiting packets, unless the rank's calls have served some since this was last called.
+    pub fn serve_if_neglected(&mut self) {
+        if !self.has_served {
+            for _ in 0..PACKETS_PER_VISIT {
+                if !self.serve_one() {
+                    break;
+                }
+            }
+        }
+        self.has_served = false;
+    }
+
+    #[inline]
+    pub(crate) fn serve_one(&mut self) -> bool {
+        let Some(mut reader) = self.reader.take() else {
+            return false;
+        };
+        let served = reader.pop(|packet, payload| self.dispatch(packet, payload));
+        (self.reader, self.has_served) = (Some(reader), true);
+        served
+    }
+
+    #[inline]
+    fn dispatch(&mut self, packet: Packet, payload: &[u8]) {
+        match packet.envelope.lane {
+            Lane::MESSAGE => self.accept_message(packet, payload),
+            Lane::RETURNED => self.finish_part(packet.envelope.tag),
+            Lane::FETCHED => self.accept_fetched(packet, payload),
+            Lane::HELP => {
+                if let Some(Attachment::Help(copy)) = packet.attachment.as_deref() {
+                    copy.help();
+                }
+            }
+            _ => {
+                if let Some(request) = self.process.accept_piece(packet, payload) {
+                    self.poll_task(request);
+                }
+            }
+        }
+    }
+
+    /// How often this rank has asked about `key` before. Ranks that make the same calls among
+    /// themselves get the same number, and so can name a context without talking.
+    pub(crate) fn occurrence(&mut self, key: u64) -> Result<u64> {
+        if !self.occurrences.contains_key(&key) {
+            self.occurrences_charge.grow(4 * size_of::<u64>())?;
+        }
+        let count = self.occurrences.entry(key).or_default();
+        *count += 1;
+        Ok(*count - 1)
+    }
+
+    /// For a rank whose guest has ended, or whose job is ending: hands its statistics to the node,
+    /// and what it never received too, so that dropping it completes nobody's send.
+    pub fn exit(&mut self) {
+        self.every_communicator()
+            .for_each(|communicator| communicator.report_traffic());
+        let mut unreceived = self.process.endpoint.unreceived.lock();
+        unreceived.extend(self.unexpected.drain());
+        unreceived.extend(self.process.meetings.borrow_mut().drain());
+    }
+}

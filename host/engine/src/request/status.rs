@@ -1,0 +1,143 @@
+//! What calls hand back to the guest.
+
+use crate::abi::{ANY_SOURCE, ANY_TAG, PROC_NULL};
+use crate::error::Result;
+use crate::rank::Rank;
+
+/// How an operation ended; `types.wit` describes the fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Status {
+    pub bytes: u64,
+    pub source: i32,
+    pub tag: i32,
+    pub error: u32,
+    pub value: u32,
+    pub encoding: u8,
+    pub cancelled: bool,
+}
+
+impl Status {
+    pub(crate) const EMPTY: Self = Self {
+        bytes: 0,
+        source: ANY_SOURCE,
+        tag: ANY_TAG,
+        error: 0,
+        value: 0,
+        encoding: 0,
+        cancelled: false,
+    };
+    pub(crate) const NO_PROCESS: Self = Self {
+        source: PROC_NULL,
+        ..Self::EMPTY
+    };
+    pub(crate) const BYTES: usize = 32;
+
+    /// As the canonical ABI lays it out.
+    #[inline]
+    pub(crate) fn to_bytes(self) -> [u8; Self::BYTES] {
+        let mut bytes = [0; Self::BYTES];
+        bytes[..8].copy_from_slice(&self.bytes.to_le_bytes());
+        bytes[8..12].copy_from_slice(&self.source.to_le_bytes());
+        bytes[12..16].copy_from_slice(&self.tag.to_le_bytes());
+        bytes[16..20].copy_from_slice(&self.error.to_le_bytes());
+        bytes[20..24].copy_from_slice(&self.value.to_le_bytes());
+        bytes[24] = self.encoding;
+        bytes[25] = self.cancelled.into();
+        bytes
+    }
+}
+
+/// Where an operation stands, packed as `types.wit` says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress(pub u64);
+
+impl Progress {
+    const DONE: u8 = 0;
+    const PENDING: u8 = 1;
+    const UPCALL: u8 = 2;
+    const REFUSED: u8 = 3;
+
+    fn new(state: u8, value: u32, error: u32) -> Self {
+        Self(u64::from(value) | u64::from(state) << 32 | u64::from(error) << 40)
+    }
+
+    pub(crate) fn pending(request: u32) -> Self {
+        Self::new(Self::PENDING, request, 0)
+    }
+
+    pub(crate) fn upcall(request: u32) -> Self {
+        Self::new(Self::UPCALL, request, 0)
+    }
+
+    fn state(self) -> u8 {
+        (self.0 >> 32) as u8
+    }
+
+    /// Whether the operation goes on.
+    pub fn is_pending(self) -> bool {
+        self.state() == Self::PENDING
+    }
+
+    /// Whether the call was a test or a probe that found nothing.
+    pub fn is_fruitless(self) -> bool {
+        self == Self::pending(0)
+    }
+
+    /// Whether the guest must serve upcalls.
+    pub fn is_upcall(self) -> bool {
+        self.state() == Self::UPCALL
+    }
+
+    /// A request, or what the operation made.
+    pub fn value(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// An error class, or 0.
+    pub fn error(self) -> u32 {
+        (self.0 >> 40) as u32
+    }
+}
+
+/// What is left of a call after its first part.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub enum Step {
+    /// Nothing: give this to the guest.
+    Return(Progress),
+    /// Call [`Rank::resume`] until it has a result.
+    Resume,
+}
+
+impl Rank {
+    /// The result of a call, or none if it must be resumed after the next packet.
+    #[inline]
+    pub fn conclude(&mut self, step: Result<Step>) -> Option<Progress> {
+        match step {
+            Ok(Step::Return(progress)) => Some(progress),
+            Ok(Step::Resume) => self.resume(),
+            Err(error) => Some(Progress::new(Progress::REFUSED, 0, self.remember(error))),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn done(&mut self, status: Status) -> Progress {
+        self.last_status = status;
+        if let Some(mirror) = &self.status_mirror {
+            mirror.write(0, status.to_bytes().as_slice().into());
+        }
+        Progress::new(Progress::DONE, status.value, status.error)
+    }
+
+    /// `requests.last-status`
+    pub fn last_status(&self) -> Status {
+        self.last_status
+    }
+
+    /// `requests.mirror-status`
+    pub fn mirror_status(&mut self, address: i64) -> Result<()> {
+        self.status_mirror = Some(self.process.bytes(address, Status::BYTES)?);
+        Ok(())
+    }
+}

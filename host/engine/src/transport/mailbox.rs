@@ -1,0 +1,326 @@
+//! A queue from any number of threads to one rank.
+//!
+//! A slot is one cache line that holds its own flag, so a short message costs the reader one miss.
+//! Writers share a lock that the reader takes only to park or when the ring has overflowed: in a
+//! conversation between two ranks it never leaves the writer's core.
+#![allow(unsafe_code)]
+
+use std::collections::VecDeque;
+use std::mem::MaybeUninit;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU8;
+use std::task::Waker;
+
+use crossbeam_utils::CachePadded;
+
+use super::sync::{AtomicBool, AtomicU32, Ordering, SpinLock, UnsafeCell, prefetch_for_write};
+
+/// The payload bytes that fit in a slot beside a 32-byte item.
+pub(crate) const INLINE_BYTES: usize = 24;
+const LINE: usize = 64;
+
+#[repr(C, align(64))]
+struct Slot<T> {
+    /// One more than the position of the item that it holds.
+    turn: AtomicU32,
+    len: UnsafeCell<u32>,
+    item: UnsafeCell<MaybeUninit<T>>,
+    inline: UnsafeCell<[u8; INLINE_BYTES]>,
+}
+
+/// A place in the two rings. Both count up and wrap.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    slot: u32,
+    byte: u32,
+}
+
+struct Writers<T> {
+    next: Position,
+    /// Where the reader was when a writer last looked.
+    released: Position,
+    /// Items that found the ring full. While there are any, newer ones follow them.
+    overflow: VecDeque<T>,
+    sleeper: Option<Waker>,
+}
+
+/// The side of the queue that writers use.
+pub(crate) struct Mailbox<T> {
+    slots: Box<[Slot<T>]>,
+    /// A second ring, for payloads that outgrow a slot. Made on first use.
+    arena: OnceLock<Box<[AtomicU8]>>,
+    arena_bytes: u32,
+    overflowed: AtomicBool,
+    has_reader: AtomicBool,
+    writers: CachePadded<SpinLock<Writers<T>>>,
+    released: CachePadded<(AtomicU32, AtomicU32)>,
+}
+
+// SAFETY: a slot and its arena bytes belong to the writer that holds the lock until `turn` is
+// stored, and from then to the one reader until it stores `released`.
+unsafe impl<T: Send> Sync for Mailbox<T> {}
+
+impl<T> Mailbox<T> {
+    /// Both sizes are powers of two.
+    pub(crate) fn new(slots: u32, arena_bytes: u32) -> Self {
+        assert!(slots.is_power_of_two() && arena_bytes.is_power_of_two());
+        let slot = |_| Slot {
+            turn: AtomicU32::new(0),
+            len: UnsafeCell::new(0),
+            item: UnsafeCell::new(MaybeUninit::uninit()),
+            inline: UnsafeCell::new([0; INLINE_BYTES]),
+        };
+        Self {
+            slots: (0..slots).map(slot).collect(),
+            arena: OnceLock::new(),
+            arena_bytes,
+            overflowed: AtomicBool::new(false),
+            has_reader: AtomicBool::new(false),
+            writers: CachePadded::new(SpinLock::new(Writers {
+                next: Position::default(),
+                released: Position::default(),
+                overflow: VecDeque::new(),
+                sleeper: None,
+            })),
+            released: CachePadded::new((AtomicU32::new(0), AtomicU32::new(0))),
+        }
+    }
+
+    /// The other side of the queue. There is only one.
+    pub(crate) fn reader(&'static self) -> Reader<T> {
+        assert!(
+            !self.has_reader.swap(true, Ordering::AcqRel),
+            "a mailbox has one reader"
+        );
+        Reader {
+            mailbox: self,
+            next: Position::default(),
+            spilled: VecDeque::new(),
+        }
+    }
+
+    /// Queues an item that has no payload. Never fails.
+    #[inline]
+    pub(crate) fn push(&self, item: T) {
+        self.write(|writers| {
+            if let Some(item) = self.place(writers, item, 0, |_| ()) {
+                writers.overflow.push_back(item);
+                self.overflowed.store(true, Ordering::Release);
+            }
+            true
+        });
+    }
+
+    /// Queues an item with `len` bytes that `fill` writes, if the rings have room.
+    #[inline]
+    pub(crate) fn try_push(&self, item: T, len: usize, fill: impl FnOnce(&mut [u8])) -> bool {
+        len <= self.arena_bytes as usize / 2
+            && self.write(|writers| self.place(writers, item, len as u32, fill).is_none())
+    }
+
+    pub(crate) fn is_parked(&self) -> bool {
+        self.writers.with(|writers| writers.sleeper.is_some())
+    }
+
+    #[inline]
+    fn write(&self, queue: impl FnOnce(&mut Writers<T>) -> bool) -> bool {
+        let (queued, sleeper) = self.writers.with(|writers| {
+            let queued = queue(writers);
+            (queued, writers.sleeper.take_if(|_| queued))
+        });
+        if let Some(sleeper) = sleeper {
+            sleeper.wake();
+        }
+        queued
+    }
+
+    /// Puts an item in the ring, or hands it back.
+    #[inline]
+    fn place(
+        &self,
+        writers: &mut Writers<T>,
+        item: T,
+        len: u32,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Option<T> {
+        let (start, end) = self.advance(writers.next, len);
+        let fits = |released: Position| {
+            end.slot.wrapping_sub(released.slot) as usize <= self.slots.len()
+                && end.byte.wrapping_sub(released.byte) <= self.arena_bytes
+        };
+        if !fits(writers.released) {
+            let (slot, byte) = &*self.released;
+            writers.released = Position {
+                slot: slot.load(Ordering::Acquire),
+                byte: byte.load(Ordering::Acquire),
+            };
+        }
+        if !fits(writers.released) || !writers.overflow.is_empty() {
+            return Some(item);
+        }
+        let slot = self.slot(writers.next);
+        // SAFETY: the reader has released this slot and these arena bytes, and we hold the lock.
+        unsafe {
+            if len as usize > INLINE_BYTES {
+                fill(std::slice::from_raw_parts_mut(
+                    self.arena_at(start),
+                    len as usize,
+                ));
+            } else {
+                slot.inline
+                    .with_mut(|inline| fill(&mut (&mut *inline)[..len as usize]));
+            }
+            slot.len.with_mut(|place| *place = len);
+            slot.item
+                .with_mut(|place| place.write(MaybeUninit::new(item)));
+        }
+        slot.turn.store(end.slot, Ordering::Release);
+        writers.next = end;
+        self.prepare(end, len);
+        None
+    }
+
+    /// Takes the lines that a like message would use next out of the reader's cache, so that
+    /// writing it does not wait for them.
+    #[inline]
+    fn prepare(&self, next: Position, len: u32) {
+        if len as usize > INLINE_BYTES {
+            let (start, _) = self.advance(next, len);
+            let start = self.arena_at(start);
+            (0..len as usize)
+                .step_by(LINE)
+                .for_each(|offset| prefetch_for_write(start.wrapping_add(offset)));
+        }
+    }
+
+    /// Where a payload of `len` bytes starts in the arena, and the position after its item.
+    #[inline]
+    fn advance(&self, from: Position, len: u32) -> (u32, Position) {
+        let slot = from.slot.wrapping_add(1);
+        if len as usize <= INLINE_BYTES {
+            return (0, Position { slot, ..from });
+        }
+        let span = len.next_multiple_of(LINE as u32);
+        let offset = from.byte & (self.arena_bytes - 1);
+        // A payload never wraps: it skips the end of the arena instead.
+        let (start, skipped) = if offset + span > self.arena_bytes {
+            (0, self.arena_bytes - offset)
+        } else {
+            (offset, 0)
+        };
+        (
+            start,
+            Position {
+                slot,
+                byte: from.byte.wrapping_add(skipped + span),
+            },
+        )
+    }
+
+    #[inline]
+    fn slot(&self, position: Position) -> &Slot<T> {
+        &self.slots[position.slot as usize & (self.slots.len() - 1)]
+    }
+
+    #[inline]
+    fn arena_at(&self, offset: u32) -> *mut u8 {
+        let make = || {
+            (0..self.arena_bytes as usize + LINE)
+                .map(|_| AtomicU8::new(0))
+                .collect()
+        };
+        let base = self
+            .arena
+            .get_or_init(make)
+            .as_ptr()
+            .cast::<u8>()
+            .cast_mut();
+        base.wrapping_add(base.addr().wrapping_neg() % LINE + offset as usize)
+    }
+}
+
+/// The side of the queue that its rank uses.
+pub(crate) struct Reader<T: 'static> {
+    mailbox: &'static Mailbox<T>,
+    next: Position,
+    /// Overflow that has been taken over. It is older than anything in the ring.
+    spilled: VecDeque<T>,
+}
+
+impl<T> Reader<T> {
+    #[inline]
+    fn ring_has_item(&self) -> bool {
+        self.mailbox.slot(self.next).turn.load(Ordering::Acquire) == self.next.slot.wrapping_add(1)
+    }
+
+    #[inline]
+    pub(crate) fn has_item(&self) -> bool {
+        self.ring_has_item()
+            || !self.spilled.is_empty()
+            || self.mailbox.overflowed.load(Ordering::Acquire)
+    }
+
+    /// Gives the oldest item and its payload to `handle`; false if there is none.
+    #[inline]
+    pub(crate) fn pop(&mut self, handle: impl FnOnce(T, &[u8])) -> bool {
+        let mailbox = self.mailbox;
+        if self.spilled.is_empty() && !self.ring_has_item() && !self.take_overflow() {
+            return false;
+        }
+        let from_ring = self.spilled.is_empty();
+        let (item, payload) = match self.spilled.pop_front() {
+            Some(item) => (item, &[][..]),
+            None => {
+                let slot = mailbox.slot(self.next);
+                // SAFETY: `turn` showed that a writer filled this slot and its arena bytes. None
+                // touches them until we release them below, and `next` moves past the item, so
+                // that it is read once.
+                unsafe {
+                    let len = slot.len.with(|len| *len);
+                    let start;
+                    (start, self.next) = mailbox.advance(self.next, len);
+                    let payload = if len as usize > INLINE_BYTES {
+                        mailbox.arena_at(start).cast_const()
+                    } else {
+                        slot.inline.with(|inline| inline.cast())
+                    };
+                    (
+                        slot.item.with(|item| item.read().assume_init()),
+                        std::slice::from_raw_parts(payload, len as usize),
+                    )
+                }
+            }
+        };
+        handle(item, payload);
+        if from_ring {
+            mailbox.released.1.store(self.next.byte, Ordering::Release);
+            mailbox.released.0.store(self.next.slot, Ordering::Release);
+        }
+        true
+    }
+
+    /// After the ring looked empty: whether there is an item now, spilled or in the ring.
+    #[inline]
+    fn take_overflow(&mut self) -> bool {
+        self.mailbox.overflowed.load(Ordering::Acquire)
+            && self.mailbox.writers.with(|writers| {
+                // Writers may have filled the ring since we looked, and that comes first.
+                if writers.next.slot == self.next.slot {
+                    std::mem::swap(&mut writers.overflow, &mut self.spilled);
+                    self.mailbox.overflowed.store(false, Ordering::Release);
+                }
+                true
+            })
+    }
+
+    /// Leaves `waker` for the next writer to call; false, leaving nothing, if there is an item.
+    pub(crate) fn park(&mut self, waker: &Waker) -> bool {
+        self.mailbox.writers.with(|writers| {
+            let empty = writers.next.slot == self.next.slot
+                && writers.overflow.is_empty()
+                && self.spilled.is_empty();
+            writers.sleeper = empty.then(|| waker.clone());
+            empty
+        })
+    }
+}

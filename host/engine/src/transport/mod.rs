@@ -1,0 +1,151 @@
+//! Moving data from one rank to another, for messages and collectives alike.
+//!
+//! Short data is copied through the receiver's mailbox. Long data is lent: the receiver copies it
+//! straight from the sender's memory into its own.
+
+#[cfg(all(test, loom))]
+mod loom_tests;
+pub(crate) mod mailbox;
+mod packet;
+mod shared_copy;
+mod sync;
+
+use std::sync::Arc;
+
+pub(crate) use packet::{Arrival, Attachment, Contents, Envelope, Lane, Lease, Packet, Parcel};
+use shared_copy::{SHARED_COPY_BYTES, SharedCopy};
+use wasmpi_marshal::{Buffer, Codec, Delivery, Representation, Source};
+
+use crate::account::Charge;
+use crate::error::Result;
+use crate::process::Process;
+
+/// The longest data that a standard send within a node copies instead of lending. Programs lean on
+/// such buffering, so it is no less than Open MPI's or MPICH's.
+pub(crate) const EAGER_BYTES: usize = 8 << 10;
+
+/// What the host holds for a queued message besides its data.
+const MESSAGE_OVERHEAD: usize = 256;
+
+impl Process {
+    /// Sends a copy of `data` to a world rank, unless it is too long or this rank has too much
+    /// unreceived. Then the caller lends it instead.
+    #[inline]
+    pub(crate) fn try_send_copy(&self, to: u32, envelope: Envelope, data: Source<'_>) -> bool {
+        let Some(endpoint) = self.node.endpoint(to) else {
+            return self.node.try_send_remote(to, envelope, data);
+        };
+        if data.len() > EAGER_BYTES || !self.endpoint.account.may_buffer() {
+            return false;
+        }
+        let packet = Packet {
+            envelope,
+            attachment: None,
+        };
+        if !endpoint
+            .mailbox
+            .try_push(packet, data.len(), |payload| data.read(payload))
+        {
+            self.congested.set(true);
+            self.send_attached(to, envelope, self.hold_copy(data));
+        }
+        true
+    }
+
+    pub(crate) fn send_attached(&self, to: u32, envelope: Envelope, attachment: Arc<Attachment>) {
+        match self.node.endpoint(to) {
+            Some(endpoint) => endpoint.mailbox.push(Packet {
+                envelope,
+                attachment: Some(attachment),
+            }),
+            None => self.node.offer_remote(to, envelope, attachment),
+        }
+    }
+
+    /// A host copy of short data, which `may_buffer` has allowed.
+    pub(crate) fn hold_copy(&self, data: Source<'_>) -> Arc<Attachment> {
+        let charge = self.endpoint.account.record(data.len() + MESSAGE_OVERHEAD);
+        Parcel::wrap(Buffer::from_vec(data.to_vec()), None, Some(charge))
+    }
+
+    /// `data` in host memory, so that the guest may change its own at once.
+    pub(crate) fn snapshot(&self, data: Buffer) -> Result<(Buffer, Charge)> {
+        let charge = self
+            .endpoint
+            .account
+            .charge(data.len().saturating_add(MESSAGE_OVERHEAD))?;
+        Ok((Buffer::from_vec(data.source().to_vec()), charge))
+    }
+
+    /// `data`, as it can be lent: a copy if it is `volatile`, about to be overwritten. What `codec`
+    /// may have converted into host memory is charged too.
+    pub(crate) fn lendable(
+        &self,
+        data: Buffer,
+        volatile: bool,
+        codec: Codec,
+    ) -> Result<(Buffer, Option<Charge>)> {
+        if volatile {
+            return self
+                .snapshot(data)
+                .map(|(data, charge)| (data, Some(charge)));
+        }
+        let converted = codec.is_heterogeneous() && !data.is_guest();
+        let charge = converted
+            .then(|| self.endpoint.account.charge(data.len()))
+            .transpose()?;
+        Ok((data, charge))
+    }
+
+    /// Keeps a packet that no operation wants yet, at its sender's expense.
+    pub(crate) fn keep(
+        &self,
+        Packet {
+            envelope,
+            attachment,
+        }: Packet,
+        payload: &[u8],
+    ) -> Arrival {
+        let sender = self
+            .node
+            .endpoint(envelope.sender)
+            .filter(|_| attachment.is_none());
+        let charge = sender.map(|sender| sender.account.record(payload.len() + MESSAGE_OVERHEAD));
+        Arrival {
+            envelope,
+            contents: Contents::new(attachment, payload),
+            _charge: charge,
+        }
+    }
+
+    /// Copies a parcel into `to`, with its lender's help when that has a core to itself.
+    pub(crate) fn unload(
+        &self,
+        parcel: &Parcel,
+        representation: Representation,
+        codec: Codec,
+        to: &Buffer,
+    ) -> Delivery {
+        let lender = parcel.lease.as_ref().map(|lease| lease.owner);
+        let long = parcel.data.len().min(to.len()) >= SHARED_COPY_BYTES;
+        let Some(lender) = lender.filter(|lender| {
+            long && self.node.has_core_per_rank() && !std::ptr::eq(*lender, self.endpoint)
+        }) else {
+            return codec.deliver(parcel.data.source(), representation, to);
+        };
+        let help = Arc::new(Attachment::Help(SharedCopy::new(
+            parcel.data.clone(),
+            representation,
+            to.clone(),
+            codec,
+        )));
+        lender.mailbox.push(Packet {
+            envelope: Envelope::control(Lane::HELP, 0),
+            attachment: Some(help.clone()),
+        });
+        match &*help {
+            Attachment::Help(copy) => copy.finish(),
+            _ => unreachable!("made just above"),
+        }
+    }
+}

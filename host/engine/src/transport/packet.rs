@@ -1,0 +1,214 @@
+//! What travels between the ranks of a node.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use smallvec::SmallVec;
+use wasmpi_marshal::{Buffer, Representation, Source};
+
+use super::mailbox::INLINE_BYTES;
+use super::shared_copy::SharedCopy;
+use crate::account::Charge;
+use crate::collective::Bundle;
+use crate::node::Endpoint;
+use crate::remote::Offer;
+
+/// Which part of the receiving rank a packet is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Lane(pub(crate) u8);
+
+impl Lane {
+    /// A point-to-point message.
+    pub(crate) const MESSAGE: Self = Self(0);
+    /// Nobody reads any more what the request in the tag lent.
+    pub(crate) const RETURNED: Self = Self(1);
+    /// The data of a remote message, for the receive in the tag.
+    pub(crate) const FETCHED: Self = Self(2);
+    /// An invitation to share a long copy.
+    pub(crate) const HELP: Self = Self(3);
+    /// From here up, the steps of a collective.
+    pub(crate) const COLLECTIVE: Self = Self(16);
+}
+
+/// Whom a packet is from and what it is about.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Envelope {
+    pub(crate) context: u64,
+    /// The sender's place in the communicator.
+    pub(crate) source: u32,
+    /// The user's tag, a collective's number, or a request, by lane.
+    pub(crate) tag: u32,
+    /// The sender's rank in the world.
+    pub(crate) sender: u32,
+    /// Which collective call the sender is in.
+    pub(crate) signature: u16,
+    pub(crate) lane: Lane,
+    pub(crate) representation: Representation,
+}
+
+impl Envelope {
+    /// For a packet that belongs to no communicator.
+    pub(crate) fn control(lane: Lane, tag: u32) -> Self {
+        Self {
+            context: 0,
+            source: 0,
+            tag,
+            sender: 0,
+            signature: 0,
+            lane,
+            representation: Representation::WASM32,
+        }
+    }
+}
+
+/// One item of a mailbox. Without an attachment, its data is the mailbox's payload.
+pub(crate) struct Packet {
+    pub(crate) envelope: Envelope,
+    pub(crate) attachment: Option<Arc<Attachment>>,
+}
+
+const _: () = assert!(
+    size_of::<Packet>() == 32,
+    "a packet, its flag and a short payload share a cache line"
+);
+
+/// What a packet carries by reference.
+pub(crate) enum Attachment {
+    Parcel(Parcel),
+    Offer(Offer),
+    Bundle(Box<Bundle>),
+    Help(SharedCopy),
+}
+
+/// Data that receivers read where it lies.
+pub(crate) struct Parcel {
+    pub(crate) data: Buffer,
+    /// Set by the receive that matches it, or by the sender that cancels it.
+    claimed: AtomicBool,
+    pub(crate) lease: Option<Lease>,
+    _charge: Option<Charge>,
+}
+
+impl Parcel {
+    /// `lease` is for data that its sender waits to have back, and `charge` for a host copy.
+    pub(crate) fn wrap(
+        data: Buffer,
+        lease: Option<Lease>,
+        charge: Option<Charge>,
+    ) -> Arc<Attachment> {
+        Arc::new(Attachment::Parcel(Self {
+            data,
+            claimed: AtomicBool::new(false),
+            lease,
+            _charge: charge,
+        }))
+    }
+
+    /// Whether the caller is the first to claim it.
+    pub(crate) fn claim(&self) -> bool {
+        !self.claimed.swap(true, Ordering::AcqRel)
+    }
+
+    pub(crate) fn is_claimed(&self) -> bool {
+        self.claimed.load(Ordering::Acquire)
+    }
+}
+
+/// Keeps a request from completing while others may read its buffer.
+pub(crate) struct Lease {
+    pub(crate) owner: &'static Endpoint,
+    request: u32,
+    void: AtomicBool,
+}
+
+impl Lease {
+    pub(crate) fn new(owner: &'static Endpoint, request: u32) -> Self {
+        Self {
+            owner,
+            request,
+            void: AtomicBool::new(false),
+        }
+    }
+
+    /// For a cancelled send, whose request no longer waits.
+    pub(crate) fn void(&self) {
+        self.void.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if !*self.void.get_mut() {
+            let envelope = Envelope::control(Lane::RETURNED, self.request);
+            self.owner.mailbox.push(Packet {
+                envelope,
+                attachment: None,
+            });
+        }
+    }
+}
+
+/// A packet that waits for the operation that wants it.
+pub(crate) struct Arrival {
+    pub(crate) envelope: Envelope,
+    pub(crate) contents: Contents,
+    pub(crate) _charge: Option<Charge>,
+}
+
+/// The data of a packet that has left its mailbox.
+pub(crate) enum Contents {
+    Bytes(SmallVec<[u8; INLINE_BYTES]>),
+    Attached(Arc<Attachment>),
+    /// What a rank gives itself in a collective.
+    Own(Buffer),
+}
+
+impl Contents {
+    #[inline]
+    pub(crate) fn new(attachment: Option<Arc<Attachment>>, payload: &[u8]) -> Self {
+        attachment.map_or_else(
+            || Self::Bytes(SmallVec::from_slice(payload)),
+            Self::Attached,
+        )
+    }
+
+    pub(crate) fn parcel(&self) -> Option<&Parcel> {
+        match self.attachment()? {
+            Attachment::Parcel(parcel) => Some(parcel),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn attachment(&self) -> Option<&Attachment> {
+        match self {
+            Self::Attached(attachment) => Some(attachment),
+            _ => None,
+        }
+    }
+
+    /// The bytes that came through the mailbox.
+    pub(crate) fn payload(&self) -> &[u8] {
+        match self {
+            Self::Bytes(bytes) => bytes,
+            _ => &[],
+        }
+    }
+
+    /// The bytes that are on this node.
+    #[inline]
+    pub(crate) fn source(&self) -> Source<'_> {
+        match (self, self.parcel()) {
+            (Self::Bytes(bytes), _) => bytes.as_slice().into(),
+            (Self::Own(data), _) | (_, Some(Parcel { data, .. })) => data.source(),
+            _ => [].as_slice().into(),
+        }
+    }
+
+    /// Its length, wherever it is.
+    pub(crate) fn len(&self) -> usize {
+        match self.attachment() {
+            Some(Attachment::Offer(offer)) => offer.len,
+            _ => self.source().len(),
+        }
+    }
+}
