@@ -1,6 +1,7 @@
 //! Set-up, test and benchmark tasks for wasmpi.
 
 mod bench;
+mod big_endian;
 mod lint;
 mod setup;
 mod shell;
@@ -19,8 +20,12 @@ enum Task {
     Setup,
     /// Build wasmpi and run an example
     Demo,
-    /// Run all tests
-    Test,
+    /// Run the tests
+    Test {
+        /// Run those for a big-endian host instead, on s390x under QEMU
+        #[arg(long)]
+        big_endian: bool,
+    },
     /// Check formatting and warnings, in every language
     Lint,
     /// Measure wasmpi beside Open MPI and MPICH
@@ -31,7 +36,8 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Setup => setup::everything(),
         Task::Demo => demo(),
-        Task::Test => test::run(),
+        Task::Test { big_endian: false } => test::run(),
+        Task::Test { big_endian: true } => big_endian::run(),
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(options),
     }

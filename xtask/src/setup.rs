@@ -2,6 +2,7 @@
 //! Each function returns at once if its part is there.
 
 mod rust_guest;
+mod sysroot;
 
 use std::{
     fs,
@@ -10,7 +11,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-pub(crate) use self::rust_guest::guest_cargo;
+pub(crate) use self::{rust_guest::guest_cargo, sysroot::sysroot};
 use crate::shell::{self, Run};
 
 const TEST_PACKAGES: &[&str] = &[
@@ -23,6 +24,16 @@ const TEST_PACKAGES: &[&str] = &[
     "libclang-rt-19-dev-wasm32",
     "libc++-19-dev-wasm32",
     "libc++abi-19-dev-wasm32",
+    // Real compilers for the machines that `--machine` describes, and an emulator to run their code.
+    "gcc",
+    "libc6-dev",
+    "gcc-aarch64-linux-gnu",
+    "libc6-dev-arm64-cross",
+    "gcc-mips-linux-gnu",
+    "libc6-dev-mips-cross",
+    "gcc-s390x-linux-gnu",
+    "libc6-dev-s390x-cross",
+    "qemu-user",
 ];
 const PYTHON_PACKAGES: &[&str] = &["componentize-py", "mypy", "ruff"];
 
