@@ -1,1 +1,9 @@
-//! The checker, statistics and timeline of wasmpi.
+//! The checker, statistics and timeline of wasmpi, and the report in which a job ends.
+
+mod finding;
+mod report;
+mod text;
+
+pub use finding::{Finding, Kind, Location, Severity, Site};
+pub use report::{CommunicatorStatistics, Outcome, Report, Statistics, Traffic};
+pub use text::{Escaped, Ranks};

@@ -1,1 +1,27 @@
 //! Runs the ranks of a wasmpi job on Wasmtime.
+
+mod clock;
+mod guest;
+mod imports {
+    pub(crate) fn add_to_linker(_: &mut wasmtime::component::Linker<crate::guest::Guest>) -> wasmtime::Result<()> {
+        Ok(())
+    }
+}
+mod job;
+mod limits;
+mod load;
+mod memory;
+mod plan;
+mod signals;
+mod wasi;
+mod watchdog;
+
+use wasmpi_scheduler as scheduler;
+
+pub use job::{Cause, run};
+pub use limits::Limit;
+pub use plan::{Application, Directory, Limits, Plan};
+pub use signals::pass_on_signal;
+pub use wasmpi_engine::check_set_name;
+pub use wasmpi_inspect::{Escaped, Outcome, Report};
+pub use wasmpi_marshal::Representation;

@@ -1,0 +1,214 @@
+//! The command line of `wasmpi run` and `wasmpi check`, and the plan that it stands for.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ffi::OsString,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use wasmpi_runtime::{Application, Directory, Limits, Plan};
+
+use super::values::{self, RankList};
+use crate::store::Store;
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// The number of ranks; any number runs on any number of cores
+    #[arg(short = 'n', long = "np", alias = "ranks", value_name = "N", default_value = "1", value_parser = values::rank_count)]
+    ranks: u32,
+
+    /// A .wasm, .c or .cpp file and its arguments; `: -n M OTHER ...` adds ranks of another
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    words: Vec<OsString>,
+
+    /// Put the rank before each line of output
+    #[arg(long)]
+    tag_output: bool,
+
+    /// Name a process set; RANKS is like 0-3,8
+    #[arg(long = "pset", value_name = "NAME=RANKS", value_parser = values::process_set)]
+    process_sets: Vec<(String, RankList)>,
+
+    /// Give ranks the data representation of wasm32, x86_64, aarch64, s390x or mips
+    #[arg(long = "machine", value_name = "RANKS=NAME", value_parser = values::machine)]
+    machines: Vec<(String, RankList)>,
+
+    /// Run one repeatable schedule, with virtual clocks and fixed random bytes
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+
+    /// The number of threads that run ranks [default: the usable cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    workers: Option<u16>,
+
+    /// Write the result as JSON
+    #[arg(long, value_name = "FILE")]
+    pub(super) report: Option<PathBuf>,
+
+    /// Print the traffic of each communicator at the end
+    #[arg(long)]
+    pub(super) stats: bool,
+
+    #[command(flatten)]
+    sandbox: Sandbox,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sandbox (by default no files, no environment and no network)")]
+struct Sandbox {
+    /// Let guests read and write under a directory
+    #[arg(long = "dir", value_name = "HOST[::GUEST]", value_parser = values::directory::<true>)]
+    writable: Vec<Directory>,
+
+    /// Let guests read under a directory
+    #[arg(long = "dir-ro", value_name = "HOST[::GUEST]", value_parser = values::directory::<false>)]
+    readable: Vec<Directory>,
+
+    /// Give guests a variable, by default with its present value
+    #[arg(long = "env", value_name = "NAME[=VALUE]", value_parser = values::variable)]
+    environment: Vec<(String, Option<String>)>,
+
+    /// The most memory for each rank, such as 256M
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    memory_limit: Option<u64>,
+
+    /// The most memory for the whole process [default: what the machine can spare]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    job_memory_limit: Option<u64>,
+
+    /// The most time for the job, compiling included, such as 10s
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    time_limit: Option<Duration>,
+
+    /// The most that the job may print, such as 1M
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    output_limit: Option<u64>,
+
+    /// The most that the job may write under --dir
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    write_limit: Option<u64>,
+}
+
+impl Options {
+    /// Source files are still among the plan's applications.
+    pub(super) fn plan(&self, started: Instant, check: bool) -> Result<Plan> {
+        let applications = self.applications()?;
+        let world_size = applications.iter().try_fold(0, |size: u32, application| {
+            size.checked_add(application.ranks)
+        });
+        let world_size = world_size.context("the job has too many ranks")?;
+        let sandbox = &self.sandbox;
+        let variables = sandbox
+            .environment
+            .iter()
+            .filter_map(|(name, value)| Some((name.clone(), value.clone()?)));
+        Ok(Plan {
+            started,
+            applications,
+            directories: [&sandbox.writable[..], &sandbox.readable].concat(),
+            environment: variables.collect::<BTreeMap<_, _>>().into_iter().collect(),
+            limits: Limits {
+                memory: sandbox.memory_limit,
+                job_memory: sandbox.job_memory_limit,
+                time: sandbox.time_limit,
+                output: sandbox.output_limit,
+                writes: sandbox.write_limit,
+            },
+            tag_output: self.tag_output,
+            process_sets: self.process_sets(world_size)?,
+            machines: self.machines(world_size)?,
+            seed: self.seed,
+            workers: self.workers.map(usize::from),
+            statistics: self.stats || self.report.is_some(),
+            check,
+            // Without a cache, every run compiles.
+            cache: Store::cache("compiled")
+                .ok()
+                .map(|store| store.folder().to_owned()),
+        })
+    }
+
+    fn applications(&self) -> Result<Vec<Application>> {
+        let application = |(index, words): (usize, &[OsString])| {
+            let (ranks, words) = match words {
+                _ if index == 0 => (self.ranks, words),
+                [flag, count, rest @ ..]
+                    if ["-n", "-np", "--np"].iter().any(|name| flag == name) =>
+                {
+                    let count = count.to_string_lossy();
+                    (
+                        values::rank_count(&count)
+                            .map_err(|error| anyhow!("`: -n {count}`: {error}"))?,
+                        rest,
+                    )
+                }
+                _ => (1, words),
+            };
+            let program = words.first().context(
+                "a program must stand on each side of `:`, as in `a.wasm : -n 2 b.wasm`",
+            )?;
+            ensure!(
+                index == 0 || !program.as_encoded_bytes().starts_with(b"-"),
+                "only `-n N` may follow `:`, not `{}`; other options go before the first program",
+                program.display()
+            );
+            let text = |word: &OsString| {
+                word.to_str().map(str::to_owned).with_context(|| {
+                    format!("the argument {word:?} is not UTF-8, which WASI needs")
+                })
+            };
+            let name = Ok(program.to_string_lossy().into_owned());
+            let arguments = [name]
+                .into_iter()
+                .chain(words[1..].iter().map(text))
+                .collect::<Result<_>>()?;
+            Ok(Application {
+                ranks,
+                path: program.into(),
+                arguments,
+            })
+        };
+        self.words
+            .split(|word| word == ":")
+            .enumerate()
+            .map(application)
+            .collect()
+    }
+
+    fn process_sets(&self, world_size: u32) -> Result<Vec<(String, Vec<u32>)>> {
+        let mut sets: Vec<(String, Vec<u32>)> = Vec::new();
+        for (name, ranks) in &self.process_sets {
+            ensure!(
+                sets.iter().all(|(earlier, _)| earlier != name),
+                "--pset names {name} twice"
+            );
+            sets.push((
+                name.clone(),
+                ranks
+                    .within(world_size)
+                    .map_err(|error| anyhow!("--pset {name}: {error}"))?,
+            ));
+        }
+        Ok(sets)
+    }
+
+    fn machines(&self, world_size: u32) -> Result<Vec<(String, Vec<u32>)>> {
+        let mut machine_of = HashMap::new();
+        let mut machines: BTreeMap<String, Vec<u32>> = BTreeMap::new();
+        for (name, ranks) in &self.machines {
+            for rank in ranks
+                .within(world_size)
+                .map_err(|error| anyhow!("--machine {name}: {error}"))?
+            {
+                match machine_of.insert(rank, name) {
+                    None => machines.entry(name.clone()).or_default().push(rank),
+                    Some(earlier) if earlier == name => {}
+                    Some(earlier) => bail!("--machine makes rank {rank} both {earlier} and {name}"),
+                }
+            }
+        }
+        Ok(machines.into_iter().collect())
+    }
+}

@@ -1,0 +1,130 @@
+//! Parses the values of options. Each error says what would have been right.
+
+use std::{ops::RangeInclusive, path::PathBuf, time::Duration};
+
+use wasmpi_runtime::{Directory, Representation};
+
+/// Ranks as they were typed, before the size of the job is known.
+#[derive(Clone, Debug)]
+pub(super) struct RankList(Vec<RangeInclusive<u32>>);
+
+impl RankList {
+    fn parse(text: &str) -> Result<Self, String> {
+        let range = |item: &str| {
+            let (first, last) = item.split_once('-').unwrap_or((item, item));
+            match (first.trim().parse(), last.trim().parse()) {
+                (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+                _ => Err(format!(
+                    "`{item}` is not a rank or an ascending range; write ranks like 0-3,8"
+                )),
+            }
+        };
+        text.trim()
+            .trim_end_matches(',')
+            .split(',')
+            .map(range)
+            .collect::<Result<_, _>>()
+            .map(Self)
+    }
+
+    /// The ranks in the order in which they were first named.
+    pub(super) fn within(&self, world_size: u32) -> Result<Vec<u32>, String> {
+        if let Some(range) = self.0.iter().find(|range| *range.end() >= world_size) {
+            return Err(format!(
+                "rank {} is not in this job, whose ranks are 0 to {}",
+                range.end(),
+                world_size - 1
+            ));
+        }
+        let mut seen = std::collections::HashSet::new();
+        Ok(self
+            .0
+            .iter()
+            .cloned()
+            .flatten()
+            .filter(|&rank| seen.insert(rank))
+            .collect())
+    }
+}
+
+pub(super) fn rank_count(text: &str) -> Result<u32, String> {
+    let count = text
+        .trim()
+        .parse()
+        .ok()
+        .filter(|count| (1..=1 << 24).contains(count));
+    count.ok_or_else(|| format!("a number of ranks is a whole number from 1 to {}", 1 << 24))
+}
+
+/// `NAME=RANKS`.
+pub(super) fn process_set(text: &str) -> Result<(String, RankList), String> {
+    let (name, ranks) = text
+        .rsplit_once('=')
+        .ok_or("write NAME=RANKS, such as app://ocean=0-3,8")?;
+    let name = name.trim();
+    wasmpi_runtime::check_set_name(name).map_err(|error| error.to_string())?;
+    Ok((name.to_owned(), RankList::parse(ranks)?))
+}
+
+/// `RANKS=NAME`.
+pub(super) fn machine(text: &str) -> Result<(String, RankList), String> {
+    let (ranks, name) = text
+        .split_once('=')
+        .ok_or("write RANKS=NAME, such as 0-3,8=s390x")?;
+    let name = name.trim().to_lowercase().replace('-', "_");
+    if Representation::machine(&name).is_none() {
+        let known: Vec<_> = Representation::MACHINES
+            .iter()
+            .map(|&(known, _)| known)
+            .collect();
+        return Err(format!(
+            "there is no machine `{name}`; the machines are {}",
+            known.join(", ")
+        ));
+    }
+    Ok((name, RankList::parse(ranks)?))
+}
+
+/// `HOST[::GUEST]`.
+pub(super) fn directory<const WRITABLE: bool>(text: &str) -> Result<Directory, String> {
+    let (host, guest) = text.split_once("::").unwrap_or((text, text));
+    if host.is_empty() || guest.is_empty() {
+        return Err("write HOST or HOST::GUEST, such as data::/input".to_owned());
+    }
+    Ok(Directory {
+        host: PathBuf::from(host),
+        guest: guest.to_owned(),
+        writable: WRITABLE,
+    })
+}
+
+/// `NAME=VALUE`, or `NAME` for this process's own value, if it has one.
+pub(super) fn variable(text: &str) -> Result<(String, Option<String>), String> {
+    let (name, value) = text
+        .split_once('=')
+        .map_or((text, None), |(name, value)| (name, Some(value.to_owned())));
+    if name.is_empty() {
+        return Err("write NAME or NAME=VALUE".to_owned());
+    }
+    let own = || std::env::var_os(name).map(|value| value.to_string_lossy().into_owned());
+    Ok((name.to_owned(), value.or_else(own)))
+}
+
+/// `K`, `M` and `G` count in powers of 1024, however they are spelled.
+pub(super) fn size(text: &str) -> Result<u64, String> {
+    let parsed = parse_size::Config::new()
+        .with_binary()
+        .parse_size(text.trim());
+    parsed.map_err(|_| "write a number of bytes, such as 4096, 64K, 256M or 1.5G".to_owned())
+}
+
+/// A bare number counts seconds.
+pub(super) fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = match text.trim().parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(&text.trim().to_lowercase()).ok(),
+    };
+    parsed
+        .filter(|time| !time.is_zero())
+        .ok_or_else(|| "write a time above zero, such as 500ms, 10s, 5m or 2h".to_owned())
+}

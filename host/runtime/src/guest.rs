@@ -1,0 +1,31 @@
+//! What the host keeps for one rank, and the reasons for which an import ends it.
+
+use crate::job::Job;
+use crate::limits::MemoryAccount;
+use crate::wasi::Wasi;
+
+/// The data of a rank's `Store`.
+pub(crate) struct Guest {
+    pub(crate) mpi: wasmpi_engine::Rank,
+    pub(crate) job: &'static Job,
+    /// Its rank in `mpi://WORLD`.
+    pub(crate) rank: u32,
+    pub(crate) wasi: Wasi,
+    pub(crate) memory: MemoryAccount,
+}
+
+/// Ends a rank. An import returns it as a trap, which brings the guest's backtrace with it.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Stop {
+    #[error("aborted with code {code}")]
+    Abort { code: i32 },
+    #[error("{call} failed: {cause}")]
+    Fatal {
+        class: u32,
+        call: String,
+        cause: String,
+    },
+    /// The job is ending for another reason.
+    #[error("interrupted")]
+    Interrupted,
+}

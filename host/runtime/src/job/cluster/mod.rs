@@ -1,0 +1,196 @@
+//! One node's part in a job of several: starting together, and ending for the same cause.
+//!
+//! Each node runs its own ranks to their end and sends node 0 what it knows. Node 0 makes the
+//! report, and sends back the verdict with which every node exits.
+
+mod census;
+mod conclusion;
+mod cores;
+mod words;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use wasmpi_engine::Placement;
+use wasmpi_inspect::{Escaped, Report};
+use wasmpi_net::{Introduction, Loss, Meeting, Member, Network, Options};
+
+pub(super) use self::conclusion::Part;
+use self::cores::Share;
+use self::words::Word;
+use super::{Cause, Job};
+use crate::scheduler::{self, Poller};
+use crate::watchdog::{TICK, Watchdog};
+
+/// The most ranks in a job.
+const MOST_RANKS: u64 = 1 << 24;
+
+/// This node's view of the others.
+pub struct Cluster {
+    network: Arc<Network>,
+    members: Vec<Member>,
+    pub(super) placement: Placement,
+    share: Share,
+    /// Whether a launcher gathers the output of all nodes, so that one speaks for all.
+    is_launched: bool,
+    /// The thread that waits for `state` to change.
+    supervisor: Thread,
+    job: OnceLock<&'static Job>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// How many other nodes can take frames.
+    ready: u32,
+    /// The first failure that this node learned of, and the node that had it.
+    first: Option<(u32, Cause, bool)>,
+    /// On node 0, what each node knew at its end.
+    parts: Vec<Option<Part>>,
+    verdict: Option<Report>,
+    loss: Option<Loss>,
+}
+
+impl Cluster {
+    /// Links to the other nodes, and moves this thread to this node's share of the host's cores.
+    /// The same thread must go on to [`run`](crate::run) the job, or to [`Self::abandon`] it.
+    pub fn join(meeting: Meeting, introduction: Introduction, options: &Options) -> Result<&'static Self, Cause> {
+        let is_launched = matches!(meeting, Meeting::Pmi(_) | Meeting::SiteMpi { .. });
+        let connected = wasmpi_net::connect(meeting, introduction, options);
+        let (network, members) = connected.map_err(|error| Cause::Launch(error.to_string()))?;
+        let count = |member: &Member| member.introduction.programs.iter().map(|&ranks| u64::from(ranks)).sum::<u64>();
+        let ranks: u64 = members.iter().map(count).sum();
+        if ranks > MOST_RANKS || members.iter().any(|member| count(member) == 0) {
+            network.close();
+            return Err(Cause::Launch(format!("a job has at most {MOST_RANKS} ranks, and one or more on each node; this one has {ranks}")));
+        }
+        let counts: Vec<u32> = members.iter().map(|member| count(member) as u32).collect();
+        let cluster: &Self = Box::leak(Box::new(Self {
+            placement: Placement::new(&counts, network.node()),
+            share: Share::take(&members, network.node() as usize),
+            state: Mutex::new(State { parts: members.iter().map(|_| None).collect(), ..State::default() }),
+            network,
+            members,
+            is_launched,
+            supervisor: thread::current(),
+            job: OnceLock::new(),
+        }));
+        thread::Builder::new().name("cluster".into()).spawn(|| cluster.listen()).map_err(Cause::no_thread)?;
+        Ok(cluster)
+    }
+
+    /// The number of ranks on all nodes.
+    pub fn world_size(&self) -> u32 {
+        self.placement.world_size()
+    }
+
+    /// Whether any node was asked for the job's traffic, which all must then count.
+    pub fn wants_statistics(&self) -> bool {
+        self.members.iter().any(|member| member.introduction.statistics)
+    }
+
+    /// Whether this node should print the report. After a loss, each says what it knows.
+    pub fn prints_report(&self) -> bool {
+        self.writes_report() || self.state.lock().loss.is_some()
+    }
+
+    /// Whether this node should write the report's file, which a launcher's nodes may all name.
+    pub fn writes_report(&self) -> bool {
+        let lost_first = self.state.lock().loss.as_ref().is_some_and(|loss| loss.node == 0);
+        !self.is_launched || self.placement.here() == u32::from(lost_first)
+    }
+
+    pub(super) fn workers(&self) -> usize {
+        self.share.workers
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.members[self.placement.here() as usize].introduction.name
+    }
+
+    /// The ranks that run the first program of their node's command line, the second, and so on.
+    pub(super) fn applications(&self) -> Vec<Vec<u32>> {
+        let mut applications: Vec<Vec<u32>> = Vec::new();
+        let mut ranks = 0..;
+        for Member { introduction, .. } in &self.members {
+            applications.resize(applications.len().max(introduction.programs.len()), Vec::new());
+            for (application, &count) in applications.iter_mut().zip(&introduction.programs) {
+                application.extend(ranks.by_ref().take(count as usize));
+            }
+        }
+        applications
+    }
+
+    fn describe(&self, node: u32) -> String {
+        let ranks: Vec<u32> = self.placement.ranks_of(node).collect();
+        let name = Escaped(&self.members[node as usize].introduction.name);
+        format!("node {node} ({name}, {})", wasmpi_inspect::Ranks(&ranks))
+    }
+
+    /// Opens the job to the other nodes' frames, and waits until they can all take this one's.
+    pub(super) fn start(&'static self, job: &'static Job, watchdog: &Watchdog) -> Result<(), Cause> {
+        job.node.link(&*self.network);
+        self.network.attach(job.node, scheduler::has_other_work);
+        self.network.tell_all(&Word::Ready);
+        loop {
+            let state = self.state.lock();
+            if let Some((_, cause, _)) = &state.first {
+                return Err(cause.clone());
+            }
+            if state.ready + 1 >= self.placement.nodes() {
+                // Under the lock, so that no failure slips in between.
+                self.job.get_or_init(|| job);
+                return Ok(());
+            }
+            drop(state);
+            watchdog.check_patience(std::time::Instant::now())?;
+            thread::park_timeout(TICK);
+        }
+    }
+
+    /// Tells the other nodes of this one's first failure.
+    pub(super) fn announce(&self, cause: &Cause, is_of_rank: bool) {
+        let mut state = self.state.lock();
+        if state.first.is_none() {
+            state.first = Some((self.placement.here(), cause.clone(), is_of_rank));
+            self.network.tell_all(&Word::Failed { cause: cause.clone(), is_of_rank });
+        }
+    }
+
+    /// Ends this node's ranks for a failure on `node`, as if it had been here.
+    fn adopt(&self, node: u32, cause: Cause, is_of_rank: bool) {
+        self.state.lock().first.get_or_insert_with(|| (node, cause.clone(), is_of_rank));
+        if let Some(job) = self.job.get() {
+            job.ending.lock().first.get_or_insert_with(|| job.failure(cause, is_of_rank));
+            if !is_of_rank {
+                job.end();
+            }
+        }
+    }
+}
+
+impl Poller for Cluster {
+    fn poll(&self) {
+        if !self.network.poll() && self.share.is_crowded {
+            // The node that this one waits for may need the core.
+            thread::yield_now();
+        }
+    }
+
+    fn sleep(&self, worker: usize, timeout: Option<Duration>) {
+        self.network.sleep(worker, timeout);
+    }
+
+    fn wake(&self, worker: usize) {
+        self.network.wake(worker);
+    }
+}
+
+impl fmt::Debug for Cluster {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.placement.fmt(formatter)
+    }
+}

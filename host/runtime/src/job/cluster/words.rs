@@ -1,0 +1,75 @@
+//! What nodes tell each other about the job, and the thread that listens.
+
+use serde::{Deserialize, Serialize};
+use wasmpi_inspect::{Escaped, Report};
+use wasmpi_net::{Event, Loss};
+
+use super::census::{Census, Count};
+use super::{Cause, Cluster, Part};
+
+#[derive(Deserialize, Serialize)]
+pub(super) enum Word {
+    /// To all: the sender can take frames.
+    Ready,
+    /// To all: the job has failed on the sender.
+    Failed { cause: Cause, is_of_rank: bool },
+    /// From node 0: is every rank stuck?
+    Count,
+    /// The answer; none if a rank can still run.
+    Counted(Option<Count>),
+    /// To node 0: the sender's ranks have ended.
+    Ended(Box<Part>),
+    /// From node 0: the job's report.
+    Verdict(Box<Report>),
+}
+
+impl Cluster {
+    pub(super) fn listen(&self) {
+        let mut census = Census::default();
+        loop {
+            match self.network.next_event(census.next_round(self)) {
+                None => census.look(self),
+                Some(Event::Message(message)) => match message.decode() {
+                    Ok(word) => self.hear(message.from, word, &mut census),
+                    Err(loss) => self.network.lose(loss.node, loss.cause),
+                },
+                Some(Event::Lost(loss)) => self.mourn(loss),
+                // Any other node may have had the verdict before this one.
+                Some(Event::Left(node)) if node == 0 || self.placement.here() == 0 => {
+                    if self.state.lock().verdict.is_none() {
+                        self.network.lose(node, "it left before the job had ended".to_owned());
+                    }
+                }
+                Some(Event::Left(_)) => {}
+            }
+        }
+    }
+
+    fn hear(&self, from: u32, word: Word, census: &mut Census) {
+        let (here, ranks) = (self.placement.here(), self.placement.ranks_of(from));
+        match word {
+            Word::Count if from == 0 => return self.network.tell(0, &Word::Counted(self.count())),
+            Word::Counted(count) if here == 0 => return census.record(self, count),
+            Word::Ready => self.state.lock().ready += 1,
+            Word::Failed { cause, is_of_rank } => self.adopt(from, cause, is_of_rank),
+            Word::Ended(part) if here == 0 && part.is_of(ranks) => self.state.lock().parts[from as usize] = Some(*part),
+            Word::Verdict(report) if from == 0 => self.state.lock().verdict = Some(*report),
+            _ => self.network.lose(from, "it sent a control message that is not its to send".to_owned()),
+        }
+        self.supervisor.unpark();
+    }
+
+    fn mourn(&self, loss: Loss) {
+        if self.state.lock().verdict.is_some() {
+            return;
+        }
+        let (lost, cause) = (self.describe(loss.node), Escaped(&loss.cause));
+        let mut text = format!("lost {lost}: {cause}");
+        if loss.witness != self.placement.here() {
+            text += &format!(", says node {}", loss.witness);
+        }
+        self.adopt(loss.node, Cause::NodeLost(text), false);
+        self.state.lock().loss = Some(loss);
+        self.supervisor.unpark();
+    }
+}

@@ -1,0 +1,150 @@
+//! Explains a deadlock from what each rank waits for.
+
+use rustc_hash::FxHashMap;
+use wasmpi_engine::{Operation, Waiting};
+use wasmpi_inspect::{Finding, Kind, Location, Ranks, Site};
+
+const MOST_OPERATIONS: usize = 3;
+
+/// A rank that was still in a call when the job ended.
+pub(super) struct Waiter {
+    pub(super) location: Location,
+    /// A rank that it waits for.
+    peer: Option<u32>,
+    is_sending: bool,
+}
+
+impl Waiter {
+    pub(super) fn new(rank: u32, site: Site, operations: &[Waiting]) -> Self {
+        let mut details: Vec<String> = operations
+            .iter()
+            .take(MOST_OPERATIONS)
+            .map(|operation| operation.detail.clone())
+            .collect();
+        if operations.len() > MOST_OPERATIONS {
+            details.push(format!("and {} more", operations.len() - MOST_OPERATIONS));
+        }
+        let detail = Some(details.join("; ")).filter(|detail| !detail.is_empty());
+        let sends = |waiting: &Waiting| {
+            matches!(
+                waiting.operation,
+                Operation::Send | Operation::SynchronousSend | Operation::PartitionedSend
+            )
+        };
+        let first = operations.iter().find(|operation| operation.peer.is_some());
+        Self {
+            location: Location { rank, site, detail },
+            peer: first.and_then(|first| first.peer),
+            is_sending: first.is_some_and(sends),
+        }
+    }
+
+    fn rank(&self) -> u32 {
+        self.location.rank
+    }
+}
+
+/// `waiters` are all the ranks that have not exited, in order.
+pub(super) fn explain(waiters: &[Waiter], world_size: u32) -> Finding {
+    let by_rank: FxHashMap<u32, &Waiter> = waiters
+        .iter()
+        .map(|waiter| (waiter.rank(), waiter))
+        .collect();
+    let everyone: Vec<u32> = waiters.iter().map(Waiter::rank).collect();
+    let exited: Vec<u32> = (0..world_size)
+        .filter(|rank| !by_rank.contains_key(rank))
+        .collect();
+    let wait = |ranks: &[u32]| {
+        format!(
+            "{} {}",
+            Ranks(ranks),
+            if ranks.len() == 1 { "waits" } else { "wait" }
+        )
+    };
+    let gone = |ranks: &[u32]| {
+        format!(
+            "{}, which {} exited",
+            Ranks(ranks),
+            if ranks.len() == 1 { "has" } else { "have" }
+        )
+    };
+    let abandoned = waiters.iter().find_map(|waiter| {
+        Some((
+            waiter,
+            waiter.peer.filter(|peer| !by_rank.contains_key(peer))?,
+        ))
+    });
+    let (first, message, help) = if let Some(cycle) = cycle(waiters, &by_rank) {
+        let senders = cycle.iter().filter(|rank| by_rank[rank].is_sending).count();
+        let help = match (cycle.len(), senders) {
+            (1, _) => {
+                "start one half of a message to oneself with MPI_Isend or MPI_Irecv, or use MPI_Sendrecv"
+            }
+            (2, 0) => "neither has sent yet; let one send first, or use MPI_Sendrecv",
+            (_, 0) => "none has sent yet; let one send first, or use MPI_Sendrecv",
+            (len, _) if senders == len => {
+                "a send may wait for its receive; let one rank receive first, or use MPI_Sendrecv"
+            }
+            _ => "a send and a receive match only with the same tag and communicator",
+        };
+        let whom = if cycle.len() == 1 {
+            "itself"
+        } else {
+            "each other"
+        };
+        let message = format!("{} for {whom}", wait(&cycle));
+        (cycle, message, help)
+    } else if let Some((waiter, peer)) = abandoned {
+        let help =
+            "each send needs a receive with the same tag and communicator, and each receive a send";
+        (
+            vec![waiter.rank()],
+            format!("{} for {}", wait(&[waiter.rank()]), gone(&[peer])),
+            help,
+        )
+    } else if !exited.is_empty() {
+        let help = "every member of a communicator must make each collective call, and each receive needs a send";
+        (
+            Vec::new(),
+            format!("{} for {}", wait(&everyone), gone(&exited)),
+            help,
+        )
+    } else {
+        let help = "all members of a communicator must make the same collective calls in the same order, and each receive needs a send";
+        (
+            Vec::new(),
+            format!("{}, and no rank is left to act", wait(&everyone)),
+            help,
+        )
+    };
+    let mut locations: Vec<Location> = waiters
+        .iter()
+        .map(|waiter| waiter.location.clone())
+        .collect();
+    locations.sort_by_key(|location| first.binary_search(&location.rank).is_err());
+    Finding::error(Kind::Deadlock, format!("deadlock: {message}"))
+        .at(locations)
+        .with_help(help)
+}
+
+/// Ranks that wait for each other in a circle, in ascending order.
+fn cycle(waiters: &[Waiter], by_rank: &FxHashMap<u32, &Waiter>) -> Option<Vec<u32>> {
+    let next = |rank: &u32| by_rank.get(rank)?.peer;
+    let mut reached_from = FxHashMap::default();
+    for start in waiters.iter().map(Waiter::rank) {
+        for rank in std::iter::successors(Some(start), next) {
+            match reached_from.insert(rank, start) {
+                None => {}
+                Some(earlier) if earlier != start => break,
+                Some(_) => {
+                    let others =
+                        std::iter::successors(next(&rank), next).take_while(|&other| other != rank);
+                    let mut cycle: Vec<u32> = others.chain([rank]).collect();
+                    cycle.sort_unstable();
+                    return Some(cycle);
+                }
+            }
+        }
+    }
+    None
+}

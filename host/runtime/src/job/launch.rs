@@ -1,0 +1,139 @@
+//! Starts a job and makes its report.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use parking_lot::Mutex;
+use wasmpi_engine::{CommunicatorTraffic, Config, Node, Placement};
+use wasmpi_inspect::{CommunicatorStatistics, Report, Traffic};
+
+use super::ending::Ending;
+use super::supervisor::Supervisor;
+use super::{Cause, Job};
+use crate::clock::Clock;
+use crate::limits::{Allowance, Limit};
+use crate::plan::Plan;
+use crate::scheduler::Scheduler;
+use crate::wasi::{self, Console};
+use crate::watchdog::Watchdog;
+
+/// Each rank reserves 4 GiB of addresses, and a process has 128 TiB.
+const MOST_RANKS: u32 = 30_000;
+const MAPPINGS_FOR_A_RANK: u32 = 4;
+const MAPPINGS_FOR_THE_HOST: u32 = 2000;
+
+/// Runs a job. Its threads live on, so the process should end soon after.
+pub fn run(plan: &'static Plan) -> Report {
+    let mut watchdog = Watchdog::new(plan);
+    let job = match prepare(plan, &mut watchdog) {
+        Ok(job) => job,
+        Err(cause) => return cause.into_report(Some(plan)),
+    };
+    if let Err(error) = job.scheduler.start(job) {
+        job.fail(Cause::no_thread(error));
+    }
+    Supervisor::new(job, watchdog).run();
+    let placement = job.node.placement();
+    let mut ending = job.ending.lock();
+    let findings = ending.findings(placement.local_ranks().start, placement.world_size());
+    let stats = job.node.statistics().into_iter().map(statistics).collect();
+    Report {
+        stats,
+        ..ending.cause().report(Some(plan), findings)
+    }
+}
+
+fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job, Cause> {
+    let ranks = plan.local_ranks();
+    check_room(ranks).map_err(Cause::Launch)?;
+    let directories = wasi::open_directories(plan)?;
+    let programs = crate::load::programs(plan, watchdog)?;
+    let placement = Placement::single(ranks);
+    let workers = plan
+        .workers
+        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let scheduler = Scheduler::new(ranks as usize, workers, plan.seed, None);
+    Ok(Box::leak(Box::new(Job {
+        plan,
+        clock: Clock::new(plan.seed.is_some()),
+        console: Console::new(plan, placement.world_size()),
+        directories,
+        writes: Allowance::new(plan.limits.writes, Limit::Writes),
+        node: Node::new(engine_config(plan, placement, scheduler.width())),
+        programs,
+        scheduler,
+        supervisor: std::thread::current(),
+        ending: Mutex::new(Ending {
+            ended: vec![false; ranks as usize],
+            ..Ending::default()
+        }),
+        live: AtomicUsize::new(ranks as usize),
+        reporting: AtomicUsize::new(0),
+        is_ending: AtomicBool::new(false),
+        is_written: AtomicBool::new(false),
+    })))
+}
+
+fn check_room(ranks: u32) -> Result<(), String> {
+    if ranks > MOST_RANKS {
+        return Err(format!(
+            "{ranks} ranks do not fit one process, which has addresses for {MOST_RANKS}; use several nodes"
+        ));
+    }
+    let needed = ranks * MAPPINGS_FOR_A_RANK + MAPPINGS_FOR_THE_HOST;
+    let allowed = || {
+        std::fs::read_to_string("/proc/sys/vm/max_map_count")
+            .ok()?
+            .trim()
+            .parse::<u32>()
+            .ok()
+    };
+    match (ranks > 1000).then(allowed).flatten() {
+        Some(allowed) if allowed < needed => Err(format!(
+            "{ranks} ranks need {needed} memory mappings, but vm.max_map_count is {allowed}; raise it with `sysctl vm.max_map_count={needed}`"
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn engine_config(plan: &Plan, placement: Placement, workers: usize) -> Config {
+    let mut ranks = placement.local_ranks();
+    let applications = plan
+        .applications
+        .iter()
+        .map(|application| ranks.by_ref().take(application.ranks as usize).collect());
+    let defaults = Config::new(placement, workers);
+    Config {
+        applications: applications.collect(),
+        process_sets: plan.process_sets.clone(),
+        machines: plan.machines.clone(),
+        processor: rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .into_owned(),
+        memory_share: plan
+            .limits
+            .memory
+            .map_or(defaults.memory_share, |limit| limit as usize),
+        statistics: plan.statistics,
+        ..defaults
+    }
+}
+
+fn statistics(row: CommunicatorTraffic) -> CommunicatorStatistics {
+    let wasmpi_engine::Traffic {
+        messages,
+        bytes,
+        converted_bytes,
+    } = row.traffic;
+    let traffic = Traffic {
+        messages,
+        bytes,
+        converted_bytes,
+    };
+    CommunicatorStatistics {
+        name: row.name,
+        size: row.size,
+        heterogeneous: row.heterogeneous,
+        traffic,
+    }
+}

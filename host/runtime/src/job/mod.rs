@@ -1,0 +1,174 @@
+//! A running job: what its ranks share, and how they and the supervisor agree on its end.
+
+mod cause;
+mod deadlock;
+mod ending;
+mod launch;
+mod rank;
+mod supervisor;
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::thread::Thread;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use wasmpi_engine::Node;
+use wasmtime_wasi::filesystem::WasiFilesystemCtx;
+
+pub use self::cause::Cause;
+use self::ending::{Ending, Failure};
+pub use self::launch::run;
+use crate::clock::Clock;
+use crate::limits::Allowance;
+use crate::load::Program;
+use crate::plan::Plan;
+use crate::scheduler::{Scheduler, TaskFuture, Work};
+use crate::wasi::Console;
+
+pub(crate) struct Job {
+    pub(crate) plan: &'static Plan,
+    pub(crate) node: &'static Node,
+    pub(crate) clock: Clock,
+    pub(crate) console: Console,
+    pub(crate) directories: WasiFilesystemCtx,
+    /// The bytes written under those directories.
+    pub(crate) writes: Allowance,
+    /// One for each application of the plan.
+    programs: Vec<Program>,
+    scheduler: &'static Scheduler,
+    supervisor: Thread,
+    ending: Mutex<Ending>,
+    /// The ranks that have not ended.
+    live: AtomicUsize,
+    /// The ranks that are working out where they ended.
+    reporting: AtomicUsize,
+    is_ending: AtomicBool,
+    /// Whether the last output has been written.
+    is_written: AtomicBool,
+}
+
+impl Job {
+    /// Seconds since the job started; virtual under a seed.
+    #[inline]
+    pub(crate) fn now(&self) -> f64 {
+        self.clock.now() as f64 * 1e-9
+    }
+
+    /// Whether an import should trap with `Stop::Interrupted` instead of waiting.
+    #[inline]
+    pub(crate) fn is_ending(&self) -> bool {
+        self.is_ending.load(Relaxed)
+    }
+
+    /// Ends the job for a cause that is no rank's own, unless it has already failed.
+    pub(crate) fn fail(&self, cause: Cause) {
+        self.ending
+            .lock()
+            .first
+            .get_or_insert_with(|| self.failure(cause, false));
+        self.end();
+    }
+
+    /// Records a rank's failure. Gives its place among the culprits, if it is one.
+    fn fail_rank(&self, rank: u32, cause: Cause) -> Option<usize> {
+        let mut ending = self.ending.lock();
+        let first = ending
+            .first
+            .get_or_insert_with(|| self.failure(cause.clone(), true));
+        // The others could only repeat a limit, and have nowhere to write after a closed pipe.
+        if matches!(cause, Cause::Limit(_) | Cause::Signal(_) | Cause::Launch(_)) {
+            self.end();
+        }
+        (first.cause == cause).then(|| {
+            ending.culprits.push((rank, Vec::new()));
+            ending.culprits.len() - 1
+        })
+    }
+
+    fn failure(&self, cause: Cause, is_of_rank: bool) -> Failure {
+        Failure {
+            cause,
+            is_of_rank,
+            at: Instant::now(),
+            nanoseconds: self.clock.now(),
+        }
+    }
+
+    fn end(&self) {
+        self.is_ending.store(true, Release);
+        self.supervisor.unpark();
+    }
+
+    fn rank_ended(&self, rank: u32) {
+        self.ending.lock().ended[(rank - self.node.placement().local_ranks().start) as usize] =
+            true;
+        if self.live.fetch_sub(1, AcqRel) == 1 {
+            self.supervisor.unpark();
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        self.live.load(Acquire) == 0 || self.is_ending()
+    }
+
+    /// Whether the report will say what the ranks that did not fail were doing.
+    fn wants_waiters(&self) -> bool {
+        self.ending
+            .lock()
+            .first
+            .as_ref()
+            .is_some_and(|failure| !failure.is_of_rank)
+    }
+
+    /// Whether ranks are left, and all of them are parked in MPI.
+    fn is_stuck(&self) -> bool {
+        let ending = self.ending.lock();
+        let mut live = self
+            .node
+            .placement()
+            .local_ranks()
+            .zip(&ending.ended)
+            .filter(|(_, ended)| !**ended)
+            .peekable();
+        live.peek().is_some() && live.all(|(rank, _)| self.node.is_parked(rank))
+    }
+}
+
+impl Work for Job {
+    fn begin(&'static self, task: usize) -> TaskFuture {
+        let mut end = 0;
+        let mut applications = self.plan.applications.iter().zip(&self.programs);
+        let found = applications.find(|(application, _)| {
+            end += application.ranks as usize;
+            task < end
+        });
+        let (application, program) = found.expect("the scheduler has a task for each rank");
+        let rank = self.node.placement().local_ranks().start + task as u32;
+        Box::pin(rank::live(self, rank, program, &application.arguments))
+    }
+
+    fn stalled(&self) {
+        // With one node nothing can be in flight. With more, the others have to agree first.
+        if self.is_stuck() {
+            self.fail(Cause::Deadlock);
+        }
+    }
+
+    fn between_seeded_turns(&self, is_idle: bool) {
+        self.clock.pass_virtual_turn(is_idle);
+        let failed_at = self
+            .ending
+            .lock()
+            .first
+            .as_ref()
+            .map(|failure| failure.nanoseconds);
+        if !self.is_ending()
+            && failed_at
+                .is_some_and(|at| u128::from(self.clock.now() - at) >= supervisor::GRACE.as_nanos())
+        {
+            self.console.close(true);
+            self.end();
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The main thread's part in a job: it keeps the timers and the limits, and brings the job to its
+//! end without waiting for any guest that does not come back.
+
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use super::{Cause, Job};
+use crate::scheduler::Rescuer;
+use crate::watchdog::{TICK, Watchdog};
+
+/// How long the other ranks go on after one has failed. Often one of them is about to say why.
+pub(super) const GRACE: Duration = Duration::from_millis(100);
+/// Under a seed the grace passes in virtual time; this only ends a rank that never yields.
+const SEEDED_GRACE: Duration = Duration::from_secs(2);
+/// How long interrupted ranks have to come back: a little more than the rescuer needs.
+const ROLL_CALL: Duration = Duration::from_millis(250);
+/// How long a job that must end waits for source lines, and for the reader of its output.
+const LAST_WAIT: Duration = Duration::from_secs(3);
+
+pub(super) struct Supervisor {
+    job: &'static Job,
+    watchdog: Watchdog,
+    rescuer: Rescuer,
+    next_tick: Instant,
+    /// Writes output, which can block for as long as its reader likes.
+    writer: Option<JoinHandle<()>>,
+}
+
+impl Supervisor {
+    pub(super) fn new(job: &'static Job, mut watchdog: Watchdog) -> Self {
+        watchdog.ranks_start();
+        Self {
+            job,
+            watchdog,
+            rescuer: Rescuer::default(),
+            next_tick: Instant::now() + TICK,
+            writer: None,
+        }
+    }
+
+    /// Returns when everything is known about the job's end, and its output is written.
+    pub(super) fn run(mut self) {
+        let job = self.job;
+        let grace = if job.plan.seed.is_some() {
+            SEEDED_GRACE
+        } else {
+            GRACE
+        };
+        self.serve_until(|now| {
+            let ending = job.ending.lock();
+            job.is_over()
+                || ending
+                    .first
+                    .as_ref()
+                    .is_some_and(|failure| !failure.is_of_rank || now - failure.at >= grace)
+        });
+        job.is_ending.store(true, Release);
+        let cause = job.ending.lock().cause();
+        if job.live.load(Acquire) > 0 && (job.wants_waiters() || job.plan.statistics) {
+            self.call_the_roll(&cause);
+        }
+        let deadline = Instant::now() + LAST_WAIT;
+        self.serve_until(|now| job.reporting.load(Acquire) == 0 || now >= deadline);
+        self.close_console(cause != Cause::Exit(0) || job.plan.statistics);
+    }
+
+    /// Wakes the ranks, which then trap with their backtraces.
+    fn call_the_roll(&mut self, cause: &Cause) {
+        let job = self.job;
+        let start = Instant::now();
+        (0..job.plan.local_ranks()).for_each(|task| job.scheduler.wake(task as usize));
+        // In a deadlock every rank is parked, and so does come back.
+        let patience = if *cause == Cause::Deadlock {
+            10 * LAST_WAIT
+        } else {
+            ROLL_CALL
+        };
+        let mut progress = (job.live.load(Acquire), start);
+        self.serve_until(|now| {
+            let live = job.live.load(Acquire);
+            if live < progress.0 || job.reporting.load(Acquire) > 0 && now - start < LAST_WAIT {
+                progress = (live, now);
+            }
+            live == 0 || now - progress.1 >= patience
+        });
+    }
+
+    fn close_console(&mut self, message_follows: bool) {
+        let job = self.job;
+        if !job.console.close(message_follows) {
+            return;
+        }
+        let writer = thread::Builder::new().spawn(move || {
+            job.console
+                .flush_all(message_follows)
+                .unwrap_or_else(|cause| job.fail(cause));
+            job.is_written.store(true, Release);
+            job.supervisor.unpark();
+        });
+        let mut impatient_since = None;
+        while writer.is_ok() && !job.is_written.load(Acquire) {
+            let now = Instant::now();
+            if let Err(cause) = self.watchdog.check_patience(now)
+                && now - *impatient_since.get_or_insert(now) >= GRACE
+            {
+                return job.fail(cause);
+            }
+            thread::park_timeout(TICK);
+        }
+    }
+
+    fn serve_until(&mut self, mut is_done: impl FnMut(Instant) -> bool) {
+        loop {
+            let now = Instant::now();
+            if now >= self.next_tick {
+                self.next_tick = now + TICK;
+                self.tick(now);
+            }
+            if is_done(now) {
+                return;
+            }
+            let next_timer = self.job.clock.ring_real_timers().unwrap_or(TICK);
+            thread::park_timeout(next_timer.min(self.next_tick - now));
+        }
+    }
+
+    fn tick(&mut self, now: Instant) {
+        let job = self.job;
+        if let Err(cause) = self.watchdog.check(now, job.writes.used()) {
+            job.fail(cause);
+        }
+        self.rescuer.tick(job.scheduler, job, now);
+        // Under a seed, nothing that is written may depend on real time.
+        if job.plan.seed.is_none()
+            && self.writer.as_ref().is_none_or(JoinHandle::is_finished)
+            && job.console.release_overdue(now)
+        {
+            let flush = move || job.console.flush().unwrap_or_else(|cause| job.fail(cause));
+            self.writer = thread::Builder::new().spawn(flush).ok();
+        }
+    }
+}

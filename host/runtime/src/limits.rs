@@ -1,0 +1,197 @@
+//! The limits that a job can hit, and the counts that enforce them.
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use wasmpi_engine::Node;
+use wasmtime::ResourceLimiter;
+
+/// A large C++ program has some ten thousand.
+const MOST_TABLE_ELEMENTS: usize = 10_000_000;
+/// A wrapped module has four instances; an interpreter with its libraries has dozens.
+const MOST_INSTANCES: usize = 1000;
+
+/// A number of bytes, in the largest unit that reads well.
+pub(crate) struct Size(pub(crate) u64);
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+        match units.into_iter().find(|(shift, _)| self.0 >> shift > 0) {
+            Some((shift, unit)) => write!(
+                f,
+                "{} {unit}",
+                (self.0 as f64 / (1 << shift) as f64 * 10.0).round() / 10.0
+            ),
+            None => write!(f, "{} bytes", self.0),
+        }
+    }
+}
+
+/// A limit that was hit. Each text follows the name of whoever hit it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Limit {
+    /// [`Limits::time`](crate::Limits::time).
+    #[error("ran past the time limit of {0:?}")]
+    Time(Duration),
+    /// [`Limits::memory`](crate::Limits::memory).
+    #[error("went past the memory limit of {}", Size(*.0))]
+    Memory(u64),
+    /// [`Limits::job_memory`](crate::Limits::job_memory).
+    #[error("went past the job memory limit of {}", Size(*.0))]
+    JobMemory(u64),
+    /// The machine or the control group is about to run out.
+    #[error("holds {} of memory and is still growing, with only {} left on this machine", Size(*.held), Size(*.left))]
+    MachineMemory {
+        /// The resident memory of this process.
+        held: u64,
+        /// What is still available.
+        left: u64,
+    },
+    /// [`Limits::output`](crate::Limits::output).
+    #[error("went past the output limit of {}", Size(*.0))]
+    Output(u64),
+    /// [`Limits::writes`](crate::Limits::writes).
+    #[error("went past the write limit of {}", Size(*.0))]
+    Writes(u64),
+    /// A limit that no option moves.
+    #[error("went past the limit of {0} {1}")]
+    Fixed(usize, &'static str),
+    /// The system refused the job's output.
+    #[error("cannot write its output: {0}")]
+    OutputRefused(String),
+}
+
+impl Limit {
+    pub(crate) fn help(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Time(_) => "--time-limit sets the limit; it includes compiling",
+            Self::Memory(_) => {
+                "--memory-limit sets the limit for each rank; it includes the stack, and what MPI holds for the rank"
+            }
+            Self::JobMemory(_) => "--job-memory-limit sets the limit for all ranks together",
+            Self::MachineMemory { .. } => {
+                "use fewer ranks, or find the rank that grows with --memory-limit"
+            }
+            Self::Output(_) => "--output-limit sets the limit for all ranks together",
+            Self::Writes(_) => {
+                "--write-limit sets the limit on what all ranks together write under --dir"
+            }
+            Self::Fixed(..) | Self::OutputRefused(_) => return None,
+        })
+    }
+}
+
+/// Bytes that all ranks draw from.
+pub(crate) struct Allowance {
+    used: AtomicU64,
+    limit: Option<u64>,
+    hit: fn(u64) -> Limit,
+}
+
+impl Allowance {
+    pub(crate) fn new(limit: Option<u64>, hit: fn(u64) -> Limit) -> Self {
+        Self {
+            used: AtomicU64::new(0),
+            limit,
+            hit,
+        }
+    }
+
+    pub(crate) fn used(&self) -> u64 {
+        self.used.load(Relaxed)
+    }
+
+    /// Draws `bytes`. Gives how many of them fit, and the limit if not all did.
+    pub(crate) fn draw(&self, bytes: u64) -> (u64, Result<(), Limit>) {
+        let before = self
+            .used
+            .update(Relaxed, Relaxed, |used| used.saturating_add(bytes));
+        match self.limit {
+            Some(limit) if bytes > limit.saturating_sub(before) => {
+                (limit.saturating_sub(before), Err((self.hit)(limit)))
+            }
+            _ => (bytes, Ok(())),
+        }
+    }
+}
+
+/// Holds one rank's memory, tables and share of the engine to their common limit.
+pub(crate) struct MemoryAccount {
+    node: &'static Node,
+    rank: u32,
+    limit: Option<u64>,
+    memory_bytes: usize,
+    table_elements: usize,
+}
+
+impl MemoryAccount {
+    pub(crate) fn new(node: &'static Node, rank: u32, limit: Option<u64>) -> Self {
+        Self {
+            node,
+            rank,
+            limit,
+            memory_bytes: 0,
+            table_elements: 0,
+        }
+    }
+
+    /// Traps past the limit: few programs check what `malloc` returns, and address 0 is writable.
+    fn settle(&self) -> wasmtime::Result<bool> {
+        let Some(limit) = self.limit else {
+            return Ok(true);
+        };
+        let in_guest = self.memory_bytes + self.table_elements * size_of::<usize>();
+        match (limit as usize).checked_sub(in_guest) {
+            Some(share) if share >= self.node.charged(self.rank) => {
+                self.node.set_memory_share(self.rank, share);
+                Ok(true)
+            }
+            _ => Err(Limit::Memory(limit).into()),
+        }
+    }
+}
+
+impl ResourceLimiter for MemoryAccount {
+    fn memory_growing(
+        &mut self,
+        _: usize,
+        desired: usize,
+        maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        if maximum.is_some_and(|maximum| desired > maximum) {
+            return Ok(false);
+        }
+        self.memory_bytes = desired;
+        self.settle()
+    }
+
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        if maximum.is_some_and(|maximum| desired > maximum) {
+            return Ok(false);
+        }
+        self.table_elements = self.table_elements.saturating_add(desired - current);
+        if self.table_elements > MOST_TABLE_ELEMENTS {
+            return Err(Limit::Fixed(MOST_TABLE_ELEMENTS, "table elements").into());
+        }
+        self.settle()
+    }
+
+    fn instances(&self) -> usize {
+        MOST_INSTANCES
+    }
+
+    fn tables(&self) -> usize {
+        MOST_INSTANCES
+    }
+
+    fn memories(&self) -> usize {
+        1
+    }
+}

@@ -1,0 +1,137 @@
+//! Compiled code on disk, keyed by content and settings.
+//!
+//! An entry is Wasmtime's artifact, the offset of the guest's code, and a hash of both and the key.
+//! It appears by a rename, so concurrent runs see all of it or none; a damaged one is a miss.
+#![allow(unsafe_code)]
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+use super::{Compiled, wrap};
+
+/// Past this, the oldest entries go.
+const MOST_BYTES: u64 = 2 << 30;
+/// One new entry in this many looks at the size of the cache.
+const PRUNING_INTERVAL: u8 = 32;
+
+pub(super) struct Entry {
+    directory: PathBuf,
+    key: blake3::Hash,
+}
+
+impl Entry {
+    /// The place of a program's code. There is none in a directory that others can write to,
+    /// because what is loaded from it runs outside the sandbox.
+    pub(super) fn new(directory: &Path, engine: &Engine, binary: &[u8]) -> Option<Self> {
+        let metadata = directory.metadata().ok()?;
+        let is_private =
+            metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0;
+        let mut settings = DefaultHasher::new();
+        (
+            engine.precompile_compatibility_hash(),
+            env!("CARGO_PKG_VERSION"),
+            wrap::WORLD,
+        )
+            .hash(&mut settings);
+        // The program comes first, where its length lets the hash use wide vectors.
+        let key = blake3::Hasher::new()
+            .update(binary)
+            .update(&settings.finish().to_le_bytes())
+            .finalize();
+        is_private.then(|| Self {
+            directory: directory.to_owned(),
+            key,
+        })
+    }
+
+    fn path(&self) -> PathBuf {
+        self.directory.join(self.key.to_hex().as_str())
+    }
+
+    fn hasher(&self) -> blake3::Hasher {
+        blake3::Hasher::new_keyed(self.key.as_bytes())
+    }
+
+    pub(super) fn load(&self, engine: &Engine) -> Option<Compiled> {
+        let mut file = File::open(self.path()).ok()?;
+        let (mut code_start, mut hash) = ([0; 8], [0; blake3::OUT_LEN]);
+        let artifact_len = file
+            .metadata()
+            .ok()?
+            .len()
+            .checked_sub((code_start.len() + hash.len()) as u64)?;
+        let mut hasher = self.hasher();
+        hasher.update_reader((&mut file).take(artifact_len)).ok()?;
+        file.read_exact(&mut code_start)
+            .and_then(|()| file.read_exact(&mut hash))
+            .ok()?;
+        if hasher.update(&code_start).finalize() != hash {
+            return None;
+        }
+        // SAFETY: only this user can write here, the hash shows that `store` wrote the file for this
+        // key, and entries are replaced but never changed.
+        let component = unsafe { Component::deserialize_file(engine, self.path()) }.ok()?;
+        Some(Compiled {
+            component,
+            code_start: u64::from_le_bytes(code_start),
+        })
+    }
+
+    pub(super) fn store(&self, compiled: &Compiled) -> anyhow::Result<()> {
+        let mut contents = compiled.component.serialize()?;
+        contents.extend(compiled.code_start.to_le_bytes());
+        contents.extend(self.hasher().update(&contents).finalize().as_bytes());
+        let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
+        file.write_all(&contents)?;
+        file.persist(self.path())?;
+        if self.key.as_bytes()[0].is_multiple_of(PRUNING_INTERVAL) {
+            prune(&self.directory, MOST_BYTES)?;
+        }
+        Ok(())
+    }
+}
+
+fn prune(directory: &Path, most_bytes: u64) -> io::Result<()> {
+    let describe = |entry: io::Result<fs::DirEntry>| {
+        let entry = entry.ok()?;
+        let metadata = entry.metadata().ok()?;
+        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+    };
+    let mut entries: Vec<_> = fs::read_dir(directory)?.filter_map(describe).collect();
+    entries.sort_unstable();
+    let mut kept = 0;
+    for (_, len, path) in entries.into_iter().rev() {
+        kept += len;
+        if kept > most_bytes {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, SystemTime};
+
+    use super::*;
+
+    #[test]
+    fn pruning_keeps_the_newest_entries_that_fit() {
+        let directory = tempfile::tempdir().unwrap();
+        for (second, name) in (1..).zip(["old", "newer", "newest"]) {
+            let file = File::create(directory.path().join(name)).unwrap();
+            file.set_len(100).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(second))
+                .unwrap();
+        }
+        prune(directory.path(), 250).unwrap();
+        let exists = ["old", "newer", "newest"].map(|name| directory.path().join(name).exists());
+        assert_eq!(exists, [false, true, true]);
+    }
+}

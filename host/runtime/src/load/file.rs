@@ -1,0 +1,114 @@
+//! Reads a `.wasm` file. Most of a core module is DWARF, which is read only when a job fails.
+
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use wasmparser::{BinaryReader, Parser};
+
+use super::LoadError;
+
+/// The largest file, and the most sections that are looked at one by one.
+pub(super) const LARGEST_FILE: u64 = 512 << 20;
+const MOST_SECTIONS: usize = 1000;
+const HEADER: u64 = 8;
+const CUSTOM_SECTION: u8 = 0;
+/// Enough for a section's id and size, and the name of any DWARF section.
+const SECTION_HEADER: u64 = 48;
+
+pub(super) struct WasmFile {
+    pub(super) file: File,
+    /// A component, or a core module without its DWARF.
+    pub(super) binary: Vec<u8>,
+    /// Where in the file the DWARF sections of a core module are.
+    pub(super) dwarf: Vec<(String, Range<u64>)>,
+}
+
+impl WasmFile {
+    pub(super) fn read(path: &Path) -> Result<Self, LoadError> {
+        // Opening a pipe could block for ever.
+        let metadata = path.metadata()?;
+        if !metadata.is_file() {
+            return Err(LoadError::NotAFile);
+        }
+        let len = metadata.len();
+        let mut this = Self {
+            file: File::open(path)?,
+            binary: Vec::new(),
+            dwarf: Vec::new(),
+        };
+        append(&this.file, 0..len.min(HEADER), &mut this.binary)?;
+        let is_module = Parser::is_core_wasm(&this.binary);
+        if !is_module && !Parser::is_component(&this.binary) {
+            return Err(LoadError::NotWasm(guess(&this.binary)));
+        }
+        if len > LARGEST_FILE {
+            return Err(LoadError::TooLarge(len));
+        }
+        let (mut unread, mut position) = (HEADER, HEADER);
+        for _ in 0..if is_module { MOST_SECTIONS } else { 0 } {
+            let mut header = Vec::new();
+            append(
+                &this.file,
+                position..len.min(position + SECTION_HEADER),
+                &mut header,
+            )?;
+            // The validator says what is wrong with a section that makes no sense.
+            let Some(section) =
+                Section::parse(&header, position).filter(|section| section.end <= len)
+            else {
+                break;
+            };
+            if let Some((name, start)) = section.dwarf {
+                append(&this.file, unread..position, &mut this.binary)?;
+                this.dwarf.push((name, start..section.end));
+                unread = section.end;
+            }
+            position = section.end;
+        }
+        append(&this.file, unread..len, &mut this.binary)?;
+        Ok(this)
+    }
+}
+
+struct Section {
+    end: u64,
+    /// Its name, and where its data starts.
+    dwarf: Option<(String, u64)>,
+}
+
+impl Section {
+    fn parse(header: &[u8], position: u64) -> Option<Self> {
+        let mut reader = BinaryReader::new(header, position as usize);
+        let id = reader.read_u8().ok()?;
+        let size = reader.read_var_u32().ok()?;
+        let end = reader.original_position() as u64 + u64::from(size);
+        let name = reader
+            .read_string()
+            .ok()
+            .filter(|name| id == CUSTOM_SECTION && name.starts_with(".debug_"));
+        let start = reader.original_position() as u64;
+        Some(Self {
+            end,
+            dwarf: name
+                .filter(|_| start <= end)
+                .map(|name| (name.to_owned(), start)),
+        })
+    }
+}
+
+pub(super) fn append(file: &File, range: Range<u64>, bytes: &mut Vec<u8>) -> std::io::Result<()> {
+    let old_len = bytes.len();
+    bytes.resize(old_len + (range.end - range.start) as usize, 0);
+    file.read_exact_at(&mut bytes[old_len..], range.start)
+}
+
+fn guess(start: &[u8]) -> &'static str {
+    match start {
+        [] => "it is empty",
+        [0x7f, b'E', b'L', b'F', ..] => "it is a native program; build it with `wasmpi cc`",
+        [0, b'a', b's', b'm', ..] => "it is cut short, or of an unknown version",
+        _ => "build one with `wasmpi cc prog.c -o prog.wasm`",
+    }
+}

@@ -1,0 +1,189 @@
+//! Finds in a backtrace the MPI call, and the line of the user's code that made it.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use wasmpi_inspect::Site;
+use wasmtime::FrameInfo;
+
+use super::file::WasmFile;
+use super::symbols::{Symbol, Symbols, function_name};
+
+/// Parts of the paths of C, C++ and Rust libraries, as their compilers record them.
+const LIBRARY_PATHS: &[&str] = &[
+    "/lib/libc/",
+    "/libc-top-half/",
+    "/libc-bottom-half/",
+    "/lib/libcxx",
+    "/include/c++/",
+    "/compiler_rt",
+    "/compiler-rt/",
+    "/ziglang/",
+    "/rustc/",
+    "/rustlib/",
+    "/.cargo/registry/",
+    "/guest-sdk/rust/src/",
+    "/guest-sdk/c/",
+];
+/// The names of functions that no user wrote start with one of these.
+const LIBRARY_NAMES: &[&str] = &[
+    "_",
+    "std::",
+    "core::",
+    "alloc::",
+    "rust_",
+    "wasmpi_",
+    "cabi_",
+    "adapt-",
+    "indirect-",
+    "wit_",
+];
+const LIBRARY_FUNCTIONS: &[&str] = &[
+    "abort", "exit", "sbrk", "malloc", "calloc", "realloc", "dlmalloc",
+];
+
+pub(super) fn is_library_file(file: &str) -> bool {
+    file.starts_with("/wasmpi/") || LIBRARY_PATHS.iter().any(|part| file.contains(part))
+}
+
+impl Symbol {
+    /// The name of the MPI call, if this is one.
+    fn call(&self) -> Option<&str> {
+        let name = self.function.as_deref()?;
+        let in_sdk = ["wasmpi::", "wasmpi_sdk::"]
+            .iter()
+            .any(|path| name.trim_start_matches('<').starts_with(path));
+        let name = name
+            .strip_prefix('P')
+            .filter(|name| name.starts_with("MPI"))
+            .unwrap_or(name);
+        let is_call = name.starts_with("MPI_") || name.starts_with("MPIX_");
+        (is_call || in_sdk && self.file.as_deref().is_none_or(is_library_file)).then_some(name)
+    }
+
+    fn has_user_file(&self) -> bool {
+        self.call().is_none()
+            && self
+                .file
+                .as_deref()
+                .is_some_and(|file| !is_library_file(file))
+    }
+
+    /// The best guess in a program without DWARF.
+    fn has_user_name(&self) -> bool {
+        let is_library = |name: &str| {
+            LIBRARY_FUNCTIONS.contains(&name)
+                || LIBRARY_NAMES.iter().any(|start| name.starts_with(start))
+        };
+        self.call().is_none()
+            && self
+                .function
+                .as_deref()
+                .is_some_and(|name| !is_library(name))
+    }
+}
+
+/// A program's source, as far as its file tells. Nothing is read until it is needed.
+pub(crate) struct Source {
+    file: Arc<WasmFile>,
+    code_start: u64,
+    known: Mutex<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    symbols: Option<Symbols>,
+    offsets: FxHashMap<usize, Vec<Symbol>>,
+}
+
+impl Source {
+    pub(super) fn new(file: Arc<WasmFile>, code_start: u64) -> Self {
+        Self {
+            file,
+            code_start,
+            known: Mutex::default(),
+        }
+    }
+
+    /// The user's functions in a backtrace, the innermost first, each with the MPI call it was in.
+    pub(crate) fn sites(&self, frames: &[FrameInfo]) -> Vec<Site> {
+        let known = &mut *self.known.lock();
+        let symbols = known
+            .symbols
+            .get_or_insert_with(|| Symbols::read(&self.file, self.code_start));
+        // The modules that wrapping adds are no part of the program.
+        let is_guest = |frame: &&FrameInfo| {
+            !frame
+                .module()
+                .name()
+                .is_some_and(|name| name.starts_with("wit-component:"))
+        };
+        let offsets = || {
+            frames
+                .iter()
+                .filter(is_guest)
+                .filter_map(|frame| Some((frame.module_offset()?, frame)))
+        };
+        for (offset, frame) in offsets() {
+            known.offsets.entry(offset).or_insert_with(|| {
+                let mut inlined = symbols.at(offset as u64);
+                inlined.resize(inlined.len().max(1), Symbol::default());
+                // Line tables alone leave out the names of functions, or their paths in Rust.
+                if let (Some(outermost), Some(name)) = (inlined.last_mut(), frame.func_name()) {
+                    outermost.function = Some(function_name(name));
+                }
+                inlined
+            });
+        }
+        sites_of(
+            &offsets()
+                .flat_map(|(offset, _)| &known.offsets[&offset])
+                .collect::<Vec<_>>(),
+        )
+    }
+}
+
+fn sites_of(stack: &[&Symbol]) -> Vec<Site> {
+    let has_lines = stack.iter().any(|symbol| symbol.has_user_file());
+    // Without lines, nothing tells a helper inside the MPI library from a callback.
+    let library = if has_lines {
+        None
+    } else {
+        stack.iter().rposition(|symbol| symbol.call().is_some())
+    };
+    let mut sites = Vec::new();
+    let mut call = None;
+    for symbol in &stack[library.unwrap_or(0)..] {
+        call = symbol.call().or(call);
+        if if has_lines {
+            symbol.has_user_file()
+        } else {
+            symbol.has_user_name()
+        } {
+            let Symbol {
+                function,
+                file,
+                line,
+            } = (*symbol).clone();
+            let (file, line) = if has_lines {
+                (file, line)
+            } else {
+                (None, None)
+            };
+            sites.push(Site {
+                call: call.take().map(str::to_owned),
+                function,
+                file,
+                line,
+            });
+        }
+    }
+    if sites.is_empty() {
+        sites.push(Site {
+            call: call.map(str::to_owned),
+            ..Site::default()
+        });
+    }
+    sites
+}

@@ -1,0 +1,87 @@
+//! A job as the user asked for it.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// One program of the command line.
+#[derive(Clone, Debug)]
+pub struct Application {
+    /// How many ranks of this node run it.
+    pub ranks: u32,
+    /// A core module or a component.
+    pub path: PathBuf,
+    /// Its `argv`, starting with the name that the user gave it.
+    pub arguments: Vec<String>,
+}
+
+/// A directory that guests may see.
+#[derive(Clone, Debug)]
+pub struct Directory {
+    /// Where it is.
+    pub host: PathBuf,
+    /// The name that guests know it by.
+    pub guest: String,
+    /// Whether they may change what is in it.
+    pub writable: bool,
+}
+
+/// What a job may use. Sizes are in bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    /// A rank's memory and tables, and the host memory charged to it.
+    pub memory: Option<u64>,
+    /// The resident memory of this process.
+    pub job_memory: Option<u64>,
+    /// The time from [`Plan::started`].
+    pub time: Option<Duration>,
+    /// What all ranks write to standard output and standard error.
+    pub output: Option<u64>,
+    /// What all ranks write to files.
+    pub writes: Option<u64>,
+}
+
+/// A job. Ranks are counted over all its nodes.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// When the command started.
+    pub started: Instant,
+    /// The programs, in the order of their ranks.
+    pub applications: Vec<Application>,
+    /// The only files that guests can reach.
+    pub directories: Vec<Directory>,
+    /// The only variables that guests can read.
+    pub environment: Vec<(String, String)>,
+    /// What the job may use.
+    pub limits: Limits,
+    /// Whether each line of output starts with its rank.
+    pub tag_output: bool,
+    /// Named process sets, each of distinct ranks.
+    pub process_sets: Vec<(String, Vec<u32>)>,
+    /// The ranks that stand for each named machine.
+    pub machines: Vec<(String, Vec<u32>)>,
+    /// Fixes the schedule, the clocks and the random bytes.
+    pub seed: Option<u64>,
+    /// The number of worker threads; by default, one for each usable core.
+    pub workers: Option<usize>,
+    /// Whether the report counts traffic.
+    pub statistics: bool,
+    /// Whether every check is on.
+    pub check: bool,
+    /// The user's own directory for compiled code.
+    pub cache: Option<PathBuf>,
+}
+
+impl Plan {
+    /// The number of ranks on this node.
+    pub fn local_ranks(&self) -> u32 {
+        self.applications
+            .iter()
+            .map(|application| application.ranks)
+            .sum()
+    }
+
+    /// When the time limit is reached.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.started.checked_add(self.limits.time?)
+    }
+}

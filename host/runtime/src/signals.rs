@@ -1,0 +1,41 @@
+//! Turns the signals that end a job into a number that its supervisor reads.
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+static RECEIVED: AtomicI32 = AtomicI32::new(0);
+
+extern "C" fn note(signal: c_int) {
+    RECEIVED.store(signal, Relaxed);
+}
+
+/// Catches each signal once; a second one ends the process on the spot.
+pub(crate) fn catch() {
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+        // SAFETY: all zeros is a valid `sigaction`, the pointers are to locals, and the handler only
+        // stores to an atomic.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &raw mut action);
+            // Under `nohup` the job is meant to outlive its terminal.
+            if signal != libc::SIGHUP || action.sa_sigaction != libc::SIG_IGN {
+                action.sa_sigaction = note as extern "C" fn(c_int) as usize;
+                action.sa_flags = libc::SA_RESETHAND | libc::SA_RESTART;
+                libc::sigaction(signal, &raw const action, std::ptr::null_mut());
+            }
+        }
+    }
+}
+
+pub(crate) fn received() -> Option<i32> {
+    Some(RECEIVED.load(Relaxed)).filter(|&signal| signal != 0)
+}
+
+/// If a signal ended the job, dies by it, so that a shell's loop stops as well.
+pub fn pass_on_signal() {
+    if let Some(signal) = received() {
+        // SAFETY: it takes no pointer, and the handler has been reset.
+        unsafe { libc::raise(signal) };
+    }
+}

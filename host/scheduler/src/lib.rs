@@ -1,0 +1,192 @@
+//! The executor that runs ranks as tasks on about one thread for each core.
+//!
+//! Tasks are dealt to workers in contiguous blocks and stay there. A wake on the task's own worker
+//! is two plain stores; from elsewhere it writes one cache line, and makes a system call only if
+//! that worker sleeps. A task may be polled when nothing has woken it.
+
+mod balance;
+mod inbox;
+#[cfg(all(test, loom))]
+mod loom_tests;
+mod queue;
+mod task;
+#[cfg(all(test, not(loom)))]
+mod tests;
+mod turn;
+mod worker;
+
+use std::io;
+use std::pin::Pin;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use crossbeam_utils::atomic::AtomicCell;
+use parking_lot::Mutex;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+pub use balance::Rescuer;
+use task::{Address, Task};
+pub use turn::{Spin, has_other_work, spend, yield_now};
+use worker::Worker;
+
+/// The most workers that are added for ranks that make no host call.
+const MOST_ADDED_WORKERS: usize = 256;
+/// How long a rank spins when it has a worker to itself, and when it shares one.
+const PATIENCE_ALONE: Duration = Duration::from_micros(600);
+const PATIENCE_SHARED: Duration = Duration::from_micros(10);
+
+/// The whole life of a task.
+pub type TaskFuture = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+/// What the scheduler runs.
+pub trait Work: Sync {
+    /// Makes a task's future, on the worker that gives it its first turn.
+    fn begin(&'static self, task: usize) -> TaskFuture;
+
+    /// No task is running or ready, and none will start until this returns.
+    fn stalled(&self);
+
+    /// Under a seed, comes before each turn, and before the worker idles.
+    fn between_seeded_turns(&self, is_idle: bool);
+}
+
+/// The links to other nodes, which workers serve while they have nothing better to do.
+pub trait Poller: Sync {
+    /// Serves what has arrived, without blocking. Several workers may call it at once.
+    fn poll(&self);
+
+    /// Blocks `worker` until `wake` (also one that came before) or the timeout. It may serve the
+    /// links meanwhile, and may return early.
+    fn sleep(&self, worker: usize, timeout: Option<Duration>);
+
+    /// Ends the present or next `sleep` of `worker`.
+    fn wake(&self, worker: usize);
+}
+
+/// The tasks and workers of one process, which it lasts as long as.
+pub struct Scheduler {
+    tasks: Box<[Task]>,
+    addresses: &'static [Address],
+    /// The regular workers, then room for added ones.
+    workers: Box<[OnceLock<&'static Worker>]>,
+    regular: usize,
+    seed: Option<u64>,
+    sleepers: Mutex<usize>,
+}
+
+impl Scheduler {
+    /// Deals out `tasks`, all ready. With a `seed` there is one worker, which draws each turn by lot.
+    pub fn new(
+        tasks: usize,
+        workers: usize,
+        seed: Option<u64>,
+        poller: Option<&'static dyn Poller>,
+    ) -> &'static Self {
+        let regular = if seed.is_some() {
+            1
+        } else {
+            workers.min(tasks).max(1)
+        };
+        let patience = match seed {
+            Some(_) => Duration::ZERO,
+            None if regular == 1 && poller.is_none() => Duration::ZERO,
+            None if regular == tasks => PATIENCE_ALONE,
+            None => PATIENCE_SHARED,
+        };
+        let workers: Vec<&'static Worker> = (0..regular)
+            .map(|index| &*Box::leak(Box::new(Worker::new(index, tasks, patience, poller))))
+            .collect();
+        let place = |task: usize| {
+            let worker = workers[task * regular / tasks];
+            worker.own.queue.push(task);
+            Address {
+                task,
+                worker: AtomicCell::new(worker),
+            }
+        };
+        let addresses: &'static [Address] = (0..tasks).map(place).collect::<Vec<_>>().leak();
+        let room = (0..MOST_ADDED_WORKERS.min(tasks - regular)).map(|_| OnceLock::new());
+        Box::leak(Box::new(Self {
+            tasks: addresses.iter().map(Task::new).collect(),
+            addresses,
+            workers: workers
+                .into_iter()
+                .map(OnceLock::from)
+                .chain(room)
+                .collect(),
+            regular,
+            seed,
+            sleepers: Mutex::new(0),
+        }))
+    }
+
+    /// Starts the workers, which run until the process ends.
+    pub fn start(&'static self, work: &'static dyn Work) -> io::Result<()> {
+        let allowed = sched_getaffinity(None)?;
+        let mut cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core));
+        let fills_machine = self.regular > 1 && allowed.count() as usize == self.regular;
+        for index in 0..self.regular {
+            let core = cores.next().filter(|_| fills_machine);
+            thread(index).spawn(move || {
+                if let Some(core) = core {
+                    visit(core, &allowed);
+                }
+                self.worker(index).run(self, work)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The number of regular workers.
+    pub fn width(&self) -> usize {
+        self.regular
+    }
+
+    /// Gives a task another turn.
+    pub fn wake(&self, task: usize) {
+        self.addresses[task].wake();
+    }
+
+    fn is_shared(&self) -> bool {
+        self.tasks.len() > self.regular
+    }
+
+    fn worker(&self, index: usize) -> &'static Worker {
+        self.workers[index].wait()
+    }
+
+    fn workers(&self) -> impl Iterator<Item = &'static Worker> {
+        self.workers
+            .iter()
+            .map_while(|worker| worker.get().copied())
+    }
+
+    /// Only one thread may call this. Gives none at the cap, or when the system has no thread left.
+    fn add_worker(&'static self, work: &'static dyn Work) -> Option<&'static Worker> {
+        let index = self.workers().count();
+        let place = self.workers.get(index)?;
+        thread(index)
+            .spawn(move || self.worker(index).run(self, work))
+            .ok()?;
+        let worker = Worker::new(
+            index,
+            self.tasks.len(),
+            Duration::ZERO,
+            self.worker(0).poller,
+        );
+        Some(place.get_or_init(|| Box::leak(Box::new(worker))))
+    }
+}
+
+fn thread(worker: usize) -> std::thread::Builder {
+    std::thread::Builder::new().name(format!("worker {worker}"))
+}
+
+/// Moves this thread to `core` without binding it there. Left alone, the kernel can keep two
+/// spinning workers on one core for milliseconds.
+fn visit(core: usize, allowed: &CpuSet) {
+    let mut only = CpuSet::new();
+    only.set(core);
+    // Placement is only a matter of speed.
+    let _ = sched_setaffinity(None, &only).and_then(|()| sched_setaffinity(None, allowed));
+}

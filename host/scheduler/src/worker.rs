@@ -1,0 +1,212 @@
+//! One worker thread: it takes turns of its ready tasks, spins for a while, then sleeps.
+
+use std::cell::Cell;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use super::balance::Thief;
+use super::inbox::Inbox;
+use super::queue::Queue;
+use super::{Poller, Scheduler, Work};
+
+/// Calls that a rank may make in one turn.
+pub(crate) const TURN_BUDGET: u32 = 128;
+/// A few times what it costs to sleep and be woken.
+const IDLE_SPIN: Duration = Duration::from_micros(150);
+/// An idle worker looks for tasks to steal at intervals that double up to this.
+const LONGEST_DOZE: Duration = Duration::from_millis(4);
+const TURNS_BETWEEN_POLLS: u64 = 64;
+
+thread_local! {
+    static CURRENT: Cell<Option<&'static Worker>> = const { Cell::new(None) };
+}
+
+/// The worker of this thread. Never inlined: a fiber can resume on another thread, and the compiler
+/// would keep the old thread's address.
+#[inline(never)]
+pub(crate) fn current() -> Option<&'static Worker> {
+    CURRENT.get()
+}
+
+/// What other threads read to wake a worker; it never changes.
+pub(crate) struct Worker {
+    pub(crate) index: usize,
+    pub(crate) inbox: Inbox,
+    pub(crate) poller: Option<&'static dyn Poller>,
+    /// How long one of its ranks may spin before it parks.
+    pub(crate) patience: Duration,
+    thread: OnceLock<Thread>,
+    pub(crate) own: Own,
+}
+
+/// What only the worker itself writes.
+#[repr(align(128))]
+pub(crate) struct Own {
+    pub(crate) queue: Queue,
+    pub(crate) budget: AtomicU32,
+    /// Stands still exactly while a task holds the worker, or it has nothing to do.
+    turns: AtomicU64,
+}
+
+impl Worker {
+    pub(crate) fn new(
+        index: usize,
+        tasks: usize,
+        patience: Duration,
+        poller: Option<&'static dyn Poller>,
+    ) -> Self {
+        let own = Own {
+            queue: Queue::new(tasks),
+            budget: AtomicU32::new(0),
+            turns: AtomicU64::new(0),
+        };
+        Self {
+            index,
+            inbox: Inbox::new(tasks),
+            poller,
+            patience,
+            thread: OnceLock::new(),
+            own,
+        }
+    }
+
+    /// Makes `task` ready on this worker, from any thread.
+    #[inline]
+    pub(crate) fn wake(&self, task: usize) {
+        if current().is_some_and(|current| std::ptr::eq(current, self)) {
+            self.own.queue.push(task);
+        } else if self.inbox.post(task) {
+            match (self.poller, self.thread.get()) {
+                (Some(poller), _) => poller.wake(self.index),
+                (None, Some(thread)) => thread.unpark(),
+                (None, None) => unreachable!("a worker that sleeps has a thread"),
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_ready_task(&self) -> bool {
+        self.own.queue.len() > 0 || self.inbox.is_rung()
+    }
+
+    #[inline]
+    pub(crate) fn poll_links(&self) {
+        if let Some(poller) = self.poller {
+            poller.poll();
+        }
+    }
+
+    pub(crate) fn turns(&self) -> u64 {
+        self.own.turns.load(Ordering::Relaxed)
+    }
+
+    fn count_turn(&self) {
+        self.own.turns.store(self.turns() + 1, Ordering::Relaxed);
+    }
+
+    pub(crate) fn run(&'static self, scheduler: &'static Scheduler, work: &'static dyn Work) -> ! {
+        self.thread.get_or_init(thread::current);
+        CURRENT.set(Some(self));
+        let queue = &self.own.queue;
+        let mut order = scheduler.seed.map(fastrand::Rng::with_seed);
+        let mut thief = Thief::default();
+        loop {
+            // Once a round is fair enough, and leaves the inbox's line to those who post.
+            self.inbox.drain(|task| queue.push(task));
+            let mut round = queue.len();
+            if let Some(order) = &mut order {
+                work.between_seeded_turns(round == 0);
+                round = queue.len().min(1);
+                if round > 0 {
+                    queue.promote(order.u32(..queue.len() as u32) as usize);
+                }
+            }
+            if round == 0 {
+                self.count_turn();
+                self.idle(scheduler, work, &mut thief);
+            }
+            for task in (0..round).map_while(|_| queue.pop()) {
+                self.take_turn(scheduler, work, task);
+            }
+        }
+    }
+
+    #[inline]
+    fn take_turn(&self, scheduler: &Scheduler, work: &'static dyn Work, index: usize) {
+        let task = &scheduler.tasks[index];
+        self.own.budget.store(TURN_BUDGET, Ordering::Relaxed);
+        if let Err(runner) = task.poll(self.index, || work.begin(index)) {
+            scheduler.worker(runner).wake(index);
+        }
+        self.count_turn();
+        if !std::ptr::eq(task.home, self)
+            && task.home.turns() != task.lent_at.load(Ordering::Relaxed)
+        {
+            scheduler.addresses[index].worker.store(task.home);
+        }
+        if self.turns().is_multiple_of(TURNS_BETWEEN_POLLS) {
+            self.poll_links();
+        }
+    }
+
+    /// Returns when a task may be ready.
+    #[cold]
+    fn idle(&'static self, scheduler: &Scheduler, work: &dyn Work, thief: &mut Thief) {
+        // An added worker has no core of its own, so it neither spins nor steals.
+        let is_regular = self.index < scheduler.regular && scheduler.seed.is_none();
+        let steals = is_regular && scheduler.is_shared() && scheduler.regular > 1;
+        let since = Instant::now();
+        let mut now = since;
+        while is_regular && now - since < IDLE_SPIN {
+            for _ in 0..16 {
+                self.poll_links();
+                if self.has_ready_task() {
+                    return;
+                }
+                std::hint::spin_loop();
+            }
+            now = Instant::now();
+            if steals {
+                thief.prowl(scheduler, self, since, now);
+            }
+        }
+        let mut doze = steals.then_some(IDLE_SPIN);
+        while !self.has_ready_task() {
+            self.sleep(scheduler, work, doze);
+            if steals && !self.has_ready_task() {
+                thief.prowl(scheduler, self, since, Instant::now());
+            }
+            doze = doze
+                .map(|doze| doze * 2)
+                .filter(|&doze| doze <= LONGEST_DOZE);
+        }
+    }
+
+    fn sleep(&'static self, scheduler: &Scheduler, work: &dyn Work, timeout: Option<Duration>) {
+        if !self.inbox.lie_down() {
+            return;
+        }
+        // What this thread wakes from here on has to ring the doorbell.
+        CURRENT.set(None);
+        {
+            let mut sleepers = scheduler.sleepers.lock();
+            *sleepers += 1;
+            // Nobody gets up without this lock, so no task runs during the check.
+            if *sleepers == scheduler.workers().count()
+                && scheduler.workers().all(|worker| worker.inbox.is_asleep())
+            {
+                work.stalled();
+            }
+        }
+        match (self.poller, timeout) {
+            (Some(poller), _) => poller.sleep(self.index, timeout),
+            (None, Some(timeout)) => thread::park_timeout(timeout),
+            (None, None) => thread::park(),
+        }
+        *scheduler.sleepers.lock() -= 1;
+        self.inbox.get_up();
+        CURRENT.set(Some(self));
+    }
+}
