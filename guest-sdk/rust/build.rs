@@ -25,6 +25,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let source = str::from_utf8(source)?;
     assert!(source.contains(import), "wit-bindgen's output has changed");
     let inlined = source.replace(import, "#[inline]");
-    fs::write(Path::new(&env::var("OUT_DIR")?).join("wit.rs"), inlined)?;
+    // rustdoc would take the code in the WIT's comments for Rust.
+    let mut code = Vec::from_iter(inlined.lines());
+    code.retain(|line| !line.trim_start().starts_with("///"));
+    let output = Path::new(&env::var("OUT_DIR")?).join("wit.rs");
+    fs::write(output, code.join("\n"))?;
     Ok(())
 }

@@ -13,10 +13,14 @@ use crate::{Data, Error, ErrorKind, Result, sealed::Sealed, wit};
 ///
 /// ```
 /// # use wasmpi_sdk::*;
-/// fn count(items: &(impl Items + ?Sized)) -> usize {
-///    items.items().len()
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// fn total(world: &Communicator, data: &mut impl Items<Item = i32>) -> Result<()> {
+///     world.all_reduce(in_place(), data, op::Sum)
 /// }
-/// assert_eq!((count(&1.5), count(&[1, 2]), count(&vec![0_u8; 3])), (1, 2, 3));
+/// let (mut one, mut many) = (1, vec![1, 2]);
+/// total(&world, &mut one)?;
+/// total(&world, &mut many)?;
+/// assert_eq!((one, many), (4, vec![4, 8]));
 /// # Ok::<(), wasmpi_sdk::Error>(())
 /// ```
 #[diagnostic::on_unimplemented(
@@ -26,20 +30,10 @@ pub trait Items {
     /// The type of each.
     type Item: Data;
 
-    /// The items.
-    ///
-    /// ```
-    /// assert_eq!(7.items(), [7]);
-    /// ```
+    #[doc(hidden)]
     fn items(&self) -> &[Self::Item];
 
-    /// The items, to write to.
-    ///
-    /// ```
-    /// let mut value = 7;
-    /// value.items_mut()[0] = 8;
-    /// assert_eq!(value, 8);
-    /// ```
+    #[doc(hidden)]
     fn items_mut(&mut self) -> &mut [Self::Item];
 
     #[doc(hidden)]

@@ -5,13 +5,14 @@
 use crate::{
     BufferMut, Communicator, Contiguous, Data, Result, Root,
     error::{ensure, host},
-    mode::Holds,
+    mode::{Holds, Once},
     op::{Engaged, Operator, Predefined},
     operation::Keep,
     progress::Progress,
     wit::{
         self,
         collectives::{self, Operands, Shares},
+        dynamic_collectives as dynamic,
     },
 };
 
@@ -223,6 +224,24 @@ reductions! {
         it.check_share(counts[self.rank()], counts.iter().sum())?;
         let shares = Shares::Listed(counts);
         Progress::of(|| collectives::reduce_scatter(it.operands, &shares, self.handle(), it.mode))
+    }
+
+    /// As [`reduce_scatter`](Self::reduce_scatter), where each rank knows only its own share: it
+    /// fills `output` with the next items of the result. The input must be as long as all together.
+    ///
+    /// ```
+    /// # use wasmpi_sdk::*;
+    /// # let world = wasmpi_sdk::world()?.duplicate()?;
+    /// # let rank = world.rank();
+    /// let mut mine = vec![0; rank];
+    /// world.reduce_scatter_requested(&[1; 6], &mut mine, op::Sum)?;
+    /// assert_eq!(mine, vec![4; rank]);
+    /// # Ok::<(), wasmpi_sdk::Error>(())
+    /// ```
+    fn reduce_scatter_requested(&self) where Once = |it| {
+        ensure!(!I::IN_PLACE, Buffer, "this reduction has no form in place");
+        let Reduction { operands, input, output, mode } = it;
+        Progress::of(|| dynamic::reduce_scatter_requested(operands, output, input, self.handle(), mode))
     }
 
     /// Combines the inputs of the caller's sources in the topology, in their order. With no source,

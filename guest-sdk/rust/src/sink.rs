@@ -47,8 +47,10 @@ pub trait Sink<T> {
 /// A sink as the host takes it, and how to make its result.
 pub struct Opened<R> {
     pub(crate) sink: dynamic_collectives::Sink,
-    output: Box<dyn FnMut(&wit::Status, Vec<Block>) -> R>,
+    output: Output<R>,
 }
+
+type Output<R> = Box<dyn FnMut(&wit::Status, Vec<Block>) -> R>;
 
 impl<R> Opened<R> {
     fn new(

@@ -1,0 +1,141 @@
+//! The Rust SDK: its own tests and documentation, its examples, and how its programs end.
+
+use std::{collections::BTreeMap, fs, process::Command, time::Duration};
+
+use serde_json::Value;
+use wasmpi_tests::{Execute, Finished, check, example, launcher, root, run, rust_guest, tool};
+
+/// Runs cargo on the SDK, with `wasmpi run OPTIONS` to run what it builds.
+fn cargo(arguments: &[&str], options: &str) -> Finished {
+    let launcher = launcher();
+    let words = [launcher.get_program()]
+        .into_iter()
+        .chain(launcher.get_args());
+    let words = words.map(|word| word.to_str().unwrap());
+    let runner = Vec::from_iter(words.chain(["run"]).chain(options.split_whitespace()));
+    let mut cargo = Command::new(tool("guest-cargo"));
+    cargo.current_dir(root().join("guest-sdk/rust"));
+    cargo.args([arguments[0], "--release", "--config"]);
+    cargo.arg(format!("target.wasm32-wasip1.runner={runner:?}"));
+    cargo.args(&arguments[1..]);
+    cargo.start().finish_within(Duration::from_secs(900))
+}
+
+/// Asserts that each of `ranks` passed more than `least` tests, and skipped none.
+#[track_caller]
+fn assert_passed(tests: &Finished, ranks: usize, least: usize) {
+    let lines = tests.assert_ok().stdout.lines();
+    let results = lines.filter_map(|line| line.split_once("test result: ok. "));
+    let passed =
+        results.filter_map(|(_, counts)| counts.split_once(" passed; 0 failed; 0 ignored"));
+    let passed = passed.filter(|(count, _)| count.parse::<usize>().unwrap() > least);
+    assert_eq!(passed.count(), ranks, "{tests}");
+}
+
+#[test]
+fn every_example_in_the_documentation_runs() {
+    assert_passed(&cargo(&["test", "--doc"], "-n 4"), 4, 200);
+}
+
+#[test]
+fn the_sdks_tests_pass_on_every_rank() {
+    for ranks in [1, 2, 5] {
+        let tests = cargo(&["test", "--test=ranks"], &format!("-n {ranks}"));
+        assert_passed(&tests, ranks, 20);
+    }
+}
+
+#[test]
+fn unsound_programs_do_not_compile() {
+    let source =
+        fs::read_to_string(root().join("guest-sdk/rust/tests/guests/rejected.rs")).unwrap();
+    let lines = (1..).zip(source.lines());
+    let marked =
+        lines.filter_map(|(number, line)| Some((number, line.split_once("// error: ")?.1)));
+    let expected = BTreeMap::from_iter(marked);
+
+    let build = cargo(&["build", "--test=rejected", "--message-format=json"], "");
+    let mut errors = BTreeMap::<u64, String>::new();
+    for line in build.assert_status(101).stdout.lines() {
+        let message = &line.parse::<Value>().unwrap()["message"];
+        let mut spans = message["spans"].as_array().into_iter().flatten();
+        if message["level"] == "error"
+            && let Some(span) = spans.find(|span| span["is_primary"] == true)
+        {
+            let line = span["line_start"].as_u64().unwrap();
+            *errors.entry(line).or_default() += message["message"].as_str().unwrap();
+        }
+    }
+    assert!(errors.keys().eq(expected.keys()), "{errors:#?}");
+    for (line, text) in expected {
+        assert!(errors[&line].contains(text), "{line}: {}", errors[&line]);
+    }
+}
+
+#[test]
+fn the_examples_are_correct() {
+    for name in ["hello", "heat", "particles"] {
+        let program = rust_guest(name);
+        for ranks in [1, 2, 6] {
+            let job = run(ranks, &program).finish();
+            job.assert_ok().assert_stdout_has(": correct");
+        }
+        check(3, &program).finish().assert_ok().assert_no_stderr();
+    }
+}
+
+#[test]
+fn rust_and_c_share_a_job() {
+    let (rust, c) = (rust_guest("mixed"), example("mixed/mixed.c"));
+    for options in [&[][..], &["--machine", "0,2=s390x"]] {
+        let job = run(1, &rust).options(options).also(2, &c).finish();
+        let expected = [
+            "rank 0 (Rust) heard from C; the sum is 4.5",
+            "rank 1 (C) heard from Rust; the sum is 4.5",
+            "rank 2 (C) heard from C; the sum is 4.5",
+        ];
+        assert_eq!(job.assert_ok().sorted_lines(), expected);
+    }
+}
+
+fn ending(name: &str) -> Finished {
+    run(2, rust_guest("endings")).arg(name).finish()
+}
+
+#[test]
+fn an_error_names_its_value_and_its_line() {
+    for (name, status) in [("error", 1), ("fail", 122)] {
+        let job = ending(name);
+        job.assert_status(status).assert_stderr_has("MPI_ERR_RANK");
+        job.assert_stderr_has("99").assert_stderr_has("endings.rs:");
+    }
+    ending("abort").assert_status(7);
+}
+
+#[test]
+fn a_deadlock_names_the_line_in_the_program() {
+    let job = ending("deadlock");
+    job.assert_status(121).assert_stderr_has("endings.rs:");
+}
+
+#[test]
+fn a_closure_that_breaks_the_rules_ends_the_job() {
+    let panicked = ending("panic-in-operator");
+    panicked
+        .assert_status(123)
+        .assert_stderr_has("no sum today");
+    let waited = ending("wait-in-operator");
+    waited.assert_status(122).assert_stderr_has("wait");
+}
+
+#[test]
+fn a_rank_finishes_its_dropped_operations_before_it_exits() {
+    ending("detached").assert_ok().assert_stdout("700000 3\n");
+}
+
+#[test]
+fn a_rank_may_exit_without_dropping_anything() {
+    for name in ["exit", "forgotten"] {
+        ending(name).assert_ok().assert_no_stderr();
+    }
+}
