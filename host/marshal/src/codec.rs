@@ -77,6 +77,22 @@ impl Codec {
         }
     }
 
+    /// The most host memory that [`Self::outgoing`] allocates for `data`. A type that overlaps itself
+    /// can make that far more than the guest has, so the caller bounds it first.
+    #[inline]
+    pub fn outgoing_cost(&self, data: &Buffer) -> usize {
+        let datatype = data.datatype();
+        if !self.heterogeneous {
+            0
+        } else if datatype.is_packed() {
+            if datatype.size() == 1 { 0 } else { data.len() }
+        } else if Conversion::new(datatype, self.memory, self.wire).is_copy() {
+            0
+        } else {
+            (data.count() * datatype.size_in(self.wire)) as usize
+        }
+    }
+
     #[inline(never)]
     fn encode(&self, data: Buffer) -> Result<(Buffer, Representation), Error> {
         if data.datatype().is_packed() {
@@ -226,12 +242,12 @@ impl Codec {
         }
     }
 
-    /// The most that [`Self::pack`] advances by for `count` items, in a unit that this member began.
+    /// The most that [`Self::pack`] advances by for `count` items. It is the same for every member,
+    /// because programs size their receive buffers and broadcasts with it.
     pub fn packed_size(&self, count: u64, datatype: &Datatype) -> Result<u64, Error> {
-        let bytes = packing::packed_size(count, datatype, self.memory)?;
         if !self.heterogeneous {
-            return Ok(bytes);
+            return packing::packed_size(count, datatype, self.memory);
         }
-        Ok(bytes.max(packing::packed_size(count, datatype, self.wire)?) + HEADER_BYTES as u64)
+        Ok(packing::packed_size(count, datatype, Representation::WIDEST)? + HEADER_BYTES as u64)
     }
 }

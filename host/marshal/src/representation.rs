@@ -43,12 +43,15 @@ impl Representation {
     /// `MPI_PACKED` data without a header, which is never converted.
     pub const OPAQUE: Self = Self(UNTYPED);
 
+    /// No machine has a larger size for any type.
+    pub(crate) const WIDEST: Self = Self(TYPED | WIDE_LONG);
+
     pub(crate) const EXTERNAL32: Self = Self(TYPED | BIG | EXTERNAL);
 
     /// One representation for each way to size the basic types, in the order of `sizing`.
     pub(crate) const SIZINGS: [Self; 4] = [
         Self::WASM32,
-        Self(TYPED | WIDE_LONG),
+        Self::WIDEST,
         Self(TYPED | NARROW_LONG_DOUBLE),
         Self::EXTERNAL32,
     ];

@@ -90,6 +90,12 @@ fn what_is_received_equals_what_was_sent() {
             from.buffer.write(0, held_by(sender).into());
             let (message, representation) = sender.outgoing(from.buffer.clone()).unwrap();
             assert_eq!(representation, sender.wire());
+            let copied = if message.memory().is_shared() {
+                0
+            } else {
+                message.len()
+            };
+            assert_eq!(sender.outgoing_cost(&from.buffer), copied);
             assert_eq!(
                 contents(&message),
                 encode(&model, count, seed, representation)

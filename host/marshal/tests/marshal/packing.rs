@@ -34,6 +34,7 @@ fn packed_and_typed_messages_mix_between_all_representations() {
             data.write(0, held_by(sender)[..].into());
             let middle = sender.pack(&data.items(0, 1), &packed, 0).unwrap();
             let end = sender.pack(&data.items(1, 1), &packed, middle).unwrap();
+            assert_eq!(receiver.packed_size(2, &model.real), Ok(packed.count()));
             let packed = packed.items(0, end as u64);
 
             let to = typed();
