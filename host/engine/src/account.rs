@@ -8,6 +8,12 @@ use crate::error::{Result, error};
 /// wait for their receivers.
 const UNRECEIVED_BYTES: usize = 32 << 20;
 
+/// What a rank with this share may hold before its sends wait for their receivers.
+#[inline]
+pub(crate) fn buffer_limit(share: usize) -> usize {
+    UNRECEIVED_BYTES.min(share / 2)
+}
+
 /// What one rank holds of the host's memory.
 #[derive(Debug)]
 pub(crate) struct Account {
@@ -34,7 +40,17 @@ impl Account {
     /// Whether the host may keep another copy of a message for this rank.
     #[inline]
     pub(crate) fn may_buffer(&self) -> bool {
-        self.used() < UNRECEIVED_BYTES.min(self.share.load(Relaxed) / 2)
+        self.used() < buffer_limit(self.share.load(Relaxed))
+    }
+
+    /// Charges for a copy that another node holds, until `repay`.
+    #[inline]
+    pub(crate) fn borrow(&self, bytes: usize) {
+        self.used.fetch_add(bytes, Relaxed);
+    }
+
+    pub(crate) fn repay(&self, bytes: usize) {
+        self.used.fetch_sub(bytes, Relaxed);
     }
 
     /// Charges `bytes`, or fails with `MPI_ERR_NO_MEM`.

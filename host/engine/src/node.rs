@@ -14,6 +14,7 @@ use crate::group::Group;
 use crate::process_sets::{ProcessSet, Versions, built_in_sets};
 use crate::remote::Remote;
 use crate::statistics::Ledger;
+use crate::transport::gate::Gate;
 use crate::transport::mailbox::Mailbox;
 use crate::transport::{Arrival, Packet};
 
@@ -115,6 +116,7 @@ impl Config {
 pub(crate) struct Endpoint {
     pub(crate) mailbox: Mailbox<Packet>,
     pub(crate) account: CachePadded<Account>,
+    pub(crate) gate: Gate,
     /// The messages that the rank had not received when it ended.
     pub(crate) unreceived: Mutex<Vec<Arrival>>,
 }
@@ -149,6 +151,7 @@ impl Node {
         let endpoint = |_| Endpoint {
             mailbox: Mailbox::new(slots, arena_bytes),
             account: CachePadded::new(Account::new(config.memory_share)),
+            gate: Gate::default(),
             unreceived: Mutex::default(),
         };
         let mut machines = vec![Representation::WASM32; config.placement.world_size() as usize];

@@ -41,6 +41,11 @@ pub struct Rank {
     /// Counts finished operations, so that a wait on many looks again only after one.
     pub(crate) completions: u64,
     pub(crate) requests: Table<Request>,
+    /// The operations for which other threads would write the guest's memory. While there are any,
+    /// its gate is open whenever it waits.
+    pub(crate) fetching: u32,
+    /// Whether its gate is open.
+    pub(crate) is_exposed: bool,
     pub(crate) posted: Queue<u32>,
     pub(crate) unexpected: Queue<Arrival>,
     pub(crate) last_status: Status,
@@ -88,6 +93,8 @@ impl Rank {
             awaited: Vec::new(),
             completions: 0,
             requests: Table::new(&REQUESTS, account),
+            fetching: 0,
+            is_exposed: false,
             posted: Queue::default(),
             unexpected: Queue::default(),
             last_status: Status::EMPTY,
@@ -204,7 +211,8 @@ impl Rank {
         match packet.envelope.lane {
             Lane::MESSAGE => self.accept_message(packet, payload),
             Lane::RETURNED => self.finish_part(packet.envelope.tag),
-            Lane::FETCHED => self.accept_fetched(packet, payload),
+            Lane::FETCHED => self.accept_fetched(packet),
+            Lane::WITHDRAWN => self.accept_withdrawn(packet.envelope.tag),
             Lane::HELP => {
                 if let Some(Attachment::Help(copy)) = packet.attachment.as_deref() {
                     copy.help();

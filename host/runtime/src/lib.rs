@@ -2,11 +2,7 @@
 
 mod clock;
 mod guest;
-mod imports {
-    pub(crate) fn add_to_linker(_: &mut wasmtime::component::Linker<crate::guest::Guest>) -> wasmtime::Result<()> {
-        Ok(())
-    }
-}
+mod imports;
 mod job;
 mod limits;
 mod load;

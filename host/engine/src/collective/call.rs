@@ -221,7 +221,7 @@ impl Call {
     /// The user's data, in the representation in which it leaves this rank.
     #[inline]
     pub(crate) fn typed(&self, data: Buffer, volatile: bool) -> Result<Outgoing> {
-        let (data, representation) = self.communicator.codec.outgoing(data)?;
+        let (data, representation) = self.communicator.outgoing(data)?;
         Ok(Outgoing {
             data,
             representation,

@@ -92,7 +92,7 @@ impl Call {
             return Ok(Vec::new());
         }
         let mut arrivals = poll_fn(|_| self.take(stage, source, count)).await?;
-        if self.communicator.roster.spans_nodes() && self.fetch_offers(&arrivals) > 0 {
+        if self.communicator.roster.spans_nodes() && self.fetch_offers(&arrivals)? > 0 {
             let is_offer = |arrival: &&mut Arrival| {
                 matches!(arrival.contents.attachment(), Some(Attachment::Offer(_)))
             };
@@ -109,25 +109,24 @@ impl Call {
 
     /// Asks other nodes for the long data among `arrivals`, and returns how many there are.
     #[inline(never)]
-    fn fetch_offers(&self, arrivals: &[Arrival]) -> usize {
-        let process = self.process();
-        let fetch = |Arrival {
-                         envelope, contents, ..
-                     }: &Arrival| {
-            let Attachment::Offer(offer) = contents.attachment()? else {
-                return None;
-            };
-            process.node.fetch(
-                offer,
-                process.world_rank,
-                Envelope {
-                    lane: self.lane(Stage::Reply),
-                    ..*envelope
-                },
-            );
-            Some(())
-        };
-        arrivals.iter().filter_map(fetch).count()
+    fn fetch_offers(&self, arrivals: &[Arrival]) -> Result<usize> {
+        let mut offers = 0;
+        for Arrival {
+            envelope, contents, ..
+        } in arrivals
+        {
+            if let Some(Attachment::Offer(offer)) = contents.attachment() {
+                self.process().fetch(
+                    offer,
+                    Envelope {
+                        lane: self.lane(Stage::Reply),
+                        ..*envelope
+                    },
+                )?;
+                offers += 1;
+            }
+        }
+        Ok(offers)
     }
 
     fn take(&self, stage: Stage, source: Option<u32>, count: usize) -> Poll<Result<Vec<Arrival>>> {

@@ -68,7 +68,8 @@ impl Blocks {
             && let Some((run, stride)) = bundle
                 .run(mine)
                 .filter(|_| !communicator.codec.is_heterogeneous())
-            && stride * communicator.peers.len() == whole.len()
+            && mine.len() == communicator.peers.len()
+            && stride * mine.len() == whole.len()
         {
             communicator.count(mine.len(), run.len(), 0);
             return whole.write(0, run);

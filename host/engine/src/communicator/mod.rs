@@ -199,6 +199,17 @@ impl Communicator {
             .replace(Some(name).filter(|name| !name.is_empty()));
     }
 
+    /// The caller's data, in the representation in which it leaves this rank.
+    #[inline]
+    pub(crate) fn outgoing(&self, data: Buffer) -> Result<(Buffer, Representation)> {
+        let copied = self.codec.outgoing_cost(&data);
+        if copied > 0 {
+            // Only a check, before the copy is made. Whatever keeps it charges for it.
+            self.process.endpoint.account.charge(copied)?;
+        }
+        Ok(self.codec.outgoing(data)?)
+    }
+
     /// Puts received data into the caller's buffer, converting it if need be.
     #[inline]
     pub(crate) fn deliver(

@@ -1,5 +1,6 @@
 //! Point-to-point messages. The receiver matches, on its own turn and without a lock.
 
+mod distant;
 mod partitioned;
 mod probe;
 mod queue;

@@ -14,7 +14,7 @@ use crate::handles::Kind;
 use crate::operation::{Mode, Operation};
 use crate::rank::Rank;
 use crate::request::{Goal, Purpose, Status, Step};
-use crate::transport::{Arrival, Parcel};
+use crate::transport::Arrival;
 
 pub(crate) static MESSAGES: Kind = Kind {
     code: 6,
@@ -88,7 +88,7 @@ impl Rank {
         loop {
             let place = self.unexpected.find_message(pattern)?;
             let message = self.unexpected.get(place);
-            if !message.contents.parcel().is_some_and(Parcel::is_claimed) {
+            if !message.contents.is_cancelled() {
                 return Some(describe(message, &communicator));
             }
             self.unexpected.remove(place);

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::operation::{Mode, Operation};
 use crate::rank::Rank;
 use crate::request::{Status, Step, Template};
-use crate::transport::{Arrival, Attachment, Envelope, Lane, Packet};
+use crate::transport::{Arrival, Attachment, Envelope, Packet};
 
 /// A receive whose arguments have been checked.
 #[derive(Clone)]
@@ -37,7 +37,11 @@ impl Peer {
 /// Makes a message the caller's; false if its sender has cancelled it.
 #[inline]
 pub(super) fn claim(attachment: Option<&Attachment>) -> bool {
-    !matches!(attachment, Some(Attachment::Parcel(parcel)) if !parcel.claim())
+    match attachment {
+        Some(Attachment::Parcel(parcel)) => parcel.claim(),
+        Some(Attachment::Offer(offer)) => offer.claim(),
+        _ => true,
+    }
 }
 
 impl Rank {
@@ -137,17 +141,6 @@ impl Rank {
         }
     }
 
-    pub(crate) fn accept_fetched(
-        &mut self,
-        Packet {
-            envelope,
-            attachment,
-        }: Packet,
-        payload: &[u8],
-    ) {
-        self.fill_target(envelope.tag, &envelope, attachment.as_deref(), payload);
-    }
-
     pub(super) fn deliver_arrival(
         &mut self,
         handle: u32,
@@ -169,21 +162,14 @@ impl Rank {
         let status = &mut self.request(handle).status;
         (status.source, status.tag) = (envelope.source as i32, envelope.tag as i32);
         if let Some(Attachment::Offer(offer)) = attachment {
-            let reply = Envelope {
-                lane: Lane::FETCHED,
-                tag: handle,
-                ..*envelope
-            };
-            self.process
-                .node
-                .fetch(offer, self.process.world_rank, reply);
+            self.fetch_message(handle, envelope, offer);
         } else {
             self.fill_target(handle, envelope, attachment, payload);
         }
     }
 
     #[inline]
-    fn fill_target(
+    pub(super) fn fill_target(
         &mut self,
         handle: u32,
         envelope: &Envelope,

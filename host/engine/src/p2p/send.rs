@@ -129,7 +129,7 @@ impl Rank {
         if to.rank == PROC_NULL {
             return Ok(None);
         }
-        let (data, representation) = communicator.codec.outgoing(send.data.clone())?;
+        let (data, representation) = communicator.outgoing(send.data.clone())?;
         let destination = communicator.world_rank(communicator.peers.start + to.rank as u32);
         let envelope = Envelope {
             context: send.context,
@@ -185,6 +185,7 @@ impl Rank {
     /// Takes back a lent message that no receive has matched.
     pub(crate) fn cancel_send(&mut self, handle: u32) -> bool {
         let lent = self.request(handle).lent.upgrade();
+        lent.iter().for_each(|lent| self.withdraw(handle, lent));
         let Some(Attachment::Parcel(parcel)) = lent.as_deref() else {
             return false;
         };

@@ -6,23 +6,43 @@ use crate::transport::{Envelope, Lane};
 
 pub(super) const HEADER_BYTES: usize = 45;
 
-/// A frame that no node of this job would have sent.
-#[derive(Debug, thiserror::Error)]
-#[error("malformed frame: {0}")]
-pub struct FrameError(pub(super) &'static str);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     /// A packet for `rank`, with its payload.
     Data,
+    /// This node no longer holds `len` bytes of what `rank` sent it.
+    Credit,
     /// A packet for `rank`, whose `len` bytes wait at the sender under `id`.
     Offer,
-    /// Send offer `id` to `rank`, in this envelope.
-    Fetch,
-    /// Send the next version of the name that hashes to `id` to `rank`, in this envelope.
+    /// Lend the next `len` bytes of offer `id`.
+    Pull,
+    /// The same, and no more of it is wanted.
+    LastPull,
+    /// Forget offer `id`, unless a receive has matched it.
+    Withdraw,
+    /// Offer `id` is forgotten.
+    Withdrawn,
+    /// Which is the next version of the name that hashes to `id`? `rank` asks, in this envelope.
+    AskVersion,
+    /// It is `id`.
     Version,
 }
 
+impl Kind {
+    pub(super) const ALL: [Self; 9] = [
+        Self::Data,
+        Self::Credit,
+        Self::Offer,
+        Self::Pull,
+        Self::LastPull,
+        Self::Withdraw,
+        Self::Withdrawn,
+        Self::AskVersion,
+        Self::Version,
+    ];
+}
+
+#[derive(Clone, Copy)]
 pub(super) struct Header {
     pub(super) kind: Kind,
     pub(super) rank: u32,
@@ -32,6 +52,18 @@ pub(super) struct Header {
 }
 
 impl Header {
+    /// For a frame that carries no packet.
+    pub(super) fn new(kind: Kind, id: u64, len: usize) -> Self {
+        Self {
+            kind,
+            rank: 0,
+            envelope: Envelope::control(Lane::MESSAGE, 0),
+            id,
+            len: len as u64,
+        }
+    }
+
+    #[inline]
     pub(super) fn encode(&self) -> [u8; HEADER_BYTES] {
         let Envelope {
             context,
@@ -61,6 +93,7 @@ impl Header {
     }
 
     /// The header and what follows it.
+    #[inline]
     pub(super) fn decode(mut frame: &[u8]) -> Option<(Self, &[u8])> {
         fn take<const N: usize>(frame: &mut &[u8]) -> Option<[u8; N]> {
             frame.split_off(..N)?.try_into().ok()
@@ -71,7 +104,7 @@ impl Header {
         let (rank, source, tag, sender) = (word()?, word()?, word()?, word()?);
         let mut long = || take(&mut frame).map(u64::from_le_bytes);
         let (context, id, len) = (long()?, long()?, long()?);
-        let kind = *[Kind::Data, Kind::Offer, Kind::Fetch, Kind::Version].get(usize::from(kind))?;
+        let kind = *Kind::ALL.get(usize::from(kind))?;
         let envelope = Envelope {
             context,
             source,

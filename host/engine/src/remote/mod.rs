@@ -1,221 +1,155 @@
-//! Packets for ranks on other nodes. Short data goes at once; long data is offered, and its node
-//! sends it when the receiver asks.
+//! Packets for ranks on other nodes.
+//!
+//! Short data goes at once, at its sender's expense until it is received (`eager`). Long data is
+//! offered (`offers`), and pulled into the receiver's buffer once that is known (`intake`). So a
+//! node can always take what arrives, and what it holds for others is bounded.
 
+mod eager;
 mod frame;
+mod intake;
+mod links;
+mod offers;
+mod outflow;
+mod versions;
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 
-pub use frame::FrameError;
+use crossbeam_utils::CachePadded;
+pub(crate) use eager::Hold;
 use frame::{Header, Kind};
-use parking_lot::Mutex;
-use slab::Slab;
-use wasmpi_marshal::{Buffer, Representation, Source};
+pub(crate) use intake::Landing;
+pub use links::{Arriving, FrameError, Inbox, Links, Loan, MAX_FRAME, MAX_PIECE};
+pub(crate) use offers::Offer;
+use wasmpi_marshal::Source;
 
-use crate::collective::{Call, Stage};
-use crate::error::{Result, error};
-use crate::node::Node;
-use crate::transport::{Attachment, Envelope, Lane, Packet, Parcel};
+use crate::node::{Endpoint, Node};
+use crate::transport::{Envelope, Lane};
 
-/// The longest data that is sent before its receiver asks.
-const EAGER_BYTES: usize = 64 << 10;
-
-/// The way to the other nodes.
-pub trait Links: Send + Sync {
-    /// Sends one frame, `header` and then `payload`, to be given whole to [`Node::receive`]. It
-    /// never blocks, and frames to one node arrive in order.
-    fn send(&self, node: u32, header: &[u8], payload: Source<'_>);
-}
-
+/// One node's dealings with the others.
 pub(crate) struct Remote {
-    links: Box<dyn Links>,
-    offered: Mutex<Slab<Arc<Attachment>>>,
+    node: &'static Node,
+    links: &'static dyn Links,
+    peers: Box<[Peer]>,
+    /// By world rank.
+    debts: Box<[eager::Debt]>,
+    /// By local rank.
+    intakes: Box<[intake::Intake]>,
+    sent: CachePadded<AtomicU64>,
+    received: CachePadded<AtomicU64>,
 }
 
-/// Data that waits on another node.
-pub(crate) struct Offer {
-    node: u32,
-    id: u64,
-    pub(crate) len: usize,
+/// What is under way with one other node.
+#[derive(Default)]
+struct Peer {
+    offered: outflow::Offered,
+    open: offers::Open,
+    expected: intake::Expected,
 }
 
 impl Node {
-    /// Joins this node to the others, before any rank runs.
-    pub fn connect(&self, links: Box<dyn Links>) {
+    /// Joins this node to the others, before any rank runs. What they send goes to the result.
+    pub fn link(&'static self, links: &'static dyn Links) -> &'static dyn Inbox {
+        let placement = self.placement();
         self.remote.get_or_init(|| Remote {
+            node: self,
             links,
-            offered: Mutex::default(),
+            peers: (0..placement.nodes()).map(|_| Peer::default()).collect(),
+            debts: (0..placement.world_size())
+                .map(|_| eager::Debt::default())
+                .collect(),
+            intakes: placement
+                .local_ranks()
+                .map(|_| intake::Intake::new(self.config.memory_share))
+                .collect(),
+            sent: CachePadded::default(),
+            received: CachePadded::default(),
         });
+        Box::leak(Box::new(self.remote()))
     }
 
-    fn remote(&self) -> &Remote {
+    #[inline]
+    pub(crate) fn remote(&self) -> &Remote {
         self.remote
             .get()
-            .expect("a node of several is connected before its ranks run")
+            .expect("a node of several is linked before its ranks run")
     }
 
-    fn send_data(&self, rank: u32, envelope: Envelope, data: Source<'_>) {
-        let header = Header {
-            kind: Kind::Data,
-            rank,
-            envelope,
-            id: 0,
-            len: 0,
-        };
-        self.remote()
-            .links
-            .send(self.placement().node_of(rank), &header.encode(), data);
+    /// How many frames and loans this node has sent. Over all nodes, this is the sum of
+    /// [`Self::frames_received`] exactly when nothing is in flight.
+    pub fn frames_sent(&self) -> u64 {
+        self.remote().sent.load(SeqCst)
     }
 
-    fn send_control(&self, node: u32, header: &Header) {
-        self.remote()
-            .links
-            .send(node, &header.encode(), [].as_slice().into());
-    }
-
-    pub(crate) fn try_send_remote(&self, rank: u32, envelope: Envelope, data: Source<'_>) -> bool {
-        let short = data.len() <= EAGER_BYTES;
-        if short {
-            self.send_data(rank, envelope, data);
-        }
-        short
-    }
-
-    pub(crate) fn offer_remote(&self, rank: u32, envelope: Envelope, attachment: Arc<Attachment>) {
-        let Attachment::Parcel(parcel) = &*attachment else {
-            unreachable!("only parcels leave a node")
-        };
-        // The other node matches it by itself, so it can no longer be cancelled.
-        parcel.claim();
-        let len = parcel.data.len() as u64;
-        let id = self.remote().offered.lock().insert(attachment) as u64;
-        self.send_control(
-            self.placement().node_of(rank),
-            &Header {
-                kind: Kind::Offer,
-                rank,
-                envelope,
-                id,
-                len,
-            },
-        );
-    }
-
-    /// Has an offer's data sent to `rank`, in the envelope `reply`.
-    pub(crate) fn fetch(&self, offer: &Offer, rank: u32, reply: Envelope) {
-        self.send_control(
-            offer.node,
-            &Header {
-                kind: Kind::Fetch,
-                rank,
-                envelope: reply,
-                id: offer.id,
-                len: 0,
-            },
-        );
-    }
-
-    /// Acts on a frame from another node. Any thread may call it, one at a time for each `from`.
-    pub fn receive(&self, from: u32, frame: &[u8]) -> Result<(), FrameError> {
-        let (
-            Header {
-                kind,
-                rank,
-                envelope,
-                id,
-                len,
-            },
-            payload,
-        ) = Header::decode(frame).ok_or(FrameError("bad header"))?;
-        if !(matches!(envelope.lane, Lane::MESSAGE | Lane::FETCHED)
-            || envelope.lane.0 >= Lane::COLLECTIVE.0)
-        {
-            return Err(FrameError("a lane that no other node uses"));
-        }
-        let mailbox = || {
-            self.endpoint(rank)
-                .map(|endpoint| &endpoint.mailbox)
-                .ok_or(FrameError("a rank that is not on this node"))
-        };
-        let asker = || {
-            Some(rank)
-                .filter(|rank| self.placement().ranks_of(from).contains(rank))
-                .ok_or(FrameError("a rank that is not on that node"))
-        };
-        match kind {
-            Kind::Data => {
-                let packet = Packet {
-                    envelope,
-                    attachment: None,
-                };
-                if !mailbox()?.try_push(packet, payload.len(), |place| {
-                    place.copy_from_slice(payload)
-                }) {
-                    mailbox()?.push(Packet {
-                        envelope,
-                        attachment: Some(Parcel::wrap(
-                            Buffer::from_vec(payload.to_vec()),
-                            None,
-                            None,
-                        )),
-                    });
-                }
-            }
-            Kind::Offer => {
-                let offer = Offer {
-                    node: from,
-                    id,
-                    len: usize::try_from(len)
-                        .map_err(|_| FrameError("an offer that is too long"))?,
-                };
-                mailbox()?.push(Packet {
-                    envelope,
-                    attachment: Some(Arc::new(Attachment::Offer(offer))),
-                });
-            }
-            Kind::Fetch => {
-                let offered = self.remote().offered.lock().try_remove(id as usize);
-                let Some(Attachment::Parcel(parcel)) = offered.as_deref() else {
-                    return Err(FrameError("a fetch of nothing"));
-                };
-                self.send_data(asker()?, envelope, parcel.data.source());
-            }
-            Kind::Version => self.send_data(
-                asker()?,
-                envelope,
-                self.versions.next(id).to_le_bytes().as_slice().into(),
-            ),
-        }
-        Ok(())
+    /// How many frames and loans this node has finished acting on.
+    pub fn frames_received(&self) -> u64 {
+        self.remote().received.load(SeqCst)
     }
 }
 
-impl Call {
-    /// The next version of a process set's name, from the node that counts them.
-    pub(crate) async fn next_version(&self, name: u64) -> Result<u32> {
-        let (node, rank) = (self.process().node, self.process().world_rank);
-        if node.placement().here() == 0 {
-            return Ok(node.versions.next(name));
+impl Remote {
+    #[inline]
+    fn send(&self, node: u32, header: &Header, payload: Source<'_>) {
+        self.sent.fetch_add(1, SeqCst);
+        self.links.send(node, &header.encode(), payload);
+    }
+
+    fn signal(&self, node: u32, header: Header) {
+        self.send(node, &header, [].as_slice().into());
+    }
+
+    fn peer(&self, node: u32) -> &Peer {
+        &self.peers[node as usize]
+    }
+
+    fn endpoint(&self, rank: u32) -> Result<&'static Endpoint, FrameError> {
+        self.node
+            .endpoint(rank)
+            .ok_or_else(|| "a frame for a rank that is not on this node".into())
+    }
+
+    /// Refuses a packet that would pass for one from within this node.
+    fn check_envelope(&self, from: u32, envelope: &Envelope) -> Result<(), FrameError> {
+        if !envelope.lane.crosses_nodes() {
+            Err("a packet of a kind that stays within a node".into())
+        } else if envelope.lane == Lane::MESSAGE
+            && (envelope.source | envelope.tag) > i32::MAX.cast_unsigned()
+        {
+            Err("a message with a negative source or tag".into())
+        } else {
+            self.check_rank(from, envelope.sender)
         }
-        let envelope = self.envelope(Stage::Reply, Representation::WASM32);
-        node.send_control(
-            0,
-            &Header {
-                kind: Kind::Version,
-                rank,
-                envelope,
-                id: name,
-                len: 0,
-            },
-        );
-        let reply = self
-            .receive_from(Stage::Reply, self.communicator.me)
-            .await?
-            .contents
-            .source()
-            .to_vec();
-        reply
-            .try_into()
-            .map(u32::from_le_bytes)
-            .map_err(|_| error!(INTERN, "node 0 sent a malformed version"))
+    }
+
+    fn check_rank(&self, from: u32, rank: u32) -> Result<(), FrameError> {
+        let is_its_own = self.node.placement().ranks_of(from).contains(&rank);
+        is_its_own
+            .then_some(())
+            .ok_or_else(|| "a frame from a rank that is not its own".into())
+    }
+}
+
+impl Inbox for &'static Remote {
+    fn receive(&self, from: u32, frame: &[u8]) -> Result<(), FrameError> {
+        let (header, payload) = Header::decode(frame).ok_or("a malformed header")?;
+        let len = usize::try_from(header.len).map_err(|_| "a length that this host cannot hold")?;
+        match header.kind {
+            Kind::Data => self.accept_data(from, &header, payload),
+            Kind::Credit => self.accept_credit(header.rank, len),
+            Kind::Offer => self.accept_offer(from, &header, len),
+            Kind::Pull | Kind::LastPull => {
+                self.accept_pull(from, header.id, len, header.kind == Kind::LastPull)
+            }
+            Kind::Withdraw => self.accept_withdrawal(from, header.id),
+            Kind::Withdrawn => self.accept_withdrawn(from, header.id),
+            Kind::AskVersion => self.assign_version(from, header),
+            Kind::Version => self.accept_version(from, &header),
+        }?;
+        self.received.fetch_add(1, SeqCst);
+        Ok(())
+    }
+
+    fn receive_piece(&self, from: u32, piece: &mut dyn Arriving) -> Result<(), FrameError> {
+        self.accept_piece(from, piece)
     }
 }

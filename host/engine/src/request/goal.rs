@@ -63,6 +63,21 @@ impl Rank {
     /// It stops at the first result, so that packets which came early stay in the mailbox, where
     /// they cost nothing.
     pub fn resume(&mut self) -> Option<Progress> {
+        let progress = self.pursue_goal();
+        if self.is_exposed != (self.fetching > 0 && progress.is_none()) {
+            self.is_exposed = !self.is_exposed;
+            let gate = &self.process.endpoint.gate;
+            if self.is_exposed {
+                gate.open()
+            } else {
+                gate.close()
+            }
+        }
+        progress
+    }
+
+    #[inline]
+    fn pursue_goal(&mut self) -> Option<Progress> {
         for _ in 0..PACKETS_PER_VISIT {
             if let Some(status) = self.reach_goal() {
                 self.goal = Goal::None;

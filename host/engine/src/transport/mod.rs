@@ -3,6 +3,7 @@
 //! Short data is copied through the receiver's mailbox. Long data is lent: the receiver copies it
 //! straight from the sender's memory into its own.
 
+pub(crate) mod gate;
 #[cfg(all(test, loom))]
 mod loom_tests;
 pub(crate) mod mailbox;
@@ -12,7 +13,9 @@ mod sync;
 
 use std::sync::Arc;
 
-pub(crate) use packet::{Arrival, Attachment, Contents, Envelope, Lane, Lease, Packet, Parcel};
+pub(crate) use packet::{
+    Arrival, Attachment, Contents, Envelope, Expense, Lane, Lease, Packet, Parcel,
+};
 use shared_copy::{SHARED_COPY_BYTES, SharedCopy};
 use wasmpi_marshal::{Buffer, Codec, Delivery, Representation, Source};
 
@@ -25,7 +28,7 @@ use crate::process::Process;
 pub(crate) const EAGER_BYTES: usize = 8 << 10;
 
 /// What the host holds for a queued message besides its data.
-const MESSAGE_OVERHEAD: usize = 256;
+pub(crate) const MESSAGE_OVERHEAD: usize = 256;
 
 impl Process {
     /// Sends a copy of `data` to a world rank, unless it is too long or this rank has too much
@@ -33,7 +36,7 @@ impl Process {
     #[inline]
     pub(crate) fn try_send_copy(&self, to: u32, envelope: Envelope, data: Source<'_>) -> bool {
         let Some(endpoint) = self.node.endpoint(to) else {
-            return self.node.try_send_remote(to, envelope, data);
+            return self.try_send_remote(to, envelope, data);
         };
         if data.len() > EAGER_BYTES || !self.endpoint.account.may_buffer() {
             return false;
@@ -58,7 +61,7 @@ impl Process {
                 envelope,
                 attachment: Some(attachment),
             }),
-            None => self.node.offer_remote(to, envelope, attachment),
+            None => self.node.remote().offer(to, envelope, attachment),
         }
     }
 
@@ -106,11 +109,14 @@ impl Process {
         }: Packet,
         payload: &[u8],
     ) -> Arrival {
-        let sender = self
-            .node
-            .endpoint(envelope.sender)
-            .filter(|_| attachment.is_none());
-        let charge = sender.map(|sender| sender.account.record(payload.len() + MESSAGE_OVERHEAD));
+        let charge = attachment
+            .is_none()
+            .then(|| match self.node.endpoint(envelope.sender) {
+                Some(sender) => {
+                    Expense::Local(sender.account.record(payload.len() + MESSAGE_OVERHEAD))
+                }
+                None => Expense::Remote(self.node.remote().hold(envelope.sender, payload.len())),
+            });
         Arrival {
             envelope,
             contents: Contents::new(attachment, payload),

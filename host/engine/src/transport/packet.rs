@@ -11,7 +11,7 @@ use super::shared_copy::SharedCopy;
 use crate::account::Charge;
 use crate::collective::Bundle;
 use crate::node::Endpoint;
-use crate::remote::Offer;
+use crate::remote::{Hold, Landing, Offer};
 
 /// Which part of the receiving rank a packet is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,8 +26,16 @@ impl Lane {
     pub(crate) const FETCHED: Self = Self(2);
     /// An invitation to share a long copy.
     pub(crate) const HELP: Self = Self(3);
+    /// Another node has forgotten the message of the send in the tag.
+    pub(crate) const WITHDRAWN: Self = Self(15);
     /// From here up, the steps of a collective.
     pub(crate) const COLLECTIVE: Self = Self(16);
+
+    /// Whether another node may send on it.
+    #[inline]
+    pub(crate) fn crosses_nodes(self) -> bool {
+        self == Self::MESSAGE || self.0 >= Self::COLLECTIVE.0
+    }
 }
 
 /// Whom a packet is from and what it is about.
@@ -76,6 +84,7 @@ const _: () = assert!(
 pub(crate) enum Attachment {
     Parcel(Parcel),
     Offer(Offer),
+    Landing(Landing),
     Bundle(Box<Bundle>),
     Help(SharedCopy),
 }
@@ -86,7 +95,14 @@ pub(crate) struct Parcel {
     /// Set by the receive that matches it, or by the sender that cancels it.
     claimed: AtomicBool,
     pub(crate) lease: Option<Lease>,
-    _charge: Option<Charge>,
+    _charge: Option<Expense>,
+}
+
+/// What keeps a copy of a message on its sender's account.
+#[expect(dead_code, reason = "each is held for what dropping it does")]
+pub(crate) enum Expense {
+    Local(Charge),
+    Remote(Hold),
 }
 
 impl Parcel {
@@ -100,7 +116,18 @@ impl Parcel {
             data,
             claimed: AtomicBool::new(false),
             lease,
-            _charge: charge,
+            _charge: charge.map(Expense::Local),
+        }))
+    }
+
+    /// A copy of what another node sent.
+    pub(crate) fn received(data: &[u8], hold: Option<Hold>) -> Arc<Attachment> {
+        let data = Buffer::from_vec(data.to_vec());
+        Arc::new(Attachment::Parcel(Self {
+            data,
+            claimed: AtomicBool::new(false),
+            lease: None,
+            _charge: hold.map(Expense::Remote),
         }))
     }
 
@@ -134,6 +161,16 @@ impl Lease {
     pub(crate) fn void(&self) {
         self.void.store(true, Ordering::Relaxed);
     }
+
+    /// Completes the request as cancelled, from any thread.
+    pub(crate) fn cancel(&self) {
+        self.void();
+        let envelope = Envelope::control(Lane::WITHDRAWN, self.request);
+        self.owner.mailbox.push(Packet {
+            envelope,
+            attachment: None,
+        });
+    }
 }
 
 impl Drop for Lease {
@@ -152,7 +189,7 @@ impl Drop for Lease {
 pub(crate) struct Arrival {
     pub(crate) envelope: Envelope,
     pub(crate) contents: Contents,
-    pub(crate) _charge: Option<Charge>,
+    pub(crate) _charge: Option<Expense>,
 }
 
 /// The data of a packet that has left its mailbox.
@@ -183,6 +220,15 @@ impl Contents {
         match self {
             Self::Attached(attachment) => Some(attachment),
             _ => None,
+        }
+    }
+
+    /// Whether its sender has cancelled it, for a message that no receive has matched.
+    pub(crate) fn is_cancelled(&self) -> bool {
+        match self.attachment() {
+            Some(Attachment::Parcel(parcel)) => parcel.is_claimed(),
+            Some(Attachment::Offer(offer)) => offer.is_withdrawn(),
+            _ => false,
         }
     }
 

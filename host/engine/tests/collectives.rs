@@ -1,0 +1,455 @@
+//! Every collective algorithm against a plain model, on seeded random calls: in every mode, with
+//! several in flight, in place or not, on shuffled and two-group communicators, on one node or many.
+
+mod harness;
+
+use fastrand::Rng;
+use harness::*;
+use wasmpi_engine::{
+    BlockLayout, Mode, Operands, Rank, Region, Result, Shares, Sink, Step, Target,
+};
+
+/// A communicator as one member sees it. Data depends on a member's name, its world rank.
+struct View {
+    handle: u32,
+    rank: usize,
+    own: Vec<u64>,
+    peers: Vec<u64>,
+    is_inter: bool,
+}
+
+/// What the members agree on for one call.
+#[derive(Clone, Copy, Debug)]
+struct Case {
+    kind: u8,
+    salt: u64,
+    count: usize,
+    uneven: bool,
+    in_place: bool,
+    operator: u32,
+    mode: Mode,
+    /// The name of the root.
+    root: u64,
+}
+
+type Start = Box<dyn FnOnce(&mut Rank) -> Result<Step>>;
+
+impl Case {
+    fn hash(self, from: u64, to: u64) -> Rng {
+        Rng::with_seed(self.salt ^ from << 20 ^ to << 40)
+    }
+
+    /// The block that one member has for another. Its length is the same in both directions.
+    fn block(self, from: u64, to: u64) -> Vec<u64> {
+        let count = if self.uneven {
+            self.hash(from.min(to), from.max(to)).usize(..3) * self.count
+        } else {
+            self.count
+        };
+        self.words(from, to, count)
+    }
+
+    fn words(self, from: u64, to: u64, count: usize) -> Vec<u64> {
+        let first = self.hash(from, to).u64(..);
+        (0..count as u64)
+            .map(|index| first.wrapping_mul(2 * index + 1))
+            .collect()
+    }
+
+    fn reduced(self, members: &[u64], count: usize) -> Vec<u64> {
+        let apply = if self.operator == SUM {
+            u64::wrapping_add
+        } else {
+            compose
+        };
+        let combine = |sum: Vec<u64>, next: Vec<u64>| {
+            sum.into_iter()
+                .zip(next)
+                .map(|(left, right)| apply(left, right))
+                .collect()
+        };
+        members
+            .iter()
+            .map(|&member| self.words(member, 0, count))
+            .reduce(combine)
+            .unwrap_or_default()
+    }
+
+    /// A buffer of these blocks, hidden unless `shown` picks them, and its layout.
+    fn layout(
+        self,
+        guest: &mut Guest,
+        blocks: &[Vec<u64>],
+        shown: impl Fn(usize) -> bool,
+    ) -> (Region, BlockLayout) {
+        let content = blocks.iter().enumerate().flat_map(|(index, block)| {
+            block
+                .iter()
+                .map(|&word| if shown(index) { word } else { 0 })
+                .collect::<Vec<_>>()
+        });
+        let whole = guest.words(&content.collect::<Vec<_>>());
+        let mut address = whole.address;
+        let place = |block: &Vec<u64>| {
+            address += 8 * block.len() as i64;
+            Region {
+                address: address - 8 * block.len() as i64,
+                count: block.len() as i64,
+                ..whole
+            }
+        };
+        (
+            whole,
+            if self.uneven {
+                BlockLayout::Listed(blocks.iter().map(place).collect())
+            } else {
+                BlockLayout::Even(Region {
+                    count: self.count as i64,
+                    ..whole
+                })
+            },
+        )
+    }
+
+    /// How to start the call, its output buffer, and what that must hold afterwards.
+    fn prepare(self, guest: &mut Guest, view: &View) -> (Start, Region, Vec<u64>) {
+        let (me, comm, mode, rank) = (view.own[view.rank], view.handle, self.mode, view.rank);
+        let is_root = me == self.root;
+        let root = match view.peers.iter().position(|&peer| peer == self.root) {
+            Some(rank) => rank as i32,
+            None if is_root => ROOT,
+            None => PROC_NULL,
+        };
+        let in_place = self.in_place && !view.is_inter;
+        let each = |block: &dyn Fn(u64) -> Vec<u64>| {
+            view.peers
+                .iter()
+                .map(|&peer| block(peer))
+                .collect::<Vec<_>>()
+        };
+        let when = |wanted: bool, words: Vec<u64>| if wanted { words } else { Vec::new() };
+        match self.kind {
+            0 => (
+                Box::new(move |mpi| mpi.barrier(comm, mode)),
+                guest.zeros(0),
+                Vec::new(),
+            ),
+            1 => {
+                let words = self.words(self.root, 0, self.count);
+                let data = if is_root {
+                    guest.words(&words)
+                } else {
+                    guest.zeros(self.count)
+                };
+                (
+                    Box::new(move |mpi| mpi.broadcast(data, root, comm, mode)),
+                    data,
+                    when(root != PROC_NULL, words),
+                )
+            }
+            2 => {
+                let (blocks, in_place) = (
+                    each(&|peer| self.block(peer, self.root)),
+                    in_place && is_root,
+                );
+                let (whole, layout) =
+                    self.layout(guest, &blocks, |index| in_place && index == rank);
+                let own = Some(guest.words(&self.block(me, self.root))).filter(|_| !in_place);
+                (
+                    Box::new(move |mpi| mpi.gather(own, layout, root, comm, mode)),
+                    whole,
+                    when(is_root, blocks.concat()),
+                )
+            }
+            3 => {
+                let (_, layout) =
+                    self.layout(guest, &each(&|peer| self.block(self.root, peer)), |_| true);
+                let (block, in_place) = (self.block(self.root, me), in_place && is_root);
+                let own = guest.zeros(block.len());
+                (
+                    Box::new(move |mpi| {
+                        mpi.scatter(layout, Some(own).filter(|_| !in_place), root, comm, mode)
+                    }),
+                    own,
+                    when(root >= 0 && !in_place, block),
+                )
+            }
+            4 => {
+                let blocks = each(&|peer| self.block(peer, 0));
+                let (whole, layout) =
+                    self.layout(guest, &blocks, |index| in_place && index == rank);
+                let own = Some(guest.words(&self.block(me, 0))).filter(|_| !in_place);
+                (
+                    Box::new(move |mpi| mpi.all_gather(own, layout, comm, mode)),
+                    whole,
+                    blocks.concat(),
+                )
+            }
+            5 => {
+                let expected = each(&|peer| self.block(peer, me));
+                let (sent, outgoing) =
+                    self.layout(guest, &each(&|peer| self.block(me, peer)), |_| true);
+                if in_place {
+                    return (
+                        Box::new(move |mpi| mpi.all_to_all(None, outgoing, comm, mode)),
+                        sent,
+                        expected.concat(),
+                    );
+                }
+                let (whole, incoming) = self.layout(guest, &expected, |_| false);
+                (
+                    Box::new(move |mpi| mpi.all_to_all(Some(outgoing), incoming, comm, mode)),
+                    whole,
+                    expected.concat(),
+                )
+            }
+            6 => {
+                let talks = |from: u64, to: u64| self.hash(from, to).u8(..4) == 0;
+                let expected = each(&|peer| when(talks(peer, me), self.block(peer, me))).concat();
+                let listed = (0..).zip(&view.peers).filter(|(_, peer)| talks(me, **peer));
+                let outgoing = listed
+                    .map(|(rank, &peer)| (rank, guest.words(&self.block(me, peer))))
+                    .collect();
+                let whole = guest.zeros(expected.len());
+                let sink = Sink {
+                    target: Target::Exact(whole),
+                    receipt: false,
+                };
+                (
+                    Box::new(move |mpi| mpi.sparse_all_to_all(outgoing, sink, comm, mode)),
+                    whole,
+                    expected,
+                )
+            }
+            _ => self.prepare_reduction(guest, view, root, in_place && (self.kind != 7 || is_root)),
+        }
+    }
+
+    fn prepare_reduction(
+        self,
+        guest: &mut Guest,
+        view: &View,
+        root: i32,
+        in_place: bool,
+    ) -> (Start, Region, Vec<u64>) {
+        let (me, comm, mode, count) = (view.own[view.rank], view.handle, self.mode, self.count);
+        let input = guest.words(&self.words(me, 0, count));
+        let output = if in_place { input } else { guest.zeros(count) };
+        let operands = Operands {
+            input: Some(input.address).filter(|_| !in_place),
+            output: output.address,
+            datatype: UINT64,
+            operator: self.operator,
+        };
+        let all = self.reduced(&view.peers, count);
+        let (start, expected): (Start, _) = match self.kind {
+            7 => (
+                Box::new(move |mpi| mpi.reduce(operands, count as i64, root, comm, mode)),
+                if me == self.root { all } else { Vec::new() },
+            ),
+            8 => {
+                let boundary = |rank: usize| count * rank / view.own.len();
+                let shares = Shares::Listed(
+                    (0..view.own.len())
+                        .map(|rank| (boundary(rank + 1) - boundary(rank)) as i64)
+                        .collect(),
+                );
+                (
+                    Box::new(move |mpi| mpi.reduce_scatter(operands, shares, comm, mode)),
+                    all[boundary(view.rank)..boundary(view.rank + 1)].to_vec(),
+                )
+            }
+            9 | 10 if !view.is_inter => {
+                let inclusive = self.kind == 9;
+                let expected = self.reduced(&view.own[..view.rank + usize::from(inclusive)], count);
+                (
+                    Box::new(move |mpi| mpi.scan(operands, count as i64, inclusive, comm, mode)),
+                    expected,
+                )
+            }
+            _ => (
+                Box::new(move |mpi| mpi.all_reduce(operands, count as i64, comm, mode)),
+                all,
+            ),
+        };
+        (start, output, expected)
+    }
+}
+
+/// The world, the world shuffled, and an intercommunicator between two shuffled parts of it.
+async fn views(guest: &mut Guest, random: &mut Rng) -> Vec<View> {
+    let (me, world): (u64, Vec<u64>) = (guest.rank.into(), (0..guest.size.into()).collect());
+    let view = |handle, own: &[u64], peers: &[u64]| View {
+        handle,
+        rank: own.iter().position(|&member| member == me).unwrap(),
+        own: own.to_vec(),
+        peers: peers.to_vec(),
+        is_inter: own != peers,
+    };
+    let mut order = world.clone();
+    random.shuffle(&mut order);
+    let key = order.iter().position(|&member| member == me).unwrap();
+    let mut views = vec![
+        view(WORLD, &world, &world),
+        view(
+            guest.call(|mpi| mpi.split(WORLD, 0, key as i32)).await,
+            &order,
+            &order,
+        ),
+    ];
+    if world.len() > 1 {
+        let (low, high) = order.split_at(random.usize(1..world.len()));
+        let (own, peers) = if key < low.len() {
+            (low, high)
+        } else {
+            (high, low)
+        };
+        let local = guest
+            .call(|mpi| mpi.split(WORLD, own[0] as i32, key as i32))
+            .await;
+        views.push(view(
+            guest
+                .call(|mpi| mpi.connect(local, 0, WORLD, peers[0] as i32, 5))
+                .await,
+            own,
+            peers,
+        ));
+    }
+    views
+}
+
+fn check(job: &Job, calls: usize) {
+    job.run(async |guest| {
+        let mut random = Rng::with_seed(job.seed);
+        let views = views(guest, &mut random).await;
+        let mut in_flight = Vec::new();
+        for call in 0..calls {
+            let kind = (call % 12) as u8;
+            // Counts on both sides of each threshold, the long ones only where the test stays quick.
+            let longest = if matches!(kind, 1 | 7..) {
+                300_000 / guest.size as usize
+            } else {
+                100_000 / (guest.size as usize).pow(2)
+            };
+            let count = [0, 1, 1, 3, 4, 17, 40, 130, 1025, 2100, 9000, 40_000][random.usize(..12)]
+                .min(longest);
+            let mode = [Mode::Blocking, Mode::Nonblocking, Mode::Persistent]
+                [random.usize(..if kind == 6 { 2 } else { 3 })];
+            let case = Case {
+                kind,
+                count,
+                mode,
+                salt: random.u64(..),
+                uneven: random.bool(),
+                in_place: random.bool(),
+                operator: if random.u8(..3) == 0 { COMPOSE } else { SUM },
+                root: random.u32(..guest.size).into(),
+            };
+            let view = random.usize(..views.len());
+            let (start, output, expected) = case.prepare(guest, &views[view]);
+            let initial = guest.read(output);
+            let request = guest.call(start).await;
+            if mode == Mode::Persistent {
+                guest.mpi.start(request).unwrap();
+                guest.wait(request).await;
+                guest.write(output, &initial);
+                guest.mpi.start(request).unwrap();
+            }
+            in_flight.push((
+                case,
+                view,
+                request,
+                Region {
+                    count: expected.len() as i64,
+                    ..output
+                },
+                expected,
+            ));
+            if random.u8(..3) == 0 || call + 1 == calls {
+                while let Some((case, view, request, output, expected)) = in_flight.pop() {
+                    if case.mode != Mode::Blocking {
+                        guest.wait(request).await;
+                    }
+                    assert!(
+                        guest.read(output) == expected,
+                        "rank {}, communicator {view}: {case:?}",
+                        guest.rank
+                    );
+                }
+            }
+        }
+    });
+}
+
+#[test]
+fn on_one_node() {
+    for (seed, ranks) in (0..).zip([1, 2, 3, 4, 7, 16, 33]) {
+        for workers in [1, 3] {
+            check(
+                &Job::new(&[ranks], workers, 10 * seed + workers as u64),
+                4800 / (ranks as usize + 6),
+            );
+        }
+    }
+}
+
+#[test]
+fn across_nodes() {
+    let shapes: [&[u32]; 6] = [
+        &[1, 1],
+        &[3, 2],
+        &[1, 4, 2],
+        &[1; 5],
+        &[2, 1, 1, 3, 1, 1, 2],
+        &[2; 8],
+    ];
+    for (seed, shape) in (100..).zip(shapes) {
+        check(&Job::new(shape, 1 + seed as usize % 2, seed), 360);
+    }
+}
+
+#[test]
+fn between_unlike_machines() {
+    for (seed, shape) in [(200, &[3][..]), (201, &[7]), (202, &[3, 1, 3])] {
+        let machines = vec![("s390x".to_owned(), vec![1]), ("mips".to_owned(), vec![2])];
+        check(
+            &Job {
+                machines,
+                ..Job::new(shape, 2, seed)
+            },
+            360,
+        );
+    }
+}
+
+#[test]
+fn a_floating_point_sum_has_the_same_bits_whatever_the_workers() {
+    let terms = |rank: u32| {
+        (0..20_000)
+            .map(move |index| f64::from(index + 1).powi(rank as i32 % 5 - 2) / f64::from(rank + 3))
+    };
+    let expected = (0..7)
+        .map(|rank| terms(rank).collect::<Vec<_>>())
+        .reduce(|sum, next| {
+            sum.iter()
+                .zip(next)
+                .map(|(left, right)| left + right)
+                .collect()
+        });
+    let expected: Vec<u64> = expected.unwrap().into_iter().map(f64::to_bits).collect();
+    for workers in 1..=4 {
+        Job::new(&[7], workers, workers as u64).run(async |guest| {
+            let data = guest.words(&terms(guest.rank).map(f64::to_bits).collect::<Vec<_>>());
+            let operands = Operands {
+                input: None,
+                output: data.address,
+                datatype: DOUBLE,
+                operator: SUM,
+            };
+            guest
+                .call(|mpi| mpi.all_reduce(operands, data.count, WORLD, Mode::Blocking))
+                .await;
+            assert!(guest.read(data) == expected);
+        });
+    }
+}

@@ -1,0 +1,106 @@
+//! Runs programs against the engine with no Wasm: each rank is a future, polled in a seeded order,
+//! and nodes are joined in memory.
+#![allow(
+    dead_code,
+    unreachable_pub,
+    reason = "each test file uses its own part"
+)]
+
+mod guest;
+mod network;
+
+use std::task::{Context, Waker};
+use std::time::{Duration, Instant};
+
+pub use guest::*;
+use network::Network;
+use wasmpi_engine::{Config, Node, Placement};
+
+/// Only there to end a test that hangs.
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub ranks_per_node: Vec<u32>,
+    /// The threads that poll the ranks, and what the engine is told of its workers.
+    pub workers: usize,
+    pub seed: u64,
+    pub machines: Vec<(String, Vec<u32>)>,
+    pub memory_share: usize,
+}
+
+impl Job {
+    pub fn new(ranks_per_node: &[u32], workers: usize, seed: u64) -> Self {
+        Self {
+            ranks_per_node: ranks_per_node.to_vec(),
+            workers,
+            seed,
+            machines: Vec::new(),
+            memory_share: 1 << 30,
+        }
+    }
+
+    /// Runs `program` on every rank, and returns how many frames each node sent.
+    pub fn run(&self, program: impl AsyncFn(&mut Guest) + Sync) -> Vec<usize> {
+        let node = |here| {
+            let config = Config::new(Placement::new(&self.ranks_per_node, here), self.workers);
+            Node::new(Config {
+                machines: self.machines.clone(),
+                memory_share: self.memory_share,
+                ..config
+            })
+        };
+        let nodes: Vec<_> = (0..self.ranks_per_node.len() as u32).map(node).collect();
+        let network = Network::join(&nodes);
+        let ranks: Vec<_> = nodes
+            .iter()
+            .flat_map(|&node| node.placement().local_ranks().map(move |rank| (node, rank)))
+            .collect();
+        let running = std::sync::atomic::AtomicUsize::new(ranks.len());
+        let failed = std::sync::atomic::AtomicBool::new(false);
+        let work = |worker: usize| {
+            use std::sync::atomic::Ordering::SeqCst;
+            let (program, start) = (&program, Instant::now());
+            let live =
+                |&(node, rank)| Box::pin(async move { program(&mut Guest::new(node, rank)).await });
+            let mut tasks: Vec<_> = ranks
+                .iter()
+                .skip(worker)
+                .step_by(self.workers)
+                .map(live)
+                .collect();
+            let mut random = fastrand::Rng::with_seed(self.seed + worker as u64);
+            while running.load(SeqCst) > 0 && !failed.load(SeqCst) {
+                assert!(start.elapsed() < TIMEOUT, "the ranks hang");
+                network.deliver_some(&mut random);
+                random.shuffle(&mut tasks);
+                tasks.retain_mut(|task| {
+                    let done = random.bool()
+                        && task
+                            .as_mut()
+                            .poll(&mut Context::from_waker(Waker::noop()))
+                            .is_ready();
+                    running.fetch_sub(done.into(), SeqCst);
+                    !done
+                });
+                if self.workers > 1 {
+                    std::thread::yield_now();
+                }
+            }
+        };
+        std::thread::scope(|scope| {
+            for worker in 0..self.workers {
+                let (work, failed) = (&work, &failed);
+                scope.spawn(move || {
+                    if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(worker)))
+                        .is_err()
+                    {
+                        failed.store(true, std::sync::atomic::Ordering::SeqCst);
+                    }
+                });
+            }
+        });
+        assert!(!failed.into_inner(), "failed: {self:?}");
+        network.frames_sent()
+    }
+}

@@ -1,0 +1,96 @@
+//! Collectives, with sizes that are known and sizes that are not.
+
+use wasmpi_engine as engine;
+
+use super::wit::collectives::{Layout, Operands, Shares};
+use super::wit::dynamic_collectives::{Addressed, Arrival, OnDemand, Sink, Target};
+use super::wit::types::{Buffer, Mode};
+use super::{convert_all, interface};
+
+interface! {
+    collectives {
+        waits barrier(mpi, communicator: u32, mode: Mode) = mpi.barrier(communicator, mode.into());
+        waits broadcast(mpi, data: Buffer, root: i32, communicator: u32, mode: Mode) =
+            mpi.broadcast(data.into(), root, communicator, mode.into());
+        waits gather(mpi, outgoing: Option<Buffer>, incoming: Layout, root: i32, communicator: u32, mode: Mode) =
+            mpi.gather(outgoing.map(Into::into), incoming.into(), root, communicator, mode.into());
+        waits scatter(mpi, outgoing: Layout, incoming: Option<Buffer>, root: i32, communicator: u32, mode: Mode) =
+            mpi.scatter(outgoing.into(), incoming.map(Into::into), root, communicator, mode.into());
+        waits all_gather(mpi, outgoing: Option<Buffer>, incoming: Layout, communicator: u32, mode: Mode) =
+            mpi.all_gather(outgoing.map(Into::into), incoming.into(), communicator, mode.into());
+        waits all_to_all(mpi, outgoing: Option<Layout>, incoming: Layout, communicator: u32, mode: Mode) =
+            mpi.all_to_all(outgoing.map(Into::into), incoming.into(), communicator, mode.into());
+        waits reduce(mpi, operands: Operands, count: i64, root: i32, communicator: u32, mode: Mode) =
+            mpi.reduce(operands.into(), count, root, communicator, mode.into());
+        waits all_reduce(mpi, operands: Operands, count: i64, communicator: u32, mode: Mode) =
+            mpi.all_reduce(operands.into(), count, communicator, mode.into());
+        waits reduce_scatter(mpi, operands: Operands, shares: Shares, communicator: u32, mode: Mode) =
+            mpi.reduce_scatter(operands.into(), shares.into(), communicator, mode.into());
+        waits scan(mpi, operands: Operands, count: i64, inclusive: bool, communicator: u32, mode: Mode) =
+            mpi.scan(operands.into(), count, inclusive, communicator, mode.into());
+        local reduce_local(mpi, input: i64, inout: Buffer, operator: u32) -> () = mpi.reduce_local(input, inout.into(), operator);
+        waits neighbor_all_gather(mpi, outgoing: Buffer, incoming: Layout, communicator: u32, mode: Mode) =
+            mpi.neighbor_all_gather(outgoing.into(), incoming.into(), communicator, mode.into());
+        waits neighbor_all_to_all(mpi, outgoing: Layout, incoming: Layout, communicator: u32, mode: Mode) =
+            mpi.neighbor_all_to_all(outgoing.into(), incoming.into(), communicator, mode.into());
+        waits neighbor_all_reduce(mpi, operands: Operands, count: i64, communicator: u32, mode: Mode) =
+            mpi.neighbor_all_reduce(operands.into(), count, communicator, mode.into());
+    }
+}
+
+interface! {
+    dynamic_collectives {
+        waits broadcast(mpi, outgoing: Buffer, incoming: Sink, root: i32, communicator: u32, mode: Mode) =
+            mpi.dynamic_broadcast(outgoing.into(), incoming.into(), root, communicator, mode.into());
+        waits gather(mpi, outgoing: Buffer, incoming: Sink, root: i32, communicator: u32, mode: Mode) =
+            mpi.dynamic_gather(outgoing.into(), incoming.into(), root, communicator, mode.into());
+        waits all_gather(mpi, outgoing: Buffer, incoming: Sink, communicator: u32, mode: Mode) =
+            mpi.dynamic_all_gather(outgoing.into(), incoming.into(), communicator, mode.into());
+        waits scatter(mpi, outgoing: Vec<Buffer>, incoming: Sink, root: i32, communicator: u32, mode: Mode) =
+            mpi.dynamic_scatter(convert_all(outgoing), incoming.into(), root, communicator, mode.into());
+        waits scatter_requested(mpi, outgoing: Buffer, incoming: Buffer, root: i32, communicator: u32, mode: Mode) =
+            mpi.requested_scatter(outgoing.into(), incoming.into(), root, communicator, mode.into());
+        waits reduce_scatter_requested(mpi, operands: Operands, count: i64, available: i64, communicator: u32, mode: Mode) =
+            mpi.requested_reduce_scatter(operands.into(), count, available.try_into().ok(), communicator, mode.into());
+        waits all_to_all(mpi, outgoing: Vec<Addressed>, incoming: Sink, communicator: u32, mode: Mode) = {
+            let outgoing = outgoing.into_iter().map(|block| (block.destination, block.data.into())).collect();
+            mpi.sparse_all_to_all(outgoing, incoming.into(), communicator, mode.into())
+        };
+        local take_receipt(mpi, receipt: u32) -> Vec<Arrival> =
+            mpi.take_receipt(receipt).map(|arrivals| arrivals.into_iter().map(|(source, count)| Arrival { source, count }).collect());
+    }
+}
+
+impl From<Layout> for engine::BlockLayout {
+    fn from(layout: Layout) -> Self {
+        match layout {
+            Layout::Even(first) => Self::Even(first.into()),
+            Layout::Listed(blocks) => Self::Listed(convert_all(blocks)),
+        }
+    }
+}
+
+impl From<Shares> for engine::Shares {
+    fn from(shares: Shares) -> Self {
+        match shares {
+            Shares::Even(count) => Self::Even(count),
+            Shares::Listed(counts) => Self::Listed(counts),
+        }
+    }
+}
+
+super::same_fields!(Operands => engine::Operands: input, output, datatype, operator);
+
+impl From<Sink> for engine::Sink {
+    fn from(Sink { target, receipt }: Sink) -> Self {
+        let target = match target {
+            Target::Exact(buffer) => engine::Target::Exact(buffer.into()),
+            Target::Bounded(buffer) => engine::Target::Bounded(buffer.into()),
+            Target::Allocated(OnDemand { datatype, token }) => {
+                engine::Target::Allocated { datatype, token }
+            }
+            Target::Each(OnDemand { datatype, token }) => engine::Target::Each { datatype, token },
+        };
+        Self { target, receipt }
+    }
+}

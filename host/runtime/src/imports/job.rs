@@ -1,0 +1,95 @@
+//! The job, sessions, staging and upcalls.
+
+use wasmpi_engine::{Identity, Upcall};
+
+use super::wait::give_way;
+use super::wit::{job, upcalls};
+use super::{Caller, interface};
+use crate::guest::Stop;
+use crate::scheduler;
+
+interface! {
+    job {
+        plain identify(mpi) -> job::Identity = {
+            let Identity { rank, size, application, processor } = mpi.identify();
+            job::Identity { rank, size, application, processor }
+        };
+        plain last_error(mpi) -> String = mpi.last_error();
+    } {
+        async fn now(mut caller: Caller<'_>) -> wasmtime::Result<f64> {
+            let guest = caller.get();
+            if scheduler::spend() {
+                give_way(guest).await?;
+            }
+            Ok(guest.job.now())
+        }
+
+        fn abort(_: Caller<'_>, code: i32) -> wasmtime::Result<()> {
+            Err(Stop::Abort { code }.into())
+        }
+
+        fn fail(_: Caller<'_>, class: u32, call: String, cause: String) -> wasmtime::Result<()> {
+            Err(Stop::Fatal { class, call, cause }.into())
+        }
+    }
+}
+
+interface! {
+    sessions {
+        local open(mpi, info: Vec<(String, String)>) -> u32 = mpi.open_session(&info);
+        local open_world(mpi) -> u32 = mpi.open_world();
+        waits close(mpi, session: u32) = mpi.close_session(session);
+        local process_sets(mpi, session: u32) -> Vec<String> = mpi.process_sets(session);
+        local process_set_group(mpi, session: u32, name: String) -> u32 = mpi.process_set_group(session, &name);
+        waits publish(mpi, session: u32, name: String, members: u32) = mpi.publish(session, name, members);
+    }
+}
+
+interface! {
+    staging {
+        local stage(mpi, data: Vec<u8>, size: u64) -> i64 = mpi.stage(data, size);
+        local write(mpi, address: i64, data: Vec<u8>) -> () = mpi.write_staged(address, &data);
+        local read(mpi, address: i64, size: u64) -> Vec<u8> = mpi.read_staged(address, size);
+        local release(mpi, address: i64) -> () = mpi.release_staged(address);
+    }
+}
+
+interface! {
+    upcalls {
+        plain next(mpi) -> Option<upcalls::Upcall> = mpi.next_upcall().map(Into::into);
+        local answer(mpi, value: i64) -> () = mpi.answer_upcall(value);
+    }
+}
+
+impl From<Upcall> for upcalls::Upcall {
+    fn from(upcall: Upcall) -> Self {
+        match upcall {
+            Upcall::Allocate { size, token } => Self::Allocate(upcalls::Allocation { size, token }),
+            Upcall::Release { address } => Self::Release(address),
+            Upcall::Apply {
+                operator,
+                input,
+                inout,
+                count,
+                datatype,
+            } => Self::Apply(upcalls::Application {
+                operator,
+                input,
+                inout,
+                count,
+                datatype,
+            }),
+            Upcall::Deliver {
+                token,
+                source,
+                address,
+                count,
+            } => Self::Deliver(upcalls::Delivery {
+                token,
+                source,
+                address,
+                count,
+            }),
+        }
+    }
+}

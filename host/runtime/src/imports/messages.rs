@@ -1,0 +1,59 @@
+//! Point-to-point calls and requests.
+
+use wasmpi_engine as engine;
+use wasmpi_engine::Peer;
+
+use super::interface;
+use super::wit::point_to_point::Completion;
+use super::wit::requests::{Manner, Quorum};
+use super::wit::types::{Buffer, Mode, Status};
+
+interface! {
+    point_to_point {
+        waits send(mpi, data: Buffer, rank: i32, tag: i32, communicator: u32, completion: Completion, mode: Mode) =
+            mpi.send(data.into(), Peer { rank, tag }, communicator, completion.into(), mode.into());
+        waits receive(mpi, data: Buffer, rank: i32, tag: i32, communicator: u32, mode: Mode) =
+            mpi.receive(data.into(), Peer { rank, tag }, communicator, mode.into());
+        starts start_send(mpi, data: Buffer, rank: i32, tag: i32, communicator: u32, completion: Completion) =
+            mpi.send(data.into(), Peer { rank, tag }, communicator, completion.into(), engine::Mode::Nonblocking);
+        starts start_receive(mpi, data: Buffer, rank: i32, tag: i32, communicator: u32) =
+            mpi.receive(data.into(), Peer { rank, tag }, communicator, engine::Mode::Nonblocking);
+        waits exchange(mpi, outgoing: Option<Buffer>, to: i32, to_tag: i32, incoming: Buffer, rank: i32, tag: i32, communicator: u32, mode: Mode) =
+            mpi.exchange(outgoing.map(Into::into), Peer { rank: to, tag: to_tag }, incoming.into(), Peer { rank, tag }, communicator, mode.into());
+        waits probe(mpi, rank: i32, tag: i32, communicator: u32, wait: bool, take: bool) =
+            mpi.probe(Peer { rank, tag }, communicator, wait, take);
+        waits receive_taken(mpi, data: Buffer, message: u32, mode: Mode) = mpi.receive_taken(data.into(), message, mode.into());
+    }
+}
+
+interface! {
+    requests {
+        plain last_status(mpi) -> Status = mpi.last_status().into();
+        local mirror_status(mpi, address: i64) -> () = mpi.mirror_status(address);
+        waits wait(mpi, request: u32) = mpi.complete(request, engine::Manner::Wait);
+        waits complete(mpi, request: u32, manner: Manner) = mpi.complete(request, manner.into());
+        waits complete_many(mpi, requests: i64, length: i32, quorum: Quorum, manner: Manner, outcomes: i64) =
+            mpi.complete_many(requests, length, quorum.into(), manner.into(), outcomes);
+        local cancel(mpi, request: u32) -> () = mpi.cancel(request);
+        local free(mpi, request: u32) -> () = mpi.free_request(request);
+        local start_generalized(mpi) -> u32 = mpi.start_generalized();
+        local finish_generalized(mpi, request: u32) -> () = mpi.finish_generalized(request);
+    }
+}
+
+interface! {
+    persistent {
+        local start(mpi, request: u32) -> () = mpi.start(request);
+        local start_all(mpi, requests: Vec<u32>) -> () = mpi.start_all(&requests);
+        local partitioned_send(mpi, partition: Buffer, partitions: i32, rank: i32, tag: i32, communicator: u32) -> u32 =
+            mpi.partitioned_send(partition.into(), partitions, Peer { rank, tag }, communicator);
+        local partitioned_receive(mpi, partition: Buffer, partitions: i32, rank: i32, tag: i32, communicator: u32) -> u32 =
+            mpi.partitioned_receive(partition.into(), partitions, Peer { rank, tag }, communicator);
+        local mark_ready(mpi, request: u32, first: i32, last: i32) -> () = mpi.mark_ready(request, first, last);
+        local has_arrived(mpi, request: u32, partition: i32) -> bool = mpi.has_arrived(request, partition);
+    }
+}
+
+super::same_cases!(Completion => engine::Completion: Standard, Synchronous, Buffered, Ready);
+super::same_cases!(Manner => engine::Manner: Wait, Test, Peek);
+super::same_cases!(Quorum => engine::Quorum: All, Any, Some);
