@@ -251,3 +251,18 @@ WASMPI_CALL(Status_set_elements_x, MPI_Status *, MPI_Datatype, MPI_Count count);
 WASMPI_CALL(Type_size_x, MPI_Datatype, MPI_Count *size);
 WASMPI_CALL(Type_get_extent_x, MPI_Datatype, MPI_Count *lb, MPI_Count *extent);
 WASMPI_CALL(Type_get_true_extent_x, MPI_Datatype, MPI_Count *lb, MPI_Count *extent);
+
+/* Removed from the standard in MPI 3.0, but still common in programs and textbooks */
+typedef MPI_Comm_errhandler_function MPI_Handler_function;
+WASMPI_CALL(Errhandler_create, MPI_Handler_function *, MPI_Errhandler *);
+WASMPI_CALL(Errhandler_set, MPI_Comm, MPI_Errhandler);
+WASMPI_CALL(Errhandler_get, MPI_Comm, MPI_Errhandler *);
+WASMPI_CALL(Address, void *location, MPI_Aint *address);
+WASMPI_CALL(Type_hvector, int count, int blocklength, MPI_Aint stride, MPI_Datatype, MPI_Datatype *newtype);
+WASMPI_CALL(Type_hindexed, int count, int blocklengths[], MPI_Aint displacements[], MPI_Datatype,
+            MPI_Datatype *newtype);
+WASMPI_CALL(Type_struct, int count, int blocklengths[], MPI_Aint displacements[], MPI_Datatype types[],
+            MPI_Datatype *newtype);
+WASMPI_CALL(Type_extent, MPI_Datatype, MPI_Aint *extent);
+WASMPI_CALL(Type_lb, MPI_Datatype, MPI_Aint *lb);
+WASMPI_CALL(Type_ub, MPI_Datatype, MPI_Aint *ub);
