@@ -28,7 +28,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     // rustdoc would take the code in the WIT's comments for Rust.
     let mut code = Vec::from_iter(inlined.lines());
     code.retain(|line| !line.trim_start().starts_with("///"));
-    let output = Path::new(&env::var("OUT_DIR")?).join("wit.rs");
+    // By this name, wasmpi's reports know that these lines are not the program's.
+    let output = Path::new(&env::var("OUT_DIR")?).join("wasmpi-sdk-wit.rs");
     fs::write(output, code.join("\n"))?;
     Ok(())
 }

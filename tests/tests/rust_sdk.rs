@@ -106,8 +106,8 @@ fn ending(name: &str) -> Finished {
 fn an_error_names_its_value_and_its_line() {
     for (name, status) in [("error", 1), ("fail", 122)] {
         let job = ending(name);
-        job.assert_status(status).assert_stderr_has("MPI_ERR_RANK");
-        job.assert_stderr_has("99").assert_stderr_has("endings.rs:");
+        job.assert_status(status).assert_stderr_has("rank 99");
+        job.assert_stderr_has("endings.rs:");
     }
     ending("abort").assert_status(7);
 }
@@ -115,7 +115,8 @@ fn an_error_names_its_value_and_its_line() {
 #[test]
 fn a_deadlock_names_the_line_in_the_program() {
     let job = ending("deadlock");
-    job.assert_status(121).assert_stderr_has("endings.rs:");
+    job.assert_status(121).assert_stderr_has("receive from 1");
+    job.assert_stderr_has("endings.rs:");
 }
 
 #[test]

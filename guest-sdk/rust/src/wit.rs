@@ -2,7 +2,7 @@
 
 #[allow(dead_code, clippy::undocumented_unsafe_blocks)]
 mod generated {
-    include!(concat!(env!("OUT_DIR"), "/wit.rs"));
+    include!(concat!(env!("OUT_DIR"), "/wasmpi-sdk-wit.rs"));
 }
 
 pub(crate) use generated::wasmpi::mpi::{

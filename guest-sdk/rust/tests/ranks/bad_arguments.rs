@@ -64,14 +64,18 @@ fn views_stay_inside_their_buffers() -> Result<()> {
     let receive = |view: View<&mut [i32; 6]>| world.receive(view, None, 0);
     let (items, item) = (&mut [0; 6], wasmpi_sdk::Datatype::item());
     let column = item.strided(2, 1, 5)?;
-    receive(View::new(items, &column))?;
-    assert_fails(receive(View::new(items, &column).at(1)), Buffer, "1..7");
+    receive(View::new(&mut *items, &column))?;
     assert_fails(
-        receive(View::new(items, &column).repeat(2)),
+        receive(View::new(&mut *items, &column).at(1)),
+        Buffer,
+        "1..7",
+    );
+    assert_fails(
+        receive(View::new(&mut *items, &column).repeat(2)),
         Buffer,
         "0..12",
     );
-    assert_fails(receive(View::range(items, 4..7)), Buffer, "4..7");
+    assert_fails(receive(View::range(&mut *items, 4..7)), Buffer, "4..7");
     let far = View::range(&mut *items, 0..2).at(usize::MAX);
     assert_fails(receive(far), Buffer, "4294967295");
 
@@ -85,7 +89,7 @@ fn views_stay_inside_their_buffers() -> Result<()> {
     }
     let narrowed = column.with_extent(1)?;
     assert_fails(
-        receive(View::new(items, &narrowed).repeat(2)),
+        receive(View::new(&mut *items, &narrowed).repeat(2)),
         Buffer,
         "0..7",
     );
