@@ -20,7 +20,8 @@ pub struct Codec {
 pub struct Delivery {
     /// The bytes written, in the receiver's representation.
     pub bytes: usize,
-    /// The incoming bytes that were converted.
+    /// The incoming bytes that the receiver's machine has to convert. What it takes to emulate that
+    /// machine in Wasm memory does not count.
     pub converted: usize,
     /// Truncation, or a value that did not fit.
     pub error: Option<Error>,
@@ -172,7 +173,7 @@ impl Codec {
         let conversion = Conversion::new(to.datatype(), representation, self.memory);
         let outcome = conversion.run_part(from, to, offset, part, parts);
         delivery.error = delivery.error.or(outcome.err());
-        if !conversion.is_copy() {
+        if !Conversion::new(to.datatype(), representation, self.wire).is_copy() {
             delivery.converted = from
                 .len()
                 .min((to.count() * to.datatype().size_in(representation)) as usize);

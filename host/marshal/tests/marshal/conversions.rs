@@ -178,6 +178,17 @@ fn only_bytes_that_change_count_as_converted() {
 }
 
 #[test]
+fn an_emulated_machine_counts_what_the_real_one_would_convert() {
+    let to = Buffer::scratch(2, named("DOUBLE"));
+    let converted = |from| {
+        emulating("s390x")
+            .deliver([0; 16][..].into(), machine(from), &to)
+            .converted
+    };
+    assert_eq!([converted("wasm32"), converted("s390x")], [16, 0]);
+}
+
+#[test]
 fn an_integer_that_does_not_fit_is_an_error() {
     let receive = |name, value: i128| {
         let to = Buffer::scratch(1, named(name));
