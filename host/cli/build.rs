@@ -1,6 +1,6 @@
 //! Generates the C bindings of the WIT, which the binary embeds beside the C library's source.
 //!
-//! `wit` and `c-sdk` are links into the repository, so that a packaged crate carries both.
+//! `wit`, `c-sdk` and `rust-sdk` link into the repository, so that a packaged crate carries them.
 
 use std::{env, fs, path::PathBuf};
 
@@ -12,8 +12,10 @@ use wit_bindgen_core::{Files, wit_parser::Resolve};
 const TYPE_OBJECT_STUB: &str = "\nvoid __component_type_object_force_link_imports(void) {}\n";
 
 fn main() -> anyhow::Result<()> {
-    println!("cargo::rerun-if-changed=wit");
-    println!("cargo::rerun-if-changed=c-sdk");
+    // The compiler tracks the files that are embedded, but would not notice a new one.
+    for folder in ["wit", "c-sdk", "rust-sdk", "templates"] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
 
     let mut resolve = Resolve::default();
     let (package, _) = resolve.push_dir("wit")?;

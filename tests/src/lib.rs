@@ -14,6 +14,7 @@ mod finished;
 mod guests;
 mod job;
 mod process;
+mod project;
 
 use std::{
     env,
@@ -25,6 +26,7 @@ pub use finished::Finished;
 pub use guests::{compiled, example, guest, guest_from_source, rust_guest, wat_guest};
 pub use job::{Job, check, run};
 pub use process::{Execute, Running};
+pub use project::Project;
 
 /// The root of the repository.
 pub fn root() -> &'static Path {

@@ -16,7 +16,7 @@ pub(crate) fn run() -> Result<()> {
 /// Model-checks the engine's lock-free parts. The flag would make cargo rebuild everything else,
 /// so this has a target directory of its own.
 fn loom() -> Result<()> {
-    shell::cargo("test --locked --package wasmpi-engine --lib loom")
+    shell::cargo("test --locked --package wasmpi-engine --package wasmpi-scheduler --lib loom")
         .env("RUSTFLAGS", "--cfg loom")
         .env("CARGO_TARGET_DIR", shell::target_directory().join("loom"))
         .run()

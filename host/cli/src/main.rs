@@ -1,7 +1,9 @@
 //! An MPI runtime that runs one WebAssembly guest per rank.
 
 mod compile;
+mod embedded;
 mod mpirun;
+mod new;
 mod platform;
 mod progress;
 mod run;
@@ -76,6 +78,13 @@ Examples:
     /// Install the C and C++ compiler for this user; needs Python 3 with pip
     Setup,
 
+    /// Start a C or Rust project
+    #[command(after_help = "\
+Examples:
+  wasmpi new heat && make -C heat run
+  wasmpi new --language rust heat && cd heat && cargo run --release")]
+    New(new::Options),
+
     /// Put mpicc, mpicxx, mpirun, mpiexec and a CMake toolchain file into a folder
     #[command(after_help = "\
 Examples:
@@ -141,6 +150,7 @@ fn execute(mut words: Vec<OsString>) -> Result<ExitCode> {
         Command::Cc(words) => return compile::main(Language::C, words.arguments),
         Command::Cxx(words) => return compile::main(Language::Cxx, words.arguments),
         Command::Setup => compile::setup()?,
+        Command::New(options) => new::create(&options)?,
         Command::Wrappers(options) => wrappers::install(&options)?,
         Command::Completions { shell } => {
             // The generator panics if it cannot write, as when a pipe closes.

@@ -2,7 +2,6 @@
 
 use std::{
     ffi::OsString,
-    fs,
     num::NonZero,
     path::{Path, PathBuf},
     sync::atomic::{AtomicUsize, Ordering},
@@ -10,11 +9,11 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use include_dir::{Dir, DirEntry, File, include_dir};
+use include_dir::{Dir, File, include_dir};
 
 use super::{Language, run_step, toolchain::Toolchain};
 use crate::{
-    progress,
+    embedded, progress,
     store::{self, Store},
 };
 
@@ -45,14 +44,12 @@ pub(super) struct Library {
 
 impl Library {
     pub(super) fn unpack() -> Result<Self> {
-        let mut files: Vec<_> = BINDINGS.iter().collect();
-        collect_files(&SDK, &mut files);
+        let mut files = embedded::files(&SDK);
+        files.extend(&BINDINGS);
         let contents: Vec<_> = files.iter().map(|file| identity(file)).collect();
         let folder = Store::cache("c")?.entry(&store::key(contents), |folder| {
             for file in &files {
-                let path = folder.join(file.path());
-                fs::create_dir_all(path.parent().unwrap_or(folder))?;
-                fs::write(path, file.contents())?;
+                embedded::write(&folder.join(file.path()), file.contents())?;
             }
             Ok(())
         })?;
@@ -134,15 +131,6 @@ struct Object {
 
 fn identity<'a>(file: &'a File) -> (&'a Path, &'a [u8]) {
     (file.path(), file.contents())
-}
-
-fn collect_files(folder: &'static Dir<'static>, files: &mut Vec<&'static File<'static>>) {
-    for entry in folder.entries() {
-        match entry {
-            DirEntry::Dir(folder) => collect_files(folder, files),
-            DirEntry::File(file) => files.push(file),
-        }
-    }
 }
 
 /// Does `work` for every item, on all cores.

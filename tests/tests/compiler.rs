@@ -1,0 +1,183 @@
+//! `wasmpi cc` and `wasmpi c++`, with the pinned compiler and with Debian's.
+
+use std::path::PathBuf;
+
+use wasmpi_tests::{Execute, Finished, Project, root, run};
+
+const SUM: &str = include_str!("../guests/toolchain/sum.c");
+/// Values of `WASMPI_CC`.
+const COMPILERS: [&str; 2] = ["", "clang-19"];
+
+/// Builds `tests/guests/toolchain/NAME` with each compiler.
+fn built_by_each(project: &Project, name: &str) -> [PathBuf; 2] {
+    COMPILERS.map(|compiler| {
+        let program = project.path(format!("{name}{compiler}.wasm"));
+        let mut command = project.command("wasmpi");
+        // With builtins, the compiler would reason calls away and leave them untested.
+        command.args(["cc", "-fno-builtin", "-o"]).arg(&program);
+        command.arg(root().join("tests/guests/toolchain").join(name));
+        let built = command.env("WASMPI_CC", compiler).finish();
+        built.assert_ok().assert_no_stderr();
+        program
+    })
+}
+
+fn compile_and_run(source: &str, flags: &str) -> Finished {
+    let script = format!("wasmpi cc {flags} main.c; wasmpi run -n 1 a.out");
+    Project::with(&[("main.c", source)]).shell(&script)
+}
+
+#[test]
+fn the_heap_matches_its_model_and_catches_a_double_free() {
+    let project = Project::with(&[]);
+    for program in built_by_each(&project, "heap.c") {
+        run(1, &program).finish().assert_stdout("correct\n");
+        let freed_twice = run(1, &program).arg("double-free").finish();
+        freed_twice.assert_status(123);
+        freed_twice.assert_stderr_has("already freed");
+    }
+}
+
+#[test]
+fn posix_calls_outside_wasi_work() {
+    let project = Project::with(&[]);
+    for program in built_by_each(&project, "posix.c") {
+        let job = run(1, program).options(["--env", "NAME=value"]);
+        let finished = job.arg("an argument").finish();
+        finished.assert_ok();
+        finished.assert_stdout_has("1 construction, 1.25, exit handler");
+    }
+}
+
+#[test]
+fn cxx_has_file_streams_and_explains_a_throw() {
+    let project = Project::with(&[]);
+    for program in built_by_each(&project, "streams.cpp") {
+        let job = run(1, &program).current_dir(project.path("."));
+        let finished = job.options(["--dir", "."]).finish();
+        finished.assert_ok().assert_stdout("product 42\n");
+        let thrown = run(1, &program).arg("throw").finish();
+        thrown.assert_status(123).assert_stderr_has("no such cell");
+        thrown.assert_stderr_has("streams.cpp:12");
+    }
+}
+
+#[test]
+fn a_native_makefile_builds_with_objects_an_archive_and_dependency_files() {
+    let makefile = "\
+CFLAGS = -O3 -march=native -mavx2 -ftree-vectorizer-verbose=2 -fPIC -pthread -Wall -Werror -MMD
+program: main.o libroot.a
+\t$(CC) $(CFLAGS) -o $@ main.o -L. -lroot -lm -lmpi -Wl,-rpath -Wl,/opt/lib
+libroot.a: root.o
+\tar rcs $@ $^
+\tranlib $@
+-include *.d
+";
+    let main =
+        "#include <stdio.h>\ndouble root(void);\nint main(void) { printf(\"%g\\n\", root()); }";
+    let root =
+        "#include <math.h>\n#include \"square.h\"\ndouble root(void) { return sqrt(SQUARE); }";
+    let project = Project::with(&[
+        ("Makefile", makefile),
+        ("main.c", main),
+        ("root.c", root),
+        ("square.h", "#define SQUARE 49"),
+    ]);
+    let script = "make -s CC='wasmpi cc'; wasmpi run -n 1 program";
+    let first = project.shell(script);
+    first.assert_ok().assert_no_stderr().assert_stdout("7\n");
+    project.write("square.h", "#define SQUARE 64");
+    project.shell(script).assert_ok().assert_stdout("8\n");
+}
+
+#[test]
+fn every_stage_works_by_itself() {
+    let project = Project::with(&[("sum.c", SUM)]);
+    let stages = project.shell(
+        "wasmpi cc --version | grep -q clang
+         wasmpi cc -Werror -M sum.c | grep -q mpi.h
+         wasmpi cc -Werror -E sum.c > sum.i; grep -q MPI_Reduce sum.i
+         wasmpi cc -Werror -S sum.c; grep -q MPI_Reduce sum.s
+         wasmpi cc -Werror -std=c99 -pedantic -x c - -ofrom-stdin < sum.c
+         wasmpi run -n 3 from-stdin
+         eval \"$(wasmpi cc -show sum.c -o shown)\"
+         wasmpi run -n 4 shown",
+    );
+    stages.assert_no_stderr().assert_stdout("sum 3\nsum 6\n");
+}
+
+#[test]
+fn assert_stays_on_at_every_optimisation_level() {
+    let source = "#include <assert.h>\nint main(int count, char **words) { assert(count == 9); }";
+    for level in ["", "-O0", "-O3"] {
+        let finished = compile_and_run(source, level);
+        finished.assert_status(123).assert_stderr_has("count == 9");
+    }
+}
+
+#[test]
+fn the_stack_is_large_and_its_overflow_traps() {
+    let source = "int main(void) { volatile char local[SIZE]; local[0] = 0; return local[0]; }";
+    compile_and_run(source, "-O0 -DSIZE=8000000").assert_ok();
+    compile_and_run(source, "-O0 -DSIZE=9000000").assert_status(123);
+}
+
+#[test]
+fn a_program_that_could_only_trap_is_refused() {
+    for (source, flags, cause) in [
+        (
+            "int main(void) { return absent(); }",
+            "-std=gnu89",
+            "absent",
+        ),
+        (
+            "int absent(void);\nint main(void) { return absent(); }",
+            "",
+            "undefined symbol: absent",
+        ),
+        ("int mian(void) { return 0; }", "", "undefined symbol: main"),
+        ("void main(void) {}", "", "return type of 'main'"),
+    ] {
+        let finished = compile_and_run(source, flags);
+        finished.assert_status(1).assert_stderr_has(cause);
+    }
+}
+
+#[test]
+fn flags_that_cannot_work_are_refused_by_name() {
+    for flag in ["-fopenmp", "-fcommon", "-shared", "-fsanitize=address"] {
+        let finished = compile_and_run(SUM, flag);
+        finished.assert_status(1);
+        finished.assert_stderr_has(&format!("error: {flag} cannot work: "));
+    }
+}
+
+#[test]
+fn a_missing_compiler_is_named_with_its_remedy() {
+    let project = Project::with(&[("sum.c", SUM)]);
+    let missing = project.shell("WASMPI_DATA_DIR=empty wasmpi cc sum.c");
+    missing.assert_status(1).assert_stderr_has("`wasmpi setup`");
+    let native = project.shell("WASMPI_CC=gcc wasmpi cc sum.c");
+    native.assert_status(1);
+    native.assert_stderr_has("WASMPI_CC=gcc is not a clang for WASI");
+}
+
+#[test]
+fn concurrent_first_compiles_share_a_private_cache_that_mends_itself() {
+    let project = Project::with(&[("sum.c", SUM)]);
+    let start = |folder: &str| {
+        project.write(&format!("{folder}/sum"), "");
+        let mut command = project.command("wasmpi");
+        command.env("WASMPI_CACHE_DIR", "cache");
+        command.args(["cc", "sum.c", &format!("-o{folder}/sum")]);
+        command.start()
+    };
+    for compile in ["a", "b", "c"].map(start) {
+        compile.finish().assert_ok().assert_no_stderr();
+    }
+    project.shell("set -- cache/c/*.o; rm \"$1\"").assert_ok();
+    start("d").finish().assert_ok();
+    let script =
+        "for x in b c d; do cmp a/sum $x/sum; done; stat -c %a cache; wasmpi run -n 2 a/sum";
+    project.shell(script).assert_stdout("700\nsum 1\n");
+}
