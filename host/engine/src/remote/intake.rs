@@ -1,0 +1,325 @@
+//! The receiver's side of long data: it is pulled, and read off the link into its buffer.
+//!
+//! A guest's buffer is filled directly only while its rank waits in an MPI call. At other times the
+//! bytes are set down in host memory for the rank to copy, so a rank pulls only a window at a time.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use parking_lot::Mutex;
+use wasmpi_marshal::{Buffer, Datatype};
+
+use super::frame::{Header, Kind};
+use super::{Arriving, FrameError, Offer, Remote};
+use crate::account::Charge;
+use crate::error::Result;
+use crate::process::Process;
+use crate::transport::{Attachment, Envelope, Lane, Packet, Parcel};
+
+/// The window is this many pulls, which keeps a fast link full over a millisecond's round trip.
+const PULLS: usize = 4;
+const PULL_BYTES: Range<usize> = 64 << 10..4 << 20;
+
+/// What one rank is receiving into its guest's memory.
+pub(super) struct Intake {
+    pull_bytes: usize,
+    window: Mutex<Window>,
+}
+
+#[derive(Default)]
+struct Window {
+    /// Bytes that have been pulled and are not yet in the guest's memory.
+    used: usize,
+    waiting: VecDeque<Fetch>,
+}
+
+/// A receive that has more to pull.
+struct Fetch {
+    node: u32,
+    id: u64,
+    request: u32,
+    target: Buffer,
+    left: Range<usize>,
+    message_len: usize,
+}
+
+/// Part of a rank's window, until this is dropped.
+struct Grant {
+    remote: &'static Remote,
+    rank: u32,
+    bytes: usize,
+}
+
+impl Drop for Grant {
+    fn drop(&mut self) {
+        self.remote
+            .pull_more(self.rank, |window| window.used -= self.bytes);
+    }
+}
+
+/// The pulls that one node has yet to answer, in order.
+#[derive(Default)]
+pub(super) struct Expected(Mutex<VecDeque<Transfer>>);
+
+struct Transfer {
+    rank: u32,
+    target: Buffer,
+    left: Range<usize>,
+    destination: Destination,
+}
+
+enum Destination {
+    /// A buffer of the host's, which the rank then gets in this envelope.
+    Host(Envelope, Charge),
+    Guest {
+        request: u32,
+        grant: Arc<Grant>,
+        message_len: Option<usize>,
+        aside: Option<Aside>,
+    },
+}
+
+/// Bytes for `offset` in a guest's buffer.
+struct Aside {
+    offset: usize,
+    bytes: Vec<u8>,
+    _grant: Arc<Grant>,
+}
+
+/// What a rank has to do for a receive into its guest's memory.
+pub(crate) struct Landing {
+    aside: Option<Aside>,
+    /// With the last bytes comes the length of the whole message.
+    pub(crate) message_len: Option<usize>,
+}
+
+impl Landing {
+    /// Copies into the receive's buffer what the link could not.
+    pub(crate) fn finish(&self, target: &Buffer) {
+        self.aside
+            .iter()
+            .for_each(|aside| target.write(aside.offset, aside.bytes.as_slice().into()));
+    }
+}
+
+impl Intake {
+    pub(super) fn new(memory_share: usize) -> Self {
+        Self {
+            pull_bytes: (memory_share / 8 / PULLS).clamp(PULL_BYTES.start, PULL_BYTES.end),
+            window: Mutex::default(),
+        }
+    }
+}
+
+impl Process {
+    /// Has an offer's data brought to host memory. It then arrives as a parcel, in `reply`.
+    pub(crate) fn fetch(&self, offer: &Offer, reply: Envelope) -> Result<()> {
+        let charge = self.endpoint.account.charge(offer.len)?;
+        let target = Buffer::scratch(offer.len as u64, Datatype::byte());
+        let transfer = Transfer {
+            rank: self.world_rank,
+            target,
+            left: 0..offer.len,
+            destination: Destination::Host(reply, charge),
+        };
+        offer.accept();
+        offer
+            .remote
+            .pull(offer.node, offer.id, Kind::LastPull, transfer);
+        Ok(())
+    }
+
+    /// Has as much of an offer's data as fits brought to `target`, byte for byte. The rank gets
+    /// landings for `request`, and should keep its gate open while it waits.
+    pub(crate) fn fetch_into(&self, offer: &Offer, target: Buffer, request: u32) {
+        let left = 0..offer.len.min(target.len());
+        let fetch = Fetch {
+            node: offer.node,
+            id: offer.id,
+            request,
+            target,
+            left,
+            message_len: offer.len,
+        };
+        offer.accept();
+        offer
+            .remote
+            .pull_more(self.world_rank, |window| window.waiting.push_back(fetch));
+    }
+}
+
+impl Remote {
+    /// Changes a rank's window, and then pulls whatever fits it.
+    fn pull_more(&'static self, rank: u32, change: impl FnOnce(&mut Window)) {
+        let intake = &self.intakes[(rank - self.node.placement().local_ranks().start) as usize];
+        // Under the lock, so that the pulls of one offer go out in order.
+        let window = &mut *intake.window.lock();
+        change(window);
+        while let Some(fetch) = window.waiting.front_mut() {
+            let (start, bytes) = (fetch.left.start, fetch.left.len().min(intake.pull_bytes));
+            if window.used + bytes > PULLS * intake.pull_bytes {
+                break;
+            }
+            window.used += bytes;
+            fetch.left.start += bytes;
+            let message_len = fetch.left.is_empty().then_some(fetch.message_len);
+            if bytes == 0 {
+                self.signal(fetch.node, Header::new(Kind::LastPull, fetch.id, 0));
+                self.land(
+                    rank,
+                    fetch.request,
+                    Landing {
+                        aside: None,
+                        message_len,
+                    },
+                );
+            } else {
+                let grant = Arc::new(Grant {
+                    remote: self,
+                    rank,
+                    bytes,
+                });
+                let destination = Destination::Guest {
+                    request: fetch.request,
+                    grant,
+                    message_len,
+                    aside: None,
+                };
+                let transfer = Transfer {
+                    rank,
+                    target: fetch.target.clone(),
+                    left: start..start + bytes,
+                    destination,
+                };
+                self.pull(
+                    fetch.node,
+                    fetch.id,
+                    message_len.map_or(Kind::Pull, |_| Kind::LastPull),
+                    transfer,
+                );
+            }
+            window.waiting.pop_front_if(|_| message_len.is_some());
+        }
+    }
+
+    fn pull(&self, node: u32, id: u64, kind: Kind, transfer: Transfer) {
+        let header = Header::new(kind, id, transfer.left.len());
+        if transfer.left.is_empty() {
+            self.signal(node, header);
+            return self.complete(transfer);
+        }
+        // Under the lock, so that the queue has the order of the answers.
+        let mut expected = self.peer(node).expected.0.lock();
+        expected.push_back(transfer);
+        self.signal(node, header);
+    }
+
+    pub(super) fn accept_piece(
+        &self,
+        from: u32,
+        piece: &mut dyn Arriving,
+    ) -> std::result::Result<(), FrameError> {
+        let expected = &self.peer(from).expected.0;
+        let transfer = expected
+            .lock()
+            .pop_front_if(|transfer| piece.remaining() <= transfer.left.len());
+        let mut transfer = transfer.ok_or("data that was not asked for")?;
+        transfer.left.start += self.read(&mut transfer, piece)?;
+        if transfer.left.is_empty() {
+            self.complete(transfer);
+            self.received.fetch_add(1, SeqCst);
+        } else {
+            expected.lock().push_front(transfer);
+        }
+        Ok(())
+    }
+
+    /// Reads what has arrived of `piece`, and returns how much that is.
+    fn read(
+        &self,
+        transfer: &mut Transfer,
+        piece: &mut dyn Arriving,
+    ) -> std::result::Result<usize, FrameError> {
+        let offset = transfer.left.start;
+        let room = transfer.target.room(offset);
+        let Destination::Guest {
+            request,
+            grant,
+            aside,
+            ..
+        } = &mut transfer.destination
+        else {
+            return Ok(piece.read(room.expect("host buffers have no gaps")));
+        };
+        if let Some(room) = room.filter(|_| aside.is_none())
+            && let Some(_inside) = self.endpoint(transfer.rank)?.gate.enter()
+        {
+            return Ok(piece.read(room));
+        }
+        let held = aside.get_or_insert_with(|| Aside {
+            offset,
+            bytes: vec![0; piece.remaining()],
+            _grant: grant.clone(),
+        });
+        let got = piece.read((&mut held.bytes[offset - held.offset..]).into());
+        if offset + got == held.offset + held.bytes.len() && offset + got < transfer.left.end {
+            self.land(
+                transfer.rank,
+                *request,
+                Landing {
+                    aside: aside.take(),
+                    message_len: None,
+                },
+            );
+        }
+        Ok(got)
+    }
+
+    fn complete(
+        &self,
+        Transfer {
+            rank,
+            target,
+            destination,
+            ..
+        }: Transfer,
+    ) {
+        match destination {
+            Destination::Host(envelope, charge) => {
+                self.post(rank, envelope, Parcel::wrap(target, None, Some(charge)))
+            }
+            Destination::Guest {
+                aside: None,
+                message_len: None,
+                ..
+            } => {}
+            Destination::Guest {
+                request,
+                aside,
+                message_len,
+                ..
+            } => self.land(rank, request, Landing { aside, message_len }),
+        }
+    }
+
+    fn land(&self, rank: u32, request: u32, landing: Landing) {
+        self.post(
+            rank,
+            Envelope::control(Lane::FETCHED, request),
+            Arc::new(Attachment::Landing(landing)),
+        );
+    }
+
+    fn post(&self, rank: u32, envelope: Envelope, attachment: Arc<Attachment>) {
+        let endpoint = self
+            .node
+            .endpoint(rank)
+            .expect("only this node's ranks fetch");
+        endpoint.mailbox.push(Packet {
+            envelope,
+            attachment: Some(attachment),
+        });
+    }
+}

@@ -1,0 +1,48 @@
+//! Says when other threads may write a rank's memory: only while it waits inside an MPI call.
+//!
+//! At any other time the guest may be in a WASI call, for which Wasmtime validates strings in place
+//! before it copies them.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use crossbeam_utils::Backoff;
+
+const OPEN: u32 = 1 << 31;
+
+/// Whether it is open, and how many writers are inside.
+#[derive(Default)]
+pub(crate) struct Gate(AtomicU32);
+
+/// Keeps the rank in its call until this is dropped.
+pub(crate) struct Inside<'a>(&'a Gate);
+
+impl Gate {
+    /// For the rank, which must close it again before its guest goes on.
+    pub(crate) fn open(&self) {
+        self.0.fetch_or(OPEN, Release);
+    }
+
+    /// For the rank. Returns once no writer is inside.
+    pub(crate) fn close(&self) {
+        self.0.fetch_and(!OPEN, Relaxed);
+        let backoff = Backoff::new();
+        while self.0.load(Acquire) != 0 {
+            backoff.snooze();
+        }
+    }
+
+    /// For a writer, which must not wait for the rank while it is inside.
+    pub(crate) fn enter(&self) -> Option<Inside<'_>> {
+        let entered = self.0.try_update(Acquire, Relaxed, |state| {
+            (state & OPEN != 0).then_some(state + 1)
+        });
+        entered.ok().map(|_| Inside(self))
+    }
+}
+
+impl Drop for Inside<'_> {
+    fn drop(&mut self) {
+        self.0.0.fetch_sub(1, Release);
+    }
+}
