@@ -54,11 +54,27 @@ static void attributes(void) {
     EXPECT(found && *number == world_size);
 }
 
+static int free_own_key(MPI_Comm comm, int key, void *value, void *state) {
+    (void)comm, (void)value, (void)state;
+    return MPI_Comm_free_keyval(&key);
+}
+
+static void a_callback_may_free_its_key_each_time(void) {
+    int key;
+    MPI_Comm first, second;
+    OK(MPI_Comm_create_keyval(MPI_COMM_DUP_FN, free_own_key, &key, NULL) ?: MPI_Comm_dup(MPI_COMM_WORLD, &first));
+    OK(MPI_Comm_set_attr(first, key, NULL) ?: MPI_Comm_dup(first, &second));
+    OK(MPI_Comm_free(&first) ?: MPI_Comm_free(&second));
+    EXPECT_EQUAL(MPI_Comm_free_keyval(&key), MPI_ERR_KEYVAL);
+}
+
 static void names(void) {
     char name[MPI_MAX_OBJECT_NAME], long_name[2 * MPI_MAX_OBJECT_NAME + 1] = "";
     int length;
     OK(MPI_Type_get_name(MPI_DOUBLE_INT, name, &length));
     EXPECT_TEXT(name, "MPI_DOUBLE_INT");
+    OK(MPI_Type_get_name(MPI_C_FLOAT_COMPLEX, name, &length));
+    EXPECT_TEXT(name, "MPI_C_COMPLEX");
     OK(MPI_Comm_set_name(MPI_COMM_SELF, " Latin-1: \xe9  ") ?: MPI_Comm_get_name(MPI_COMM_SELF, name, &length));
     EXPECT_TEXT(name, " Latin-1: \xe9");
     // The limit cuts this one in the middle of a character.
@@ -131,6 +147,7 @@ static void error_codes(void) {
 int main(void) {
     start();
     attributes();
+    a_callback_may_free_its_key_each_time();
     names();
     info_objects();
     error_handlers();

@@ -36,10 +36,12 @@ int wasmpi_create_keyval(enum kind kind, void *copy, void *delete, int *key, voi
 
 int wasmpi_free_keyval(enum kind kind, int *key) {
     struct keyval *keyval;
-    TRY(PRESENT(key) ?: find_keyval(kind, *key, &keyval)
-        ?: REQUIRE(!keyval->freed, MPI_ERR_KEYVAL, "key %d is already freed", *key));
-    keyval->freed = true;
-    release(keyval);
+    TRY(PRESENT(key) ?: find_keyval(kind, *key, &keyval));
+    // A delete callback that frees its own key does so once for each attribute.
+    if (!keyval->freed) {
+        keyval->freed = true;
+        release(keyval);
+    }
     *key = MPI_KEYVAL_INVALID;
     return MPI_SUCCESS;
 }
