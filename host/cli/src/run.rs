@@ -1,22 +1,23 @@
 //! `wasmpi run` and `wasmpi check`: from the command line to the report and the exit status.
 
+mod cluster;
 mod options;
+mod report_file;
 mod values;
 
 use std::{
-    fs::File,
     io::{self, Write},
-    path::Path,
     process::ExitCode,
     sync::mpsc,
     thread,
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result};
-use wasmpi_runtime::{Cause, Limit, Outcome, Plan, Report};
+use anyhow::Result;
+use wasmpi_runtime::{Cause, Cluster, Limit, Outcome, Plan, Report};
 
 pub(crate) use self::options::Options;
+use self::report_file::ReportFile;
 use crate::compile;
 
 /// How long a job that has to end waits for the reader of its last words.
@@ -24,33 +25,54 @@ const LAST_WAIT: Duration = Duration::from_secs(1);
 
 pub(crate) fn main(options: Options, check: bool) -> ExitCode {
     let started = Instant::now();
-    // Opened first: a long job should not end in a typing error, and guests can use up descriptors.
-    let (file, mut report) = match options.report.as_deref().map(create).transpose() {
-        Ok(file) => (file, run(&options, started, check)),
-        Err(error) => (None, launch_failure(&error)),
+    let connected = options.connect(check);
+    let cluster = connected.as_ref().ok().copied().flatten();
+    let path = || {
+        options
+            .report
+            .as_deref()
+            .filter(|_| cluster.is_none_or(Cluster::writes_report))
     };
-    if let Some(Err(error)) = file.map(|file| write(file, &report)) {
-        let failure = launch_failure(&error);
+    // Opened first: a long job should not end in a typing error, nor leave an old report.
+    let (file, mut report) = match (path().map(ReportFile::create).transpose(), connected) {
+        (Ok(file), Ok(_)) => (file, run(&options, started, check, cluster)),
+        (Ok(file), Err(error)) => (file, launch_failure(&error, None)),
+        (Err(error), _) => (None, launch_failure(&error, cluster)),
+    };
+    // The duty passes on when the node that had it is lost.
+    let file = file.or_else(|| {
+        ReportFile::create(path().filter(|_| report.outcome == Outcome::NodeLost)?).ok()
+    });
+    if let Some(Err(error)) = file.map(|file| file.write(&report)) {
+        let failure = launch_failure(&error, None);
         report.findings.extend(failure.findings);
         report.status = failure.status;
     }
-    print(&report, options.stats);
+    if cluster.is_none_or(Cluster::prints_report) {
+        print(&report, options.stats);
+    }
     wasmpi_runtime::pass_on_signal();
     ExitCode::from(report.status)
 }
 
-fn run(options: &Options, started: Instant, check: bool) -> Report {
-    let mut plan = match options.plan(started, check) {
+fn run(
+    options: &Options,
+    started: Instant,
+    check: bool,
+    cluster: Option<&'static Cluster>,
+) -> Report {
+    let mut plan = match options.plan(started, check, cluster) {
         Ok(plan) => plan,
-        Err(error) => return launch_failure(&error),
+        Err(error) => return launch_failure(&error, cluster),
     };
-    match (compile_sources(&mut plan), plan.limits.time) {
-        (Ok(()), _) => wasmpi_runtime::run(Box::leak(Box::new(plan))),
+    let cause = match (compile_sources(&mut plan), plan.limits.time) {
+        (Ok(()), _) => return wasmpi_runtime::run(Box::leak(Box::new(plan))),
         (Err(error), Some(limit)) if error.is::<compile::TimedOut>() => {
-            Cause::Limit(Limit::Time(limit)).into_report(Some(&plan))
+            Cause::Limit(Limit::Time(limit))
         }
-        (Err(error), _) => Cause::Launch(format!("{error:#}")).into_report(Some(&plan)),
-    }
+        (Err(error), _) => Cause::Launch(format!("{error:#}")),
+    };
+    wasmpi_runtime::fail(cause, cluster, Some(&plan))
 }
 
 fn compile_sources(plan: &mut Plan) -> Result<()> {
@@ -73,18 +95,8 @@ fn compile_sources(plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-fn launch_failure(error: &anyhow::Error) -> Report {
-    Cause::Launch(format!("{error:#}")).into_report(None)
-}
-
-fn create(path: &Path) -> Result<File> {
-    File::create(path).with_context(|| format!("cannot write the report to {}", path.display()))
-}
-
-fn write(mut file: File, report: &Report) -> Result<()> {
-    let json = serde_json::to_string_pretty(report)? + "\n";
-    file.write_all(json.as_bytes())
-        .context("cannot write the report")
+fn launch_failure(error: &anyhow::Error, cluster: Option<&Cluster>) -> Report {
+    wasmpi_runtime::fail(Cause::Launch(format!("{error:#}")), cluster, None)
 }
 
 fn print(report: &Report, with_statistics: bool) {

@@ -3,8 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use wasmpi_engine::MAX_FRAME;
+
 use crate::frame::Kind;
-use crate::{Event, Loss, MAX_FRAME, Network};
+use crate::{Event, Loss, Network};
 
 /// How long the news of a loss may take to leave this node.
 const LAST_WORDS: Duration = Duration::from_millis(500);

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::options::MAX_RANKS;
 use crate::{MAX_NODES, PROTOCOL_VERSION};
 
 /// Why the nodes of a job could not be linked.
@@ -19,6 +20,8 @@ pub enum StartError {
     Tls(String),
     #[error("a job has 1 to {MAX_NODES} nodes, not {0}")]
     NodeCount(u32),
+    #[error("a job has at most {MAX_RANKS} ranks, and at least one on each node; this one has {0}")]
+    RankCount(u64),
     #[error("the launcher set {variable} to {value:?}, which is not {expected}")]
     Environment {
         variable: &'static str,

@@ -66,7 +66,7 @@ impl Network {
     }
 
     fn tell_each(&self, nodes: impl IntoIterator<Item = u32>, message: &impl Serialize) {
-        let bytes = rmp_serde::to_vec(message).expect("control messages are plain data");
+        let bytes = rmp_serde::to_vec_named(message).expect("control messages are plain data");
         for node in nodes {
             if node == self.node() {
                 let (from, to, bytes) = (node, node, bytes.clone());

@@ -1,18 +1,17 @@
 //! The frames of a link.
 //!
 //! A frame starts with a little-endian 32-bit word: its kind in the top byte, and below that the
-//! length of its body. A piece has the 64-bit number of its transfer between the two.
+//! length of its body.
 
-use crate::{FrameError, MAX_FRAME, MAX_PIECE};
+use wasmpi_engine::{FrameError, MAX_FRAME, MAX_PIECE};
 
 const WORD: usize = 4;
-const PIECE_PREFIX: usize = WORD + 8;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum Kind {
     /// One of the engine's frames.
     Data = 1,
-    /// The next bytes of a long transfer, which the engine reads off the link itself.
+    /// The next bytes of a loan, which the engine reads off the link itself.
     Piece,
     /// The start or middle of a control message.
     ControlPart,
@@ -60,13 +59,9 @@ pub(crate) enum Parsed<'a> {
         body: &'a [u8],
         used: usize,
     },
-    /// The prefix of a piece, which took `used` bytes. `length` bytes follow.
-    Piece {
-        transfer: u64,
-        length: usize,
-        used: usize,
-    },
-    /// Less than the `needed` bytes of the next frame or prefix.
+    /// The start of a piece, which took `used` bytes. `length` bytes follow.
+    Piece { length: usize, used: usize },
+    /// Less than the `needed` bytes of the next frame.
     Short { needed: usize },
 }
 
@@ -84,21 +79,14 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Parsed<'_>, FrameError> {
             "a frame of {length} bytes, where at most {longest} may be"
         )));
     }
-    Ok(match (kind, rest.first_chunk(), rest.get(..length)) {
-        (Kind::Piece, Some(&transfer), _) => Parsed::Piece {
-            transfer: u64::from_le_bytes(transfer),
-            length,
-            used: PIECE_PREFIX,
-        },
-        (Kind::Piece, None, _) => Parsed::Short {
-            needed: PIECE_PREFIX,
-        },
-        (_, _, Some(body)) => Parsed::Frame {
+    Ok(match rest.get(..length) {
+        _ if kind == Kind::Piece => Parsed::Piece { length, used: WORD },
+        Some(body) => Parsed::Frame {
             kind,
             body,
             used: WORD + length,
         },
-        (_, _, None) => Parsed::Short {
+        None => Parsed::Short {
             needed: WORD + length,
         },
     })

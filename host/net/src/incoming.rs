@@ -6,9 +6,12 @@ mod tests;
 use std::io;
 use std::ops::Range;
 
+use wasmpi_engine::{Arriving, FrameError, Inbox, MAX_FRAME};
+use wasmpi_marshal::Room;
+
+use crate::Loss;
 use crate::frame::{self, Kind, Parsed};
 use crate::wire::Wire;
-use crate::{Arriving, FrameError, Inbox, Loss, MAX_FRAME, Room};
 
 /// The longest control message.
 pub(crate) const MAX_CONTROL: usize = 256 << 20;
@@ -47,8 +50,7 @@ pub(crate) struct Destination<'a> {
 pub(crate) struct Incoming {
     buffer: Vec<u8>,
     unread: Range<usize>,
-    /// The transfer whose piece is arriving, and how much of the piece is still to come.
-    transfer: u64,
+    /// How much of the current piece is still to come.
     piece_left: usize,
     control: Vec<u8>,
     ended: bool,
@@ -118,12 +120,8 @@ impl Incoming {
             }
             match frame::parse(&self.buffer[self.unread.clone()])? {
                 Parsed::Short { needed } => return Ok(needed),
-                Parsed::Piece {
-                    transfer,
-                    length,
-                    used,
-                } => {
-                    (self.transfer, self.piece_left) = (transfer, length);
+                Parsed::Piece { length, used } => {
+                    self.piece_left = length;
                     self.unread.start += used;
                 }
                 Parsed::Frame { kind, body, used } => {
@@ -138,13 +136,13 @@ impl Incoming {
 
     /// Lets the inbox take what has arrived of the current piece, and returns how much it took.
     fn pour(&mut self, wire: &dyn Wire, to: &Destination<'_>) -> Result<usize, Broken> {
-        let (transfer, before) = (self.transfer, self.piece_left);
+        let before = self.piece_left;
         let mut piece = Piece {
             incoming: self,
             wire,
             failure: None,
         };
-        to.inbox.receive_piece(to.from, transfer, &mut piece)?;
+        to.inbox.receive_piece(to.from, &mut piece)?;
         match piece.failure {
             Some(failure) => Err(failure.into()),
             None => Ok(before - self.piece_left),

@@ -15,10 +15,10 @@ mod network;
 mod options;
 mod outgoing;
 mod sleepers;
-mod span;
+
 mod start;
 mod token;
-mod traffic;
+
 mod wire;
 
 pub use error::{Loss, Refusal, StartError};
@@ -27,7 +27,6 @@ pub use network::Network;
 pub use options::{MAX_NODES, Meeting, Options};
 pub use start::{Introduction, Launcher, Member, PmiLaunch, connect};
 pub use token::Token;
-pub use traffic::*;
 
 /// Changes whenever anything that crosses a link does, in this crate or above it.
 pub const PROTOCOL_VERSION: u32 = 1;

@@ -6,6 +6,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
+use wasmpi_engine::{Arriving, FrameError, Inbox, Links, Loan};
+use wasmpi_marshal::Source;
 
 use crate::events::{Event, Events, Message};
 use crate::frame::Kind;
@@ -14,13 +16,16 @@ use crate::keeper::Keeper;
 use crate::outgoing::Outgoing;
 use crate::sleepers::Sleepers;
 use crate::wire::{Fabric, Wire, Wiring};
-use crate::{Arriving, FrameError, Inbox, Links, Loan, Loss, Source, StartError};
+use crate::{Loss, StartError};
 
 /// Up to this many links, reading each is quicker than first asking which have input.
 const READ_BLINDLY: usize = 2;
 
 /// A frame may wait for others only if it comes this soon after a write to its link.
 const BURST: Duration = Duration::from_micros(30);
+
+/// A longer payload is written from where it lies: copying it would cost more than a write.
+const COPIED_BYTES: usize = 12 << 10;
 
 /// Enough to make a write worth its cost.
 const BATCH_BYTES: usize = 64 << 10;
@@ -120,13 +125,12 @@ impl Network {
     }
 
     /// Writes what waits and delivers what has arrived, without blocking. For any thread, but not
-    /// from within the inbox.
-    pub fn poll(&self) {
+    /// from within the inbox. True if anything had arrived.
+    pub fn poll(&self) -> bool {
         self.keeper.note_poll();
-        self.serve();
+        self.serve()
     }
 
-    /// True if anything had arrived.
     pub(crate) fn serve(&self) -> bool {
         self.write_unwritten();
         let mut heard = false;
@@ -260,6 +264,15 @@ impl Links for Network {
             .get()
             .is_some_and(|engine| (engine.more_may_follow)());
         let mut sending = self.link(node).sending.lock();
+        let wire = &*self.link(node).wire;
+        let in_place = payload
+            .span()
+            .filter(|span| span.len() > COPIED_BYTES && wire.gathers());
+        if in_place.is_some_and(|span| {
+            !sending.blocked && sending.outgoing.write_through(wire, header, span)
+        }) {
+            return self.write(node, sending);
+        }
         sending
             .outgoing
             .push(Kind::Data, header.len() + payload.len(), |queue| {
@@ -283,13 +296,8 @@ impl Links for Network {
         self.write(node, sending);
     }
 
-    fn lend(&self, node: u32, frame: &[u8], transfer: u64, loan: Box<dyn Loan>) {
-        self.write_now(node, |outgoing| {
-            if !frame.is_empty() {
-                outgoing.push_bytes(Kind::Data, frame);
-            }
-            outgoing.lend(transfer, loan);
-        });
+    fn lend(&self, node: u32, loan: Box<dyn Loan>) {
+        self.write_now(node, |outgoing| outgoing.lend(loan));
     }
 }
 
@@ -299,13 +307,8 @@ impl Inbox for Network {
         self.inbox()?.receive(from, frame)
     }
 
-    fn receive_piece(
-        &self,
-        from: u32,
-        transfer: u64,
-        piece: &mut dyn Arriving,
-    ) -> Result<(), FrameError> {
-        self.inbox()?.receive_piece(from, transfer, piece)
+    fn receive_piece(&self, from: u32, piece: &mut dyn Arriving) -> Result<(), FrameError> {
+        self.inbox()?.receive_piece(from, piece)
     }
 }
 

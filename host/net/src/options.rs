@@ -8,6 +8,8 @@ use crate::Token;
 /// The most nodes that a job may have.
 pub const MAX_NODES: u32 = 16_384;
 
+pub(crate) const MAX_RANKS: u64 = 1 << 24;
+
 /// How this node finds the others.
 #[derive(Debug)]
 pub enum Meeting {

@@ -6,9 +6,11 @@
 use std::collections::VecDeque;
 use std::io;
 
+use wasmpi_engine::{Loan, MAX_FRAME};
+use wasmpi_marshal::Span;
+
 use crate::frame::Kind;
 use crate::wire::Wire;
-use crate::{Loan, MAX_FRAME, Span};
 
 /// A queue that has grown past this is given back once it is empty.
 const KEPT_CAPACITY: usize = 1 << 20;
@@ -22,7 +24,7 @@ pub(crate) struct Outgoing {
     piece_written: Option<usize>,
     /// Frames that follow.
     back: Vec<u8>,
-    loans: VecDeque<(u64, Box<dyn Loan>)>,
+    loans: VecDeque<Box<dyn Loan>>,
     /// After a goodbye or a failure, nothing more is taken.
     closed: bool,
     failed: bool,
@@ -42,6 +44,30 @@ impl Outgoing {
         self.push(kind, body.len(), |queue| queue.extend_from_slice(body));
     }
 
+    /// Writes a frame from where its payload lies, and queues what the wire does not take. False,
+    /// having done nothing, if an earlier write is unfinished.
+    pub(crate) fn write_through(
+        &mut self,
+        wire: &dyn Wire,
+        header: &[u8],
+        payload: Span<'_>,
+    ) -> bool {
+        if self.closed || !self.front.is_empty() || self.piece_written.is_some() {
+            return false;
+        }
+        self.push(Kind::Data, header.len() + payload.len(), |queue| {
+            queue.extend_from_slice(header)
+        });
+        // A failure shows again at the next write.
+        let written = wire.write(&self.back, payload).unwrap_or(0);
+        let rest = payload.after(written.saturating_sub(self.back.len()));
+        self.back.drain(..written.min(self.back.len()));
+        let start = self.back.len();
+        self.back.resize(start + rest.len(), 0);
+        rest.copy_to(&mut self.back[start..]);
+        true
+    }
+
     pub(crate) fn push_control(&mut self, mut message: &[u8]) {
         while let Some((part, rest)) = message.split_at_checked(MAX_FRAME) {
             self.push_bytes(Kind::ControlPart, part);
@@ -50,8 +76,8 @@ impl Outgoing {
         self.push_bytes(Kind::Control, message);
     }
 
-    pub(crate) fn lend(&mut self, transfer: u64, loan: Box<dyn Loan>) {
-        self.loans.push_back((transfer, loan));
+    pub(crate) fn lend(&mut self, loan: Box<dyn Loan>) {
+        self.loans.push_back(loan);
     }
 
     /// The bytes of frames that nothing has tried to write yet.
@@ -87,7 +113,7 @@ impl Outgoing {
             }
             let frames = &self.front[self.front_written..];
             let piece = match self.piece_written {
-                Some(written) => self.loans[0].1.piece().after(written),
+                Some(written) => self.loans[0].piece().after(written),
                 None => Span::from(&[][..]),
             };
             let (frames_left, piece_left) = (frames.len(), piece.len());
@@ -104,8 +130,8 @@ impl Outgoing {
             self.front_written = 0;
             if written < frames_left + piece_left {
                 self.piece_written = self.piece_written.map(|done| done + written - frames_left);
-            } else if self.piece_written.take().is_some() && !self.loans[0].1.advance() {
-                returned.extend(self.loans.pop_front().map(|(_, loan)| loan));
+            } else if self.piece_written.take().is_some() && !self.loans[0].advance() {
+                returned.extend(self.loans.pop_front());
             }
         }
     }
@@ -113,9 +139,9 @@ impl Outgoing {
     /// Takes the waiting frames and the next piece. False if there are none.
     fn refill(&mut self) -> bool {
         std::mem::swap(&mut self.front, &mut self.back);
-        if let Some((transfer, loan)) = self.loans.front_mut().filter(|_| !self.closed) {
+        if let Some(loan) = self.loans.front().filter(|_| !self.closed) {
             self.front.extend(Kind::Piece.word(loan.piece().len()));
-            self.front.extend(transfer.to_le_bytes());
+
             self.piece_written = Some(0);
         }
         !self.front.is_empty()

@@ -8,6 +8,8 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use wasmpi_engine::{Arriving, FrameError, Inbox, Links, Loan, MAX_PIECE};
+use wasmpi_marshal::Span;
 use wasmpi_net::*;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -128,7 +130,7 @@ impl Inbox for Recorder {
         Ok(())
     }
 
-    fn receive_piece(&self, from: u32, _: u64, piece: &mut dyn Arriving) -> Result<(), FrameError> {
+    fn receive_piece(&self, from: u32, piece: &mut dyn Arriving) -> Result<(), FrameError> {
         let mut room = vec![0; piece.remaining()];
         let got = piece.read(room.as_mut_slice().into());
         self.0[from as usize].lock().1.extend(&room[..got]);
@@ -182,8 +184,8 @@ fn every_pair_carries_frames_transfers_and_control_messages() {
         };
         let returned = Arc::new(AtomicUsize::new(0));
         for (from, to) in pairs() {
-            networks[from].lend(to, &[], 7, Box::new(Lent(data, returned.clone())));
-            for frame in short.chunks(1001) {
+            networks[from].lend(to, Box::new(Lent(data, returned.clone())));
+            for frame in short.chunks(1001 + 30_000 * (from % 2)) {
                 networks[from].send(to, &frame[..9], frame[9..].into());
             }
             networks[from].tell(to, &"x".repeat(300_000 + from));

@@ -14,7 +14,7 @@ mod watchdog;
 
 use wasmpi_scheduler as scheduler;
 
-pub use job::{Cause, run};
+pub use job::{Cause, Cluster, fail, run};
 pub use limits::Limit;
 pub use plan::{Application, Directory, Limits, Plan};
 pub use signals::pass_on_signal;

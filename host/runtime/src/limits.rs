@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use wasmpi_engine::Node;
 use wasmtime::ResourceLimiter;
 
@@ -30,7 +31,7 @@ impl fmt::Display for Size {
 }
 
 /// A limit that was hit. Each text follows the name of whoever hit it.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, thiserror::Error)]
 pub enum Limit {
     /// [`Limits::time`](crate::Limits::time).
     #[error("ran past the time limit of {0:?}")]
@@ -57,7 +58,7 @@ pub enum Limit {
     Writes(u64),
     /// A limit that no option moves.
     #[error("went past the limit of {0} {1}")]
-    Fixed(usize, &'static str),
+    Fixed(usize, String),
     /// The system refused the job's output.
     #[error("cannot write its output: {0}")]
     OutputRefused(String),
@@ -178,7 +179,7 @@ impl ResourceLimiter for MemoryAccount {
         }
         self.table_elements = self.table_elements.saturating_add(desired - current);
         if self.table_elements > MOST_TABLE_ELEMENTS {
-            return Err(Limit::Fixed(MOST_TABLE_ELEMENTS, "table elements").into());
+            return Err(Limit::Fixed(MOST_TABLE_ELEMENTS, "table elements".into()).into());
         }
         self.settle()
     }

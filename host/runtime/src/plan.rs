@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use crate::Cluster;
+
 /// One program of the command line.
 #[derive(Clone, Debug)]
 pub struct Application {
@@ -67,6 +69,10 @@ pub struct Plan {
     pub statistics: bool,
     /// Whether every check is on.
     pub check: bool,
+    /// What this node is called.
+    pub node_name: String,
+    /// The other nodes, if there are any.
+    pub cluster: Option<&'static Cluster>,
     /// The user's own directory for compiled code.
     pub cache: Option<PathBuf>,
 }
@@ -78,6 +84,11 @@ impl Plan {
             .iter()
             .map(|application| application.ranks)
             .sum()
+    }
+
+    /// The number of ranks on all nodes.
+    pub fn world_size(&self) -> u32 {
+        self.cluster.map_or_else(|| self.local_ranks(), Cluster::world_size)
     }
 
     /// When the time limit is reached.

@@ -5,6 +5,7 @@
 //! that worker sleeps. A task may be polled when nothing has woken it.
 
 mod balance;
+mod crowding;
 mod inbox;
 #[cfg(all(test, loom))]
 mod loom_tests;
@@ -142,13 +143,20 @@ impl Scheduler {
         self.regular
     }
 
+    /// Calls `look` if no task is running or ready. None starts until it returns.
+    pub fn while_stalled<T>(&self, look: impl FnOnce() -> T) -> Option<T> {
+        let sleepers = self.sleepers.lock();
+        self.is_stalled(*sleepers).then(look)
+    }
+
+    /// Nobody gets up without the lock on `sleepers`, so the answer holds while the caller has it.
+    fn is_stalled(&self, sleepers: usize) -> bool {
+        sleepers == self.workers().count() && self.workers().all(|worker| worker.inbox.is_asleep())
+    }
+
     /// Gives a task another turn.
     pub fn wake(&self, task: usize) {
         self.addresses[task].wake();
-    }
-
-    fn is_shared(&self) -> bool {
-        self.tasks.len() > self.regular
     }
 
     fn worker(&self, index: usize) -> &'static Worker {

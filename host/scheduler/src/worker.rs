@@ -2,9 +2,11 @@
 
 use std::cell::Cell;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
+
+use rustix::thread::{Pid, gettid};
 
 use super::balance::Thief;
 use super::inbox::Inbox;
@@ -30,14 +32,15 @@ pub(crate) fn current() -> Option<&'static Worker> {
     CURRENT.get()
 }
 
-/// What other threads read to wake a worker; it never changes.
+/// What other threads read to wake a worker; it seldom changes.
 pub(crate) struct Worker {
     pub(crate) index: usize,
     pub(crate) inbox: Inbox,
     pub(crate) poller: Option<&'static dyn Poller>,
     /// How long one of its ranks may spin before it parks.
     pub(crate) patience: Duration,
-    thread: OnceLock<Thread>,
+    is_crowded: AtomicBool,
+    thread: OnceLock<(Thread, Pid)>,
     pub(crate) own: Own,
 }
 
@@ -67,23 +70,51 @@ impl Worker {
             inbox: Inbox::new(tasks),
             poller,
             patience,
+            is_crowded: AtomicBool::new(false),
             thread: OnceLock::new(),
             own,
         }
     }
 
     /// Makes `task` ready on this worker, from any thread.
-    #[inline]
     pub(crate) fn wake(&self, task: usize) {
-        if current().is_some_and(|current| std::ptr::eq(current, self)) {
-            self.own.queue.push(task);
-        } else if self.inbox.post(task) {
-            match (self.poller, self.thread.get()) {
-                (Some(poller), _) => poller.wake(self.index),
-                (None, Some(thread)) => thread.unpark(),
-                (None, None) => unreachable!("a worker that sleeps has a thread"),
+        match current() {
+            Some(current) if std::ptr::eq(current, self) => self.own.queue.push(task),
+            _ => self.post(task),
+        }
+    }
+
+    /// As `wake`, but the calling worker keeps the task if this one is crowded.
+    #[inline]
+    pub(crate) fn wake_or_keep(&self, task: usize) {
+        match current() {
+            Some(current) if std::ptr::eq(current, self) || self.is_crowded() => current.own.queue.push(task),
+            _ => self.post(task),
+        }
+    }
+
+    fn post(&self, task: usize) {
+        if self.inbox.post(task) {
+            match self.poller {
+                Some(poller) => poller.wake(self.index),
+                None => self.thread.wait().0.unpark(),
             }
         }
+    }
+
+    #[inline]
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.is_crowded.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn set_crowded(&self, is_crowded: bool) {
+        if is_crowded != self.is_crowded() {
+            self.is_crowded.store(is_crowded, Ordering::Relaxed);
+        }
+    }
+
+    pub(crate) fn thread_id(&self) -> Option<Pid> {
+        self.thread.get().map(|&(_, id)| id)
     }
 
     #[inline]
@@ -107,7 +138,7 @@ impl Worker {
     }
 
     pub(crate) fn run(&'static self, scheduler: &'static Scheduler, work: &'static dyn Work) -> ! {
-        self.thread.get_or_init(thread::current);
+        self.thread.get_or_init(|| (thread::current(), gettid()));
         CURRENT.set(Some(self));
         let queue = &self.own.queue;
         let mut order = scheduler.seed.map(fastrand::Rng::with_seed);
@@ -156,10 +187,10 @@ impl Worker {
     fn idle(&'static self, scheduler: &Scheduler, work: &dyn Work, thief: &mut Thief) {
         // An added worker has no core of its own, so it neither spins nor steals.
         let is_regular = self.index < scheduler.regular && scheduler.seed.is_none();
-        let steals = is_regular && scheduler.is_shared() && scheduler.regular > 1;
+        let steals = is_regular && scheduler.regular > 1;
         let since = Instant::now();
         let mut now = since;
-        while is_regular && now - since < IDLE_SPIN {
+        while is_regular && !self.is_crowded() && now - since < IDLE_SPIN {
             for _ in 0..16 {
                 self.poll_links();
                 if self.has_ready_task() {
@@ -193,10 +224,7 @@ impl Worker {
         {
             let mut sleepers = scheduler.sleepers.lock();
             *sleepers += 1;
-            // Nobody gets up without this lock, so no task runs during the check.
-            if *sleepers == scheduler.workers().count()
-                && scheduler.workers().all(|worker| worker.inbox.is_asleep())
-            {
+            if scheduler.is_stalled(*sleepers) {
                 work.stalled();
             }
         }

@@ -8,8 +8,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use wasmpi_runtime::{Application, Directory, Limits, Plan};
+use wasmpi_runtime::{Application, Cluster, Directory, Limits, Plan};
 
+use super::cluster::{Contribution, Nodes};
 use super::values::{self, RankList};
 use crate::store::Store;
 
@@ -53,6 +54,9 @@ pub(crate) struct Options {
 
     #[command(flatten)]
     sandbox: Sandbox,
+
+    #[command(flatten)]
+    nodes: Nodes,
 }
 
 #[derive(clap::Args)]
@@ -92,13 +96,67 @@ struct Sandbox {
 }
 
 impl Options {
+    /// Links to the other nodes, if the job has any.
+    pub(super) fn connect(&self, check: bool) -> Result<Option<&'static Cluster>> {
+        self.nodes.connect(|| {
+            ensure!(
+                self.seed.is_none(),
+                "--seed fixes the schedule of one node, so it does not go with several"
+            );
+            let list = |items: &[(String, RankList)]| {
+                let items: Vec<_> = items
+                    .iter()
+                    .map(|(name, ranks)| format!("{name} for {ranks}"))
+                    .collect();
+                (!items.is_empty()).then(|| items.join(" and "))
+            };
+            let settings = [
+                (
+                    "the command",
+                    Some(if check { "check" } else { "run" }.to_owned()),
+                ),
+                ("--pset", list(&self.process_sets)),
+                ("--machine", list(&self.machines)),
+                (
+                    "--memory-limit",
+                    self.sandbox.memory_limit.map(|bytes| bytes.to_string()),
+                ),
+            ];
+            Ok(Contribution {
+                programs: self
+                    .applications()?
+                    .iter()
+                    .map(|application| application.ranks)
+                    .collect(),
+                statistics: self.wants_statistics(),
+                settings: settings
+                    .into_iter()
+                    .filter_map(|(name, value)| Some((name.to_owned(), value?)))
+                    .collect(),
+                time_limit: self.sandbox.time_limit,
+            })
+        })
+    }
+
+    fn wants_statistics(&self) -> bool {
+        self.stats || self.report.is_some()
+    }
+
     /// Source files are still among the plan's applications.
-    pub(super) fn plan(&self, started: Instant, check: bool) -> Result<Plan> {
+    pub(super) fn plan(
+        &self,
+        started: Instant,
+        check: bool,
+        cluster: Option<&'static Cluster>,
+    ) -> Result<Plan> {
         let applications = self.applications()?;
         let world_size = applications.iter().try_fold(0, |size: u32, application| {
             size.checked_add(application.ranks)
         });
-        let world_size = world_size.context("the job has too many ranks")?;
+        let world_size = cluster
+            .map(Cluster::world_size)
+            .or(world_size)
+            .context("the job has too many ranks")?;
         let sandbox = &self.sandbox;
         let variables = sandbox
             .environment
@@ -121,7 +179,9 @@ impl Options {
             machines: self.machines(world_size)?,
             seed: self.seed,
             workers: self.workers.map(usize::from),
-            statistics: self.stats || self.report.is_some(),
+            statistics: self.wants_statistics() || cluster.is_some_and(Cluster::wants_statistics),
+            node_name: self.nodes.name(),
+            cluster,
             check,
             // Without a cache, every run compiles.
             cache: Store::cache("compiled")

@@ -1,6 +1,6 @@
 //! Parses the values of options. Each error says what would have been right.
 
-use std::{ops::RangeInclusive, path::PathBuf, time::Duration};
+use std::{fmt, ops::RangeInclusive, path::PathBuf, time::Duration};
 
 use wasmpi_runtime::{Directory, Representation};
 
@@ -44,6 +44,16 @@ impl RankList {
             .flatten()
             .filter(|&rank| seen.insert(rank))
             .collect())
+    }
+}
+
+impl fmt::Display for RankList {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let describe = |range: &RangeInclusive<u32>| match (range.start(), range.end()) {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}-{last}"),
+        };
+        formatter.write_str(&self.0.iter().map(describe).collect::<Vec<_>>().join(","))
     }
 }
 

@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 use parking_lot::Mutex;
+use wasmpi_engine::Loan;
+use wasmpi_marshal::Span;
 
 use super::*;
 use crate::outgoing::Outgoing;
-use crate::{Loan, Span};
 
 /// A stream in memory that takes and gives a random number of bytes at a time.
 struct Pipe(Mutex<(VecDeque<u8>, Rng)>);
@@ -47,7 +48,7 @@ impl Wire for Pipe {
 #[derive(Debug, Default, PartialEq)]
 struct Received {
     frames: Vec<Vec<u8>>,
-    transfers: Vec<(u64, Vec<u8>)>,
+    lent: Vec<u8>,
 }
 
 impl Inbox for Mutex<Received> {
@@ -56,19 +57,10 @@ impl Inbox for Mutex<Received> {
         Ok(())
     }
 
-    fn receive_piece(
-        &self,
-        _: u32,
-        transfer: u64,
-        piece: &mut dyn Arriving,
-    ) -> Result<(), FrameError> {
-        let transfers = &mut self.lock().transfers;
-        if transfers.last().is_none_or(|last| last.0 != transfer) {
-            transfers.push((transfer, Vec::new()));
-        }
+    fn receive_piece(&self, _: u32, piece: &mut dyn Arriving) -> Result<(), FrameError> {
         let mut room = [0; 5000];
         let got = piece.read(room.as_mut_slice().into());
-        transfers.last_mut().unwrap().1.extend(&room[..got]);
+        self.lock().lent.extend(&room[..got]);
         Ok(())
     }
 }
@@ -92,7 +84,8 @@ fn converse(rng: &mut Rng, most: usize) -> (Pipe, Received, Vec<Notice>) {
     let (mut outgoing, mut expected, mut notices) =
         (Outgoing::default(), Received::default(), Vec::new());
     let mut returned = Vec::new();
-    for transfer in 0..rng.u64(..20) {
+    let mut loans = 0;
+    for _ in 0..rng.u64(..20) {
         let some_bytes = |rng: &mut Rng, least, longest: usize| {
             let length = length(rng, longest.min(most)).max(least);
             bytes(rng, length)
@@ -106,14 +99,18 @@ fn converse(rng: &mut Rng, most: usize) -> (Pipe, Received, Vec<Notice>) {
             }
             2 => {
                 let pieces: Vec<_> = (0..rng.u8(1..4))
-                    .map(|_| some_bytes(rng, 1, crate::MAX_PIECE))
+                    .map(|_| some_bytes(rng, 1, wasmpi_engine::MAX_PIECE))
                     .collect();
-                expected.transfers.push((transfer << 40, pieces.concat()));
-                outgoing.lend(transfer << 40, Box::new(Pieces(pieces.into())));
+                expected.lent.extend(pieces.concat());
+                loans += 1;
+                outgoing.lend(Box::new(Pieces(pieces.into())));
             }
             _ => {
                 let frame = some_bytes(rng, 0, MAX_FRAME);
-                outgoing.push_bytes(Kind::Data, &frame);
+                let (header, payload) = frame.split_at(frame.len() / 8);
+                if rng.bool() || !outgoing.write_through(&pipe, header, payload.into()) {
+                    outgoing.push_bytes(Kind::Data, &frame);
+                }
                 expected.frames.push(frame);
             }
         }
@@ -122,7 +119,7 @@ fn converse(rng: &mut Rng, most: usize) -> (Pipe, Received, Vec<Notice>) {
         }
     }
     while !outgoing.write(&pipe, &mut returned) {}
-    assert_eq!(returned.len(), expected.transfers.len());
+    assert_eq!(returned.len(), loans);
     (pipe, expected, notices)
 }
 

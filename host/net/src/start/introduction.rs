@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Deadline;
+use crate::options::MAX_RANKS;
 use crate::{Event, Loss, Network, StartError};
 
 /// One node's part of a job.
@@ -14,6 +15,8 @@ pub struct Introduction {
     pub name: String,
     /// How many ranks run each program of its command line.
     pub programs: Vec<u32>,
+    /// Whether it was asked for the traffic of the job.
+    pub statistics: bool,
     /// The options on which all nodes must agree, by name, as a user would type them.
     pub settings: BTreeMap<String, String>,
 }
@@ -39,6 +42,11 @@ impl Member {
             host: super::addresses::host_identity()?,
             cores: cores.filter(|&core| allowed.is_set(core)).collect(),
         })
+    }
+
+    /// The cores that it may use on its host.
+    pub fn cores(&self) -> &[usize] {
+        &self.cores
     }
 
     /// Whether the two compete for a core. Nodes that a launcher bound to separate cores do not.
@@ -84,8 +92,24 @@ pub(super) fn exchange(
     }
     network.put_back(later);
     let members: Vec<_> = members.into_iter().flatten().collect();
+    check_ranks(&members)?;
     check_agreement(&members)?;
     Ok(members)
+}
+
+fn check_ranks(members: &[Member]) -> Result<(), StartError> {
+    let count = |member: &Member| {
+        member
+            .introduction
+            .programs
+            .iter()
+            .copied()
+            .map(u64::from)
+            .sum::<u64>()
+    };
+    let ranks = members.iter().map(count).sum();
+    let fits = ranks <= MAX_RANKS && members.iter().all(|member| count(member) > 0);
+    fits.then_some(()).ok_or(StartError::RankCount(ranks))
 }
 
 fn check_agreement(members: &[Member]) -> Result<(), StartError> {

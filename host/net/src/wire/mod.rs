@@ -13,7 +13,7 @@ pub(crate) use mpi::site_mpi;
 use rustix::event::{PollFd, PollFlags, Timespec};
 pub(crate) use tcp::{Connection, sockets};
 
-use crate::{Room, Span};
+use wasmpi_marshal::{Room, Span};
 
 /// A stream of bytes to one node and another back. One thread may write while another reads.
 pub(crate) trait Wire: Send + Sync {
@@ -22,6 +22,11 @@ pub(crate) trait Wire: Send + Sync {
     /// It may go on reading `lent` until it has counted it, so the rest of `lent` must be offered
     /// again, and stay in place.
     fn write(&self, frames: &[u8], lent: Span<'_>) -> io::Result<usize>;
+
+    /// Whether it is worth giving `write` a frame in two parts. If so, it keeps neither.
+    fn gathers(&self) -> bool {
+        false
+    }
 
     /// Passes on what `write` took. True if it holds nothing more.
     fn flush(&self) -> io::Result<bool> {

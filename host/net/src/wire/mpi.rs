@@ -13,10 +13,12 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use wasmpi_engine::MAX_PIECE;
+use wasmpi_marshal::{Room, Span};
 
 use super::mpi_library::{Mpi, Request};
 use super::{Fabric, Wire, Wiring, await_input};
-use crate::{MAX_NODES, MAX_PIECE, PROTOCOL_VERSION, Room, Span, StartError};
+use crate::{MAX_NODES, PROTOCOL_VERSION, StartError};
 
 /// Batches that may be on their way to one node. Past that, frames wait and share the next.
 const MAX_BATCHES: usize = 32;

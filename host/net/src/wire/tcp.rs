@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use rustix::event::Timespec;
 use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
+use wasmpi_marshal::{Room, Span};
 
 use super::tls::Encrypted;
 use super::{Fabric, Wire, Wiring, await_input};
-use crate::{Room, Span};
 
 /// A socket to a node that has proved itself, and the TLS session on it, if any.
 pub(crate) type Connection = (TcpStream, Option<rustls::Connection>);
@@ -88,6 +88,10 @@ impl Wire for Socket {
             (header.msg_iov, header.msg_iovlen) = (parts.as_mut_ptr(), 2);
             libc::sendmsg(socket, &header, libc::MSG_NOSIGNAL)
         })
+    }
+
+    fn gathers(&self) -> bool {
+        true
     }
 
     fn read(&self, room: Room<'_>) -> io::Result<usize> {

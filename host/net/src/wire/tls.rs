@@ -4,10 +4,10 @@ use std::io::{self, BufRead, IoSlice, Write};
 use std::ops::Range;
 
 use parking_lot::Mutex;
+use wasmpi_marshal::{Room, Span};
 
 use super::Wire;
 use super::tcp::Socket;
-use crate::{Room, Span};
 
 /// How much is encrypted for one write, or read for decryption at once. It stays in the cache,
 /// and the receiver decrypts one batch while the sender encrypts the next.

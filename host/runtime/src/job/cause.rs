@@ -1,5 +1,6 @@
 //! Why a job ends early, and how that is told.
 
+use serde::{Deserialize, Serialize};
 use wasmpi_inspect::{Finding, Kind, Location, Outcome, Ranks, Report, Site};
 use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
@@ -15,7 +16,7 @@ const LONGEST_TEXT: usize = 2000;
 const MOST_CALLERS: usize = 6;
 
 /// Why a job ends early.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, thiserror::Error)]
 #[error("{self:?}")]
 pub enum Cause {
     /// A rank exited with this status.
@@ -36,7 +37,7 @@ pub enum Cause {
         /// What it did.
         what: String,
         /// What usually leads to that.
-        help: Option<&'static str>,
+        help: Option<String>,
     },
     /// A limit was hit.
     Limit(Limit),
@@ -46,6 +47,8 @@ pub enum Cause {
     Signal(i32),
     /// The job could not start. Lines after the first are a compiler's.
     Launch(String),
+    /// Another node is gone, as this says.
+    NodeLost(String),
 }
 
 impl Cause {
@@ -86,7 +89,7 @@ impl Cause {
         } else if let Some(ResourceTableError::Full) = error.downcast_ref() {
             Self::Limit(Limit::Fixed(
                 MOST_RESOURCES,
-                "open files, streams and timers",
+                "open files, streams and timers".into(),
             ))
         } else if let Some(&trap) = error.downcast_ref::<Trap>() {
             Self::trap(trap, innermost)
@@ -149,12 +152,12 @@ impl Cause {
         };
         Self::Trap {
             what: what.to_owned(),
-            help,
+            help: help.map(str::to_owned),
         }
     }
 
     /// The report of a job that ended before any rank ran.
-    pub fn into_report(self, plan: Option<&Plan>) -> Report {
+    pub(super) fn into_report(self, plan: Option<&Plan>) -> Report {
         let finding = self.finding(&[]);
         self.report(plan, finding.into_iter().collect())
     }
@@ -170,11 +173,12 @@ impl Cause {
             Self::Deadlock => (Outcome::Deadlock, 0),
             Self::Signal(signal) => (Outcome::Interrupted, signal),
             Self::Launch(_) => (Outcome::LaunchFailure, 0),
+            Self::NodeLost(_) => (Outcome::NodeLost, 0),
         };
         let report = Report::new(outcome, code, findings);
         let Some(plan) = plan else { return report };
         Report {
-            ranks: plan.local_ranks(),
+            ranks: plan.world_size(),
             seconds: plan.started.elapsed().as_secs_f64(),
             seed: plan.seed,
             ..report
@@ -208,7 +212,11 @@ impl Cause {
                 format!("{call} failed on {who}: {cause}"),
                 None,
             ),
-            Self::Trap { what, help } => (Kind::Trap, format!("{who} trapped: {what}"), *help),
+            Self::Trap { what, help } => (
+                Kind::Trap,
+                format!("{who} trapped: {what}"),
+                help.as_deref(),
+            ),
             Self::Limit(limit) => (Kind::Limit, format!("{who} {limit}"), limit.help()),
             Self::Deadlock => (Kind::Deadlock, "deadlock".to_owned(), None),
             Self::Signal(libc::SIGINT) => (
@@ -221,6 +229,7 @@ impl Cause {
                 format!("the job was ended by signal {signal}"),
                 None,
             ),
+            Self::NodeLost(text) => (Kind::NodeLost, text.clone(), None),
             Self::Launch(text) => {
                 let mut lines = text.lines().map(str::to_owned);
                 let finding = Finding::error(Kind::LaunchFailure, lines.next().unwrap_or_default());

@@ -1,12 +1,14 @@
 //! Explains a deadlock from what each rank waits for.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use wasmpi_engine::{Operation, Waiting};
 use wasmpi_inspect::{Finding, Kind, Location, Ranks, Site};
 
 const MOST_OPERATIONS: usize = 3;
 
 /// A rank that was still in a call when the job ended.
+#[derive(Clone, Deserialize, Serialize)]
 pub(super) struct Waiter {
     pub(super) location: Location,
     /// A rank that it waits for.

@@ -2,12 +2,13 @@
 
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
 use wasmpi_inspect::{Finding, Location, Site};
 
 use super::cause::Cause;
 use super::deadlock::{self, Waiter};
 
-#[derive(Default)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub(super) struct Ending {
     pub(super) first: Option<Failure>,
     /// The ranks that failed for the first cause, each with the functions that it was in.
@@ -17,30 +18,53 @@ pub(super) struct Ending {
     pub(super) ended: Vec<bool>,
 }
 
+#[derive(Clone, Deserialize, Serialize)]
 pub(super) struct Failure {
     pub(super) cause: Cause,
     /// Whether a rank failed, rather than the job as a whole.
     pub(super) is_of_rank: bool,
+    #[serde(skip, default = "Instant::now")]
     pub(super) at: Instant,
     /// The same moment on the job's clock.
     pub(super) nanoseconds: u64,
 }
 
+impl Failure {
+    pub(super) fn new(cause: Cause, is_of_rank: bool, nanoseconds: u64) -> Self {
+        Self {
+            cause,
+            is_of_rank,
+            at: Instant::now(),
+            nanoseconds,
+        }
+    }
+}
+
 impl Ending {
+    /// Adds what the next node knows.
+    pub(super) fn absorb(&mut self, other: Self) {
+        if other.cause() == self.cause() {
+            self.culprits.extend(other.culprits);
+        }
+        self.waiters.extend(other.waiters);
+        self.ended.extend(other.ended);
+    }
+
     pub(super) fn cause(&self) -> Cause {
         self.first
             .as_ref()
             .map_or(Cause::Exit(0), |failure| failure.cause.clone())
     }
 
-    pub(super) fn findings(&mut self, first_rank: u32, world_size: u32) -> Vec<Finding> {
+    /// For an ending that speaks of all ranks of the job.
+    pub(super) fn findings(&mut self) -> Vec<Finding> {
         let Some(failure) = &self.first else {
             return Vec::new();
         };
         self.culprits.sort_by_key(|&(rank, _)| rank);
         self.waiters.sort_by_key(|waiter| waiter.location.rank);
         if failure.cause == Cause::Deadlock {
-            return vec![deadlock::explain(&self.waiters, world_size)];
+            return vec![deadlock::explain(&self.waiters, self.ended.len() as u32)];
         }
         let Some(finding) = failure.cause.finding(&self.culprits) else {
             return Vec::new();
@@ -49,7 +73,7 @@ impl Ending {
             return vec![finding];
         }
         // Nobody in particular failed, so the user will want to know what each rank was doing.
-        let running = (first_rank..)
+        let running = (0..)
             .zip(&self.ended)
             .filter(|(_, ended)| !**ended)
             .map(|(rank, _)| Location {

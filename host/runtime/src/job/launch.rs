@@ -6,14 +6,14 @@ use parking_lot::Mutex;
 use wasmpi_engine::{CommunicatorTraffic, Config, Node, Placement};
 use wasmpi_inspect::{CommunicatorStatistics, Report, Traffic};
 
+use super::cluster::Part;
 use super::ending::Ending;
 use super::supervisor::Supervisor;
-use super::{Cause, Job};
+use super::{Cause, Cluster, Job};
 use crate::clock::Clock;
-use crate::limits::{Allowance, Limit};
 use crate::plan::Plan;
-use crate::scheduler::Scheduler;
-use crate::wasi::{self, Console};
+use crate::scheduler::{Poller, Scheduler};
+use crate::wasi::{Console, Files};
 use crate::watchdog::Watchdog;
 
 /// Each rank reserves 4 GiB of addresses, and a process has 128 TiB.
@@ -26,38 +26,62 @@ pub fn run(plan: &'static Plan) -> Report {
     let mut watchdog = Watchdog::new(plan);
     let job = match prepare(plan, &mut watchdog) {
         Ok(job) => job,
-        Err(cause) => return cause.into_report(Some(plan)),
+        Err(cause) => return fail(cause, plan.cluster, Some(plan)),
     };
     if let Err(error) = job.scheduler.start(job) {
         job.fail(Cause::no_thread(error));
     }
-    Supervisor::new(job, watchdog).run();
-    let placement = job.node.placement();
-    let mut ending = job.ending.lock();
-    let findings = ending.findings(placement.local_ranks().start, placement.world_size());
-    let stats = job.node.statistics().into_iter().map(statistics).collect();
+    Supervisor::new(job, &mut watchdog).run();
+    let (mut ending, traffic) = (job.ending.lock().clone(), job.node.statistics());
+    match plan.cluster {
+        Some(cluster) => cluster.conclude(Part { ending, traffic }, Some(plan), Some(&watchdog)),
+        None => report(Some(plan), &mut ending, traffic),
+    }
+}
+
+/// The report of a job whose ranks cannot start on this node, and so start on none.
+pub fn fail(cause: Cause, cluster: Option<&Cluster>, plan: Option<&Plan>) -> Report {
+    match cluster {
+        Some(cluster) => cluster.abandon(cause, plan),
+        None => cause.into_report(plan),
+    }
+}
+
+pub(super) fn report(
+    plan: Option<&Plan>,
+    ending: &mut Ending,
+    traffic: Vec<CommunicatorTraffic>,
+) -> Report {
+    let findings = ending.findings();
+    let stats = traffic.into_iter().map(statistics).collect();
     Report {
         stats,
-        ..ending.cause().report(Some(plan), findings)
+        ..ending.cause().report(plan, findings)
     }
 }
 
 fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job, Cause> {
     let ranks = plan.local_ranks();
     check_room(ranks).map_err(Cause::Launch)?;
-    let directories = wasi::open_directories(plan)?;
+    let files = Files::open(plan)?;
     let programs = crate::load::programs(plan, watchdog)?;
-    let placement = Placement::single(ranks);
+    let cluster = plan.cluster;
+    let placement = cluster.map_or_else(
+        || Placement::single(ranks),
+        |cluster| cluster.placement.clone(),
+    );
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let workers = plan
         .workers
-        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-    let scheduler = Scheduler::new(ranks as usize, workers, plan.seed, None);
-    Ok(Box::leak(Box::new(Job {
+        .or(cluster.map(Cluster::workers))
+        .unwrap_or_else(cores);
+    let poller = cluster.map(|cluster| cluster as &dyn Poller);
+    let scheduler = Scheduler::new(ranks as usize, workers, plan.seed, poller);
+    let job: &Job = Box::leak(Box::new(Job {
         plan,
         clock: Clock::new(plan.seed.is_some()),
         console: Console::new(plan, placement.world_size()),
-        directories,
-        writes: Allowance::new(plan.limits.writes, Limit::Writes),
+        files,
         node: Node::new(engine_config(plan, placement, scheduler.width())),
         programs,
         scheduler,
@@ -70,7 +94,9 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
         reporting: AtomicUsize::new(0),
         is_ending: AtomicBool::new(false),
         is_written: AtomicBool::new(false),
-    })))
+    }));
+    cluster.map_or(Ok(()), |cluster| cluster.start(job, watchdog))?;
+    Ok(job)
 }
 
 fn check_room(ranks: u32) -> Result<(), String> {
@@ -103,13 +129,12 @@ fn engine_config(plan: &Plan, placement: Placement, workers: usize) -> Config {
         .map(|application| ranks.by_ref().take(application.ranks as usize).collect());
     let defaults = Config::new(placement, workers);
     Config {
-        applications: applications.collect(),
+        applications: plan
+            .cluster
+            .map_or_else(|| applications.collect(), Cluster::applications),
         process_sets: plan.process_sets.clone(),
         machines: plan.machines.clone(),
-        processor: rustix::system::uname()
-            .nodename()
-            .to_string_lossy()
-            .into_owned(),
+        processor: plan.node_name.clone(),
         memory_share: plan
             .limits
             .memory

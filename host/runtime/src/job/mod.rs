@@ -1,6 +1,7 @@
 //! A running job: what its ranks share, and how they and the supervisor agree on its end.
 
 mod cause;
+mod cluster;
 mod deadlock;
 mod ending;
 mod launch;
@@ -10,30 +11,26 @@ mod supervisor;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::Thread;
-use std::time::Instant;
 
 use parking_lot::Mutex;
 use wasmpi_engine::Node;
-use wasmtime_wasi::filesystem::WasiFilesystemCtx;
 
 pub use self::cause::Cause;
+pub use self::cluster::Cluster;
 use self::ending::{Ending, Failure};
-pub use self::launch::run;
+pub use self::launch::{fail, run};
 use crate::clock::Clock;
-use crate::limits::Allowance;
 use crate::load::Program;
 use crate::plan::Plan;
 use crate::scheduler::{Scheduler, TaskFuture, Work};
-use crate::wasi::Console;
+use crate::wasi::{Console, Files};
 
 pub(crate) struct Job {
     pub(crate) plan: &'static Plan,
     pub(crate) node: &'static Node,
     pub(crate) clock: Clock,
     pub(crate) console: Console,
-    pub(crate) directories: WasiFilesystemCtx,
-    /// The bytes written under those directories.
-    pub(crate) writes: Allowance,
+    pub(crate) files: Files,
     /// One for each application of the plan.
     programs: Vec<Program>,
     scheduler: &'static Scheduler,
@@ -86,13 +83,13 @@ impl Job {
         })
     }
 
+    /// The job's first failure, of which the other nodes are told.
     fn failure(&self, cause: Cause, is_of_rank: bool) -> Failure {
-        Failure {
-            cause,
-            is_of_rank,
-            at: Instant::now(),
-            nanoseconds: self.clock.now(),
-        }
+        self.plan
+            .cluster
+            .iter()
+            .for_each(|cluster| cluster.announce(&cause, is_of_rank));
+        Failure::new(cause, is_of_rank, self.clock.now())
     }
 
     fn end(&self) {
@@ -150,7 +147,7 @@ impl Work for Job {
 
     fn stalled(&self) {
         // With one node nothing can be in flight. With more, the others have to agree first.
-        if self.is_stuck() {
+        if self.plan.cluster.is_none() && self.is_stuck() {
             self.fail(Cause::Deadlock);
         }
     }

@@ -18,17 +18,17 @@ const ROLL_CALL: Duration = Duration::from_millis(250);
 /// How long a job that must end waits for source lines, and for the reader of its output.
 const LAST_WAIT: Duration = Duration::from_secs(3);
 
-pub(super) struct Supervisor {
+pub(super) struct Supervisor<'a> {
     job: &'static Job,
-    watchdog: Watchdog,
+    watchdog: &'a mut Watchdog,
     rescuer: Rescuer,
     next_tick: Instant,
     /// Writes output, which can block for as long as its reader likes.
     writer: Option<JoinHandle<()>>,
 }
 
-impl Supervisor {
-    pub(super) fn new(job: &'static Job, mut watchdog: Watchdog) -> Self {
+impl<'a> Supervisor<'a> {
+    pub(super) fn new(job: &'static Job, watchdog: &'a mut Watchdog) -> Self {
         watchdog.ranks_start();
         Self {
             job,
@@ -62,6 +62,7 @@ impl Supervisor {
         }
         let deadline = Instant::now() + LAST_WAIT;
         self.serve_until(|now| job.reporting.load(Acquire) == 0 || now >= deadline);
+        job.files.freeze();
         self.close_console(cause != Cause::Exit(0) || job.plan.statistics);
     }
 
@@ -127,7 +128,7 @@ impl Supervisor {
 
     fn tick(&mut self, now: Instant) {
         let job = self.job;
-        if let Err(cause) = self.watchdog.check(now, job.writes.used()) {
+        if let Err(cause) = self.watchdog.check(now, job.files.written.used()) {
             job.fail(cause);
         }
         self.rescuer.tick(job.scheduler, job, now);

@@ -37,7 +37,14 @@ pub(super) struct Census {
 
 impl Default for Census {
     fn default() -> Self {
-        Self { awaited: 0, sum: None, first_round: None, own: None, pause: SHORTEST_PAUSE, last_look: Instant::now() }
+        Self {
+            awaited: 0,
+            sum: None,
+            first_round: None,
+            own: None,
+            pause: SHORTEST_PAUSE,
+            last_look: Instant::now(),
+        }
     }
 }
 
@@ -60,13 +67,19 @@ impl Census {
     }
 
     fn ask(&mut self, cluster: &Cluster, first_round: Option<Count>) {
-        (self.awaited, self.sum, self.first_round) = (cluster.placement.nodes(), Some(Count::default()), first_round);
+        (self.awaited, self.sum, self.first_round) = (
+            cluster.placement.nodes(),
+            Some(Count::default()),
+            first_round,
+        );
         cluster.network.tell_all(&Word::Count);
         self.record(cluster, cluster.count());
     }
 
     pub(super) fn record(&mut self, cluster: &Cluster, count: Option<Count>) {
-        let Some(awaited) = self.awaited.checked_sub(1) else { return };
+        let Some(awaited) = self.awaited.checked_sub(1) else {
+            return;
+        };
         self.awaited = awaited;
         self.sum = self.sum.zip(count).map(|(sum, count)| Count {
             sent: sum.sent.wrapping_add(count.sent),
@@ -74,7 +87,11 @@ impl Census {
             has_live_ranks: sum.has_live_ranks || count.has_live_ranks,
         });
         let is_stuck = |sum: &Count| awaited == 0 && sum.has_live_ranks && sum.sent == sum.received;
-        match (self.first_round, self.sum.filter(is_stuck), cluster.job.get()) {
+        match (
+            self.first_round,
+            self.sum.filter(is_stuck),
+            cluster.job.get(),
+        ) {
             (None, Some(sum), _) => self.ask(cluster, Some(sum)),
             (Some(first), Some(second), Some(job)) if first == second => job.fail(Cause::Deadlock),
             _ => {}
@@ -89,7 +106,12 @@ impl Cluster {
         // In this order: a frame that has been counted has already woken its rank.
         let received = job.node.frames_received();
         let has_live_ranks = job.live.load(Acquire) > 0;
-        let is_stuck = !has_live_ranks || job.scheduler.while_stalled(|| job.is_stuck()) == Some(true);
-        is_stuck.then(|| Count { sent: job.node.frames_sent(), received, has_live_ranks })
+        let is_stuck =
+            !has_live_ranks || job.scheduler.while_stalled(|| job.is_stuck()) == Some(true);
+        is_stuck.then(|| Count {
+            sent: job.node.frames_sent(),
+            received,
+            has_live_ranks,
+        })
     }
 }

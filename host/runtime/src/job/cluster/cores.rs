@@ -13,17 +13,27 @@ impl Share {
     /// Works out the share of node `here`, and binds this thread and its future ones to it.
     pub(super) fn take(members: &[Member], here: usize) -> Self {
         let own = &members[here];
-        let rivals = |members: &[Member]| members.iter().filter(|member| own.shares_cores_with(member)).count();
+        let rivals = |members: &[Member]| {
+            members
+                .iter()
+                .filter(|member| own.shares_cores_with(member))
+                .count()
+        };
         let (place, sharers) = (rivals(&members[..here]), rivals(members).max(1));
         let part = |whole: usize| whole * place / sharers..whole * (place + 1) / sharers;
         // A control group's quota can make this fewer than the cores.
         let usable = std::thread::available_parallelism().map_or(1, usize::from);
         if sharers > 1 && usable >= sharers {
             let mut cores = CpuSet::new();
-            own.cores()[part(own.cores().len())].iter().for_each(|&core| cores.set(core));
+            own.cores()[part(own.cores().len())]
+                .iter()
+                .for_each(|&core| cores.set(core));
             // Placement is only a matter of speed.
             let _ = sched_setaffinity(None, &cores);
         }
-        Self { workers: part(usable).len().max(1), is_crowded: usable < sharers }
+        Self {
+            workers: part(usable).len().max(1),
+            is_crowded: usable < sharers,
+        }
     }
 }

@@ -15,8 +15,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use wasmpi_engine::Placement;
-use wasmpi_inspect::{Escaped, Report};
-use wasmpi_net::{Introduction, Loss, Meeting, Member, Network, Options};
+use wasmpi_inspect::{Ranks, Report};
+use wasmpi_net::{Introduction, Loss, Meeting, Member, Network, Options, StartError};
 
 pub(super) use self::conclusion::Part;
 use self::cores::Share;
@@ -24,9 +24,6 @@ use self::words::Word;
 use super::{Cause, Job};
 use crate::scheduler::{self, Poller};
 use crate::watchdog::{TICK, Watchdog};
-
-/// The most ranks in a job.
-const MOST_RANKS: u64 = 1 << 24;
 
 /// This node's view of the others.
 pub struct Cluster {
@@ -56,29 +53,36 @@ struct State {
 
 impl Cluster {
     /// Links to the other nodes, and moves this thread to this node's share of the host's cores.
-    /// The same thread must go on to [`run`](crate::run) the job, or to [`Self::abandon`] it.
-    pub fn join(meeting: Meeting, introduction: Introduction, options: &Options) -> Result<&'static Self, Cause> {
+    /// The same thread must go on to [`run`](crate::run) the job, or to [`fail`](crate::fail) it.
+    pub fn join(
+        meeting: Meeting,
+        introduction: Introduction,
+        options: &Options,
+    ) -> Result<&'static Self, StartError> {
         let is_launched = matches!(meeting, Meeting::Pmi(_) | Meeting::SiteMpi { .. });
-        let connected = wasmpi_net::connect(meeting, introduction, options);
-        let (network, members) = connected.map_err(|error| Cause::Launch(error.to_string()))?;
-        let count = |member: &Member| member.introduction.programs.iter().map(|&ranks| u64::from(ranks)).sum::<u64>();
-        let ranks: u64 = members.iter().map(count).sum();
-        if ranks > MOST_RANKS || members.iter().any(|member| count(member) == 0) {
-            network.close();
-            return Err(Cause::Launch(format!("a job has at most {MOST_RANKS} ranks, and one or more on each node; this one has {ranks}")));
-        }
-        let counts: Vec<u32> = members.iter().map(|member| count(member) as u32).collect();
+        let (network, members) = wasmpi_net::connect(meeting, introduction, options)?;
+        let count = |member: &Member| member.introduction.programs.iter().sum();
+        let counts: Vec<u32> = members.iter().map(count).collect();
         let cluster: &Self = Box::leak(Box::new(Self {
             placement: Placement::new(&counts, network.node()),
             share: Share::take(&members, network.node() as usize),
-            state: Mutex::new(State { parts: members.iter().map(|_| None).collect(), ..State::default() }),
+            state: Mutex::new(State {
+                parts: members.iter().map(|_| None).collect(),
+                ..State::default()
+            }),
             network,
             members,
             is_launched,
             supervisor: thread::current(),
             job: OnceLock::new(),
         }));
-        thread::Builder::new().name("cluster".into()).spawn(|| cluster.listen()).map_err(Cause::no_thread)?;
+        let listener = thread::Builder::new()
+            .name("cluster".into())
+            .spawn(|| cluster.listen());
+        listener.map_err(|cause| StartError::Io {
+            action: "start a thread".into(),
+            cause,
+        })?;
         Ok(cluster)
     }
 
@@ -89,7 +93,9 @@ impl Cluster {
 
     /// Whether any node was asked for the job's traffic, which all must then count.
     pub fn wants_statistics(&self) -> bool {
-        self.members.iter().any(|member| member.introduction.statistics)
+        self.members
+            .iter()
+            .any(|member| member.introduction.statistics)
     }
 
     /// Whether this node should print the report. After a loss, each says what it knows.
@@ -99,7 +105,12 @@ impl Cluster {
 
     /// Whether this node should write the report's file, which a launcher's nodes may all name.
     pub fn writes_report(&self) -> bool {
-        let lost_first = self.state.lock().loss.as_ref().is_some_and(|loss| loss.node == 0);
+        let lost_first = self
+            .state
+            .lock()
+            .loss
+            .as_ref()
+            .is_some_and(|loss| loss.node == 0);
         !self.is_launched || self.placement.here() == u32::from(lost_first)
     }
 
@@ -107,16 +118,15 @@ impl Cluster {
         self.share.workers
     }
 
-    pub(super) fn name(&self) -> &str {
-        &self.members[self.placement.here() as usize].introduction.name
-    }
-
     /// The ranks that run the first program of their node's command line, the second, and so on.
     pub(super) fn applications(&self) -> Vec<Vec<u32>> {
         let mut applications: Vec<Vec<u32>> = Vec::new();
         let mut ranks = 0..;
         for Member { introduction, .. } in &self.members {
-            applications.resize(applications.len().max(introduction.programs.len()), Vec::new());
+            applications.resize(
+                applications.len().max(introduction.programs.len()),
+                Vec::new(),
+            );
             for (application, &count) in applications.iter_mut().zip(&introduction.programs) {
                 application.extend(ranks.by_ref().take(count as usize));
             }
@@ -126,14 +136,18 @@ impl Cluster {
 
     fn describe(&self, node: u32) -> String {
         let ranks: Vec<u32> = self.placement.ranks_of(node).collect();
-        let name = Escaped(&self.members[node as usize].introduction.name);
-        format!("node {node} ({name}, {})", wasmpi_inspect::Ranks(&ranks))
+        let name = &self.members[node as usize].introduction.name;
+        format!("node {node} ({name}, {})", Ranks(&ranks))
     }
 
     /// Opens the job to the other nodes' frames, and waits until they can all take this one's.
-    pub(super) fn start(&'static self, job: &'static Job, watchdog: &Watchdog) -> Result<(), Cause> {
-        job.node.link(&*self.network);
-        self.network.attach(job.node, scheduler::has_other_work);
+    pub(super) fn start(
+        &'static self,
+        job: &'static Job,
+        watchdog: &Watchdog,
+    ) -> Result<(), Cause> {
+        self.network
+            .attach(job.node.link(&*self.network), scheduler::has_other_work);
         self.network.tell_all(&Word::Ready);
         loop {
             let state = self.state.lock();
@@ -156,15 +170,24 @@ impl Cluster {
         let mut state = self.state.lock();
         if state.first.is_none() {
             state.first = Some((self.placement.here(), cause.clone(), is_of_rank));
-            self.network.tell_all(&Word::Failed { cause: cause.clone(), is_of_rank });
+            self.network.tell_all(&Word::Failed {
+                cause: cause.clone(),
+                is_of_rank,
+            });
         }
     }
 
     /// Ends this node's ranks for a failure on `node`, as if it had been here.
     fn adopt(&self, node: u32, cause: Cause, is_of_rank: bool) {
-        self.state.lock().first.get_or_insert_with(|| (node, cause.clone(), is_of_rank));
+        self.state
+            .lock()
+            .first
+            .get_or_insert_with(|| (node, cause.clone(), is_of_rank));
         if let Some(job) = self.job.get() {
-            job.ending.lock().first.get_or_insert_with(|| job.failure(cause, is_of_rank));
+            job.ending
+                .lock()
+                .first
+                .get_or_insert_with(|| job.failure(cause, is_of_rank));
             if !is_of_rank {
                 job.end();
             }

@@ -1,7 +1,7 @@
 //! What nodes tell each other about the job, and the thread that listens.
 
 use serde::{Deserialize, Serialize};
-use wasmpi_inspect::{Escaped, Report};
+use wasmpi_inspect::Report;
 use wasmpi_net::{Event, Loss};
 
 use super::census::{Census, Count};
@@ -37,7 +37,8 @@ impl Cluster {
                 // Any other node may have had the verdict before this one.
                 Some(Event::Left(node)) if node == 0 || self.placement.here() == 0 => {
                     if self.state.lock().verdict.is_none() {
-                        self.network.lose(node, "it left before the job had ended".to_owned());
+                        self.network
+                            .lose(node, "it left before the job had ended".to_owned());
                     }
                 }
                 Some(Event::Left(_)) => {}
@@ -52,9 +53,14 @@ impl Cluster {
             Word::Counted(count) if here == 0 => return census.record(self, count),
             Word::Ready => self.state.lock().ready += 1,
             Word::Failed { cause, is_of_rank } => self.adopt(from, cause, is_of_rank),
-            Word::Ended(part) if here == 0 && part.is_of(ranks) => self.state.lock().parts[from as usize] = Some(*part),
+            Word::Ended(part) if here == 0 && part.is_of(ranks) => {
+                self.state.lock().parts[from as usize] = Some(*part)
+            }
             Word::Verdict(report) if from == 0 => self.state.lock().verdict = Some(*report),
-            _ => self.network.lose(from, "it sent a control message that is not its to send".to_owned()),
+            _ => self.network.lose(
+                from,
+                "it sent a control message that is not its to send".to_owned(),
+            ),
         }
         self.supervisor.unpark();
     }
@@ -63,7 +69,7 @@ impl Cluster {
         if self.state.lock().verdict.is_some() {
             return;
         }
-        let (lost, cause) = (self.describe(loss.node), Escaped(&loss.cause));
+        let (lost, cause) = (self.describe(loss.node), &loss.cause);
         let mut text = format!("lost {lost}: {cause}");
         if loss.witness != self.placement.here() {
             text += &format!(", says node {}", loss.witness);

@@ -1,0 +1,153 @@
+//! Makes one report of what every node knows, and gives every node the same exit status.
+
+use std::ops::Range;
+use std::thread;
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use wasmpi_engine::CommunicatorTraffic;
+use wasmpi_inspect::Report;
+
+use super::words::Word;
+use super::{Cause, Cluster};
+use crate::job::ending::{Ending, Failure};
+use crate::job::launch;
+use crate::limits::Limit;
+use crate::plan::Plan;
+use crate::watchdog::{TICK, Watchdog};
+
+/// What one node knew when its ranks had ended.
+#[derive(Clone, Deserialize, Serialize)]
+pub(in crate::job) struct Part {
+    pub(in crate::job) ending: Ending,
+    pub(in crate::job) traffic: Vec<CommunicatorTraffic>,
+}
+
+impl Part {
+    /// Whether it speaks of these ranks alone.
+    pub(super) fn is_of(&self, ranks: Range<u32>) -> bool {
+        let Ending {
+            culprits,
+            waiters,
+            ended,
+            ..
+        } = &self.ending;
+        let mut named = culprits
+            .iter()
+            .map(|culprit| culprit.0)
+            .chain(waiters.iter().map(|waiter| waiter.location.rank));
+        ended.len() == ranks.len() && named.all(|rank| ranks.contains(&rank))
+    }
+}
+
+impl Cluster {
+    /// Ends the job on every node, because this one cannot start its ranks.
+    pub(in crate::job) fn abandon(&self, cause: Cause, plan: Option<&Plan>) -> Report {
+        self.announce(&cause, false);
+        let ending = Ending {
+            ended: vec![true; self.placement.local_ranks().len()],
+            ..Ending::default()
+        };
+        self.conclude(
+            Part {
+                ending,
+                traffic: Vec::new(),
+            },
+            plan,
+            None,
+        )
+    }
+
+    /// Waits for the other nodes' ranks to end too, and closes the links.
+    pub(in crate::job) fn conclude(
+        &self,
+        part: Part,
+        plan: Option<&Plan>,
+        watchdog: Option<&Watchdog>,
+    ) -> Report {
+        let here = self.placement.here();
+        if here != 0 {
+            self.network.tell(0, &Word::Ended(Box::new(part.clone())));
+        }
+        self.state.lock().parts[here as usize] = Some(part);
+
+        let report = loop {
+            if let Some(report) = self.verdict(plan) {
+                break report;
+            }
+            if let Some(Err(cause)) =
+                watchdog.map(|watchdog| watchdog.check_patience(Instant::now()))
+            {
+                self.announce(&cause, false);
+            }
+            thread::park_timeout(TICK);
+        };
+        self.network.close();
+        report
+    }
+
+    /// Node 0's report, or this node's own once a node is lost.
+    fn verdict(&self, plan: Option<&Plan>) -> Option<Report> {
+        let state = &mut *self.state.lock();
+        let is_whole = self.placement.here() == 0 && state.parts.iter().all(Option::is_some);
+        if state.verdict.is_some() || !is_whole && state.loss.is_none() {
+            return state.verdict.clone();
+        }
+        let first = state
+            .first
+            .clone()
+            .map(|(_, cause, is_of_rank)| Failure::new(cause, is_of_rank, 0));
+        let mut whole = Ending {
+            first,
+            ..Ending::default()
+        };
+        let mut traffic = FxHashMap::default();
+        for (node, part) in (0..).zip(&mut state.parts) {
+            let Some(Part {
+                ending,
+                traffic: rows,
+            }) = part.take()
+            else {
+                // Nothing is known of these ranks, so nothing is said.
+                whole
+                    .ended
+                    .extend(self.placement.ranks_of(node).map(|_| true));
+                continue;
+            };
+            whole.absorb(ending);
+            for mut row in rows {
+                let counts = std::mem::take(&mut row.traffic);
+                traffic.entry(row.context).or_insert(row).traffic += counts;
+            }
+        }
+        let mut traffic: Vec<_> = traffic.into_values().collect();
+        traffic.sort_by_key(|row| (std::cmp::Reverse(row.traffic.bytes), row.context));
+        let mut report = launch::report(plan, &mut whole, traffic);
+        if let (Some((node, cause, false)), Some(finding)) =
+            (&state.first, report.findings.first_mut())
+            && !matches!(
+                cause,
+                Cause::Deadlock | Cause::NodeLost(_) | Cause::Limit(Limit::Time(_))
+            )
+        {
+            finding
+                .notes
+                .push(format!("this happened on {}", self.describe(*node)));
+        }
+        if is_whole {
+            // A launcher's other nodes print nothing, and there may be thousands.
+            let status = Report {
+                status: report.status,
+                ..Report::new(report.outcome, 0, Vec::new())
+            };
+            self.network
+                .tell_all(&Word::Verdict(Box::new(if self.is_launched {
+                    status
+                } else {
+                    report.clone()
+                })));
+        }
+        Some(state.verdict.insert(report).clone())
+    }
+}
