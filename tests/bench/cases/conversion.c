@@ -8,7 +8,7 @@ static void received_swapped(int source) {
     received(in, count, source, 0);
 }
 
-CASE(pack_external, .blocks = 1) {
+CASE(pack_external, .blocks = 1, .alone = true) {
     MPI_Aint position = 0;
     rewrite(out, count);
     MPI_Pack_external("external32", out, count, MPI_DOUBLE, in, (MPI_Aint)count * sizeof(double),

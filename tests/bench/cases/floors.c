@@ -6,19 +6,19 @@
 #include <stdint.h>
 #include <string.h>
 
-CASE(rewrite_and_read, .blocks = 1) {
+CASE(rewrite_and_read, .blocks = 1, .alone = true) {
     rewrite(out, count);
     received(out, count, rank, 0);
 }
 
-CASE(local_copy, .blocks = 1) {
+CASE(local_copy, .blocks = 1, .alone = true) {
     rewrite(out, count);
     memcpy(in, out, count * sizeof *in);
     received(in, count, rank, 0);
 }
 
 // In wasmpi this is an import that only reads the clock.
-CASE(wtime, .blocks = 0) { require(MPI_Wtime() >= 0); }
+CASE(wtime, .alone = true) { require(MPI_Wtime() >= 0); }
 
 #ifndef __wasm__ // sandboxes share no memory
 

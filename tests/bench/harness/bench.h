@@ -16,6 +16,7 @@ struct bench_case {
     int operations;                           // the time of a step is divided by this, if given
     bool counted;                             // the size is a number of things, not of bytes
     bool once;                                // the step is long: run it one time
+    bool alone;                               // only rank 0 runs the step
     struct bench_case *next;
 };
 

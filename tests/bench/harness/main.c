@@ -34,6 +34,8 @@ static int64_t nanoseconds(void) {
 }
 
 static void run_steps(const struct bench_case *current, int steps) {
+    if (steps > 0 && current->alone && rank > 0)
+        return;
     for (int i = 0; i < steps; i++) {
         stamp++;
         root = root + 1 < ranks ? root + 1 : 0;
@@ -91,7 +93,7 @@ static size_t buffer_length(const struct bench_case *current) {
 
 static double measure(const struct bench_case *current, double goal) {
     double time = 0;
-    wrong = stamp = 0;
+    wrong = stamp = root = 0;
     if (current->set_up)
         current->set_up();
     if (!current->once)

@@ -3,10 +3,11 @@
 //! | Placeholder | Path |
 //! |---|---|
 //! | `{wasmpi}` | the binary under test |
+//! | `{compiler}` | the same, with its C toolchain installed |
 //! | `{openmpi}`, `{mpich}` | that peer's prefix |
 //! | `{NAME.wasm}`, `{NAME.openmpi}`, `{NAME.mpich}` | `cases`, or the C example NAME, built for that system |
 //! | `{cases.rust}` | the Rust guest |
-//! | `{empty}` | a folder that is empty at each launch |
+//! | `{empty}` | a new folder for each launch, which must write to it |
 
 use std::{
     collections::HashMap,
@@ -48,6 +49,7 @@ impl Artifacts {
 
     /// The command for a launch's `template`.
     pub(super) fn command(&mut self, template: &str) -> Result<Command> {
+        self.empty = None;
         let mut words = template.split_whitespace().peekable();
         let mut variables = Vec::new();
         while let Some((name, value)) = words.peek().and_then(|word| word.split_once('=')) {
@@ -61,6 +63,14 @@ impl Artifacts {
             command.arg(self.expand(word)?);
         }
         Ok(command)
+    }
+
+    /// Whether the last command ignored its `{empty}` folder, and so measured something else.
+    pub(super) fn was_empty_unused(&mut self) -> Result<bool> {
+        match self.empty.take() {
+            Some(folder) => Ok(fs::read_dir(&folder)?.next().is_none()),
+            None => Ok(false),
+        }
     }
 
     fn expand(&mut self, word: &str) -> Result<OsString> {
@@ -93,12 +103,15 @@ impl Artifacts {
                 shell::cargo("build --release --workspace --bin wasmpi").run()?;
                 Ok(shell::target_directory().join("release/wasmpi"))
             }
+            ("compiler", "") => {
+                let wasmpi = self.path("wasmpi")?;
+                shell::command(&wasmpi).arg("setup").read()?;
+                Ok(wasmpi)
+            }
             ("openmpi", "") => setup::conda("openmpi", &["openmpi=5.0.11"]),
             ("mpich", "") => setup::mpich(),
             (program, "wasm") => {
-                let wasmpi = self.path("wasmpi")?;
-                shell::command(&wasmpi).arg("setup").read()?;
-                build_guest(&wasmpi, program, &output)?;
+                build_guest(&self.path("compiler")?, program, &output)?;
                 self.precompiled(output)
             }
             (program, peer @ ("openmpi" | "mpich")) => {

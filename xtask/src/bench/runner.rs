@@ -82,7 +82,12 @@ impl Runner {
             if !built_in {
                 command.args(cases.iter().filter_map(|case| request(case)));
             }
-            let ended = process::run(command, self.patience)?;
+            let mut ended = process::run(command, self.patience)?;
+            if self.artifacts.was_empty_unused()? {
+                ended
+                    .failure
+                    .get_or_insert("it wrote nothing to its empty folder".into());
+            }
             for measure in whole.drain(..) {
                 self.run
                     .record(measure, of_process(&ended, &measure.quantity));

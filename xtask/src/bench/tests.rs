@@ -1,11 +1,11 @@
 //! The runner and the report, with a shell script in place of an MPI.
 
-use std::{fs, time::Duration};
+use std::{fs, path::Path, time::Duration};
 
 use super::{
     artifacts::Artifacts,
     compare::ComparedTable,
-    plan::{Figure, Launch, Row, Size, Table},
+    plan::{Figure, Launch, Measure, Quantity, Row, Size, Table},
     report,
     results::Run,
     runner::Runner,
@@ -31,7 +31,20 @@ fn table(names: &[&str], launches: &[Launch]) -> Table {
     Table::new("Test", Figure::Speedup, rows).headline(2.0, Some(0.9))
 }
 
-/// Four rounds of a subject and two peers, which take 3 and 5 times as long.
+/// Four rounds, read back from their file.
+fn sample(folder: &Path, wasmpi: Option<&Path>, measures: &[&Measure]) -> Run {
+    let runner = Runner {
+        artifacts: Artifacts::new(folder.into(), wasmpi).unwrap(),
+        run: Run::new(),
+        rounds: 4,
+        patience: Duration::from_secs(2),
+    };
+    let file = folder.join("run.json");
+    runner.sample(measures, &file).unwrap();
+    Run::load(&file).unwrap()
+}
+
+/// A subject and two peers, which take 3 and 5 times as long.
 fn sampled(names: &[&str], every: usize) -> (Table, Run) {
     let folder = tempfile::tempdir().unwrap();
     let script = folder.path().join("script");
@@ -39,16 +52,8 @@ fn sampled(names: &[&str], every: usize) -> (Table, Run) {
     let launches = [("subject", 1), ("slow", 5), ("quick", 3)]
         .map(|(name, factor)| Launch::new(name, format!("sh {{wasmpi}} {factor}")).every(every));
     let table = table(names, &launches);
-    let runner = Runner {
-        artifacts: Artifacts::new(folder.path().into(), Some(&script)).unwrap(),
-        run: Run::new(),
-        rounds: 4,
-        patience: Duration::from_secs(2),
-    };
     let measures: Vec<_> = table.rows.iter().flat_map(|row| &row.measures).collect();
-    let file = folder.path().join("run.json");
-    runner.sample(&measures, &file).unwrap();
-    let run = Run::load(&file).unwrap();
+    let run = sample(folder.path(), Some(&script), &measures);
     (table, run)
 }
 
@@ -79,6 +84,15 @@ fn a_case_that_fails_costs_no_other_row_a_sample() {
             "{summary}"
         );
     }
+}
+
+#[test]
+fn a_first_run_that_ignores_its_empty_cache_has_no_result() {
+    let folder = tempfile::tempdir().unwrap();
+    let [used, ignored] = ["touch {empty}/entry", "CACHE={empty} true"]
+        .map(|command| Launch::new("subject", command).measure(Quantity::Elapsed));
+    let run = sample(folder.path(), None, &[&used, &ignored]);
+    assert!(!run.has_failed(&used) && run.has_failed(&ignored));
 }
 
 #[test]

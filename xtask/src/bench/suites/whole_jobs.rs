@@ -22,7 +22,7 @@ fn row<const N: usize>(name: &str, launches: [Launch; N]) -> Row {
 
 pub(super) fn startup() -> Vec<Table> {
     let cached = wasmpi(RANKS, "", "hello");
-    let uncached = format!("WASMPI_CACHE={{empty}} {}", cached.command);
+    let uncached = format!("WASMPI_CACHE_DIR={{empty}} {}", cached.command);
     let against_peers = |name, subject| {
         let open_mpi = open_mpi(RANKS, "--oversubscribe", "hello");
         row(name, [subject, open_mpi, mpich(RANKS, "", "hello")])
