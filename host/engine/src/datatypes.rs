@@ -15,6 +15,9 @@ pub(crate) static DATATYPES: Kind = Kind {
     weight: 0,
 };
 
+/// `MPI_BYTE`
+const BYTE: u32 = 0x247;
+
 pub(crate) struct OwnedDatatype {
     pub(crate) datatype: Datatype,
     committed: bool,
@@ -107,10 +110,15 @@ impl Rank {
 
     #[inline]
     pub(crate) fn buffer(&self, region: Region) -> Result<Buffer> {
+        // Programs leave the type of an empty buffer null, and MPICH lets them.
+        let datatype = match region {
+            Region { count: 0, .. } if region.datatype == DATATYPES.null.0 => BYTE,
+            _ => region.datatype,
+        };
         self.process.buffer(
             region.address,
             count(region.count)?,
-            self.committed(region.datatype)?,
+            self.committed(datatype)?,
         )
     }
 

@@ -75,6 +75,11 @@ static void calls_of_mpi_1(void) {
     OK(MPI_Type_free(&vector) ?: MPI_Type_free(&structure));
 }
 
+static void only_an_empty_buffer_needs_no_type(void) {
+    OK(MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, 0, 0, NULL, 0, MPI_DATATYPE_NULL, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE));
+    EXPECT_EQUAL(MPI_Send(&world_rank, 1, MPI_DATATYPE_NULL, 0, 0, MPI_COMM_SELF), MPI_ERR_TYPE);
+}
+
 static void bad_arguments(void) {
     MPI_Datatype type = MPI_INT;
     EXPECT_EQUAL(MPI_Type_free(&type), MPI_ERR_TYPE);
@@ -90,6 +95,7 @@ int main(void) {
     shared_parts_are_rebuilt_once();
     large_counts();
     calls_of_mpi_1();
+    only_an_empty_buffer_needs_no_type();
     bad_arguments();
     return finish();
 }

@@ -47,13 +47,11 @@ pub fn balance(ranks: i32, mut sizes: Vec<i32>) -> Result<Vec<i32>> {
 }
 
 /// Extends `sides`, which descend, by `more` that multiply to `left`, and keeps in `best` the first
-/// way found with the least difference between largest and smallest.
+/// way found with the least difference between largest and smallest, and then the greatest smallest.
 fn search(left: i32, more: usize, divisors: &[i32], sides: &mut Vec<i32>, best: &mut Vec<i32>) {
-    let spread = |sides: &[i32]| {
-        sides
-            .first()
-            .zip(sides.last())
-            .map_or(i32::MAX, |(largest, smallest)| largest - smallest)
+    let spread = |sides: &[i32]| match sides.first().zip(sides.last()) {
+        Some((largest, smallest)) => (largest - smallest, -smallest),
+        None => (i32::MAX, 0),
     };
     if more == 0 {
         if left == 1 && spread(sides) < spread(best) {
@@ -74,7 +72,7 @@ fn search(left: i32, more: usize, divisors: &[i32], sides: &mut Vec<i32>, best: 
         } else {
             f64::from(left / side).powf(1.0 / (more - 1) as f64).ceil() as i32
         };
-        if sides.first().unwrap_or(&side) - smallest >= spread(best) {
+        if spread(&[*sides.first().unwrap_or(&side), smallest]) >= spread(best) {
             break;
         }
         sides.push(side);
@@ -95,6 +93,7 @@ mod tests {
             (6, vec![0, 3, 0], vec![2, 3, 1]),
             (72, vec![0, 0], vec![9, 8]),
             (3600, vec![0, 0, 0], vec![16, 15, 15]),
+            (5040, vec![0, 0, 0], vec![21, 16, 15]),
             (1, vec![], vec![]),
             (i32::MAX, vec![0, 0], vec![i32::MAX, 1]),
             (1 << 30, vec![0; 32], [vec![2; 30], vec![1; 2]].concat()),
