@@ -1,6 +1,8 @@
 //! Jobs whose ranks differ in representation. `cargo xtask test --big-endian` also runs these on s390x.
 
-use wasmpi_tests::{Job, example, guest, run};
+use std::process::Command;
+
+use wasmpi_tests::{Execute, Job, binary, example, guest, run, tool};
 
 /// The `--machine` values of a job of five ranks, and the mask of its ranks with big-endian buffers.
 const WORLDS: [(&[&str], u32); 6] = [
@@ -24,6 +26,27 @@ fn passes_in_every_world(name: &str) {
         let finished = job(5, name, machines, big_ranks).finish();
         finished.assert_ok().assert_stdout("done\n");
     }
+    for (machines, big_ranks) in [WORLDS[0], WORLDS[5]] {
+        passes_across_two_nodes(name, machines, big_ranks);
+    }
+}
+
+/// Runs two ranks on the host under test and three on a native one, so that under emulation the
+/// nodes themselves differ in byte order.
+fn passes_across_two_nodes(name: &str, machines: &[&str], big_ranks: u32) {
+    let [tested, native] = [2, 3].map(|ranks| job(ranks, name, machines, big_ranks).into_command());
+    let native_words = native.get_args().skip_while(|word| *word != "run");
+    let mut mpiexec = Command::new(tool("mpich").join("bin/mpiexec"));
+    mpiexec.args(["-launcher", "fork", "-localhost", "127.0.0.1"]);
+    mpiexec
+        .args(["-n", "1"])
+        .arg(tested.get_program())
+        .args(tested.get_args());
+    mpiexec
+        .args([":", "-n", "1"])
+        .arg(binary())
+        .args(native_words);
+    mpiexec.finish().assert_ok().assert_stdout("done\n");
 }
 
 #[test]

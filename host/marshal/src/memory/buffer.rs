@@ -247,7 +247,8 @@ impl Buffer {
     }
 
     /// The lowest address that it touches, and one past the highest. It is not empty.
-    pub(super) fn span(&self) -> (i64, i64) {
+    #[inline]
+    pub fn span(&self) -> (i64, i64) {
         let (lowest, end) = touched(self.address, self.count, &self.datatype);
         (lowest as i64, end as i64)
     }

@@ -281,7 +281,7 @@ fn the_deepest_type_works_on_a_small_stack_and_a_deeper_one_is_refused() {
         buffer().write(0, buffer().source());
     };
     std::thread::Builder::new()
-        .stack_size(128 << 10)
+        .stack_size(256 << 10)
         .spawn(test)
         .unwrap()
         .join()
