@@ -39,8 +39,8 @@ fn every_example_in_the_documentation_runs() {
 
 #[test]
 fn the_sdks_tests_pass_on_every_rank() {
-    for ranks in [1, 2, 5] {
-        let tests = cargo(&["test", "--test=ranks"], &format!("-n {ranks}"));
+    for (ranks, options) in [(1, ""), (2, ""), (3, "--machine 0=s390x"), (5, "--seed 1")] {
+        let tests = cargo(&["test", "--test=ranks"], &format!("-n {ranks} {options}"));
         assert_passed(&tests, ranks, 20);
     }
 }
@@ -74,7 +74,7 @@ fn unsound_programs_do_not_compile() {
 
 #[test]
 fn the_examples_are_correct() {
-    for name in ["hello", "heat", "particles"] {
+    for name in ["hello", "heat", "particles", "counter"] {
         let program = rust_guest(name);
         for ranks in [1, 2, 6] {
             let job = run(ranks, &program).finish();

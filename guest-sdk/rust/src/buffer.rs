@@ -105,6 +105,13 @@ pub trait Buffer {
     #[doc(hidden)]
     fn region(&self) -> Result<wit::Buffer>;
 
+    /// How many items one count of its region stands for.
+    #[doc(hidden)]
+    #[inline]
+    fn items_per_copy(&self) -> i64 {
+        1
+    }
+
     #[doc(hidden)]
     #[inline]
     fn region_unless_in_place(&self) -> Result<Option<wit::Buffer>> {
@@ -283,4 +290,43 @@ owned! {
     [] () => (), |_| ();
     [A: Owned, B: Owned] (A, B) => (A::Contents<'a>, B::Contents<'a>),
         |(first, second)| (first.contents(), second.contents());
+}
+
+/// Buffers that an [`Epoch`](crate::Epoch) can use until it ends, because they are borrowed for
+/// all of `'a`: references, and views and pairs of them.
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// # let rank = world.rank();
+/// fn announce<'a>(epoch: &Epoch<'a, u8>, news: impl Buffer<Item = u8> + Lent<'a>) -> Result<()> {
+///    epoch.put(news, 1, 0)
+/// }
+/// let window = world.window(vec![0; 2])?;
+/// window.fence(|epoch| if rank == 0 { announce(epoch, b"hi") } else { Ok(()) })?;
+/// assert!(window.free()? == b"hi" || rank != 1);
+/// # Ok::<(), wasmpi_sdk::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "an epoch cannot borrow `{Self}` until it ends",
+    note = "pass a reference, or use `epoch.blocking()` or `epoch.nonblocking()`"
+)]
+pub trait Lent<'a> {
+    #[doc(hidden)]
+    fn sealed(_: Private);
+}
+
+macro_rules! lent {
+    ($([$($generics:tt)*] $type:ty;)*) => {$(
+        impl<'a, $($generics)*> Lent<'a> for $type {
+            fn sealed(_: Private) {}
+        }
+    )*};
+}
+
+lent! {
+    ['b: 'a, I: Items + ?Sized] &'b I;
+    ['b: 'a, I: Items + ?Sized] &'b mut I;
+    [B: Contiguous + Lent<'a>] crate::View<B>;
+    [A: Lent<'a>, B: Lent<'a>] (A, B);
 }

@@ -5,7 +5,7 @@
 //! assert_eq!(job::identity().size, 4);
 //! ```
 
-use crate::{Error, wit};
+use crate::{Error, ErrorKind, wit};
 
 /// Where a rank runs.
 ///
@@ -88,4 +88,14 @@ pub fn fail(error: Error) -> ! {
     let call = format!("the call at {}", error.location());
     wit::job::fail(error.kind().class(), &call, error.message());
     unreachable!("the host has ended the job")
+}
+
+/// Ends the job with this cause when dropped. It guards, and is then forgotten after, code in which
+/// unwinding would free buffers that the host still uses, and leave other ranks waiting.
+pub(crate) struct FailOnPanic(pub(crate) &'static str);
+
+impl Drop for FailOnPanic {
+    fn drop(&mut self) {
+        fail(Error::new(ErrorKind::Other, self.0));
+    }
 }

@@ -27,6 +27,7 @@
 //! A blocking call borrows its buffers. A pending operation owns them and hands them back, so no
 //! mistake, [`std::mem::forget`] included, lets a program touch memory that MPI is using.
 
+mod access;
 mod blocks;
 mod buffer;
 mod collectives;
@@ -35,6 +36,7 @@ mod construction;
 mod data;
 mod datatype;
 mod dynamic;
+mod epoch;
 mod error;
 pub mod external32;
 mod group;
@@ -59,15 +61,18 @@ mod topology;
 mod unobserved;
 mod upcalls;
 mod view;
+mod window;
 mod wit;
 
+pub use access::Place;
 pub use blocks::{Blocks, BlocksMut, Varying};
-pub use buffer::{Buffer, BufferMut, Contiguous, InPlace, Items, Owned, in_place};
+pub use buffer::{Buffer, BufferMut, Contiguous, InPlace, Items, Lent, Owned, in_place};
 pub use communicator::{ByteOrder, Communicator, Representation};
 #[doc(hidden)]
 pub use data::derive as __derive;
 pub use data::{Byte, Data, Located};
 pub use datatype::{Datatype, Distribution};
+pub use epoch::{Epoch, Lock};
 pub use error::{Error, ErrorKind, Failed, Result};
 pub use group::{Group, Similarity};
 pub use packing::Packed;
@@ -85,6 +90,7 @@ pub use sink::{Allocate, Block, Bounded, Each, Exact, Received, Sink};
 pub use topology::{Dimension, Neighborhood, Topology, balance};
 pub use view::View;
 pub use wasmpi_sdk_derive::Data;
+pub use window::{Attached, Window};
 
 mod sealed {
     /// Keeps other crates from implementing a trait whose promises `unsafe` code relies on.

@@ -15,10 +15,10 @@
 //! # Ok::<(), wasmpi_sdk::Error>(())
 //! ```
 
-use std::{any::Any, panic::Location, rc::Rc};
+use std::{any::Any, marker::PhantomData, panic::Location, rc::Rc};
 
 use crate::{
-    Failed, Owned, PersistentRequest, Request, Result,
+    Failed, Lent, Owned, PersistentRequest, Request, Result,
     operation::{Finish, Operation},
     progress::{Progress, last_status},
     wit,
@@ -59,6 +59,46 @@ pub enum Nonblocking {}
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub enum Persistent {}
+
+/// The mode of an [`Epoch`](crate::Epoch) at first: an access goes on until the epoch ends, and
+/// borrows its buffers for all of `'a`.
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// # let rank = world.rank();
+/// let window = world.window(vec![0])?;
+/// window.fence(|epoch: &Epoch<i32, mode::Deferred>| epoch.put(&7, rank, 0))?;
+/// # Ok::<(), wasmpi_sdk::Error>(())
+/// ```
+#[derive(Debug)]
+// Invariant, or a buffer that ends before the epoch would do.
+pub struct Deferred<'a>(PhantomData<&'a mut &'a ()>);
+
+/// The modes of an [`Epoch`](crate::Epoch).
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// fn mark<M>(epoch: &Epoch<u8, M>) -> M::Outcome<()>
+/// where
+///    M: mode::Accesses + mode::Holds<&'static u8>,
+/// {
+///    epoch.accumulate(&1, op::Max, 0, 0)
+/// }
+/// world.window(vec![0])?.fence(|epoch| mark(epoch).and(mark(&epoch.blocking())))?;
+/// # Ok::<(), wasmpi_sdk::Error>(())
+/// ```
+pub trait Accesses {
+    /// Whether an access has a request.
+    #[doc(hidden)]
+    const TRACKED: bool = true;
+}
+impl Accesses for Blocking {}
+impl Accesses for Nonblocking {}
+impl Accesses for Deferred<'_> {
+    const TRACKED: bool = false;
+}
 
 /// The modes of an operation that has no persistent form.
 ///
@@ -152,5 +192,18 @@ impl<B: Owned, O: 'static> Holds<B, O> for Persistent {
     ) -> Self::Outcome<R> {
         Operation::begin(owner.clone(), buffers, wit::Mode::Persistent, begin)
             .map(PersistentRequest)
+    }
+}
+
+impl<'a, B: Lent<'a>> Holds<B> for Deferred<'a> {
+    type Outcome<R: 'static> = Result<R>;
+
+    #[inline(always)]
+    fn run<R: 'static, F: Finish<R>>(
+        owner: &Rc<impl Any>,
+        buffers: B,
+        begin: impl FnOnce(&mut B, wit::Mode) -> Result<(Progress, F)>,
+    ) -> Result<R> {
+        <Blocking as Holds<B>>::run(owner, buffers, begin)
     }
 }

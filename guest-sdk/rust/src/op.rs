@@ -279,3 +279,38 @@ predefined! {
     /// ```
     MaxLocation = 0x39 for pairs;
 }
+
+/// In an [`accumulate`](crate::Epoch::accumulate), the new value: an atomic store.
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// # let rank = world.rank();
+/// let window = world.window(vec![1.5])?;
+/// assert_eq!(window.lock_all(|epoch| epoch.fetch(2.5, op::Replace, rank, 0))?, 1.5);
+/// assert_eq!(window.free()?, [2.5]);
+/// # Ok::<(), wasmpi_sdk::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Replace;
+impl crate::sealed::Sealed for Replace {}
+impl<T: Data> Predefined<T> for Replace {
+    const HANDLE: u32 = 0x3c;
+}
+
+/// In a [`fetch`](crate::Epoch::fetch), the old value: an atomic load.
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// # let world = wasmpi_sdk::world()?.duplicate()?;
+/// # let rank = world.rank();
+/// let window = world.window(vec![rank])?;
+/// assert_eq!(window.lock_all(|epoch| epoch.fetch(0, op::NoOp, 2, 0))?, 2);
+/// # Ok::<(), wasmpi_sdk::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct NoOp;
+impl crate::sealed::Sealed for NoOp {}
+impl<T: Data> Predefined<T> for NoOp {
+    const HANDLE: u32 = 0x3d;
+}

@@ -62,19 +62,11 @@ pub(crate) fn is_serving() -> bool {
 /// Answers every upcall that is due.
 #[cold]
 pub(crate) fn serve() {
-    /// To unwind through a blocking call would free buffers that the host still uses. Its peers
-    /// could never finish either.
-    struct EndJobOnPanic;
-    impl Drop for EndJobOnPanic {
-        fn drop(&mut self) {
-            end_job("a closure panicked while MPI was calling it");
-        }
-    }
-
     if SERVING.replace(true) {
-        end_job("a closure that MPI calls must not wait for or test an operation");
+        let cause = "a closure that MPI calls must not wait for or test an operation";
+        job::fail(Error::new(ErrorKind::Other, cause));
     }
-    let guard = EndJobOnPanic;
+    let guard = job::FailOnPanic("a closure panicked while MPI was calling it");
     while let Some(upcall) = wit::upcalls::next() {
         if let Err(class) = wit::upcalls::answer(answer(upcall)) {
             job::fail(Error::from_host(class));
@@ -82,10 +74,6 @@ pub(crate) fn serve() {
     }
     mem::forget(guard);
     SERVING.set(false);
-}
-
-fn end_job(cause: &str) -> ! {
-    job::fail(Error::new(ErrorKind::Other, cause))
 }
 
 fn answer(upcall: Upcall) -> i64 {
@@ -106,9 +94,7 @@ fn answer(upcall: Upcall) -> i64 {
 
 fn allocate(size: u64) -> Option<i64> {
     let size = usize::try_from(size).ok()?.checked_add(ALIGNMENT)?;
-    // Padded, because the host need not count the padding after the last item.
     let layout = Layout::from_size_align(size, ALIGNMENT).ok()?;
-    let layout = layout.pad_to_align();
     // SAFETY: the layout is not empty, and starts with aligned room for a `Layout`.
     unsafe {
         let start = std::ptr::NonNull::new(alloc::alloc(layout))?;

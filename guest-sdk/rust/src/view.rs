@@ -140,6 +140,10 @@ pub(crate) fn part<T: Data>(
 impl<B: Contiguous> Buffer for View<B> {
     type Item = B::Item;
 
+    fn items_per_copy(&self) -> i64 {
+        self.datatype.as_ref().map_or(1, Datatype::count) as i64
+    }
+
     #[inline]
     fn region(&self) -> Result<wit::Buffer> {
         let whole = self.buffer.region()?;

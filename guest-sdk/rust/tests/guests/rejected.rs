@@ -80,6 +80,38 @@ fn buffers_cannot_overlap(world: &Communicator, data: &mut [i32]) {
     let _ = world.all_reduce(&*data, &mut *data, op::Sum); // error: also borrowed
 }
 
+fn an_access_cannot_outlive_its_buffer(window: &Window<i32>) -> Result<()> {
+    window.fence(|epoch| {
+        let mut item = 0;
+        epoch.get(&mut item, 0, 0) // error: does not live long enough
+    })
+}
+
+fn a_buffer_cannot_be_read_before_its_epoch_ends(window: &Window<i32>) -> Result<i32> {
+    let mut item = 0;
+    window.fence(|epoch| {
+        epoch.get(&mut item, 0, 0)?;
+        Ok(item) // error: mutably borrowed
+    })
+}
+
+fn a_buffer_cannot_be_changed_before_its_epoch_ends(window: &Window<i32>) -> Result<()> {
+    let mut item = 0;
+    window.lock_all(|epoch| {
+        epoch.put(&item, 0, 0)?;
+        item = 1; // error: borrowed
+        Ok(())
+    })
+}
+
+fn an_access_cannot_drop_its_buffer(window: &Window<i32>) -> Result<()> {
+    window.fence(|epoch| epoch.put(vec![0], 0, 0)) // error: cannot borrow
+}
+
+fn an_epoch_cannot_be_kept(window: &Window<i32>) {
+    let _ = window.fence(|epoch| Ok(epoch)); // error: lifetime may not live long enough
+}
+
 fn only_data_is_received_in_place(world: &Communicator) {
     let _ = world.receive_value::<bool>(0, 0); // error: `bool` cannot be sent or received in place
     let _ = world.receive_vec::<char>(0, 0); // error: `char` cannot be sent or received in place

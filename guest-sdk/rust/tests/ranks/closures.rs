@@ -70,6 +70,20 @@ fn any_wait_serves_any_operation() -> Result<()> {
 }
 
 #[test]
+fn a_set_serves_closures() -> Result<()> {
+    let (world, _, size) = world();
+    let mut set = RequestSet::new();
+    for value in 0..8 {
+        let add = |a: usize, b: usize| a + b;
+        set.push(world.nonblocking().all_reduce(vec![value], vec![0], add)?);
+    }
+    for (value, result) in set {
+        assert_eq!(result?.0.1, [value * size]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_closure_lives_as_long_as_its_operation() -> Result<()> {
     let (world, _, size) = world();
     let calls = Rc::new(Cell::new(0));

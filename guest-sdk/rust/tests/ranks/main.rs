@@ -6,6 +6,7 @@ mod closures;
 mod collectives;
 mod data;
 mod requests;
+mod windows;
 
 use wasmpi_sdk::{Communicator, Error, ErrorKind};
 
