@@ -36,18 +36,21 @@ extern "C" {
 
 #include "mpi_calls.h"
 #include "mpi_extensions.h"
+#include "mpi_windows.h"
 
 /* Calls that take counts exist twice: with int, and as NAME_c with MPI_Count. */
 #define WASMPI_COUNTED(name, ...) WASMPI_CALL(name, __VA_ARGS__)
 #define WASMPI_COUNT int
 #define WASMPI_DISPLACEMENT int
 #define WASMPI_BYTES MPI_Aint
+#include "mpi_windows_counted.h"
 #include "mpi_counted.h"
 
 #define WASMPI_COUNTED(name, ...) WASMPI_CALL(name##_c, __VA_ARGS__)
 #define WASMPI_COUNT MPI_Count
 #define WASMPI_DISPLACEMENT MPI_Aint
 #define WASMPI_BYTES MPI_Count
+#include "mpi_windows_counted.h"
 #include "mpi_counted.h"
 
 #pragma clang attribute pop

@@ -26,6 +26,7 @@ mod statistics;
 mod topology;
 mod transport;
 mod upcalls;
+mod window;
 
 pub use collective::{BlockLayout, Operands, Shares, Sink, Target};
 pub use communicator::Description;
@@ -42,3 +43,4 @@ pub use request::{Manner, Progress, Quorum, Status, Step, Waiting};
 pub use statistics::{CommunicatorTraffic, Traffic};
 pub use topology::{Dimension, Edge, Graph, Neighborhood, Topology, balance};
 pub use upcalls::Upcall;
+pub use window::{Fence, Place};

@@ -17,6 +17,7 @@ use crate::statistics::Ledger;
 use crate::transport::gate::Gate;
 use crate::transport::mailbox::Mailbox;
 use crate::transport::{Arrival, Packet};
+use crate::window::{Door, Sites};
 
 /// Which ranks run where. World ranks are numbered node by node.
 #[derive(Clone, Debug)]
@@ -117,6 +118,7 @@ pub(crate) struct Endpoint {
     pub(crate) mailbox: Mailbox<Packet>,
     pub(crate) account: CachePadded<Account>,
     pub(crate) gate: Gate,
+    pub(crate) door: Door,
     /// The messages that the rank had not received when it ended.
     pub(crate) unreceived: Mutex<Vec<Arrival>>,
 }
@@ -133,6 +135,7 @@ pub struct Node {
     pub(crate) process_sets: Vec<ProcessSet>,
     pub(crate) versions: Versions,
     pub(crate) rosters: Rosters,
+    pub(crate) sites: Sites,
     pub(crate) barriers: BarrierLedger,
     pub(crate) ledger: Ledger,
     pub(crate) remote: OnceLock<Remote>,
@@ -152,6 +155,7 @@ impl Node {
             mailbox: Mailbox::new(slots, arena_bytes),
             account: CachePadded::new(Account::new(config.memory_share)),
             gate: Gate::default(),
+            door: Door::new(),
             unreceived: Mutex::default(),
         };
         let mut machines = vec![Representation::WASM32; config.placement.world_size() as usize];
@@ -176,6 +180,7 @@ impl Node {
             applications,
             versions: Versions::default(),
             rosters: Rosters::default(),
+            sites: Sites::default(),
             barriers: BarrierLedger::default(),
             ledger: Ledger::default(),
             remote: OnceLock::new(),

@@ -68,6 +68,20 @@ operations! {
     CreateDistributed "MPI_Dist_graph_create",
     CreateStencil "MPIX_Cart_to_graph",
     Publish "MPIX_Session_publish_pset",
+    CreateWindow "MPI_Win_create",
+    FreeWindow "MPI_Win_free",
+    Fence "MPI_Win_fence",
+    StartEpoch "MPI_Win_start",
+    CompleteEpoch "MPI_Win_complete",
+    WaitForOrigins "MPI_Win_wait",
+    Lock "MPI_Win_lock",
+    LockAll "MPI_Win_lock_all",
+    Unlock "MPI_Win_unlock",
+    Flush "MPI_Win_flush",
+    Put "MPI_Put",
+    Get "MPI_Get",
+    Accumulate "MPI_Accumulate",
+    GetAccumulate "MPI_Get_accumulate",
 }
 
 impl Operation {
@@ -76,8 +90,11 @@ impl Operation {
         let name = Self::ALL[self as usize].1;
         let (prefix, stem) = name.split_once('_').expect("every name has a prefix");
         match (mode, self) {
-            (Mode::Blocking, _) | (_, Self::Generalized) => name.to_owned(),
+            (Mode::Blocking, _) | (_, Self::Generalized | Self::FreeWindow) => name.to_owned(),
             (Mode::Nonblocking, Self::Duplicate) => "MPI_Comm_idup".to_owned(),
+            (_, Self::Put | Self::Get | Self::Accumulate | Self::GetAccumulate) => {
+                format!("{prefix}_R{}", stem.to_lowercase())
+            }
             (Mode::Nonblocking, _) => format!("{prefix}_I{}", stem.to_lowercase()),
             (Mode::Persistent, _) => format!("{name}_init"),
         }

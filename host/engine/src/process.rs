@@ -11,6 +11,7 @@ use crate::node::{Endpoint, Node};
 use crate::staging::{STAGED_ADDRESSES, Staging};
 use crate::transport::Lease;
 use crate::upcalls::Upcalls;
+use crate::window::Exposed;
 
 pub(crate) struct Process {
     pub(crate) node: &'static Node,
@@ -20,6 +21,7 @@ pub(crate) struct Process {
     pub(crate) staging: RefCell<Staging>,
     pub(crate) meetings: RefCell<Meetings>,
     pub(crate) upcalls: Upcalls,
+    pub(crate) exposed: Exposed,
     /// The request whose task is being polled.
     pub(crate) running: Cell<u32>,
     /// The leases that it has handed out during this poll.
@@ -40,6 +42,7 @@ impl Process {
             staging: RefCell::default(),
             meetings: RefCell::default(),
             upcalls: Upcalls::default(),
+            exposed: Exposed::default(),
             running: Cell::new(0),
             new_leases: Cell::new(0),
             congested: Cell::new(false),

@@ -21,6 +21,7 @@ use crate::request::{Goal, REQUESTS, Request, Status};
 use crate::sessions::{SESSIONS, Session, World};
 use crate::transport::mailbox::Reader;
 use crate::transport::{Arrival, Attachment, Envelope, Lane, Packet};
+use crate::window::{WINDOWS, Window};
 
 /// The packets served in one go, so that a flood cannot keep a rank inside one call.
 pub(crate) const PACKETS_PER_VISIT: usize = 1024;
@@ -58,6 +59,7 @@ pub struct Rank {
     pub(crate) datatypes: Table<OwnedDatatype>,
     pub(crate) messages: Table<TakenMessage>,
     pub(crate) receipts: Table<Receipt>,
+    pub(crate) windows: Table<Rc<Window>>,
     pub(crate) published: Published,
     occurrences: FxHashMap<u64, u64>,
     occurrences_charge: Charge,
@@ -107,6 +109,7 @@ impl Rank {
             datatypes: Table::new(&DATATYPES, account),
             messages: Table::new(&MESSAGES, account),
             receipts: Table::new(&RECEIPTS, account),
+            windows: Table::new(&WINDOWS, account),
             published: Published::new(account),
             occurrences: FxHashMap::default(),
             occurrences_charge: account.open(),
@@ -213,6 +216,7 @@ impl Rank {
             Lane::RETURNED => self.finish_part(packet.envelope.tag),
             Lane::FETCHED => self.accept_fetched(packet),
             Lane::WITHDRAWN => self.accept_withdrawn(packet.envelope.tag),
+            Lane::WINDOW => self.accept_signal(packet, payload),
             Lane::HELP => {
                 if let Some(Attachment::Help(copy)) = packet.attachment.as_deref() {
                     copy.help();

@@ -14,6 +14,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use queries::Description;
+pub(crate) use queries::NAME_CHARACTERS;
 pub(crate) use roster::{Encodings, Roster, Rosters, Shape};
 use wasmpi_marshal::{Buffer, Codec, Delivery, Representation, Source};
 

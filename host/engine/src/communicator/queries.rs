@@ -10,7 +10,7 @@ use crate::rank::Rank;
 use crate::sessions::World;
 
 /// `MPI_MAX_OBJECT_NAME`
-const NAME_CHARACTERS: usize = 128;
+pub(crate) const NAME_CHARACTERS: usize = 128;
 
 /// What never changes about a communicator; `communicators.wit` describes the fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -64,7 +64,14 @@ impl Rank {
     /// they cost nothing.
     pub fn resume(&mut self) -> Option<Progress> {
         let progress = self.pursue_goal();
-        if self.is_exposed != (self.fetching > 0 && progress.is_none()) {
+        self.set_waiting(progress.is_none());
+        progress
+    }
+
+    /// Says whether the guest is held in a call. Only then may other threads write its memory.
+    #[inline]
+    pub fn set_waiting(&mut self, waiting: bool) {
+        if self.is_exposed != (waiting && (self.fetching > 0 || self.has_windows())) {
             self.is_exposed = !self.is_exposed;
             let gate = &self.process.endpoint.gate;
             if self.is_exposed {
@@ -73,7 +80,6 @@ impl Rank {
                 gate.close()
             }
         }
-        progress
     }
 
     #[inline]

@@ -70,6 +70,7 @@ pub(crate) enum Made {
     Nothing,
     Communicator(Option<Rc<Communicator>>),
     Receipt(Receipt),
+    Window(Rc<crate::window::Window>),
     Published(Box<(ProcessSet, u32)>),
 }
 
@@ -208,6 +209,7 @@ impl Rank {
             Made::Nothing => Ok(0),
             Made::Communicator(None) => Ok(crate::abi::COMM_NULL),
             Made::Communicator(Some(communicator)) => self.communicators.insert(communicator),
+            Made::Window(window) => self.windows.insert(window),
             Made::Receipt(receipt) => self.receipts.insert(receipt),
             Made::Published(published) => self.list_published(published.0).map(|()| published.1),
         }

@@ -40,6 +40,8 @@ impl Purpose {
             } else {
                 format!("tag {}", self.tag)
             });
+        } else if let Some(role) = self.operation.role_of_peer().filter(|_| self.peer >= 0) {
+            parts.push(format!("{role} {}", self.peer));
         } else if self.peer >= 0 {
             parts.push(format!("root {}", self.peer));
         }
@@ -48,7 +50,10 @@ impl Purpose {
                 .as_ref()
                 .map(|communicator| communicator.name()),
         );
+        // A lock is held by some third rank.
+        let role = self.operation.role_of_peer();
         let peer = direction
+            .or(role.filter(|_| self.operation != Operation::Lock))
             .and(self.communicator.as_ref())
             .zip(u32::try_from(self.peer).ok());
         Waiting {

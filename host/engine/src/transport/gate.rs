@@ -3,10 +3,8 @@
 //! At any other time the guest may be in a WASI call, for which Wasmtime validates strings in place
 //! before it copies them.
 
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-
-use crossbeam_utils::Backoff;
+use super::sync::Ordering::{Acquire, Relaxed, Release};
+use super::sync::{AtomicU32, spin_until};
 
 const OPEN: u32 = 1 << 31;
 
@@ -25,16 +23,19 @@ impl Gate {
 
     /// For the rank. Returns once no writer is inside.
     pub(crate) fn close(&self) {
-        self.0.fetch_and(!OPEN, Relaxed);
-        let backoff = Backoff::new();
-        while self.0.load(Acquire) != 0 {
-            backoff.snooze();
+        if self.0.fetch_and(!OPEN, Acquire) != OPEN {
+            spin_until(|| self.0.load(Acquire) == 0);
         }
+    }
+
+    /// Only a hint: it may have changed by the time this returns.
+    pub(crate) fn is_open(&self) -> bool {
+        self.0.load(Relaxed) & OPEN != 0
     }
 
     /// For a writer, which must not wait for the rank while it is inside.
     pub(crate) fn enter(&self) -> Option<Inside<'_>> {
-        let entered = self.0.try_update(Acquire, Relaxed, |state| {
+        let entered = self.0.fetch_update(Acquire, Relaxed, |state| {
             (state & OPEN != 0).then_some(state + 1)
         });
         entered.ok().map(|_| Inside(self))

@@ -9,7 +9,7 @@ mod loom_tests;
 pub(crate) mod mailbox;
 mod packet;
 mod shared_copy;
-mod sync;
+pub(crate) mod sync;
 
 use std::sync::Arc;
 
@@ -21,6 +21,7 @@ use wasmpi_marshal::{Buffer, Codec, Delivery, Representation, Source};
 
 use crate::account::Charge;
 use crate::error::Result;
+use crate::node::Endpoint;
 use crate::process::Process;
 
 /// The longest data that a standard send within a node copies instead of lending. Programs lean on
@@ -139,13 +140,26 @@ impl Process {
         }) else {
             return codec.deliver(parcel.data.source(), representation, to);
         };
+        lender.share_copy(&parcel.data, representation, codec, to)
+    }
+}
+
+impl Endpoint {
+    /// Copies into the caller's own memory, and invites this other rank to do a share.
+    pub(crate) fn share_copy(
+        &self,
+        from: &Buffer,
+        representation: Representation,
+        codec: Codec,
+        to: &Buffer,
+    ) -> Delivery {
         let help = Arc::new(Attachment::Help(SharedCopy::new(
-            parcel.data.clone(),
+            from.clone(),
             representation,
             to.clone(),
             codec,
         )));
-        lender.mailbox.push(Packet {
+        self.mailbox.push(Packet {
             envelope: Envelope::control(Lane::HELP, 0),
             attachment: Some(help.clone()),
         });

@@ -26,6 +26,8 @@ impl Lane {
     pub(crate) const FETCHED: Self = Self(2);
     /// An invitation to share a long copy.
     pub(crate) const HELP: Self = Self(3);
+    /// Between the members of a window.
+    pub(crate) const WINDOW: Self = Self(4);
     /// Another node has forgotten the message of the send in the tag.
     pub(crate) const WITHDRAWN: Self = Self(15);
     /// From here up, the steps of a collective.
@@ -34,7 +36,7 @@ impl Lane {
     /// Whether another node may send on it.
     #[inline]
     pub(crate) fn crosses_nodes(self) -> bool {
-        self == Self::MESSAGE || self.0 >= Self::COLLECTIVE.0
+        self == Self::MESSAGE || self == Self::WINDOW || self.0 >= Self::COLLECTIVE.0
     }
 }
 
@@ -87,6 +89,7 @@ pub(crate) enum Attachment {
     Landing(Landing),
     Bundle(Box<Bundle>),
     Help(SharedCopy),
+    Access(crate::window::Queued),
 }
 
 /// Data that receivers read where it lies.

@@ -55,6 +55,9 @@ pub(crate) struct SpinLock<T> {
     value: UnsafeCell<T>,
 }
 
+// SAFETY: only the thread that holds the lock reaches the value.
+unsafe impl<T: Send> Sync for SpinLock<T> {}
+
 impl<T> SpinLock<T> {
     pub(crate) fn new(value: T) -> Self {
         Self {

@@ -7,6 +7,7 @@ mod datatypes;
 mod job;
 mod messages;
 mod wait;
+mod windows;
 
 use wasmpi_engine::{Mode, Region, Status};
 use wasmtime::component::{HasSelf, Linker};
@@ -51,6 +52,17 @@ mod bindings {
             "wasmpi:mpi/collectives": async | store | trappable,
             "wasmpi:mpi/dynamic-collectives.take-receipt": store,
             "wasmpi:mpi/dynamic-collectives": async | store | trappable,
+            "wasmpi:mpi/windows.create": async | store | trappable,
+            "wasmpi:mpi/windows.create-dynamic": async | store | trappable,
+            "wasmpi:mpi/windows.free": async | store | trappable,
+            "wasmpi:mpi/windows.fence": async | store | trappable,
+            "wasmpi:mpi/windows.start": async | store | trappable,
+            "wasmpi:mpi/windows.complete": async | store | trappable,
+            "wasmpi:mpi/windows.wait": async | store | trappable,
+            "wasmpi:mpi/windows.lock": async | store | trappable,
+            "wasmpi:mpi/windows.unlock": async | store | trappable,
+            "wasmpi:mpi/windows.flush": async | store | trappable,
+            "wasmpi:mpi/windows.sync": async | store | trappable,
             default: store,
         },
     });

@@ -1,0 +1,390 @@
+//! The calls that access a window: their checks, and the choice of a route.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use wasmpi_marshal::{Buffer, Datatype, Operator, Reduction, Representation};
+
+use super::Window;
+use super::action::{Action, Operand, operator};
+use super::site::Reach;
+use super::unfinished::Stage;
+use crate::abi::PROC_NULL;
+use crate::datatypes::Region;
+use crate::error::{Result, count, error, require};
+use crate::operation::{Mode, Operation};
+use crate::rank::Rank;
+use crate::request::{Progress, Status, Step};
+
+/// Items in a target's window; `windows.wit` describes the fields.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Place {
+    pub displacement: i64,
+    pub count: i64,
+    pub datatype: u32,
+}
+
+/// An access whose arguments have been checked, apart from its target.
+pub(super) struct Access {
+    pub(super) action: Action,
+    pub(super) data: Buffer,
+    pub(super) representation: Representation,
+    /// Where what the window held goes.
+    pub(super) result: Buffer,
+    pub(super) reach: Reach,
+    /// The request that tracks it.
+    pub(super) request: Option<u32>,
+}
+
+impl Access {
+    #[inline]
+    pub(super) fn operand(&self) -> Operand<'_> {
+        Operand {
+            bytes: self.data.source(),
+            representation: self.representation,
+        }
+    }
+}
+
+impl Action {
+    fn operation(self) -> Operation {
+        match self {
+            Self::Put => Operation::Put,
+            Self::Get => Operation::Get,
+            Self::Accumulate(_) => Operation::Accumulate,
+            Self::FetchAccumulate(_) | Self::CompareAndSwap => Operation::GetAccumulate,
+        }
+    }
+}
+
+/// No data, for an access that sends none or fetches none.
+const NOTHING: Option<Region> = None;
+
+impl Rank {
+    /// `windows.put`
+    #[inline]
+    pub fn put(
+        &mut self,
+        data: Region,
+        target: i32,
+        place: Place,
+        window: u32,
+        tracked: bool,
+    ) -> Result<Step> {
+        self.access(
+            Action::Put,
+            [Some(data), NOTHING],
+            target,
+            place,
+            window,
+            tracked,
+        )
+    }
+
+    /// `windows.get`
+    #[inline]
+    pub fn get(
+        &mut self,
+        data: Region,
+        target: i32,
+        place: Place,
+        window: u32,
+        tracked: bool,
+    ) -> Result<Step> {
+        self.access(
+            Action::Get,
+            [NOTHING, Some(data)],
+            target,
+            place,
+            window,
+            tracked,
+        )
+    }
+
+    /// `windows.accumulate` or, with a buffer for what was there before, `windows.fetch-accumulate`
+    #[inline]
+    pub fn accumulate(
+        &mut self,
+        (data, previous): (Region, Option<Region>),
+        target: i32,
+        place: Place,
+        handle: u32,
+        window: u32,
+        tracked: bool,
+    ) -> Result<Step> {
+        let operator = operator(handle)?;
+        let datatype = self.committed(place.datatype)?;
+        Reduction::new(operator, datatype, Representation::WASM32)?;
+        if !matches!(operator, Operator::Replace | Operator::NoOp)
+            && data.datatype != place.datatype
+        {
+            require_same_unit(self.committed(data.datatype)?, datatype)?;
+        }
+        let action = match (previous, operator) {
+            (Some(_), _) => Action::FetchAccumulate(handle),
+            (None, Operator::NoOp) => {
+                return Err(error!(OP, "MPI_NO_OP is only for calls that also fetch"));
+            }
+            (None, _) => Action::Accumulate(handle),
+        };
+        let data = (operator != Operator::NoOp).then_some(data);
+        self.access(action, [data, previous], target, place, window, tracked)
+    }
+
+    /// `windows.compare-and-swap`
+    pub fn compare_and_swap(
+        &mut self,
+        [data, expected, previous]: [i64; 3],
+        datatype: u32,
+        target: i32,
+        displacement: i64,
+        window: u32,
+        tracked: bool,
+    ) -> Result<Step> {
+        let window = self.enter_window(window)?;
+        let item = self.committed(datatype)?;
+        let takes = |operator| Reduction::new(operator, item, Representation::WASM32).is_ok();
+        require!(
+            item.handle().is_some() && (takes(Operator::BitAnd) || takes(Operator::LogicalAnd)),
+            TYPE,
+            "only a predefined integer, logical or byte datatype can be compared, not {}",
+            item.name()
+        );
+        let action = Action::CompareAndSwap;
+        if target == PROC_NULL {
+            return self.skip_access(&window, action, tracked);
+        }
+        let (both, result) = (
+            Buffer::scratch(2, item),
+            self.process.buffer(previous, 1, item)?,
+        );
+        for (offset, address) in [(0, data), (result.len(), expected)] {
+            both.write(offset, self.process.buffer(address, 1, item)?.source());
+        }
+        let (data, representation) = window.communicator.outgoing(both)?;
+        let reach = Reach {
+            displacement,
+            count: 1,
+            datatype: item.clone(),
+        };
+        let access = Access {
+            action,
+            data,
+            representation,
+            result,
+            reach,
+            request: None,
+        };
+        self.start_access(window, access, target, tracked)
+    }
+
+    /// `windows.put-all`
+    pub fn put_all(
+        &mut self,
+        data: Region,
+        targets: u32,
+        place: Place,
+        window: u32,
+    ) -> Result<Step> {
+        let window = self.enter_window(window)?;
+        let access = self.check_access(&window, Action::Put, [Some(data), NOTHING], place)?;
+        let (mut local, mut remote) = (Vec::new(), FxHashMap::<u32, Vec<u32>>::default());
+        for target in window.members(self.group(targets)?.0)?.iter() {
+            window.admit(target as i32)?;
+            match window.segment(target) {
+                _ if access.reach.bytes() == 0 => {}
+                Some(segment) => local.push(segment.locate(&access.reach).map(|_| segment)?),
+                None => {
+                    let site = window.communicator.roster.site_of(target);
+                    remote.entry(site).or_default().push(target);
+                }
+            }
+        }
+        for targets in remote.values() {
+            window.issue_remotely(&access, targets[0], &targets[1..])?;
+        }
+        for segment in local {
+            window.issue_locally(&access, segment)?;
+        }
+        self.throttle(window, Action::Put, None)
+    }
+
+    /// `windows.get-all`
+    pub fn get_all(
+        &mut self,
+        first: Region,
+        targets: u32,
+        place: Place,
+        window: u32,
+    ) -> Result<Step> {
+        let window = self.enter_window(window)?;
+        let targets = window.members(self.group(targets)?.0)?;
+        let each = count(first.count)?;
+        let blocks = self.buffer(Region {
+            count: first.count.saturating_mul(targets.len().into()),
+            ..first
+        })?;
+        if targets.len() == 0 {
+            return Ok(Step::Return(self.done(Status::EMPTY)));
+        }
+        let mut access = self.check_access(&window, Action::Get, [NOTHING, Some(first)], place)?;
+        for target in targets.iter() {
+            window.admit(target as i32)?;
+            if let Some(segment) = window.segment(target).filter(|_| access.reach.bytes() > 0) {
+                segment.locate(&access.reach)?;
+            }
+        }
+        for (block, target) in (0..).zip(targets.iter()) {
+            access.result = blocks.items(block * each, each);
+            window.issue(&access, target)?;
+        }
+        self.throttle(window, Action::Get, None)
+    }
+
+    fn access(
+        &mut self,
+        action: Action,
+        buffers: [Option<Region>; 2],
+        target: i32,
+        place: Place,
+        window: u32,
+        tracked: bool,
+    ) -> Result<Step> {
+        let window = self.enter_window(window)?;
+        if target == PROC_NULL {
+            return self.skip_access(&window, action, tracked);
+        }
+        let access = self.check_access(&window, action, buffers, place)?;
+        self.start_access(window, access, target, tracked)
+    }
+
+    fn skip_access(&mut self, window: &Window, action: Action, tracked: bool) -> Result<Step> {
+        if !tracked {
+            return Ok(Step::Return(self.done(Status::EMPTY)));
+        }
+        let purpose = window.purpose(action.operation(), Mode::Nonblocking, None);
+        Ok(Step::Return(Progress::pending(self.add_request(purpose)?)))
+    }
+
+    #[inline]
+    fn start_access(
+        &mut self,
+        window: Rc<Window>,
+        mut access: Access,
+        target: i32,
+        tracked: bool,
+    ) -> Result<Step> {
+        let (action, target) = (access.action, window.admit(target)?);
+        if !tracked {
+            window.issue(&access, target)?;
+            return self.throttle(window, action, Some(target));
+        }
+        let purpose = window.purpose(action.operation(), Mode::Nonblocking, Some(target));
+        let request = self.add_request(purpose)?;
+        access.request = Some(request);
+        let is_unfinished =
+            (window.issue(&access, target)).inspect_err(|_| self.requests.discard(request))?;
+        self.request(request).parts = is_unfinished.into();
+        Ok(Step::Return(Progress::pending(request)))
+    }
+
+    #[inline]
+    fn check_access(
+        &self,
+        window: &Window,
+        action: Action,
+        [data, result]: [Option<Region>; 2],
+        place: Place,
+    ) -> Result<Access> {
+        let buffer = |region: Option<Region>| {
+            region.map_or(Ok(Buffer::empty()), |region| self.buffer(region))
+        };
+        let (data, result, codec) = (buffer(data)?, buffer(result)?, window.communicator.codec);
+        let reach = Reach {
+            displacement: place.displacement,
+            count: count(place.count)?,
+            datatype: self.committed(place.datatype)?.clone(),
+        };
+        // Between unlike ranks, the length of packed data is known only when it is delivered.
+        let is_unmeasured = |buffer: &Buffer| {
+            codec.is_heterogeneous()
+                && (buffer.datatype().is_packed() || reach.datatype.is_packed())
+        };
+        require!(
+            data.len() as u64 <= reach.bytes() || is_unmeasured(&data),
+            TRUNCATE,
+            "the origin's {} bytes do not fit the target's count and datatype, which hold {}",
+            data.len(),
+            reach.bytes()
+        );
+        require!(
+            !action.fetches() || reach.bytes() <= result.len() as u64 || is_unmeasured(&result),
+            TRUNCATE,
+            "the target's {} bytes do not fit the origin's count and datatype, which hold {}",
+            reach.bytes(),
+            result.len()
+        );
+        let (data, representation) = window.communicator.outgoing(data)?;
+        Ok(Access {
+            action,
+            data,
+            representation,
+            result,
+            reach,
+            request: None,
+        })
+    }
+
+    /// Ends an access that has no request. An origin that is far ahead of its targets is sent to
+    /// wait for them, so that an epoch of any length takes bounded memory.
+    #[inline]
+    fn throttle(
+        &mut self,
+        window: Rc<Window>,
+        action: Action,
+        target: Option<u32>,
+    ) -> Result<Step> {
+        if !window.unfinished.borrow().is_full() {
+            return Ok(Step::Return(self.done(Status::EMPTY)));
+        }
+        let purpose = window.purpose(action.operation(), Mode::Blocking, target);
+        let request = self.add_request(purpose)?;
+        self.follow(request, window, |window| {
+            window.reach_stage(None, Stage::Answered)
+        });
+        Ok(Step::Return(Progress::upcall(request)))
+    }
+}
+
+fn require_same_unit(origin: &Datatype, target: &Datatype) -> Result<()> {
+    let unit = |datatype: &Datatype| datatype.unit().and_then(Datatype::handle);
+    require!(
+        unit(origin) == unit(target) || origin.size() == 0 || target.size() == 0,
+        TYPE,
+        "the origin's datatype is {} and the target's is {}, but both must be made of one predefined type",
+        origin.name(),
+        target.name()
+    );
+    Ok(())
+}
+
+impl Window {
+    /// The member that is `target`, if the caller's epoch lets it be accessed.
+    #[inline]
+    fn admit(&self, target: i32) -> Result<u32> {
+        let target = self.member(target)?;
+        self.epochs.borrow_mut().admit(target)?;
+        Ok(target)
+    }
+
+    /// Starts an access, and says whether its target has yet to answer it.
+    #[inline]
+    fn issue(&self, access: &Access, target: u32) -> Result<bool> {
+        match self.segment(target) {
+            _ if access.reach.bytes() == 0 => Ok(false),
+            Some(segment) => self.issue_locally(access, segment),
+            None => self.issue_remotely(access, target, &[]).map(|()| true),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! When another rank may touch a rank's windows.
+//!
+//! A rank that has windows opens its gate while it waits, and an origin then writes for itself. A
+//! write that finds the gate closed is queued in the rank's mailbox. Nobody goes ahead of a queued
+//! write, so it counts as complete at once.
+
+use crate::transport::gate::Gate;
+use crate::transport::sync::{AtomicU32, Ordering, SpinLock};
+
+pub(crate) struct Door {
+    /// Held for each access that must be atomic.
+    turn: SpinLock<()>,
+    /// How many accesses have been queued, and how many of them applied. Both wrap.
+    queued: AtomicU32,
+    applied: AtomicU32,
+}
+
+impl Door {
+    pub(crate) fn new() -> Self {
+        Self {
+            turn: SpinLock::new(()),
+            queued: AtomicU32::new(0),
+            applied: AtomicU32::new(0),
+        }
+    }
+
+    /// Does `write` while the rank is held in its call, unless it is running or has accesses to
+    /// apply first.
+    #[inline]
+    pub(super) fn claim<R>(&self, gate: &Gate, write: impl FnOnce() -> R) -> Option<R> {
+        let _inside = self.is_settled().then(|| gate.enter())??;
+        Some(write())
+    }
+
+    /// For the rank itself, or an origin that has claimed it.
+    #[inline]
+    pub(super) fn atomically<R>(&self, access: impl FnOnce() -> R) -> R {
+        self.turn.with(|()| access())
+    }
+
+    /// Comes before the access goes into the mailbox.
+    #[inline]
+    pub(super) fn count_queued(&self) {
+        self.queued.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Only the rank itself calls it.
+    #[inline]
+    pub(super) fn count_applied(&self) {
+        let applied = self.applied.load(Ordering::Relaxed).wrapping_add(1);
+        self.applied.store(applied, Ordering::Release);
+    }
+
+    #[inline]
+    pub(super) fn queued(&self) -> u32 {
+        self.queued.load(Ordering::Relaxed)
+    }
+
+    /// Whether every access that was in the mailbox when `queued` was read has been applied.
+    #[inline]
+    pub(super) fn has_applied(&self, queued: u32) -> bool {
+        self.applied.load(Ordering::Acquire).wrapping_sub(queued) as i32 >= 0
+    }
+
+    /// Whether the rank's windows hold every access that has been completed.
+    #[inline]
+    pub(super) fn is_settled(&self) -> bool {
+        self.has_applied(self.queued())
+    }
+
+    /// Whether more than `accesses` wait to be applied.
+    #[inline]
+    pub(super) fn is_behind_by(&self, accesses: u32) -> bool {
+        !self.has_applied(self.queued().wrapping_sub(accesses))
+    }
+}
+
+#[cfg(all(test, loom))]
+#[allow(unsafe_code)]
+mod loom_tests {
+    use loom::thread;
+
+    use super::Door;
+    use crate::transport::gate::Gate;
+    use crate::transport::mailbox::Mailbox;
+    use crate::transport::sync::UnsafeCell;
+
+    struct Target {
+        door: Door,
+        gate: Gate,
+        mailbox: Mailbox<u8>,
+        memory: UnsafeCell<Vec<u8>>,
+    }
+
+    // SAFETY: this is what the tests check; loom fails them on any unordered access.
+    unsafe impl Sync for Target {}
+
+    impl Target {
+        fn accumulate(&self, value: u8) {
+            self.door.atomically(|| self.write(value));
+        }
+
+        fn claim(&self, value: u8) -> bool {
+            self.door
+                .claim(&self.gate, || self.accumulate(value))
+                .is_some()
+        }
+
+        fn write(&self, value: u8) -> Vec<u8> {
+            // SAFETY: as above.
+            self.memory.with_mut(|memory| unsafe {
+                (*memory).push(value);
+                (*memory).clone()
+            })
+        }
+    }
+
+    fn model(test: impl Fn(&'static Target) + Sync + Send + 'static) {
+        let mut builder = loom::model::Builder::new();
+        builder.preemption_bound = Some(2);
+        builder.check(move || {
+            test(Box::leak(Box::new(Target {
+                door: Door::new(),
+                gate: Gate::default(),
+                mailbox: Mailbox::new(2, 128),
+                memory: UnsafeCell::new(Vec::new()),
+            })));
+        });
+    }
+
+    #[test]
+    fn loom_claimants_write_one_at_a_time_and_only_while_the_rank_waits() {
+        model(|target| {
+            let writers = [1, 2].map(|value| thread::spawn(move || target.claim(value)));
+            target.write(0);
+            target.gate.open();
+            target.accumulate(5);
+            target.gate.close();
+            target.write(3);
+            let claims = writers.map(|writer| usize::from(writer.join().unwrap()));
+            let written = target.write(4);
+            assert_eq!(written.len(), 4 + claims[0] + claims[1]);
+            assert!(written.starts_with(&[0]) && written.ends_with(&[3, 4]));
+        });
+    }
+
+    #[test]
+    fn loom_a_claim_never_overtakes_a_queued_write() {
+        model(|target| {
+            let mut reader = target.mailbox.reader();
+            let origin = thread::spawn(move || {
+                for value in [1, 2] {
+                    if !target.claim(value) {
+                        target.door.count_queued();
+                        target.mailbox.push(value);
+                    }
+                }
+            });
+            let mut serve = || {
+                while reader.pop(|value, _| target.accumulate(value)) {
+                    target.door.count_applied();
+                }
+            };
+            target.gate.open();
+            serve();
+            origin.join().unwrap();
+            target.gate.close();
+            serve();
+            assert!(target.door.is_settled());
+            assert_eq!(target.write(3), [1, 2, 3]);
+        });
+    }
+}
