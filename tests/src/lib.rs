@@ -83,3 +83,20 @@ pub fn tool(name: &str) -> PathBuf {
     );
     path
 }
+
+/// The `mpiexec` of the MPICH in `prefix`, held to this machine, whose library also serves as the
+/// site's MPI.
+pub fn mpiexec_in(prefix: &Path) -> Command {
+    let mut mpiexec = Command::new(prefix.join("bin/mpiexec"));
+    mpiexec.args(["-launcher", "fork", "-localhost", "127.0.0.1"]);
+    mpiexec.envs(site_mpi_in(prefix));
+    mpiexec
+}
+
+/// The variables that make `--transport mpi` use the MPICH in `prefix`, over shared memory.
+pub fn site_mpi_in(prefix: &Path) -> [(&'static str, PathBuf); 2] {
+    [
+        ("WASMPI_MPI_LIBRARY", prefix.join("lib/libmpi_abi.so.1")),
+        ("UCX_TLS", "sm,self".into()),
+    ]
+}

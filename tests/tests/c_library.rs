@@ -47,7 +47,7 @@ fn a_fatal_error_names_the_call_the_cause_and_the_line() {
         ("bad-extension", "MPIX_Bcast_dyn", "41"),
         ("no-buffer", "MPI_Bsend", "MPI_Buffer_attach"),
         ("latin-1", "MPI_Pack_external_size", r"d\xe9j\xe0"),
-        ("truncated", "MPI_Waitall", "MPI_ERR_TRUNCATE"),
+        ("truncated", "MPI_Waitall", "8 bytes does not fit"),
         (
             "barrier-after-finalize",
             "MPI_Barrier",

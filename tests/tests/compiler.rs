@@ -42,7 +42,7 @@ fn the_heap_matches_its_model_and_catches_a_double_free() {
 fn posix_calls_outside_wasi_work() {
     let project = Project::with(&[]);
     for program in built_by_each(&project, "posix.c") {
-        let job = run(1, program).options(["--env", "NAME=value"]);
+        let job = run(2, program).options(["--env", "NAME=value"]);
         let finished = job.arg("an argument").finish();
         finished.assert_ok();
         finished.assert_stdout_has("1 construction, 1.25, exit handler");

@@ -26,6 +26,9 @@ pub(crate) fn run() -> Result<()> {
     let binary = shell::target_directory().join(format!("s390x/{TARGET}/debug/wasmpi"));
     let command = format!("qemu-s390x -L /usr/s390x-linux-gnu {}", binary.display());
     shell::cargo("test --locked --workspace --test heterogeneous")
+        .env("WASMPI_TEST_COMMAND", &command)
+        .run()?;
+    shell::cargo("test --locked --workspace --test cluster any_mix_of_hosts")
         .env("WASMPI_TEST_COMMAND", command)
         .run()
 }

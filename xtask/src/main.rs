@@ -25,6 +25,9 @@ enum Task {
         /// Run those for a big-endian host instead, on s390x under QEMU
         #[arg(long)]
         big_endian: bool,
+        /// Run the end-to-end tests of MPI instead, with their ranks spread over K nodes
+        #[arg(long, value_name = "K", conflicts_with = "big_endian")]
+        nodes: Option<u32>,
     },
     /// Check formatting and warnings, in every language
     Lint,
@@ -36,8 +39,10 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Setup => setup::everything(),
         Task::Demo => demo(),
-        Task::Test { big_endian: false } => test::run(),
-        Task::Test { big_endian: true } => big_endian::run(),
+        Task::Test {
+            big_endian: true, ..
+        } => big_endian::run(),
+        Task::Test { nodes, .. } => nodes.map_or_else(test::run, test::spread),
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(options),
     }

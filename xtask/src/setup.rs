@@ -17,6 +17,12 @@ use crate::shell::{self, Run};
 const TEST_PACKAGES: &[&str] = &[
     "cmake",
     "make",
+    // Clusters: a real Slurm, and hosts made of network namespaces.
+    "slurmctld",
+    "slurmd",
+    "slurm-client",
+    "munge",
+    "iproute2",
     // The alternative C toolchain.
     "clang-19",
     "lld-19",

@@ -34,6 +34,8 @@ pub enum StartError {
     Interface { wanted: String, known: String },
     #[error("the job spans several hosts, but this one has no address besides loopback")]
     NoAddress,
+    #[error("node {0} has no address to be reached at")]
+    Unreachable(usize),
     #[error("cannot link to {peer}: {refusal}")]
     Refused { peer: String, refusal: Refusal },
     #[error("{missing} within {waited:?}")]

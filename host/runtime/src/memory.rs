@@ -105,15 +105,17 @@ unsafe impl MemoryCreator for Allocator {
             format!("cannot reserve 4 GiB of addresses for its memory (see ulimit -v): {error}")
         };
         let reservation = Reservation::new(HUGE_PAGE + capacity + guard).map_err(refused)?;
-        // At least a page stays inaccessible in front.
-        let base = (reservation.start + 1).next_multiple_of(HUGE_PAGE);
+        // Half-way into a huge page, the top of a guest's stack and the data above it share a page
+        // table. At least a page stays inaccessible in front.
+        let base =
+            (reservation.start + HUGE_PAGE / 2 + 1).next_multiple_of(HUGE_PAGE) - HUGE_PAGE / 2;
         let pointer =
             NonNull::new(reservation.pointer(&(base..base))).ok_or("a memory at address 0")?;
         // SAFETY: it is empty, and the reservation is never unmapped.
         let shared = Box::leak(Box::new(unsafe { LinearMemory::new(pointer, 0) }));
         let huge_from = self
             .huge_pages
-            .then(|| (minimum.min(SPARSE_START) + 1).next_multiple_of(HUGE_PAGE));
+            .then(|| (base + minimum.min(SPARSE_START)).next_multiple_of(HUGE_PAGE) - base);
         let mut memory = GuestMemory {
             reservation,
             base,

@@ -88,7 +88,8 @@ impl Plan {
 
     /// The number of ranks on all nodes.
     pub fn world_size(&self) -> u32 {
-        self.cluster.map_or_else(|| self.local_ranks(), Cluster::world_size)
+        self.cluster
+            .map_or_else(|| self.local_ranks(), Cluster::world_size)
     }
 
     /// When the time limit is reached.

@@ -6,6 +6,7 @@
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use super::crowding::Crowding;
 use super::worker::Worker;
 use super::{Scheduler, Work};
 
@@ -111,14 +112,16 @@ impl Thief {
 pub struct Rescuer {
     /// When each worker was last seen to be free or to have ended a turn.
     progress: Vec<Sighting>,
+    crowding: Crowding,
 }
 
 impl Rescuer {
     /// To be called every few milliseconds.
     pub fn tick(&mut self, scheduler: &'static Scheduler, work: &'static dyn Work, now: Instant) {
-        if !scheduler.is_shared() || scheduler.seed.is_some() {
+        if scheduler.seed.is_some() {
             return;
         }
+        self.crowding.tick(scheduler, now);
         for worker in scheduler.workers() {
             let sighting = Sighting {
                 turns: worker.turns(),

@@ -21,7 +21,7 @@ pub(crate) struct Address {
 impl Address {
     #[inline]
     pub(crate) fn wake(&self) {
-        self.worker.load().wake(self.task);
+        self.worker.load().wake_or_keep(self.task);
     }
 }
 

@@ -59,7 +59,7 @@ impl Spin {
         let Some(worker) = current() else {
             return false;
         };
-        if worker.has_ready_task() || worker.patience.is_zero() {
+        if worker.has_ready_task() || worker.patience.is_zero() || worker.is_crowded() {
             return false;
         }
         worker.poll_links();

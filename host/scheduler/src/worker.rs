@@ -88,7 +88,9 @@ impl Worker {
     #[inline]
     pub(crate) fn wake_or_keep(&self, task: usize) {
         match current() {
-            Some(current) if std::ptr::eq(current, self) || self.is_crowded() => current.own.queue.push(task),
+            Some(current) if std::ptr::eq(current, self) || self.is_crowded() => {
+                current.own.queue.push(task)
+            }
             _ => self.post(task),
         }
     }

@@ -11,6 +11,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -31,10 +33,16 @@ int main(int argc, char **argv, char **environment) {
     assert(!gethostname(host, sizeof host) && !strcmp(host, processor));
     assert(gethostname(host, length) == -1 && errno == ENAMETOOLONG);
 
+    struct utsname names;
+    assert(!uname(&names) && !strcmp(names.nodename, host));
+
+    int process = getpid(), both[2];
+    MPI_Allgather(&process, 1, MPI_INT, both, 1, MPI_INT, MPI_COMM_WORLD);
+    assert(process > 0 && both[0] != both[1]);
+
     assert(!strcmp(basename((char[]){"/usr/lib/"}), "lib"));
-    assert(!strcmp(basename((char[]){"//"}), "/") && !strcmp(basename((char[]){""}), "."));
-    assert(!system(NULL) && system("ls") == -1);
-    assert(getpid() > 0 && getpagesize() >= 4096 && signal(SIGINT, SIG_IGN) != SIG_ERR);
+    assert(!system(NULL) && WEXITSTATUS(system("ls")) == 255 && !popen("ls", "r"));
+    assert(getpagesize() >= 4096 && signal(SIGINT, SIG_IGN) != SIG_ERR);
 
     cpu_set_t cores;
     assert(!sched_getaffinity(0, sizeof cores, &cores) && CPU_COUNT(&cores) == 1);

@@ -4,6 +4,7 @@ mod extensions;
 mod floors;
 mod heterogeneous;
 mod many;
+mod network;
 mod pair;
 mod rust;
 mod scale;
@@ -16,6 +17,7 @@ pub(super) type Suite = (&'static str, fn() -> Vec<Table>);
 pub(super) const ALL: &[Suite] = &[
     ("pair", pair::tables),
     ("many", many::tables),
+    ("network", network::tables),
     ("startup", whole_jobs::startup),
     ("scale", scale::tables),
     ("heterogeneous", heterogeneous::tables),

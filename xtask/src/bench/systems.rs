@@ -12,7 +12,8 @@ const OPEN_MPI: &str =
     "{openmpi}/bin/mpiexec --allow-run-as-root --mca pml ob1 --mca btl self,sm --mca osc sm";
 /// Copying through shared memory beats the kernel's single copy at most sizes.
 const TWO_COPIES: &str = "--mca smsc ^cma --mca btl_sm_eager_limit 32768";
-const MPICH: &str = "UCX_TLS=sm,self {mpich}/bin/mpiexec -launcher fork -localhost 127.0.0.1";
+pub(super) const MPICH: &str =
+    "UCX_TLS=sm,self {mpich}/bin/mpiexec -launcher fork -localhost 127.0.0.1";
 
 pub(super) fn cores() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)

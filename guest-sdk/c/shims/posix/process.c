@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <stdio.h>
 #include <string.h>
 
 #define WEAK __attribute__((weak))
@@ -12,6 +13,18 @@ WEAK int getpagesize(void) { return 65536; }
 WEAK int system(const char *command) {
     if (!command) return 0;
     errno = ENOSYS;
+    return -1;
+}
+
+WEAK FILE *popen(const char *command, const char *mode) {
+    (void)command, (void)mode;
+    errno = ENOSYS;
+    return NULL;
+}
+
+WEAK int pclose(FILE *pipe) {
+    (void)pipe;
+    errno = ECHILD;
     return -1;
 }
 

@@ -34,7 +34,6 @@ const TARGET_FLAGS: &[&str] = &[
 /// The parts of wasi-libc that it keeps out of `libc.a`.
 const OPTIONAL_LIBRARIES: &[&str] = &[
     "-lc-printscan-long-double",
-    "-lwasi-emulated-getpid",
     "-lwasi-emulated-mman",
     "-lwasi-emulated-process-clocks",
     "-lwasi-emulated-signal",

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use wasmpi_marshal::Cause;
 
+use crate::operation::Operation;
 use crate::rank::Rank;
 use crate::remote::Offer;
 use crate::transport::{Attachment, Envelope, Lane, Packet};
@@ -63,7 +64,11 @@ impl Rank {
             request.error =
                 Some(wasmpi_marshal::Error::from(Cause::Truncated { bytes, capacity }).into());
         }
+        let is_access = matches!(request.purpose.operation, Operation::Put | Operation::Get);
         self.fetching -= 1;
+        if is_access {
+            return self.finish_stream(handle);
+        }
         self.finish_part(handle);
     }
 

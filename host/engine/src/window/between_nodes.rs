@@ -9,9 +9,9 @@ use super::Window;
 use super::access::Access;
 use super::action::{Action, Answer, Operand};
 use super::signals::Signal;
-use super::site::Reach;
+use super::site::{Exposure, Reach};
 use super::unfinished::Stage;
-use crate::error::{Error, Result, error, require};
+use crate::error::{Error, Result, error};
 use crate::transport::{Contents, Envelope};
 
 /// Data up to this long is copied behind its description, which saves a packet.
@@ -23,6 +23,7 @@ const IN_TRANSIT_BYTES: usize = 1 << 20;
 #[derive(Serialize, Deserialize)]
 struct Description {
     action: Action,
+    representation: Representation,
     displacement: i64,
     count: u64,
     datatype_bytes: usize,
@@ -57,6 +58,28 @@ impl Arriving {
     }
 }
 
+fn malformed() -> Error {
+    error!(INTERN, "another node sent a malformed access")
+}
+
+/// The parts of an access's first packet.
+fn decode(mut first: &[u8]) -> Result<(Description, Reach, &[u8])> {
+    let description: Description = rmp_serde::from_read(&mut first).map_err(|_| malformed())?;
+    let (datatype, joined) = first
+        .split_at_checked(description.datatype_bytes)
+        .ok_or_else(malformed)?;
+    let reach = Reach {
+        displacement: description.displacement,
+        count: description.count,
+        datatype: Datatype::from_wire(datatype)?,
+    };
+    if reach.bytes() == 0 {
+        Err(malformed())
+    } else {
+        Ok((description, reach, joined))
+    }
+}
+
 impl Window {
     /// Starts an access to `target` and, if it is a put, to `others` on the target's node.
     #[inline(never)]
@@ -68,16 +91,14 @@ impl Window {
     ) -> Result<()> {
         let Access { data, reach, .. } = access;
         let datatype = reach.datatype.to_wire();
-        let mut first = rmp_serde::to_vec(&(
-            access.representation,
-            Description {
-                action: access.action,
-                displacement: reach.displacement,
-                count: reach.count,
-                datatype_bytes: datatype.len(),
-                others: others.to_vec(),
-            },
-        ))
+        let mut first = rmp_serde::to_vec(&Description {
+            action: access.action,
+            representation: access.representation,
+            displacement: reach.displacement,
+            count: reach.count,
+            datatype_bytes: datatype.len(),
+            others: others.to_vec(),
+        })
         .expect("plain data serialises");
         first.extend(datatype);
         let is_joined = data.len() <= JOINED_BYTES;
@@ -118,6 +139,10 @@ impl Window {
             Signal::Description => parts.description = contents,
             _ => (parts.description, parts.data) = (contents, Some(Contents::new(None, &[]))),
         }
+        self.serve_arrived(&mut arriving, origin);
+    }
+
+    fn serve_arrived(&self, arriving: &mut Arriving, origin: u32) {
         while let Some((ticket, parts)) = arriving.take_next(origin) {
             let serve =
                 |(first, data): (Contents, _)| self.serve_remote(&first.source().to_vec(), &data);
@@ -125,30 +150,38 @@ impl Window {
         }
     }
 
-    fn serve_remote(&self, mut first: &[u8], data: &Contents) -> Result<Answer> {
-        let malformed = || error!(INTERN, "another node sent a malformed access");
-        let (representation, description): (Representation, Description) =
-            rmp_serde::from_read(&mut first).map_err(|_| malformed())?;
-        let Description {
-            action,
-            displacement,
-            count,
-            datatype_bytes,
-            others,
-        } = description;
-        let (datatype, joined) = first
-            .split_at_checked(datatype_bytes)
-            .ok_or_else(malformed)?;
-        let reach = Reach {
-            displacement,
-            count,
-            datatype: Datatype::from_wire(datatype)?,
-        };
-        require!(
-            reach.bytes() > 0,
-            INTERN,
-            "another node sent an empty access"
-        );
+    /// If an access that lacks only its data is a put to this rank alone, into memory that cannot be
+    /// detached, forgets it and gives its place. Puts keep no order.
+    pub(super) fn take_plain_put(&self, origin: u32, ticket: u32) -> Option<Buffer> {
+        let (mut arriving, own) = (self.arriving.borrow_mut(), self.own_segment());
+        let first = arriving
+            .0
+            .get(&(origin, ticket))?
+            .description
+            .as_ref()?
+            .source()
+            .to_vec();
+        let (description, reach, _) = decode(&first).ok()?;
+        let is_plain = description.action == Action::Put
+            && description.others.is_empty()
+            && matches!(own.memory, Exposure::Fixed { .. });
+        let place = own.locate(&reach).ok().filter(|_| is_plain)?;
+        arriving.0.remove(&(origin, ticket));
+        self.serve_arrived(&mut arriving, origin);
+        Some(place)
+    }
+
+    fn serve_remote(&self, first: &[u8], data: &Contents) -> Result<Answer> {
+        let (
+            Description {
+                action,
+                representation,
+                others,
+                ..
+            },
+            reach,
+            joined,
+        ) = decode(first)?;
         let bytes = if joined.is_empty() {
             data.source()
         } else {

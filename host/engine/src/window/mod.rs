@@ -16,6 +16,7 @@ mod locks;
 mod passive;
 mod signals;
 mod site;
+mod streams;
 mod unfinished;
 mod waiting;
 
@@ -48,6 +49,13 @@ pub(crate) static WINDOWS: Kind = Kind {
 /// A rank's windows by context, from the start of their creation to the end of their release.
 #[derive(Default)]
 pub(crate) struct Exposed(RefCell<FxHashMap<u64, Weak<Window>>>);
+
+impl Exposed {
+    #[inline]
+    fn find(&self, context: u64) -> Option<Rc<Window>> {
+        self.0.borrow().get(&context)?.upgrade()
+    }
+}
 
 /// One member's view of a window.
 pub(crate) struct Window {

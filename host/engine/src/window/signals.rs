@@ -128,8 +128,7 @@ impl Rank {
             representation,
             ..
         } = envelope;
-        let window = (process.exposed.0.borrow().get(&envelope.context))
-            .and_then(std::rc::Weak::upgrade)
+        let window = (process.exposed.find(envelope.context))
             .filter(|window| source < window.communicator.members());
         let (Some(window), Some(&signal)) =
             (window, Signal::ALL.get(usize::from(envelope.signature)))
@@ -139,13 +138,18 @@ impl Rank {
             }
             return;
         };
+        if let Some(Attachment::Offer(offer)) = attachment.as_deref()
+            && self.try_stream(&window, signal, &envelope, offer)
+        {
+            return;
+        }
         let bytes = match attachment.as_deref() {
             Some(Attachment::Access(queued)) => {
                 return window.serve_queued(queued, source, representation);
             }
             // It comes again, in the same envelope, with its data.
             Some(Attachment::Offer(offer)) if offer.len > 0 => {
-                process.fetch(offer, envelope).map(|()| None)
+                self.process.fetch(offer, envelope).map(|()| None)
             }
             Some(Attachment::Parcel(parcel)) => Ok(Some(parcel.data.source())),
             _ => Ok(Some(payload.into())),
@@ -173,10 +177,19 @@ impl Rank {
                 return self.wake(&window);
             }
         };
-        if let Some((request, error)) = window.accept_answer(tag, answer) {
+        self.finish_access(&window, tag, answer);
+    }
+
+    pub(super) fn finish_access(
+        &mut self,
+        window: &Window,
+        ticket: u32,
+        answer: Result<Operand<'_>>,
+    ) {
+        if let Some((request, error)) = window.accept_answer(ticket, answer) {
             self.request(request).error = error;
             self.finish_part(request);
         }
-        self.wake(&window);
+        self.wake(window);
     }
 }

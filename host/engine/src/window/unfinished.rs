@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::{Buffer, Source};
 
 use super::Window;
 use super::access::Access;
@@ -155,7 +155,7 @@ impl Window {
                            bytes,
                            representation,
                        }| {
-            if result.is_empty() {
+            if result.is_empty() || Source::is_empty(&bytes) {
                 return Ok(());
             }
             let delivery = self
@@ -170,6 +170,18 @@ impl Window {
             return None;
         };
         Some((request, error))
+    }
+
+    /// Where what an access fetches goes.
+    pub(super) fn result_of(&self, ticket: u32) -> Option<Buffer> {
+        Some(
+            self.unfinished
+                .borrow()
+                .accesses
+                .get(&ticket)?
+                .result
+                .clone(),
+        )
     }
 
     pub(super) fn note_failure(&self, error: Error) {

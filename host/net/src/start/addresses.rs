@@ -31,10 +31,11 @@ pub(super) fn choose(interface: Option<&str>, one_host: bool) -> Result<Vec<IpAd
     known.retain(|candidate| candidate.ip().is_ipv4() || !candidate.is_link_local());
     let suits = |candidate: &&if_addrs::Interface| match interface {
         Some(wanted) => candidate.name == wanted || wanted.parse() == Ok(candidate.ip()),
-        None => candidate.is_oper_up() && !candidate.is_loopback(),
+        None => !candidate.is_loopback(),
     };
+    known.sort_by_key(|found| (!found.is_oper_up(), found.ip().is_ipv6()));
     let mut chosen: Vec<_> = known.iter().filter(suits).map(|found| found.ip()).collect();
-    chosen.sort_by_key(IpAddr::is_ipv6);
+
     chosen.truncate(MAX_ADDRESSES);
     match interface {
         _ if !chosen.is_empty() => Ok(chosen),

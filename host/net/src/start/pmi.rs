@@ -13,6 +13,7 @@ use super::{Deadline, addresses, mesh};
 use crate::{Options, PROTOCOL_VERSION, PmiLaunch, StartError, Token};
 
 const MAX_LINE: u64 = 4096;
+const NOWHERE: &str = "nowhere";
 
 /// Links this node to all the others that the launcher started.
 pub(super) async fn meet(
@@ -40,17 +41,31 @@ pub(super) async fn meet(
         let token = pmi.get("token").await?;
         let token = Token::new(&token).ok_or_else(|| garbled(&token))?;
         let credentials = Credentials::new(token, options.encrypt)?;
-        let own = addresses::choose(options.interface.as_deref(), one_host)?;
-        let door = Door::open(&own, credentials.clone(), options)?;
-        let own: Vec<_> = door.addresses().iter().map(ToString::to_string).collect();
-        let lists = pmi.all("addresses", &own.join(",")).await?;
+        let own = addresses::choose(options.interface.as_deref(), one_host);
+        let door = own.and_then(|own| Door::open(&own, credentials.clone(), options));
+        let own: Vec<_> = door
+            .iter()
+            .flat_map(Door::addresses)
+            .map(ToString::to_string)
+            .collect();
+        // A node that cannot listen says so, or the others would wait for it.
+        let own = if door.is_ok() {
+            own.join(",")
+        } else {
+            NOWHERE.to_owned()
+        };
+        let lists = pmi.all("addresses", &own).await?;
+        // From here on the launcher need not end the job when a node exits: the others notice.
+        pmi.ask("finalize", "finalize_ack").await?;
+        let door = door?;
+        if let Some(peer) = lists.iter().position(|list| list == NOWHERE) {
+            return Err(StartError::Unreachable(peer));
+        }
         let parse = |list: &String| {
             let addresses: Result<_, _> = list.split(',').map(str::parse).collect();
             addresses.map_err(|_| garbled(list))
         };
         let roster = lists.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
-        // From here on the launcher need not end the job when a node exits: the others notice.
-        pmi.ask("finalize", "finalize_ack").await?;
         Ok((door, credentials, roster))
     };
     let missing = || format!("not all of the launcher's {nodes} processes started wasmpi");

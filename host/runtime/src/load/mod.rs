@@ -14,6 +14,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Instant;
 
 use wasmparser::Parser;
+use wasmpi_inspect::Escaped;
 use wasmtime::component::{Component, Linker};
 use wasmtime::{Config, Engine};
 use wasmtime_wasi::p2::bindings::CommandPre;
@@ -91,8 +92,9 @@ pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Progr
     let linker = linker(plan)
         .map_err(|error| Cause::Launch(format!("cannot set up Wasmtime: {error:#}")))?;
     let load = |application: &Application| {
-        let named =
-            |error: LoadError| Cause::Launch(format!("{} {error}", application.arguments[0]));
+        let named = |error: LoadError| {
+            Cause::Launch(Escaped(&format!("{} {error}", application.arguments[0])).to_string())
+        };
         let file = Arc::new(WasmFile::read(&application.path).map_err(named)?);
         let compiled =
             compiled(linker.engine(), &file, plan.cache.as_deref(), watchdog)?.map_err(named)?;

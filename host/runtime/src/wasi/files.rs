@@ -11,8 +11,12 @@ use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Linker, Resource};
 use wasmtime_wasi::filesystem::{Descriptor, Dir, File, WasiFilesystemCtx, WasiFilesystemView};
-use wasmtime_wasi::p2::bindings::filesystem::types::{DescriptorFlags, ErrorCode, HostDescriptor, OpenFlags, PathFlags};
-use wasmtime_wasi::p2::{DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult};
+use wasmtime_wasi::p2::bindings::filesystem::types::{
+    DescriptorFlags, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
+};
+use wasmtime_wasi::p2::{
+    DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult,
+};
 use wasmtime_wasi::{FsPerms, WasiCtx, async_trait};
 
 use super::interface;
@@ -46,9 +50,20 @@ impl Files {
         let mut builder = WasiCtx::builder();
         builder.allow_blocking_current_thread(true);
         for directory in &plan.directories {
-            let permissions = if directory.writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
-            let refused = |error| Cause::Launch(format!("cannot open the directory {}: {error}", directory.host.display()));
-            builder.preopened_dir(&directory.host, &directory.guest, permissions).map_err(refused)?;
+            let permissions = if directory.writable {
+                FsPerms::ReadWrite
+            } else {
+                FsPerms::ReadOnly
+            };
+            let refused = |error| {
+                Cause::Launch(format!(
+                    "cannot open the directory {}: {error}",
+                    directory.host.display()
+                ))
+            };
+            builder
+                .preopened_dir(&directory.host, &directory.guest, permissions)
+                .map_err(refused)?;
         }
         Ok(Self {
             directories: std::mem::take(builder.build().filesystem()),
@@ -95,7 +110,14 @@ fn answer<T>(result: FsResult<T>) -> wasmtime::Result<(Result<T, ErrorCode>,)> {
 /// Native ranks would each have the soft limit to themselves.
 fn raise_descriptor_limit() -> usize {
     let limit = getrlimit(Nofile);
-    let raised = setrlimit(Nofile, Rlimit { current: limit.maximum, ..limit }).map_or(limit.current, |()| limit.maximum);
+    let raised = setrlimit(
+        Nofile,
+        Rlimit {
+            current: limit.maximum,
+            ..limit
+        },
+    )
+    .map_or(limit.current, |()| limit.maximum);
     raised.map_or(usize::MAX, |limit| limit as usize)
 }
 
@@ -123,22 +145,37 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
     changes!("rename-at", rename_at(from: Handle, old: String, to: Handle, new: String), nothing);
 
     let most_open = raise_descriptor_limit().saturating_sub(DESCRIPTORS_FOR_THE_HOST);
-    types.func_wrap("[method]descriptor.open-at", move |mut store: Store<'_>, arguments| open(store.data_mut(), arguments, most_open))?;
-    types.func_wrap("[method]descriptor.write-via-stream", |mut store: Store<'_>, (file, offset): (Handle, u64)| {
-        let hole = hole(store.data(), &file, offset)?;
-        let stream = store.data_mut().filesystem().write_via_stream(file, offset);
-        answer(Counted::wrap(store.data_mut(), stream, hole))
-    })?;
-    types.func_wrap("[method]descriptor.append-via-stream", |mut store: Store<'_>, (file,): (Handle,)| {
-        let stream = store.data_mut().filesystem().append_via_stream(file);
-        answer(Counted::wrap(store.data_mut(), stream, 0))
-    })?;
+    types.func_wrap(
+        "[method]descriptor.open-at",
+        move |mut store: Store<'_>, arguments| open(store.data_mut(), arguments, most_open),
+    )?;
+    types.func_wrap(
+        "[method]descriptor.write-via-stream",
+        |mut store: Store<'_>, (file, offset): (Handle, u64)| {
+            let hole = hole(store.data(), &file, offset)?;
+            let stream = store.data_mut().filesystem().write_via_stream(file, offset);
+            answer(Counted::wrap(store.data_mut(), stream, hole))
+        },
+    )?;
+    types.func_wrap(
+        "[method]descriptor.append-via-stream",
+        |mut store: Store<'_>, (file,): (Handle,)| {
+            let stream = store.data_mut().filesystem().append_via_stream(file);
+            answer(Counted::wrap(store.data_mut(), stream, 0))
+        },
+    )?;
 
     // A symbolic link cannot lead the guest out, but it could lead out whoever reads the directory
     // next. A hard link would multiply a file's size for them.
     let refused = || Ok((Err::<(), _>(ErrorCode::NotPermitted),));
-    types.func_wrap("[method]descriptor.symlink-at", move |_, _: (Handle, String, String)| refused())?;
-    types.func_wrap("[method]descriptor.link-at", move |_, _: (Handle, PathFlags, String, Handle, String)| refused())
+    types.func_wrap(
+        "[method]descriptor.symlink-at",
+        move |_, _: (Handle, String, String)| refused(),
+    )?;
+    types.func_wrap(
+        "[method]descriptor.link-at",
+        move |_, _: (Handle, PathFlags, String, Handle, String)| refused(),
+    )
 }
 
 fn open(
@@ -147,11 +184,23 @@ fn open(
     most_open: usize,
 ) -> wasmtime::Result<(Result<Handle, ErrorCode>,)> {
     let files = &guest.job.files;
-    let bytes = if how.contains(OpenFlags::CREATE) { ENTRY_BYTES } else { 0 };
-    let opened = files.change(bytes, guest.filesystem().open_at(directory, lookup, path, how, access))?;
-    let Ok(handle) = &opened else { return answer(opened) };
+    let bytes = if how.contains(OpenFlags::CREATE) {
+        ENTRY_BYTES
+    } else {
+        0
+    };
+    let opened = files.change(
+        bytes,
+        guest
+            .filesystem()
+            .open_at(directory, lookup, path, how, access),
+    )?;
+    let Ok(handle) = &opened else {
+        return answer(opened);
+    };
     // The lowest free number is always taken, so this keeps the highest ones for the host.
-    let (Descriptor::File(File { file, .. }) | Descriptor::Dir(Dir { dir: file, .. })) = guest.wasi.table.get(handle)?;
+    let (Descriptor::File(File { file, .. }) | Descriptor::Dir(Dir { dir: file, .. })) =
+        guest.wasi.table.get(handle)?;
     if file.as_raw_fd() as usize >= most_open {
         guest.wasi.table.delete(opened?)?;
         return Err(Limit::Fixed(most_open, "open files for the job (ulimit -n)".into()).into());
@@ -167,9 +216,20 @@ struct Counted {
 }
 
 impl Counted {
-    fn wrap(guest: &mut Guest, stream: FsResult<Resource<DynOutputStream>>, hole: u64) -> FsResult<Resource<DynOutputStream>> {
-        let counted = Self { inner: guest.wasi.table.delete(stream?)?, files: &guest.job.files, hole };
-        Ok(guest.wasi.table.push(Box::new(counted) as DynOutputStream)?)
+    fn wrap(
+        guest: &mut Guest,
+        stream: FsResult<Resource<DynOutputStream>>,
+        hole: u64,
+    ) -> FsResult<Resource<DynOutputStream>> {
+        let counted = Self {
+            inner: guest.wasi.table.delete(stream?)?,
+            files: &guest.job.files,
+            hole,
+        };
+        Ok(guest
+            .wasi
+            .table
+            .push(Box::new(counted) as DynOutputStream)?)
     }
 }
 
@@ -184,7 +244,9 @@ impl OutputStream for Counted {
     /// memory limit and the seed's schedule.
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         let counted = std::mem::take(&mut self.hole).saturating_add(bytes.len() as u64);
-        self.files.change(counted, self.inner.blocking_write_and_flush(bytes)).map_err(StreamError::Trap)?
+        self.files
+            .change(counted, self.inner.blocking_write_and_flush(bytes))
+            .map_err(StreamError::Trap)?
     }
 
     async fn blocking_write_and_flush(&mut self, bytes: Bytes) -> StreamResult<()> {

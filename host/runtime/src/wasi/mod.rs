@@ -9,14 +9,14 @@ mod stdio;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use wasmtime::component::{Linker, LinkerInstance, ResourceTable};
-use wasmtime_wasi::filesystem::WasiFilesystemCtx;
-use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use self::console::Channel;
 pub(crate) use self::console::Console;
+pub(crate) use self::files::Files;
 use self::stdio::{Input, Output};
 use crate::guest::Guest;
-use crate::job::{Cause, Job};
+use crate::job::Job;
 use crate::plan::Plan;
 
 /// Room for the adapter's 128 files with their streams. Each can hold a buffer of 64 KiB.
@@ -63,7 +63,7 @@ impl Wasi {
                 .secure_random(random);
         }
         let mut context = builder.build();
-        context.filesystem().clone_from(&job.directories);
+        context.filesystem().clone_from(&job.files.directories);
         let mut table = ResourceTable::new();
         table.set_max_capacity(MOST_RESOURCES);
         Self { context, table }
@@ -77,29 +77,6 @@ impl WasiView for Guest {
             table: &mut self.wasi.table,
         }
     }
-}
-
-/// Opens the plan's directories, once for all ranks.
-pub(crate) fn open_directories(plan: &Plan) -> Result<WasiFilesystemCtx, Cause> {
-    let mut builder = WasiCtx::builder();
-    builder.allow_blocking_current_thread(true);
-    for directory in &plan.directories {
-        let permissions = if directory.writable {
-            FsPerms::ReadWrite
-        } else {
-            FsPerms::ReadOnly
-        };
-        let refused = |error| {
-            Cause::Launch(format!(
-                "cannot open the directory {}: {error}",
-                directory.host.display()
-            ))
-        };
-        builder
-            .preopened_dir(&directory.host, &directory.guest, permissions)
-            .map_err(refused)?;
-    }
-    Ok(std::mem::take(builder.build().filesystem()))
 }
 
 pub(crate) fn add_to_linker(linker: &mut Linker<Guest>, plan: &Plan) -> wasmtime::Result<()> {

@@ -1,0 +1,113 @@
+//! Notices when other processes compete for a worker's core.
+//!
+//! A message to a worker that is off its core waits for a whole time slice, and spinning only uses
+//! up the spinner's own. So a crowded worker does not spin, and its tasks run where they are woken.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::time::{Duration, Instant};
+
+use crate::Scheduler;
+use crate::worker::Worker;
+
+/// A worker is judged once it has wanted to run for this long.
+const WINDOW: Duration = Duration::from_millis(25);
+/// It is crowded if it had to wait for more than one part in this many.
+const PARTS: u32 = 3;
+/// How long it then counts as crowded, before it is tried again.
+const SPELL: Duration = Duration::from_millis(250);
+const WORKERS_IN_A_TICK: usize = 8;
+
+/// How long a thread has been on a core, and ready but waiting for one.
+#[derive(Clone, Copy)]
+struct Times {
+    running: Duration,
+    waiting: Duration,
+}
+
+impl Times {
+    /// There are none on a kernel that does not keep them.
+    fn of(worker: &Worker) -> Option<Self> {
+        let mut bytes = [0; 80];
+        let path = format!("/proc/self/task/{}/schedstat", worker.thread_id()?);
+        let len = File::open(path).ok()?.read_at(&mut bytes, 0).ok()?;
+        let mut fields = str::from_utf8(&bytes[..len]).ok()?.split(' ');
+        let mut next = || fields.next()?.parse().ok().map(Duration::from_nanos);
+        Some(Self {
+            running: next()?,
+            waiting: next()?,
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Verdict {
+    Unknown,
+    Watched(Times),
+    Crowded { until: Instant },
+}
+
+impl Verdict {
+    fn next(self, now: Instant, times: impl FnOnce() -> Option<Times>) -> Self {
+        if matches!(self, Self::Crowded { until } if now < until) {
+            return self;
+        }
+        let Some(times) = times() else {
+            return Self::Unknown;
+        };
+        let Self::Watched(start) = self else {
+            return Self::Watched(times);
+        };
+        let waited = times.waiting.saturating_sub(start.waiting);
+        match waited + times.running.saturating_sub(start.running) {
+            wanted if wanted < WINDOW => self,
+            wanted if waited * PARTS > wanted => Self::Crowded { until: now + SPELL },
+            _ => Self::Watched(times),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Crowding {
+    verdicts: Vec<Verdict>,
+    latest: usize,
+}
+
+impl Crowding {
+    pub(crate) fn tick(&mut self, scheduler: &Scheduler, now: Instant) {
+        self.verdicts.resize(scheduler.regular, Verdict::Unknown);
+        for _ in 0..scheduler.regular.min(WORKERS_IN_A_TICK) {
+            self.latest = (self.latest + 1) % scheduler.regular;
+            let (worker, verdict) = (
+                scheduler.worker(self.latest),
+                &mut self.verdicts[self.latest],
+            );
+            // A job that sleeps should cost nothing.
+            if !worker.inbox.is_asleep() || worker.is_crowded() {
+                *verdict = verdict.next(now, || Times::of(worker));
+                worker.set_crowded(matches!(verdict, Verdict::Crowded { .. }));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_long_waiting_makes_a_spell_of_crowding() {
+        let now = Instant::now();
+        let after = |verdict: Verdict, now, running, waiting| {
+            let [running, waiting] = [running, waiting].map(Duration::from_millis);
+            verdict.next(now, || Some(Times { running, waiting }))
+        };
+        let is_crowded = |verdict| matches!(verdict, Verdict::Crowded { .. });
+        let start = after(Verdict::Unknown, now, 0, 0);
+        assert!(!is_crowded(after(start, now, 5, 5)));
+        assert!(!is_crowded(after(start, now, 25, 5)));
+        let crowded = after(start, now, 15, 15);
+        assert!(is_crowded(after(crowded, now + SPELL / 2, 100, 15)));
+        assert!(!is_crowded(after(crowded, now + SPELL, 100, 100)));
+    }
+}

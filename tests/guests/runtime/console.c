@@ -1,0 +1,87 @@
+// Uses what a launcher provides. The first argument names the scene.
+#include "scenes.h"
+
+#include <time.h>
+#include <unistd.h>
+
+static void arguments(void) {
+    printf("%d of %d:", rank, size);
+    for (char **word = words; *word; word++) printf(" [%s]", *word);
+    printf("\n");
+}
+
+static void environment(void) {
+    extern char **environ;
+    for (char **variable = environ; variable && *variable; variable++) puts(*variable);
+}
+
+static void echo(void) {
+    long bytes = 0;
+    for (int byte; (byte = getchar()) != EOF; bytes++) putchar(byte);
+    fprintf(stderr, "rank %d read %ld\n", rank, bytes);
+}
+
+// Every rank is in the middle of a line whenever another runs.
+static void pieces(void) {
+    for (int line = 0; line < 20; line++) {
+        for (int piece = 0; piece < 3; piece++) {
+            for (int letter = 0; letter < 700; letter++) putchar('a' + rank);
+            fflush(stdout);
+            MPI_Barrier(MPI_COMM_WORLD);
+        }
+        putchar('\n');
+    }
+}
+
+static void prompt(void) {
+    if (rank == 0) {
+        printf("how many? ");
+        fflush(stdout);
+        int count = 0;
+        if (scanf("%d", &count) == 1) printf("%d it is\n", count);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void busy(void) {
+    if (rank == 1) {
+        printf("working...");
+        fflush(stdout);
+        compute_for_ever();
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void chatter(void) {
+    for (;;) printf("rank %d is still here\n", rank);
+}
+
+static void nap(void) {
+    double start = MPI_Wtime();
+    if (rank == 0) usleep(1000 * atoi(words[0]));
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) printf("%s\n", 1000 * (MPI_Wtime() - start) >= atoi(words[0]) ? "slept" : "woke early");
+}
+
+// Rank 0 watches the clock until rank 1, which shares its worker, has had a turn.
+static void watch_clock(void) {
+    if (rank == 1) MPI_Abort(MPI_COMM_WORLD, 9);
+    while (time(NULL) > 0) {
+    }
+}
+
+// Prints everything that a seed has to fix.
+static void chance(void) {
+    unsigned random = 0;
+    getentropy(&random, sizeof random);
+    printf("rank %d: %u %lld %.9f\n", rank, random, (long long)time(NULL), MPI_Wtime());
+    usleep(random % 1000 * 100000);
+    if (rank > 0) MPI_Send(&rank, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    for (int message = 1, sender; rank == 0 && message < size; message++) {
+        MPI_Recv(&sender, 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        printf("from %d at %.9f\n", sender, MPI_Wtime());
+    }
+}
+
+SCENES(SCENE(arguments), SCENE(environment), SCENE(echo), SCENE(pieces), SCENE(prompt), SCENE(busy),
+       SCENE(chatter), SCENE(nap), SCENE(watch_clock), SCENE(chance))

@@ -1,0 +1,74 @@
+// Fails in each way that a program can. A comment marks each line that a report must name.
+#include "scenes.h"
+
+#include <assert.h>
+
+static int value;
+
+static void wait_for_all(void) {
+    MPI_Barrier(MPI_COMM_WORLD); // barrier
+}
+
+static void wild_store(void) {
+    printf("rank %d got here\n", rank);
+    wait_for_all();
+    if (rank == 2) *(volatile int *)0xfffffff0 = 1; // wild store
+    compute_for_ever();
+}
+
+static void divide(void) {
+    volatile int zero = 0;
+    printf("%d\n", size / zero); // division
+}
+
+static void assertion(void) {
+    assert(rank != 1); // assertion
+    wait_for_all();
+}
+
+static void aborts(void) {
+    if (rank == size - 1) MPI_Abort(MPI_COMM_WORLD, atoi(words[0])); // abort
+    compute_for_ever();
+}
+
+static void exits(void) {
+    if (rank == 1) {
+        printf("last words");
+        exit(atoi(words[0])); // exit
+    }
+    wait_for_all();
+}
+
+static void usage(void) {
+    if (rank == 0) fprintf(stderr, "usage: failures N\n");
+    exit(2);
+}
+
+static void bad_rank(void) {
+    if (rank == 1) MPI_Send(&value, 1, MPI_INT, 77, 0, MPI_COMM_WORLD); // bad rank
+    wait_for_all();
+}
+
+static void both_receive(void) {
+    if (rank < 2) MPI_Recv(&value, 1, MPI_INT, 1 - rank, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE); // receive
+    wait_for_all();
+}
+
+static void sender_exits(void) {
+    if (rank == 1) exit(0);
+    MPI_Recv(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void broken_operator(void *in, void *inout, int *count, MPI_Datatype *type) {
+    (void)in, (void)inout, (void)count, (void)type;
+    __builtin_trap(); // operator
+}
+
+static void trap_in_operator(void) {
+    MPI_Op operator;
+    MPI_Op_create(broken_operator, 1, &operator);
+    MPI_Allreduce(&rank, &value, 1, MPI_INT, operator, MPI_COMM_WORLD);
+}
+
+SCENES(SCENE(wild_store), SCENE(divide), SCENE(assertion), SCENE(aborts), SCENE(exits), SCENE(usage),
+       SCENE(bad_rank), SCENE(both_receive), SCENE(sender_exits), SCENE(trap_in_operator))

@@ -1,0 +1,172 @@
+//! A job that fails ends promptly, and names the rank, the call and the source line.
+
+use serde_json::json;
+use wasmpi_tests::{Finished, Job, compiled, guest, root, run};
+
+const SOURCE: &str = include_str!("../guests/runtime/failures.c");
+
+fn scene(ranks: usize, name: &str) -> Job {
+    run(ranks, guest("runtime/failures.c")).arg(name).report()
+}
+
+/// The number of the line that ends in this comment.
+fn line(mark: &str) -> usize {
+    SOURCE
+        .lines()
+        .position(|line| line.ends_with(&format!("// {mark}")))
+        .unwrap()
+        + 1
+}
+
+#[track_caller]
+fn assert_located(finished: &Finished, kind: &str, rank: u32, call: Option<&str>, mark: &str) {
+    let location = &finished.finding(kind)["locations"][0];
+    assert_eq!(
+        json!([location["rank"], location["call"], location["line"]]),
+        json!([rank, call, line(mark)]),
+        "{finished}"
+    );
+    finished.assert_stderr_has(&format!("failures.c:{}\n", line(mark)));
+}
+
+#[test]
+fn a_trap_ends_ranks_that_compute_and_loses_no_output() {
+    let finished = scene(5, "wild_store").finish();
+    finished
+        .assert_status(123)
+        .assert_outcome("trap")
+        .assert_stderr_has("error: rank 2 trapped: out-of-bounds memory access");
+    assert_located(&finished, "trap", 2, None, "wild store");
+    assert_eq!(finished.sorted_lines().len(), 5);
+}
+
+#[test]
+fn ranks_that_fail_alike_are_merged() {
+    let finished = scene(4, "divide").options(["--seed", "1"]).finish();
+    finished.assert_status(123).assert_stderr_has(
+        "error: ranks 0-3 trapped: integer divide by zero\n  ranks 0-3  in divide",
+    );
+    assert_located(&finished, "trap", 0, None, "division");
+}
+
+#[test]
+fn a_failed_assertion_names_the_line_of_the_user_and_not_of_libc() {
+    let finished = scene(2, "assertion").finish();
+    finished
+        .assert_status(123)
+        .assert_stderr_has("Assertion failed: rank != 1");
+    assert_located(&finished, "trap", 1, None, "assertion");
+}
+
+#[test]
+fn a_trap_in_a_callback_names_the_callback() {
+    let finished = scene(2, "trap_in_operator").finish();
+    assert_eq!(
+        finished.assert_status(123).finding("trap")["locations"][0]["line"],
+        line("operator")
+    );
+}
+
+#[test]
+fn an_abort_is_heard_though_all_other_ranks_compute_for_ever() {
+    let finished = scene(12, "aborts")
+        .arg("42")
+        .options(["--workers", "2"])
+        .finish();
+    finished.assert_status(42).assert_outcome("abort");
+    assert_located(&finished, "abort", 11, Some("MPI_Abort"), "abort");
+}
+
+#[test]
+fn an_abort_code_never_wraps_to_success() {
+    scene(1, "aborts")
+        .arg("256")
+        .finish()
+        .assert_status(1)
+        .assert_stderr_has("code 256");
+    scene(1, "aborts").arg("-1").finish().assert_status(255);
+}
+
+#[test]
+fn an_exit_status_is_passed_on() {
+    let finished = scene(3, "exits").arg("17").finish();
+    finished
+        .assert_status(17)
+        .assert_outcome("exit")
+        .assert_stdout("last words");
+    assert_located(&finished, "exit", 1, None, "exit");
+}
+
+#[test]
+fn rank_0_still_prints_the_usage_when_another_rank_exits_first() {
+    for seed in ["1", "2", "3"] {
+        let finished = scene(16, "usage").options(["--seed", seed]).finish();
+        finished
+            .assert_status(2)
+            .assert_stderr_has("usage: failures N\nerror: ranks 0-15 exited with status 2");
+    }
+}
+
+#[test]
+fn an_mpi_error_names_the_value() {
+    let finished = scene(2, "bad_rank").finish();
+    finished
+        .assert_status(122)
+        .assert_outcome("mpi-error")
+        .assert_stderr_has("MPI_Send failed on rank 1")
+        .assert_stderr_has("77");
+    assert_located(&finished, "mpi-error", 1, Some("MPI_Send"), "bad rank");
+}
+
+#[test]
+fn a_deadlock_says_who_waits_for_whom() {
+    let finished = scene(64, "both_receive").finish();
+    finished.assert_status(121).assert_outcome("deadlock");
+    let folder = format!("{}/", root().join("tests/guests/runtime").display());
+    let (receive, barrier) = (line("receive"), line("barrier"));
+    let expected = format!(
+        "\
+error: deadlock: ranks 0 and 1 wait for each other
+  rank 0  MPI_Recv from 1, tag 7, MPI_COMM_WORLD   failures.c:{receive}
+  rank 1  MPI_Recv from 0, tag 7, MPI_COMM_WORLD   failures.c:{receive}
+  ranks 2-63  MPI_Barrier, MPI_COMM_WORLD          failures.c:{barrier}
+help: neither has sent yet; let one send first, or use MPI_Sendrecv
+"
+    );
+    assert_eq!(
+        finished
+            .stderr
+            .replace(&folder, "")
+            .replace("guests/runtime/", ""),
+        expected
+    );
+    assert_eq!(
+        finished.finding("deadlock")["locations"]
+            .as_array()
+            .unwrap()
+            .len(),
+        64
+    );
+}
+
+#[test]
+fn a_deadlock_names_the_rank_that_has_exited() {
+    let finished = scene(2, "sender_exits").finish();
+    finished
+        .assert_status(121)
+        .assert_stderr_has("deadlock: rank 0 waits for rank 1, which has exited");
+}
+
+#[test]
+fn without_dwarf_the_call_and_the_function_are_still_named() {
+    let program = compiled(
+        root().join("tests/guests/runtime/failures.c"),
+        &["-O0", "-Wl,--strip-debug"],
+    );
+    let finished = run(2, program).arg("both_receive").report().finish();
+    let location = &finished.assert_status(121).finding("deadlock")["locations"][0];
+    assert_eq!(
+        json!([location["call"], location["function"], location["line"]]),
+        json!(["MPI_Recv", "both_receive", null])
+    );
+}

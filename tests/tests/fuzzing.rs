@@ -1,0 +1,319 @@
+//! Random import calls from several ranks must never crash or hang the host, or cross between ranks.
+//!
+//! The calls are generated from the WIT, so a new import is fuzzed from its first day. To run other
+//! seeds, set `WASMPI_FUZZ_SEEDS=FIRST..LAST`.
+
+use std::{collections::BTreeSet, env, fmt::Write, ops::Range};
+
+use wasmpi_tests::{guest_from_source, root, run};
+use wit_parser::{
+    Function, Int, Resolve, SizeAlign, Type, TypeDefKind, WorldItem,
+    abi::{AbiVariant, WasmType},
+};
+
+const SEEDS: Range<u64> = 0..120;
+const CALLS: &str = "600";
+const ENDS_THE_JOB: [&str; 2] = ["job.abort", "job.fail"];
+
+/// Where a value goes: into the call's flat parameters from this one on, or to a C address.
+#[derive(Clone)]
+enum Place {
+    Parameter(usize),
+    Memory(String),
+}
+
+/// Writes C that fills in arguments as the canonical ABI lays them out.
+struct Generator<'a> {
+    resolve: &'a Resolve,
+    sizes: SizeAlign,
+    code: String,
+}
+
+impl Generator<'_> {
+    fn size(&self, ty: &Type) -> usize {
+        self.sizes.size(ty).size_wasm32()
+    }
+
+    fn set(&mut self, place: &Place, bytes: usize, value: &str) {
+        match place {
+            Place::Parameter(index) => writeln!(self.code, "flat[{index}] = {value};"),
+            Place::Memory(address) => writeln!(self.code, "put({address}, {bytes}, {value});"),
+        }
+        .unwrap();
+    }
+
+    fn after(place: &Place, parameters: usize, bytes: usize) -> Place {
+        match place {
+            Place::Parameter(index) => Place::Parameter(index + parameters),
+            Place::Memory(address) => Place::Memory(format!("{address} + {bytes}")),
+        }
+    }
+
+    /// Gives the number of flat parameters that the value takes, as do the methods below.
+    fn value(&mut self, name: &str, ty: &Type, place: &Place) -> usize {
+        let definition = match ty {
+            Type::Id(id) => &self.resolve.types[*id],
+            Type::String => {
+                return self.span(
+                    place,
+                    "const char *start = text(); int64_t length = strlen(start);",
+                );
+            }
+            Type::Bool => return self.cases(name, Int::U8, &[None; 2], place),
+            _ => {
+                self.set(place, self.size(ty), &format!("draw({name:?})"));
+                return 1;
+            }
+        };
+        let name = definition.name.as_deref().unwrap_or(name);
+        match &definition.kind {
+            TypeDefKind::Type(inner) => self.value(name, inner, place),
+            TypeDefKind::Record(record) => self.fields(
+                record
+                    .fields
+                    .iter()
+                    .map(|field| (&*field.name, &field.ty))
+                    .collect(),
+                place,
+            ),
+            TypeDefKind::Tuple(tuple) => {
+                self.fields(tuple.types.iter().map(|ty| (name, ty)).collect(), place)
+            }
+            TypeDefKind::Enum(cases) => {
+                self.cases(name, cases.tag(), &vec![None; cases.cases.len()], place)
+            }
+            TypeDefKind::Flags(flags) => {
+                self.cases(name, Int::U8, &vec![None; 1 << flags.flags.len()], place)
+            }
+            TypeDefKind::Option(inner) => self.cases(name, Int::U8, &[None, Some(inner)], place),
+            TypeDefKind::Variant(variant) => self.cases(
+                name,
+                variant.tag(),
+                &variant
+                    .cases
+                    .iter()
+                    .map(|case| case.ty.as_ref())
+                    .collect::<Vec<_>>(),
+                place,
+            ),
+            TypeDefKind::List(item) => {
+                let (id, size) = (self.code.len(), self.size(item));
+                writeln!(self.code, "int64_t length{id} = list_length(); char *list{id} = allocate(length{id} * {size});").unwrap();
+                writeln!(
+                    self.code,
+                    "for (int index{id} = 0; index{id} < length{id}; index{id}++) {{"
+                )
+                .unwrap();
+                self.value(
+                    name,
+                    item,
+                    &Place::Memory(format!("list{id} + index{id} * {size}")),
+                );
+                self.code += "}\n";
+                self.span(
+                    place,
+                    &format!("char *start = list{id}; int64_t length = length{id};"),
+                )
+            }
+            other => panic!("the fuzzer cannot make a {}", other.as_str()),
+        }
+    }
+
+    fn span(&mut self, place: &Place, declarations: &str) -> usize {
+        writeln!(self.code, "{{ {declarations}").unwrap();
+        self.set(place, 4, "(intptr_t)start");
+        self.set(&Self::after(place, 1, 4), 4, "length");
+        self.code += "}\n";
+        2
+    }
+
+    fn fields(&mut self, fields: Vec<(&str, &Type)>, place: &Place) -> usize {
+        let offsets = self.sizes.field_offsets(fields.iter().map(|&(_, ty)| ty));
+        fields
+            .iter()
+            .zip(offsets)
+            .fold(0, |taken, ((name, ty), (offset, _))| {
+                taken + self.value(name, ty, &Self::after(place, taken, offset.size_wasm32()))
+            })
+    }
+
+    fn cases(&mut self, name: &str, tag: Int, payloads: &[Option<&Type>], place: &Place) -> usize {
+        let offset = self
+            .sizes
+            .payload_offset(tag, payloads.iter().copied())
+            .size_wasm32();
+        let mut widest = 0;
+        writeln!(
+            self.code,
+            "switch (choose({name:?}, {})) {{",
+            payloads.len()
+        )
+        .unwrap();
+        for (case, payload) in payloads.iter().enumerate() {
+            writeln!(self.code, "case {case}: {{").unwrap();
+            self.set(place, 1, &case.to_string());
+            widest = widest
+                .max(payload.map_or(0, |ty| self.value(name, ty, &Self::after(place, 1, offset))));
+            self.code += "break; }\n";
+        }
+        self.code += "}\n";
+        1 + widest
+    }
+
+    /// Defines `call_NUMBER`, which makes one random call and tells whether it succeeded.
+    fn function(&mut self, number: usize, module: &str, name: &str, function: &Function) {
+        let signature = self
+            .resolve
+            .wasm_signature(AbiVariant::GuestImport, function);
+        let c_type = |ty: &WasmType| match ty {
+            WasmType::I64 | WasmType::PointerOrI64 => "int64_t",
+            WasmType::F64 => "double",
+            _ => "int32_t",
+        };
+        let types: Vec<_> = signature.params.iter().map(c_type).collect();
+        let result = signature.results.first().map_or("void", c_type);
+        let attributes = format!(
+            "__attribute__((import_module({module:?}), import_name({:?})))",
+            function.name
+        );
+        writeln!(
+            self.code,
+            "{attributes} {result} import_{number}({});",
+            types.join(", ")
+        )
+        .unwrap();
+        writeln!(self.code, "static bool call_{number}(void) {{ int64_t flat[17] = {{(intptr_t)allocate(256)}}; (void)flat;").unwrap();
+        let place = if signature.indirect_params {
+            Place::Memory("scratch".into())
+        } else {
+            Place::Parameter(0)
+        };
+        self.fields(
+            function
+                .params
+                .iter()
+                .map(|parameter| (&*parameter.name, &parameter.ty))
+                .collect(),
+            &place,
+        );
+        if signature.retptr {
+            self.set(&Place::Parameter(types.len() - 1), 4, "(intptr_t)results");
+        }
+        let arguments: Vec<_> = (0..types.len())
+            .map(|index| format!("flat[{index}]"))
+            .collect();
+        let call = format!("import_{number}({})", arguments.join(", "));
+        let ending = match function.result.map(|ty| self.named(&ty)) {
+            Some((Some("progress"), _)) => format!("return progressed({name:?}, {call});"),
+            Some((_, Some(TypeDefKind::Result(result)))) => format!(
+                "{call}; if (results[0]) return false; {} return true;",
+                self.keep(result)
+            ),
+            _ => format!("{call}; return true;"),
+        };
+        writeln!(self.code, "{ending} }}").unwrap();
+    }
+
+    /// Keeps the handle or address that a call has returned, for later calls.
+    fn keep(&self, result: &wit_parser::Result_) -> String {
+        let offset = self
+            .sizes
+            .payload_offset(Int::U8, [result.ok.as_ref(), result.err.as_ref()])
+            .size_wasm32();
+        let first = result.ok.map(|ty| match self.named(&ty) {
+            (_, Some(TypeDefKind::Tuple(tuple))) => tuple.types[0],
+            _ => ty,
+        });
+        match first.map(|ty| (self.named(&ty), self.size(&ty))) {
+            Some(((Some(kind), Some(TypeDefKind::Type(_))), size)) if size <= 8 => {
+                format!("keep({kind:?}, get(results + {offset}, {size}));")
+            }
+            _ => String::new(),
+        }
+    }
+
+    fn named(&self, ty: &Type) -> (Option<&str>, Option<&TypeDefKind>) {
+        let Type::Id(id) = ty else {
+            return (None, None);
+        };
+        (
+            self.resolve.types[*id].name.as_deref(),
+            Some(&self.resolve.types[*id].kind),
+        )
+    }
+}
+
+/// The guest's source, and the names of the imports that it calls.
+fn fuzzer() -> (String, BTreeSet<String>) {
+    let mut resolve = Resolve::default();
+    let (package, _) = resolve.push_dir(root().join("wit")).unwrap();
+    let world = resolve.select_world(&[package], Some("imports")).unwrap();
+    let mut generator = Generator {
+        resolve: &resolve,
+        sizes: SizeAlign::default(),
+        code: "#include <runtime/fuzzer.h>\n".into(),
+    };
+    generator.sizes.fill(&resolve);
+    let (mut names, mut table) = (BTreeSet::new(), String::new());
+    for (key, item) in &resolve.worlds[world].imports {
+        let WorldItem::Interface { id, .. } = item else {
+            panic!("the world imports only interfaces")
+        };
+        let interface = &resolve.interfaces[*id];
+        for function in interface.functions.values() {
+            let name = format!("{}.{}", interface.name.as_ref().unwrap(), function.name);
+            if !ENDS_THE_JOB.contains(&&*name) {
+                generator.function(names.len(), &resolve.name_world_key(key), &name, function);
+                writeln!(table, "{{{name:?}, call_{}, false}},", names.len()).unwrap();
+                names.insert(name);
+            }
+        }
+    }
+    let main = "int main(int count, char **arguments) { (void)count; return fuzz(imports, LENGTH(imports), arguments); }";
+    (
+        format!(
+            "{}static struct import imports[] = {{\n{table}}};\n{main}\n",
+            generator.code
+        ),
+        names,
+    )
+}
+
+#[test]
+fn random_calls_never_harm_the_host_or_another_rank() {
+    let (source, names) = fuzzer();
+    let program = guest_from_source("fuzzer.c", &source);
+    let seeds = env::var("WASMPI_FUZZ_SEEDS").map_or(SEEDS, |range| {
+        let (first, last) = range.split_once("..").expect("FIRST..LAST");
+        first.parse().unwrap()..last.parse().unwrap()
+    });
+    let mut never_succeeded = names.clone();
+    for seed in seeds {
+        let mut job = run(2 + seed as usize % 3, &program).args([&seed.to_string(), CALLS]);
+        // Half of the runs repeat exactly, and the others race on real threads.
+        if seed % 2 == 0 {
+            job = job.options(["--seed", &seed.to_string()]);
+        }
+        if seed % 5 == 0 {
+            job = job.options(["--machine", "1=s390x"]);
+        }
+        let finished = job
+            .options(["--memory-limit", "256M", "--time-limit", "60"])
+            .finish();
+        // Random calls can deadlock, and can overwrite the guest's own data.
+        let is_harmless = matches!(finished.status, 0 | 121 | 123)
+            || finished.stderr.contains("past the memory limit");
+        assert!(
+            is_harmless && !finished.stderr.contains("panicked at"),
+            "seed {seed}: {finished}"
+        );
+        finished
+            .stdout
+            .lines()
+            .for_each(|name| _ = never_succeeded.remove(name));
+    }
+    assert!(
+        never_succeeded.len() <= names.len() / 10,
+        "the calls are too shallow; none of these succeeded: {never_succeeded:?}"
+    );
+}
