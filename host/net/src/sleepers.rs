@@ -1,18 +1,18 @@
 //! Workers that have nothing to do. One sleeps on the links and serves them; the rest just sleep.
 
-use std::os::fd::{AsFd, OwnedFd};
+use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::AsFd;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
-use rustix::event::{EventfdFlags, eventfd};
 
 use crate::Network;
 
 pub(crate) struct Sleepers {
     state: Mutex<State>,
     /// Ends the watcher's wait.
-    bell: OwnedFd,
+    bell: (PipeReader, PipeWriter),
 }
 
 #[derive(Default)]
@@ -32,10 +32,10 @@ fn take(list: &mut Vec<usize>, worker: usize) -> bool {
 }
 
 impl Sleepers {
-    pub(crate) fn new() -> std::io::Result<Self> {
+    pub(crate) fn new() -> io::Result<Self> {
         Ok(Self {
             state: Mutex::default(),
-            bell: eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,
+            bell: io::pipe()?,
         })
     }
 
@@ -75,12 +75,12 @@ impl Network {
     }
 
     fn watch(&self, state: &mut MutexGuard<'_, State>, timeout: Option<Duration>) {
-        let bell = self.sleepers.bell.as_fd();
+        let bell = self.sleepers.bell.0.as_fd();
         state.waiting = true;
         MutexGuard::unlocked(state, || self.fabric.wait(Some(bell), timeout));
         if !std::mem::take(&mut state.waiting) {
             // It was rung under the lock, so it has something to read.
-            let _ = rustix::io::read(bell, &mut [0; 8]);
+            let _ = rustix::io::read(bell, &mut [0]);
         }
         MutexGuard::unlocked(state, || self.serve());
     }
@@ -92,8 +92,8 @@ impl Network {
             state.woken.push(worker);
         }
         if state.watcher == Some(worker) && std::mem::take(&mut state.waiting) {
-            // The counter is read after each ring, so it cannot be full.
-            let _ = rustix::io::write(&self.sleepers.bell, &1u64.to_ne_bytes());
+            // The pipe is read after each ring, so it cannot be full.
+            let _ = rustix::io::write(&self.sleepers.bell.1, &[0]);
         } else if let Some((_, thread)) = state.parked.iter().find(|sleeper| sleeper.0 == worker) {
             thread.unpark();
         }

@@ -53,7 +53,7 @@ impl Reservation {
         };
         reservation.advise(
             reservation.start..reservation.start + len,
-            Advice::LinuxNoHugepage,
+            wasmpi_platform::SMALL_PAGES,
         );
         Ok(reservation)
     }
@@ -159,7 +159,7 @@ unsafe impl wasmtime::LinearMemory for GuestMemory {
         if let Some(offset) = self.huge_from.take_if(|offset| size >= *offset + HUGE_PAGE) {
             self.reservation.advise(
                 self.base + offset..self.base + self.capacity,
-                Advice::LinuxHugepage,
+                wasmpi_platform::HUGE_PAGES,
             );
         }
         self.reservation

@@ -3,12 +3,11 @@
 //! A message to a worker that is off its core waits for a whole time slice, and spinning only uses
 //! up the spinner's own. So a crowded worker does not spin, and its tasks run where they are woken.
 
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
+use wasmpi_platform::Times;
+
 use crate::Scheduler;
-use crate::worker::Worker;
 
 /// A worker is judged once it has wanted to run for this long.
 const WINDOW: Duration = Duration::from_millis(25);
@@ -17,28 +16,6 @@ const PARTS: u32 = 3;
 /// How long it then counts as crowded, before it is tried again.
 const SPELL: Duration = Duration::from_millis(250);
 const WORKERS_IN_A_TICK: usize = 8;
-
-/// How long a thread has been on a core, and ready but waiting for one.
-#[derive(Clone, Copy)]
-struct Times {
-    running: Duration,
-    waiting: Duration,
-}
-
-impl Times {
-    /// There are none on a kernel that does not keep them.
-    fn of(worker: &Worker) -> Option<Self> {
-        let mut bytes = [0; 80];
-        let path = format!("/proc/self/task/{}/schedstat", worker.thread_id()?);
-        let len = File::open(path).ok()?.read_at(&mut bytes, 0).ok()?;
-        let mut fields = str::from_utf8(&bytes[..len]).ok()?.split(' ');
-        let mut next = || fields.next()?.parse().ok().map(Duration::from_nanos);
-        Some(Self {
-            running: next()?,
-            waiting: next()?,
-        })
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Verdict {
@@ -84,7 +61,7 @@ impl Crowding {
             );
             // A job that sleeps should cost nothing.
             if !worker.inbox.is_asleep() || worker.is_crowded() {
-                *verdict = verdict.next(now, || Times::of(worker));
+                *verdict = verdict.next(now, || worker.times());
                 worker.set_crowded(matches!(verdict, Verdict::Crowded { .. }));
             }
         }

@@ -23,7 +23,7 @@ use std::time::Duration;
 
 use crossbeam_utils::atomic::AtomicCell;
 use parking_lot::Mutex;
-use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+use wasmpi_platform::{allowed_cores, confine_to};
 
 pub use balance::Rescuer;
 use task::{Address, Task};
@@ -123,14 +123,13 @@ impl Scheduler {
 
     /// Starts the workers, which run until the process ends.
     pub fn start(&'static self, work: &'static dyn Work) -> io::Result<()> {
-        let allowed = sched_getaffinity(None)?;
-        let mut cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core));
-        let fills_machine = self.regular > 1 && allowed.count() as usize == self.regular;
+        let allowed = allowed_cores()?;
+        let fills_machine = self.regular > 1 && allowed.len() == self.regular;
         for index in 0..self.regular {
-            let core = cores.next().filter(|_| fills_machine);
+            let allowed = fills_machine.then(|| allowed.clone());
             thread(index).spawn(move || {
-                if let Some(core) = core {
-                    visit(core, &allowed);
+                if let Some(allowed) = allowed {
+                    visit(allowed[index], &allowed);
                 }
                 self.worker(index).run(self, work)
             })?;
@@ -192,9 +191,7 @@ fn thread(worker: usize) -> std::thread::Builder {
 
 /// Moves this thread to `core` without binding it there. Left alone, the kernel can keep two
 /// spinning workers on one core for milliseconds.
-fn visit(core: usize, allowed: &CpuSet) {
-    let mut only = CpuSet::new();
-    only.set(core);
-    // Placement is only a matter of speed.
-    let _ = sched_setaffinity(None, &only).and_then(|()| sched_setaffinity(None, allowed));
+fn visit(core: usize, allowed: &[usize]) {
+    confine_to(&[core]);
+    confine_to(allowed);
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use rustix::thread::{Pid, gettid};
+use wasmpi_platform::{ThreadClock, Times};
 
 use super::balance::Thief;
 use super::inbox::Inbox;
@@ -40,7 +40,7 @@ pub(crate) struct Worker {
     /// How long one of its ranks may spin before it parks.
     pub(crate) patience: Duration,
     is_crowded: AtomicBool,
-    thread: OnceLock<(Thread, Pid)>,
+    thread: OnceLock<(Thread, ThreadClock)>,
     pub(crate) own: Own,
 }
 
@@ -115,8 +115,8 @@ impl Worker {
         }
     }
 
-    pub(crate) fn thread_id(&self) -> Option<Pid> {
-        self.thread.get().map(|&(_, id)| id)
+    pub(crate) fn times(&self) -> Option<Times> {
+        self.thread.get()?.1.times()
     }
 
     #[inline]
@@ -140,7 +140,8 @@ impl Worker {
     }
 
     pub(crate) fn run(&'static self, scheduler: &'static Scheduler, work: &'static dyn Work) -> ! {
-        self.thread.get_or_init(|| (thread::current(), gettid()));
+        self.thread
+            .get_or_init(|| (thread::current(), ThreadClock::current()));
         CURRENT.set(Some(self));
         let queue = &self.own.queue;
         let mut order = scheduler.seed.map(fastrand::Rng::with_seed);

@@ -1,4 +1,4 @@
-//! Where this node is, and at which addresses the others can reach it.
+//! The addresses at which the other nodes can reach this one.
 
 use std::net::{IpAddr, Ipv4Addr};
 
@@ -6,21 +6,6 @@ use crate::StartError;
 
 /// More would not fit in one value of a launcher's store.
 const MAX_ADDRESSES: usize = 8;
-
-/// The same for all processes under one running kernel, which share its cores.
-pub(super) fn host_identity() -> Result<String, StartError> {
-    const PATH: &str = "/proc/sys/kernel/random/boot_id";
-    let identity = std::fs::read_to_string(PATH);
-    let identity = identity.map_err(StartError::during(format!("read {PATH}")))?;
-    Ok(identity.trim().to_owned())
-}
-
-/// The same for all processes that share a loopback interface.
-pub(super) fn network_identity() -> Result<String, StartError> {
-    const PATH: &str = "/proc/self/ns/net";
-    let namespace = rustix::fs::stat(PATH).map_err(StartError::during(format!("read {PATH}")))?;
-    Ok(format!("{}-{}", host_identity()?, namespace.st_ino))
-}
 
 /// The addresses to listen at, in the order in which the others should try them.
 pub(super) fn choose(interface: Option<&str>, one_host: bool) -> Result<Vec<IpAddr>, StartError> {

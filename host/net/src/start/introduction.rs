@@ -34,13 +34,14 @@ pub struct Member {
 
 impl Member {
     pub(super) fn new(introduction: Introduction) -> Result<Self, StartError> {
-        let allowed = rustix::thread::sched_getaffinity(None);
-        let allowed = allowed.map_err(StartError::during("list this node's cores"))?;
-        let cores = 0..rustix::thread::CpuSet::MAX_CPU;
+        let (host, cores) = (
+            wasmpi_platform::host_identity(),
+            wasmpi_platform::allowed_cores(),
+        );
         Ok(Self {
             introduction,
-            host: super::addresses::host_identity()?,
-            cores: cores.filter(|&core| allowed.is_set(core)).collect(),
+            host: host.map_err(StartError::during("identify this host"))?,
+            cores: cores.map_err(StartError::during("list this node's cores"))?,
         })
     }
 

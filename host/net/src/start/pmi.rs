@@ -24,7 +24,8 @@ pub(super) async fn meet(
     let PmiLaunch { node, nodes, .. } = launch;
     let swap = async {
         let mut pmi = Pmi::open(launch).await?;
-        let place = addresses::network_identity()?;
+        let place = wasmpi_platform::network_identity()
+            .map_err(StartError::during("identify this network"))?;
         if node == 0 {
             pmi.put("token", Token::generate()?.reveal()).await?;
         }

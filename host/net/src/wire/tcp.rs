@@ -1,15 +1,13 @@
 //! Nonblocking TCP sockets, read and written straight from the memory of ranks.
 
 use std::io;
-use std::mem::MaybeUninit;
 use std::net::TcpStream;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::event::Timespec;
-use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
 use wasmpi_marshal::{Room, Span};
+use wasmpi_platform::Watchlist;
 
 use super::tls::Encrypted;
 use super::{Fabric, Wire, Wiring, await_input};
@@ -18,7 +16,7 @@ use super::{Fabric, Wire, Wiring, await_input};
 pub(crate) type Connection = (TcpStream, Option<rustls::Connection>);
 
 pub(crate) fn sockets(node: u32, connections: Vec<Option<Connection>>) -> io::Result<Wiring> {
-    let epoll = epoll::create(CreateFlags::CLOEXEC)?;
+    let watched = Watchlist::new()?;
     let (mut wires, mut sockets) = (Vec::new(), Vec::new());
     for (peer, connection) in (0..).zip(connections) {
         let Some((socket, session)) = connection else {
@@ -26,7 +24,7 @@ pub(crate) fn sockets(node: u32, connections: Vec<Option<Connection>>) -> io::Re
             sockets.push(None);
             continue;
         };
-        epoll::add(&epoll, &socket, EventData::new_u64(peer), EventFlags::IN)?;
+        watched.add(&socket, peer)?;
         let socket = Socket(Arc::new(socket));
         sockets.push(Some(socket.clone()));
         wires.push(Some(match session {
@@ -34,7 +32,7 @@ pub(crate) fn sockets(node: u32, connections: Vec<Option<Connection>>) -> io::Re
             None => Box::new(socket),
         }));
     }
-    let fabric = Box::new(Sockets { epoll, sockets });
+    let fabric = Box::new(Sockets { watched, sockets });
     Ok(Wiring {
         node,
         wires,
@@ -121,41 +119,27 @@ impl io::Write for &Socket {
 }
 
 struct Sockets {
-    epoll: OwnedFd,
+    watched: Watchlist,
     sockets: Vec<Option<Socket>>,
 }
 
 impl Fabric for Sockets {
     fn each_readable(&self, visit: &mut dyn FnMut(u32)) {
-        let mut events = [MaybeUninit::uninit(); 64];
-        // Without a wait, this can fail only for a signal; the events are still there next time.
-        let Ok((events, _)) = epoll::wait(&self.epoll, &mut events, Some(&Timespec::default()))
-        else {
-            return;
-        };
-        let readable = events
-            .iter()
-            .filter(|event| { event.flags } != EventFlags::OUT);
-        readable.for_each(|event| visit(event.data.u64() as u32));
+        self.watched.each_readable(visit);
     }
 
     fn watch(&self, node: u32, input: bool, output: bool) {
         let Some(Socket(socket)) = &self.sockets[node as usize] else {
             return;
         };
-        let flags = if output {
-            EventFlags::IN | EventFlags::OUT
-        } else {
-            EventFlags::IN
-        };
         // These fail only for a socket that is no longer watched, which is to stay so.
         let _ = match input {
-            true => epoll::modify(&self.epoll, socket, EventData::new_u64(node.into()), flags),
-            false => epoll::delete(&self.epoll, socket),
+            true => self.watched.watch_output(socket, node, output),
+            false => self.watched.remove(socket),
         };
     }
 
     fn wait(&self, bell: Option<BorrowedFd<'_>>, timeout: Option<Duration>) {
-        await_input(bell.into_iter().chain([self.epoll.as_fd()]), timeout);
+        await_input(bell.into_iter().chain([self.watched.as_fd()]), timeout);
     }
 }

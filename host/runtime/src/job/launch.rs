@@ -106,14 +106,10 @@ fn check_room(ranks: u32) -> Result<(), String> {
         ));
     }
     let needed = ranks * MAPPINGS_FOR_A_RANK + MAPPINGS_FOR_THE_HOST;
-    let allowed = || {
-        std::fs::read_to_string("/proc/sys/vm/max_map_count")
-            .ok()?
-            .trim()
-            .parse::<u32>()
-            .ok()
-    };
-    match (ranks > 1000).then(allowed).flatten() {
+    match (ranks > 1000)
+        .then(wasmpi_platform::most_mappings)
+        .flatten()
+    {
         Some(allowed) if allowed < needed => Err(format!(
             "{ranks} ranks need {needed} memory mappings, but vm.max_map_count is {allowed}; raise it with `sysctl vm.max_map_count={needed}`"
         )),

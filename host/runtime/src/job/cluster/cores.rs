@@ -1,6 +1,5 @@
 //! Shares out the cores of a host among the nodes that run on it.
 
-use rustix::thread::{CpuSet, sched_setaffinity};
 use wasmpi_net::Member;
 
 pub(super) struct Share {
@@ -24,12 +23,7 @@ impl Share {
         // A control group's quota can make this fewer than the cores.
         let usable = std::thread::available_parallelism().map_or(1, usize::from);
         if sharers > 1 && usable >= sharers {
-            let mut cores = CpuSet::new();
-            own.cores()[part(own.cores().len())]
-                .iter()
-                .for_each(|&core| cores.set(core));
-            // Placement is only a matter of speed.
-            let _ = sched_setaffinity(None, &cores);
+            wasmpi_platform::confine_to(&own.cores()[part(own.cores().len())]);
         }
         Self {
             workers: part(usable).len().max(1),

@@ -1,0 +1,19 @@
+//! Everything that the host asks of the operating system beyond POSIX, with one file for each
+//! system. No other crate has code that depends on the system.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod system;
+
+use std::time::Duration;
+
+pub use system::*;
+
+/// How long a thread has been on a core, and ready but waiting for one.
+#[derive(Clone, Copy)]
+pub struct Times {
+    /// On a core.
+    pub running: Duration,
+    /// Ready to run.
+    pub waiting: Duration,
+}

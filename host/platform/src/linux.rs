@@ -1,0 +1,132 @@
+//! Linux, which includes WSL.
+
+use std::{
+    fs::{self, File},
+    io,
+    mem::MaybeUninit,
+    os::{
+        fd::{AsFd, BorrowedFd, OwnedFd},
+        unix::fs::{FileExt, MetadataExt},
+    },
+    time::Duration,
+};
+
+use rustix::{
+    event::{
+        Timespec,
+        epoll::{self, CreateFlags, EventData, EventFlags},
+    },
+    mm::Advice,
+    thread::{CpuSet, Pid, gettid, sched_getaffinity, sched_setaffinity},
+};
+
+use crate::Times;
+
+/// Asks that memory be backed by huge pages.
+pub const HUGE_PAGES: Advice = Advice::LinuxHugepage;
+/// Asks that memory be backed by ordinary pages.
+pub const SMALL_PAGES: Advice = Advice::LinuxNoHugepage;
+
+/// The most memory mappings that a process may have, if there is a limit.
+pub fn most_mappings() -> Option<u32> {
+    let setting = fs::read_to_string("/proc/sys/vm/max_map_count").ok()?;
+    setting.trim().parse().ok()
+}
+
+/// The cores that this thread may run on.
+pub fn allowed_cores() -> io::Result<Vec<usize>> {
+    let allowed = sched_getaffinity(None)?;
+    let cores = 0..CpuSet::MAX_CPU;
+    Ok(cores.filter(|&core| allowed.is_set(core)).collect())
+}
+
+/// Keeps this thread, and those that it starts, on some of the [`allowed_cores`].
+pub fn confine_to(cores: &[usize]) {
+    let mut set = CpuSet::new();
+    cores.iter().for_each(|&core| set.set(core));
+    // Placement is only a matter of speed.
+    let _ = sched_setaffinity(None, &set);
+}
+
+/// The same for all processes under one running kernel, which share its cores.
+pub fn host_identity() -> io::Result<String> {
+    let identity = fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
+    Ok(identity.trim().to_owned())
+}
+
+/// The same for all processes that share a loopback interface.
+pub fn network_identity() -> io::Result<String> {
+    let namespace = fs::metadata("/proc/self/ns/net")?;
+    Ok(format!("{}-{}", host_identity()?, namespace.ino()))
+}
+
+/// Tells any thread how one thread has been scheduled.
+#[derive(Clone, Copy)]
+pub struct ThreadClock(Pid);
+
+impl ThreadClock {
+    /// The clock of the calling thread.
+    pub fn current() -> Self {
+        Self(gettid())
+    }
+
+    /// There are none on a kernel that does not keep them.
+    pub fn times(self) -> Option<Times> {
+        let mut bytes = [0; 80];
+        let path = format!("/proc/self/task/{}/schedstat", self.0);
+        let len = File::open(path).ok()?.read_at(&mut bytes, 0).ok()?;
+        let mut fields = str::from_utf8(&bytes[..len]).ok()?.split(' ');
+        let mut next = || fields.next()?.parse().ok().map(Duration::from_nanos);
+        Some(Times {
+            running: next()?,
+            waiting: next()?,
+        })
+    }
+}
+
+/// Sockets, each under a key. Its descriptor is readable while any of them is ready.
+pub struct Watchlist(OwnedFd);
+
+impl Watchlist {
+    /// An empty list.
+    pub fn new() -> io::Result<Self> {
+        Ok(Self(epoll::create(CreateFlags::CLOEXEC)?))
+    }
+
+    /// From now on `socket` is ready while it has input.
+    pub fn add(&self, socket: impl AsFd, key: u32) -> io::Result<()> {
+        let key = EventData::new_u64(key.into());
+        Ok(epoll::add(&self.0, socket, key, EventFlags::IN)?)
+    }
+
+    /// Says whether a listed socket is also ready while it has room for output.
+    pub fn watch_output(&self, socket: impl AsFd, key: u32, output: bool) -> io::Result<()> {
+        let mut flags = EventFlags::IN;
+        flags.set(EventFlags::OUT, output);
+        let key = EventData::new_u64(key.into());
+        Ok(epoll::modify(&self.0, socket, key, flags)?)
+    }
+
+    /// From now on `socket` is never ready.
+    pub fn remove(&self, socket: impl AsFd) -> io::Result<()> {
+        Ok(epoll::delete(&self.0, socket)?)
+    }
+
+    /// Names some of the sockets that have input or have failed, if any has. Never waits.
+    #[inline]
+    pub fn each_readable(&self, visit: &mut dyn FnMut(u32)) {
+        let mut events = [MaybeUninit::uninit(); 64];
+        // Without a wait, this can fail only for a signal; the events are still there next time.
+        if let Ok((events, _)) = epoll::wait(&self.0, &mut events, Some(&Timespec::default())) {
+            let events = events.iter();
+            let readable = events.filter(|event| { event.flags } != EventFlags::OUT);
+            readable.for_each(|event| visit(event.data.u64() as u32));
+        }
+    }
+}
+
+impl AsFd for Watchlist {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
