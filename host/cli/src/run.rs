@@ -51,6 +51,7 @@ pub(crate) fn main(options: Options, check: bool) -> ExitCode {
     if cluster.is_none_or(Cluster::prints_report) {
         print(&report, options.stats);
     }
+    options.nodes.lifeline.leave(report.status);
     wasmpi_runtime::pass_on_signal();
     ExitCode::from(report.status)
 }

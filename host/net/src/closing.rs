@@ -31,6 +31,7 @@ impl Network {
         if self.loss.set(loss.clone()).is_err() {
             return;
         }
+        self.lifeline.note_stray();
         // Each node repeats it, so that none takes the end of this node for the first loss.
         let body = rmp_serde::to_vec(&loss).expect("a loss is plain data");
         for peer in self.peers() {
@@ -54,14 +55,14 @@ impl Network {
             if peers.all(|peer| has_left(peer) && self.is_flushed(peer)) {
                 break lost.is_none();
             }
-            if began.elapsed() > lost.map_or(self.keeper.node_timeout, |_| LAST_WORDS) {
+            if began.elapsed() > lost.map_or(self.node_timeout, |_| LAST_WORDS) {
                 break false;
             }
             self.fabric.wait(None, Some(Duration::from_millis(1)));
         };
         self.keeper.stop();
         if in_good_order {
-            self.fabric.finish(self.keeper.node_timeout);
+            self.fabric.finish(self.node_timeout);
         }
     }
 }

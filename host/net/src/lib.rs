@@ -3,7 +3,7 @@
 //! [`connect`] finds the other nodes and makes one link to each, over TCP or the site's MPI. The
 //! [`Network`] that it returns carries the engine's frames and the runtime's control messages.
 //! Whichever thread sends a frame writes it, and workers read while they wait, so a message
-//! crosses no thread. One more thread keeps the links alive while every worker computes.
+//! crosses no thread. One more thread serves the links while every worker computes.
 
 mod closing;
 mod error;
@@ -11,18 +11,19 @@ mod events;
 mod frame;
 mod incoming;
 mod keeper;
+mod lifeline;
 mod network;
 mod options;
 mod outgoing;
+mod pulse;
 mod sleepers;
-
 mod start;
 mod token;
-
 mod wire;
 
 pub use error::{Loss, Refusal, StartError};
 pub use events::{Event, Message};
+pub use lifeline::Lifeline;
 pub use network::Network;
 pub use options::{MAX_NODES, Meeting, Options};
 pub use start::{Introduction, Launcher, Member, PmiLaunch, connect};

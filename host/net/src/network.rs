@@ -16,7 +16,7 @@ use crate::keeper::Keeper;
 use crate::outgoing::Outgoing;
 use crate::sleepers::Sleepers;
 use crate::wire::{Fabric, Wire, Wiring};
-use crate::{Loss, StartError};
+use crate::{Lifeline, Loss, Options, StartError, pulse};
 
 /// Up to this many links, reading each is quicker than first asking which have input.
 const READ_BLINDLY: usize = 2;
@@ -43,6 +43,8 @@ pub struct Network {
     pub(crate) loss: OnceLock<Loss>,
     pub(crate) sleepers: Sleepers,
     pub(crate) keeper: Keeper,
+    pub(crate) node_timeout: Duration,
+    pub(crate) lifeline: Lifeline,
 }
 
 struct Engine {
@@ -54,7 +56,7 @@ pub(crate) struct Link {
     wire: Box<dyn Wire>,
     sending: Mutex<Sending>,
     incoming: Mutex<Incoming>,
-    /// Set when bytes arrive, and cleared by the keeper.
+    /// Set when bytes arrive, and cleared at each heartbeat.
     pub(crate) heard: AtomicBool,
     /// The peer has left or is lost.
     pub(crate) gone: AtomicBool,
@@ -71,7 +73,7 @@ struct Sending {
 }
 
 impl Network {
-    pub(crate) fn start(wiring: Wiring, node_timeout: Duration) -> Result<Arc<Self>, StartError> {
+    pub(crate) fn start(wiring: Wiring, options: &Options) -> Result<Arc<Self>, StartError> {
         let link = |wire| Link {
             wire,
             sending: Mutex::default(),
@@ -93,13 +95,16 @@ impl Network {
             events: Events::default(),
             loss: OnceLock::new(),
             sleepers: Sleepers::new().map_err(StartError::during("set up the links"))?,
-            keeper: Keeper::new(node_timeout),
+            keeper: Keeper::default(),
+            node_timeout: options.node_timeout,
+            lifeline: options.lifeline.clone(),
         });
         // A TLS session may have read ahead during start-up, which its socket no longer shows.
         for peer in network.peers() {
             network.read(peer);
         }
-        Keeper::start(network.clone()).map_err(StartError::during("start a thread"))?;
+        let threads = Keeper::start(network.clone()).and_then(|()| pulse::start(network.clone()));
+        threads.map_err(StartError::during("start a thread"))?;
         Ok(network)
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::Token;
+use crate::{Lifeline, Token};
 
 /// The most nodes that a job may have.
 pub const MAX_NODES: u32 = 16_384;
@@ -53,6 +53,8 @@ pub struct Options {
     pub node_timeout: Duration,
     /// Told why a connection was turned away during start-up, a few times at most.
     pub on_refusal: fn(&str),
+    /// Gets tied to the launcher.
+    pub lifeline: Lifeline,
 }
 
 impl Default for Options {
@@ -63,6 +65,7 @@ impl Default for Options {
             start_timeout: Duration::from_secs(120),
             node_timeout: Duration::from_secs(20),
             on_refusal: |_| {},
+            lifeline: Lifeline::default(),
         }
     }
 }

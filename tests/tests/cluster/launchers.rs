@@ -2,12 +2,13 @@
 
 use std::process::Command;
 
-use rustix::process::{Pid, Signal, kill_process};
-use wasmpi_tests::{Execute, binary};
+use rustix::process::{Signal, kill_process};
+use wasmpi_tests::{Execute, Finished, binary, site_mpi_in, tool};
 
-use crate::nodes::*;
+use crate::{namespace::Namespace, nodes::*};
 
 pub(crate) const TRANSPORTS: [&str; 3] = ["", "--plaintext", "--transport mpi"];
+pub(crate) const FROZEN: &str = "lost node 1 (n1, rank 1): nothing was heard from it for 2s";
 
 fn launch(nodes: usize, ranks: usize, options: &str, program: &Program) -> Command {
     let mut command = mpiexec();
@@ -15,6 +16,15 @@ fn launch(nodes: usize, ranks: usize, options: &str, program: &Program) -> Comma
     let mut command = node_of(command, ranks, options);
     command.env_remove("WASMPI_TOKEN").args(program);
     command
+}
+
+/// What `identify` prints, sorted.
+pub(crate) fn all_128_ranks() -> Vec<String> {
+    let mut lines: Vec<_> = (0..128)
+        .map(|rank| format!("rank {rank} of 128 on x"))
+        .collect();
+    lines.sort();
+    lines
 }
 
 #[test]
@@ -27,13 +37,10 @@ fn four_processes_of_32_ranks_are_one_job() {
             &scene("identify"),
         )
         .finish();
-        let mut expected: Vec<_> = (0..128)
-            .map(|rank| format!("rank {rank} of 128 on x"))
-            .collect();
-        expected.sort();
+
         assert_eq!(
             finished.assert_ok().assert_no_stderr().sorted_lines(),
-            expected
+            all_128_ranks()
         );
     }
 }
@@ -65,51 +72,84 @@ fn the_site_s_mpi_carries_a_failure_and_its_status() {
     }
 }
 
-#[test]
-fn a_frozen_node_is_noticed_through_the_site_s_mpi() {
-    let mut command = mpiexec();
-    command
-        .args([
-            "-n",
-            "2",
-            "sh",
-            "-c",
-            r#"echo "$PMI_RANK is $$."; exec "$0" "$@""#,
-        ])
-        .arg(binary());
-    let mut job = node_of(
-        command,
-        1,
-        "--transport mpi --node-timeout 2s --node-name x",
-    )
-    .args(scene("chatter"))
-    .start();
-    let output = job.wait_for_output("running");
-    let id = output
-        .split_once("1 is ")
-        .unwrap()
-        .1
-        .split_once('.')
-        .unwrap()
-        .0;
-    kill_process(Pid::from_raw(id.parse().unwrap()).unwrap(), Signal::STOP).unwrap();
+/// Has `launcher` start a shell `script`, in which `NODE` runs a node that is called after its number.
+fn through_shell(mut launcher: Command, script: &str, options: &str, scene_name: &str) -> Command {
+    let node = format!("{options} --node-name n$PMI_RANK");
+    let script = script.replace("NODE", &format!(r#""$0" run {node} "$@""#));
+    launcher
+        .args(["sh", "-c", &script])
+        .arg(binary())
+        .args(scene(scene_name));
+    launcher
+}
+
+/// Sends `signal` to node 1 of a running job in `host`, and waits until the job has ended and
+/// nothing of it is left.
+#[track_caller]
+pub(crate) fn strike(
+    launcher: Command,
+    host: &Namespace,
+    transport: &str,
+    signal: Signal,
+) -> Finished {
+    let options = format!("--node-timeout 2s {transport}");
+    let mut job = through_shell(launcher, "exec NODE", &options, "chatter").start();
+    job.wait_for_output("running");
+    let mut processes = host.processes().into_iter();
+    let (victim, _) = processes
+        .find(|(_, line)| line.contains("--node-name n1"))
+        .unwrap();
+    kill_process(victim, signal).unwrap();
     let finished = job.finish();
-    finished.assert_stderr_has("lost node 1 (x, rank 1): nothing was heard from it for 2s");
+    host.assert_rid_of("--node-name");
+    finished
+}
+
+/// Node 1 hangs before it starts wasmpi.
+#[track_caller]
+pub(crate) fn stay_away(launcher: Command, host: &Namespace, transport: &str) {
+    let script = "test $PMI_RANK = 1 && exec sleep 1d; exec NODE";
+    let options = format!("--start-timeout 1s {transport}");
+    let finished = through_shell(launcher, script, &options, "identify").finish();
+    finished
+        .assert_stderr_has("error: not all of the launcher's")
+        .assert_stderr_has("within 1s");
+    assert_ne!(finished.status, 0, "{finished}");
+    host.assert_rid_of("sleep 1d");
+}
+
+/// `mpiexec -n 3`, inside `host`.
+fn three_nodes(host: &Namespace) -> Command {
+    let outside = mpiexec();
+    let mut inside = host.command(outside.get_program());
+    inside.args(outside.get_args()).args(["-n", "3"]);
+    inside.envs(site_mpi_in(&tool("mpich")));
+    inside
+}
+
+#[test]
+fn a_frozen_node_is_named_and_then_ended_by_the_launcher() {
+    let host = Namespace::new();
+    for transport in ["", "--transport mpi"] {
+        let finished = strike(three_nodes(&host), &host, transport, Signal::STOP);
+        finished.assert_status(125).assert_stderr_has(FROZEN);
+    }
+}
+
+#[test]
+fn a_killed_node_leaves_no_other_behind() {
+    let host = Namespace::new();
+    for transport in ["", "--transport mpi"] {
+        let finished = strike(three_nodes(&host), &host, transport, Signal::KILL);
+        assert_ne!(finished.status, 0, "{finished}");
+    }
 }
 
 #[test]
 fn a_process_that_never_starts_wasmpi_ends_the_job() {
+    let host = Namespace::new();
     for transport in ["", "--transport mpi"] {
-        let mut command = launch(
-            1,
-            1,
-            &format!("--start-timeout 1s {transport}"),
-            &scene("identify"),
-        );
-        let finished = command.args([":", "-n", "1", "sleep", "2"]).finish();
-        finished
-            .assert_stderr_has("error: not all of the launcher's")
-            .assert_stderr_has("within 1s");
+        stay_away(three_nodes(&host), &host, transport);
     }
 }
 

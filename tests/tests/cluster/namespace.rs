@@ -1,11 +1,27 @@
 //! Network namespaces, which stand for separate hosts and keep all traffic inside the test.
 
-use std::{ffi::OsStr, process::Command};
+use std::{
+    ffi::OsStr,
+    fs,
+    process::Command,
+    thread,
+    time::{Duration, Instant},
+};
 
+use rustix::process::{Pid, Signal, kill_process};
 use wasmpi_tests::{Execute, Running};
 
-/// It lasts until this is dropped and its last process has ended.
+/// Dropping it ends every process inside, also those that launchers put in sessions of their own.
 pub(crate) struct Namespace(Running);
+
+impl Drop for Namespace {
+    fn drop(&mut self) {
+        for (process, _) in self.processes() {
+            // It may end by itself in between, which is as good.
+            let _ = kill_process(process, Signal::KILL);
+        }
+    }
+}
 
 impl Namespace {
     pub(crate) fn new() -> Self {
@@ -52,6 +68,37 @@ impl Namespace {
         for (end, host) in [(self, 1), (other, 2)] {
             end.ip(&format!("address add {subnet}.{host}/24 dev {name}"));
             end.ip(&format!("link set {name} up"));
+        }
+    }
+
+    /// The live processes inside, each with its command line.
+    pub(crate) fn processes(&self) -> Vec<(Pid, String)> {
+        let namespace_of = |id: u32| fs::read_link(format!("/proc/{id}/ns/net")).ok();
+        let own = namespace_of(self.0.id()).expect("the holder is alive");
+        let describe = |entry: fs::DirEntry| {
+            let id: u32 = entry.file_name().to_str()?.parse().ok()?;
+            namespace_of(id).filter(|namespace| *namespace == own)?;
+            let line = fs::read_to_string(entry.path().join("cmdline")).ok()?;
+            Some((Pid::from_raw(id.cast_signed())?, line.replace('\0', " ")))
+        };
+        fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter_map(describe)
+            .collect()
+    }
+
+    /// Waits until no process inside has `text` in its command line.
+    #[track_caller]
+    pub(crate) fn assert_rid_of(&self, text: &str) {
+        let deadline = Instant::now() + Duration::from_secs(30);
+        while let Some(left) = self
+            .processes()
+            .iter()
+            .find(|(_, line)| line.contains(text))
+        {
+            assert!(Instant::now() < deadline, "{left:?} was left behind");
+            thread::sleep(Duration::from_millis(10));
         }
     }
 

@@ -1,11 +1,16 @@
-//! Jobs that a real Slurm starts, on three nodes that are all this machine.
+//! Jobs that a real Slurm starts, on four nodes that are all this machine.
 
 use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 
+use rustix::process::Signal;
 use tempfile::TempDir;
 use wasmpi_tests::{Execute, Running, binary, site_mpi_in, tool};
 
-use crate::{launchers::TRANSPORTS, namespace::Namespace, nodes::*};
+use crate::{
+    launchers::{FROZEN, TRANSPORTS, all_128_ranks, stay_away, strike},
+    namespace::Namespace,
+    nodes::*,
+};
 
 struct Slurm {
     daemons: Vec<Running>,
@@ -36,7 +41,7 @@ impl Slurm {
             ProctrackType=proctrack/pgid
             TaskPlugin=task/none
             SlurmdParameters=config_overrides
-            NodeName=n[1-3] NodeHostname={host} NodeAddr=127.0.0.1 Port=[7001-7003] CPUs=1
+            NodeName=n[1-4] NodeHostname={host} NodeAddr=127.0.0.1 Port=[7001-7004] CPUs=1
             PartitionName=all Nodes=ALL Default=YES\n"
         );
         fs::write(format!("{folder}/slurm.conf"), configuration).unwrap();
@@ -53,7 +58,7 @@ impl Slurm {
             "Created socket",
         );
         slurm.daemon("slurmctld -D", "Running as primary controller");
-        for node in 1..=3 {
+        for node in 1..=4 {
             slurm.daemon(&format!("slurmd -D -N n{node}"), "slurmd started");
         }
         slurm
@@ -74,11 +79,18 @@ impl Slurm {
         self.daemons.push(daemon);
     }
 
-    /// `srun --mpi=MPI -N 3 wasmpi run -n 2 OPTIONS PROGRAM`.
+    /// `srun --mpi=MPI -N NODES`.
+    fn launcher(&self, mpi: &str, nodes: usize) -> Command {
+        let mut srun = self.command(&format!("srun --quiet --mpi={mpi} -N {nodes}"));
+        srun.envs(site_mpi_in(&tool("mpich")));
+        srun
+    }
+
+    /// `srun --mpi=MPI -N 4 wasmpi run -n 32 OPTIONS PROGRAM`.
     fn srun(&self, mpi: &str, options: &str, program: &Program) -> Command {
-        let mut srun = self.command(&format!("srun --quiet --mpi={mpi} -N 3"));
-        srun.envs(site_mpi_in(&tool("mpich"))).arg(binary());
-        let mut srun = node_of(srun, 2, options);
+        let mut srun = self.launcher(mpi, 4);
+        srun.arg(binary());
+        let mut srun = node_of(srun, 32, options);
         srun.env_remove("WASMPI_TOKEN").args(program);
         srun
     }
@@ -95,10 +107,8 @@ fn srun_starts_one_job_or_is_told_how_to() {
                 &scene("identify"),
             )
             .finish();
-        let expected: Vec<_> = (0..6)
-            .map(|rank| format!("rank {rank} of 6 on x"))
-            .collect();
-        assert_eq!(finished.assert_ok().sorted_lines(), expected);
+
+        assert_eq!(finished.assert_ok().sorted_lines(), all_128_ranks());
     }
     let echoed = slurm
         .srun("pmi2", "", &scene("echo"))
@@ -120,7 +130,7 @@ fn srun_starts_one_job_or_is_told_how_to() {
 
     for (options, advice) in [
         ("", "use `srun --mpi=pmi2`"),
-        ("--transport mpi", "sees 1 of the 3 processes"),
+        ("--transport mpi", "sees 1 of the 4 processes"),
     ] {
         let finished = slurm.srun("none", options, &scene("identify")).finish();
         finished
@@ -128,4 +138,16 @@ fn srun_starts_one_job_or_is_told_how_to() {
             .assert_stdout("")
             .assert_stderr_has(advice);
     }
+}
+
+#[test]
+fn a_node_that_is_killed_frozen_or_absent_ends_the_step() {
+    let slurm = Slurm::start();
+    let (srun, host) = (|| slurm.launcher("pmi2", 3), &slurm.namespace);
+    for transport in ["", "--transport mpi"] {
+        strike(srun(), host, transport, Signal::STOP).assert_stderr_has(FROZEN);
+    }
+    strike(srun(), host, "", Signal::KILL)
+        .assert_stderr_has("lost node 1 (n1, rank 1): its connection ended");
+    stay_away(srun(), host, "");
 }

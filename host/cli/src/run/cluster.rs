@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use wasmpi_net::{Introduction, Launcher, MAX_NODES, Meeting, Token};
+use wasmpi_net::{Introduction, Launcher, Lifeline, MAX_NODES, Meeting, Token};
 use wasmpi_runtime::{Cluster, Escaped};
 
 use super::values;
@@ -74,6 +74,9 @@ pub(super) struct Nodes {
     /// How long a node may be silent before the job ends
     #[arg(long, value_name = "TIME", default_value = "20s", value_parser = values::duration)]
     node_timeout: Duration,
+
+    #[arg(skip)]
+    pub(super) lifeline: Lifeline,
 }
 
 /// What this node brings to the job.
@@ -110,6 +113,7 @@ impl Nodes {
             interface: self.interface.clone(),
             start_timeout: self.start_timeout.min(time_limit.unwrap_or(Duration::MAX)),
             node_timeout: self.node_timeout,
+            lifeline: self.lifeline.clone(),
             on_refusal: |refusal| drop(writeln!(io::stderr(), "warning: {}", Escaped(refusal))),
         };
         let introduction = Introduction {

@@ -56,7 +56,7 @@ pub(crate) struct Options {
     sandbox: Sandbox,
 
     #[command(flatten)]
-    nodes: Nodes,
+    pub(super) nodes: Nodes,
 }
 
 #[derive(clap::Args)]

@@ -51,16 +51,19 @@ struct Received {
     lent: Vec<u8>,
 }
 
-impl Inbox for Mutex<Received> {
+#[derive(Default)]
+struct Recorder(Mutex<Received>);
+
+impl Inbox for Recorder {
     fn receive(&self, _: u32, frame: &[u8]) -> Result<(), FrameError> {
-        self.lock().frames.push(frame.to_vec());
+        self.0.lock().frames.push(frame.to_vec());
         Ok(())
     }
 
     fn receive_piece(&self, _: u32, piece: &mut dyn Arriving) -> Result<(), FrameError> {
         let mut room = [0; 5000];
         let got = piece.read(room.as_mut_slice().into());
-        self.lock().lent.extend(&room[..got]);
+        self.0.lock().lent.extend(&room[..got]);
         Ok(())
     }
 }
@@ -125,7 +128,7 @@ fn converse(rng: &mut Rng, most: usize) -> (Pipe, Received, Vec<Notice>) {
 
 /// Reads until the pipe is empty or the decoder stops, checking that its memory stays bounded.
 fn decode(pipe: &Pipe) -> Result<(Received, Vec<Notice>), Broken> {
-    let (inbox, mut notices, mut incoming) = (Mutex::default(), Vec::new(), Incoming::default());
+    let (inbox, mut notices, mut incoming) = (Recorder::default(), Vec::new(), Incoming::default());
     while !pipe.0.lock().0.is_empty() && !incoming.has_ended() {
         let notify = &mut |notice| notices.push(notice);
         let result = incoming.read(
@@ -139,7 +142,7 @@ fn decode(pipe: &Pipe) -> Result<(Received, Vec<Notice>), Broken> {
         assert!(incoming.buffer.len() <= MAX_FRAME + READ_AHEAD + 4);
         result?;
     }
-    Ok((inbox.into_inner(), notices))
+    Ok((inbox.0.into_inner(), notices))
 }
 
 #[test]

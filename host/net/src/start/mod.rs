@@ -29,6 +29,18 @@ pub fn connect(
     introduction: Introduction,
     options: &Options,
 ) -> Result<(Arc<Network>, Vec<Member>), StartError> {
+    link(meeting, introduction, options).inspect_err(|error| {
+        if matches!(error, StartError::Absent { .. }) {
+            options.lifeline.note_stray();
+        }
+    })
+}
+
+fn link(
+    meeting: Meeting,
+    introduction: Introduction,
+    options: &Options,
+) -> Result<(Arc<Network>, Vec<Member>), StartError> {
     let deadline = Deadline::after(options.start_timeout);
     let own = Member::new(introduction)?;
     let name = &own.introduction.name;
@@ -44,9 +56,11 @@ pub fn connect(
             over_tcp(join::join(&address, token, name, options, deadline))
         }
         Meeting::Pmi(launch) => over_tcp(pmi::meet(launch, options, deadline)),
-        Meeting::SiteMpi { library, nodes } => wire::site_mpi(library, nodes, deadline.allowed),
+        Meeting::SiteMpi { library, nodes } => {
+            wire::site_mpi(library, nodes, deadline.allowed, &options.lifeline)
+        }
     }?;
-    let network = Network::start(wiring, options.node_timeout)?;
+    let network = Network::start(wiring, options)?;
     match introduction::exchange(&network, own, deadline) {
         Ok(members) => Ok((network, members)),
         Err(error) => {

@@ -2,7 +2,9 @@
 //!
 //! PMI-1 is a line of `key=value` words for each request and each answer, over an inherited socket.
 
+use std::io::{Read, Write};
 use std::os::fd::BorrowedFd;
+use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
@@ -10,9 +12,11 @@ use tokio::net::UnixStream;
 use super::door::Door;
 use super::handshake::Credentials;
 use super::{Deadline, addresses, mesh};
-use crate::{Options, PROTOCOL_VERSION, PmiLaunch, StartError, Token};
+use crate::lifeline::Tie;
+use crate::{Lifeline, Options, PROTOCOL_VERSION, PmiLaunch, StartError, Token};
 
 const MAX_LINE: u64 = 4096;
+const LAST_ANSWER: Duration = Duration::from_secs(5);
 const NOWHERE: &str = "nowhere";
 
 /// Links this node to all the others that the launcher started.
@@ -23,7 +27,7 @@ pub(super) async fn meet(
 ) -> Result<mesh::Mesh, StartError> {
     let PmiLaunch { node, nodes, .. } = launch;
     let swap = async {
-        let mut pmi = Pmi::open(launch).await?;
+        let mut pmi = Pmi::open(launch, &options.lifeline).await?;
         let place = wasmpi_platform::network_identity()
             .map_err(StartError::during("identify this network"))?;
         if node == 0 {
@@ -56,8 +60,6 @@ pub(super) async fn meet(
             NOWHERE.to_owned()
         };
         let lists = pmi.all("addresses", &own).await?;
-        // From here on the launcher need not end the job when a node exits: the others notice.
-        pmi.ask("finalize", "finalize_ack").await?;
         let door = door?;
         if let Some(peer) = lists.iter().position(|list| list == NOWHERE) {
             return Err(StartError::Unreachable(peer));
@@ -89,7 +91,7 @@ struct Pmi {
 }
 
 impl Pmi {
-    async fn open(launch: PmiLaunch) -> Result<Self, StartError> {
+    async fn open(launch: PmiLaunch, lifeline: &Lifeline) -> Result<Self, StartError> {
         #[allow(unsafe_code)]
         // SAFETY: the launcher opened this descriptor for us, and nothing in the process closes
         // it. It is only duplicated, which fails cleanly if the variable was stale.
@@ -97,6 +99,7 @@ impl Pmi {
         let adopt = || {
             let socket = std::os::unix::net::UnixStream::from(inherited.try_clone_to_owned()?);
             rustix::net::sockopt::socket_type(&socket)?;
+            lifeline.tie(Farewell(socket.try_clone()?));
             socket.set_nonblocking(true)?;
             UnixStream::from_std(socket)
         };
@@ -157,6 +160,31 @@ impl Pmi {
             }
             _ => Err(garbled(answer.trim_end())),
         }
+    }
+}
+
+/// The launcher's socket, once start-up is over.
+struct Farewell(std::os::unix::net::UnixStream);
+
+impl Farewell {
+    fn say(&mut self, request: &str) -> std::io::Result<()> {
+        self.0.set_nonblocking(false)?;
+        self.0.write_all(format!("cmd={request}\n").as_bytes())
+    }
+}
+
+/// A launcher that cannot be told is gone, and the node is about to exit.
+impl Tie for Farewell {
+    fn release(&mut self) {
+        // `mpiexec` fails if the socket closes before it has answered.
+        let _ = self.0.set_read_timeout(Some(LAST_ANSWER));
+        let _ = self
+            .say("finalize")
+            .and_then(|()| self.0.read(&mut [0; MAX_LINE as usize]));
+    }
+
+    fn abort(&mut self, status: u8) {
+        let _ = self.say(&format!("abort exitcode={status}"));
     }
 }
 

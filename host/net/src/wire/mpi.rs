@@ -18,7 +18,8 @@ use wasmpi_marshal::{Room, Span};
 
 use super::mpi_library::{Mpi, Request};
 use super::{Fabric, Wire, Wiring, await_input};
-use crate::{MAX_NODES, PROTOCOL_VERSION, StartError};
+use crate::lifeline::Tie;
+use crate::{Lifeline, MAX_NODES, PROTOCOL_VERSION, StartError};
 
 /// Batches that may be on their way to one node. Past that, frames wait and share the next.
 const MAX_BATCHES: usize = 32;
@@ -33,6 +34,7 @@ pub(crate) fn site_mpi(
     path: PathBuf,
     nodes: Option<u32>,
     timeout: Duration,
+    lifeline: &Lifeline,
 ) -> Result<Wiring, StartError> {
     let (started, has_started) = mpsc::channel();
     let (finish, must_finish) = mpsc::channel::<mpsc::Sender<()>>();
@@ -56,6 +58,7 @@ pub(crate) fn site_mpi(
             missing: "not all of the launcher's processes initialized the site's MPI".into(),
             waited: timeout,
         })??;
+    lifeline.tie(mpi.clone());
     let Mpi {
         rank: node, size, ..
     } = *mpi.lock();
@@ -81,6 +84,12 @@ pub(crate) fn site_mpi(
         wires,
         fabric,
     })
+}
+
+impl Tie for Arc<Mutex<Mpi>> {
+    fn abort(&mut self, status: u8) {
+        self.lock().abort(status);
+    }
 }
 
 fn initialize(path: PathBuf, nodes: Option<u32>) -> Result<Arc<Mutex<Mpi>>, StartError> {
@@ -141,8 +150,8 @@ impl Messages {
 
     /// Receives the message that a probe found, which is as long as `room`.
     fn receive(&self, room: Room<'_>) -> io::Result<()> {
-        // SAFETY: the room outlives the request, since this waits for it. Other links go on
-        // meanwhile; if the sender has frozen, their heartbeats end the job.
+        // SAFETY: the room outlives the request, since this waits for it. If the sender has frozen,
+        // its missing heartbeats end the job.
         let mut request = unsafe {
             self.mpi
                 .lock()

@@ -44,6 +44,7 @@ functions! {
     MPI_Abi_get_version(*mut c_int, *mut c_int);
     MPI_Init_thread(*mut c_int, *mut c_void, c_int, *mut c_int);
     MPI_Finalize();
+    MPI_Abort(Handle, c_int);
     MPI_Comm_set_errhandler(Handle, Handle);
     MPI_Comm_rank(Handle, *mut c_int);
     MPI_Comm_size(Handle, *mut c_int);
@@ -222,6 +223,12 @@ impl Mpi {
         // SAFETY: the library made the handle, and makes it null when it is done with it.
         unsafe { call!(self.MPI_Test(&mut request.0, &mut done, null_mut()))? };
         Ok(done != 0)
+    }
+
+    /// Has the launcher end every process.
+    pub(super) fn abort(&mut self, status: u8) {
+        // SAFETY: it takes no pointer. The job is over, so a failure changes nothing.
+        let _ = unsafe { call!(self.MPI_Abort(COMM_WORLD, status.into())) };
     }
 
     /// For the thread that initialized the library. Later calls fail.
