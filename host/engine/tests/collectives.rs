@@ -409,6 +409,68 @@ fn across_nodes() {
 }
 
 #[test]
+fn across_64_nodes() {
+    let uneven: Vec<u32> = (0..64).map(|node| 1 + u32::from(node % 5 == 0)).collect();
+    for (seed, shape) in [(300, &[1; 64][..]), (301, &uneven), (302, &uneven[..61])] {
+        check(&Job::new(shape, 1, seed), 36);
+    }
+}
+
+/// The most messages and the most bytes that any node sends for one collective on the world.
+fn busiest_node(shape: &[u32], kind: u8, count: usize) -> (usize, usize) {
+    let case = Case {
+        kind,
+        count,
+        mode: Mode::Blocking,
+        salt: 1,
+        uneven: false,
+        in_place: false,
+        operator: SUM,
+        root: 3,
+    };
+    let sent = Job::new(shape, 1, kind.into()).run(async |guest| {
+        let world: Vec<u64> = (0..guest.size.into()).collect();
+        let view = View {
+            handle: WORLD,
+            rank: guest.rank as usize,
+            own: world.clone(),
+            peers: world,
+            is_inter: false,
+        };
+        let (start, output, expected) = case.prepare(guest, &view);
+        guest.call(start).await;
+        assert!(guest.read(output).starts_with(&expected), "{case:?}");
+    });
+    sent.iter().fold((0, 0), |(messages, bytes), sent| {
+        (messages.max(sent.messages), bytes.max(sent.bytes))
+    })
+}
+
+#[test]
+fn a_node_sends_log_nodes_messages_for_a_short_collective_whatever_its_ranks() {
+    for (nodes, ranks) in [(4, 1), (4, 8), (16, 3), (64, 1), (64, 2)] {
+        for kind in 0..12 {
+            let (messages, _) = busiest_node(&vec![ranks; nodes], kind, 1);
+            // Nodes that gather pass on once what they have, and no more.
+            let expected = if kind == 2 { 1 } else { nodes.ilog2() as usize };
+            assert_eq!(messages, expected, "kind {kind}, {nodes} nodes of {ranks}");
+        }
+    }
+}
+
+#[test]
+fn a_node_sends_long_data_about_twice_however_many_nodes_there_are() {
+    const WORDS: usize = 40_000;
+    for (nodes, kind) in [(8, 1), (8, 11), (64, 1), (64, 11)] {
+        let (_, bytes) = busiest_node(&vec![1; nodes], kind, WORDS);
+        assert!(
+            (8 * WORDS..17 * WORDS).contains(&bytes),
+            "kind {kind}, {nodes} nodes: {bytes} bytes"
+        );
+    }
+}
+
+#[test]
 fn between_unlike_machines() {
     for (seed, shape) in [(200, &[3][..]), (201, &[7]), (202, &[3, 1, 3])] {
         let machines = vec![("s390x".to_owned(), vec![1]), ("mips".to_owned(), vec![2])];

@@ -13,7 +13,7 @@ use std::task::{Context, Waker};
 use std::time::{Duration, Instant};
 
 pub use guest::*;
-use network::Network;
+use network::{Network, Sent};
 use wasmpi_engine::{Config, Node, Placement};
 
 /// Only there to end a test that hangs.
@@ -27,6 +27,8 @@ pub struct Job {
     pub seed: u64,
     pub machines: Vec<(String, Vec<u32>)>,
     pub memory_share: usize,
+    /// If so, ranks may wait for ever, and the job ends once its links have long been idle.
+    pub damages_frames: bool,
 }
 
 impl Job {
@@ -37,11 +39,12 @@ impl Job {
             seed,
             machines: Vec::new(),
             memory_share: 1 << 30,
+            damages_frames: false,
         }
     }
 
-    /// Runs `program` on every rank, and returns how many frames each node sent.
-    pub fn run(&self, program: impl AsyncFn(&mut Guest) + Sync) -> Vec<usize> {
+    /// Runs `program` on every rank, and returns what each node sent.
+    pub fn run(&self, program: impl AsyncFn(&mut Guest) + Sync) -> Vec<Sent> {
         let node = |here| {
             let config = Config::new(Placement::new(&self.ranks_per_node, here), self.workers);
             Node::new(Config {
@@ -51,7 +54,7 @@ impl Job {
             })
         };
         let nodes: Vec<_> = (0..self.ranks_per_node.len() as u32).map(node).collect();
-        let network = Network::join(&nodes);
+        let network = Network::join(&nodes, self.damages_frames);
         let ranks: Vec<_> = nodes
             .iter()
             .flat_map(|&node| node.placement().local_ranks().map(move |rank| (node, rank)))
@@ -70,7 +73,13 @@ impl Job {
                 .map(live)
                 .collect();
             let mut random = fastrand::Rng::with_seed(self.seed + worker as u64);
-            while running.load(SeqCst) > 0 && !failed.load(SeqCst) {
+            let mut idle_rounds = 0;
+            while running.load(SeqCst) > 0 && !failed.load(SeqCst) && idle_rounds < 50 {
+                idle_rounds = if self.damages_frames && network.is_idle() {
+                    idle_rounds + 1
+                } else {
+                    0
+                };
                 assert!(start.elapsed() < TIMEOUT, "the ranks hang");
                 network.deliver_some(&mut random);
                 random.shuffle(&mut tasks);
@@ -101,6 +110,6 @@ impl Job {
             }
         });
         assert!(!failed.into_inner(), "failed: {self:?}");
-        network.frames_sent()
+        network.drain()
     }
 }

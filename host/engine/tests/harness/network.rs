@@ -1,13 +1,13 @@
 //! Links in memory. They hold traffic back for a random while, let frames overtake loans, and give
-//! a loan's bytes in random amounts, but keep the orders that `Links` promises.
+//! a loan's bytes in random amounts, but keep the orders that `Links` promises. On request they
+//! also damage frames.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fastrand::Rng;
 use parking_lot::Mutex;
-use wasmpi_engine::{Arriving, Inbox, Links, Loan, MAX_FRAME, MAX_PIECE, Node};
+use wasmpi_engine::{Arriving, FrameError, Inbox, Links, Loan, MAX_FRAME, MAX_PIECE, Node};
 use wasmpi_marshal::{Room, Source};
 
 pub struct Network {
@@ -15,8 +15,19 @@ pub struct Network {
     inboxes: OnceLock<Vec<&'static dyn Inbox>>,
     /// By sender and receiver. Idle links are left out.
     under_way: Mutex<BTreeMap<(u32, u32), Link>>,
-    sent: Vec<AtomicUsize>,
+    sent: Vec<Mutex<Sent>>,
+    damages_frames: bool,
     delivering: Mutex<()>,
+}
+
+/// What one node has sent.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sent {
+    /// Frames and loans.
+    pub messages: usize,
+    pub bytes: usize,
+    /// How often its receiver said that no node would send such a thing.
+    pub refused: usize,
 }
 
 #[derive(Default)]
@@ -33,13 +44,13 @@ impl Links for Port {
         let mut frame = header.to_vec();
         payload.append_to(&mut frame);
         assert!(frame.len() <= MAX_FRAME);
-        self.0.sent[self.1 as usize].fetch_add(1, Relaxed);
+        self.0.count(self.1, 1, frame.len());
         self.0
             .with_link((self.1, node), |link| link.frames.push_back(frame));
     }
 
     fn lend(&self, node: u32, loan: Box<dyn Loan>) {
-        self.0.sent[self.1 as usize].fetch_add(1, Relaxed);
+        self.0.count(self.1, 1, 0);
         self.0
             .with_link((self.1, node), |link| link.loans.push_back((loan, 0)));
     }
@@ -63,12 +74,13 @@ impl Arriving for Piece<'_> {
 }
 
 impl Network {
-    pub fn join(nodes: &[&'static Node]) -> &'static Self {
+    pub fn join(nodes: &[&'static Node], damages_frames: bool) -> &'static Self {
         let network: &Self = Box::leak(Box::new(Self {
             nodes: nodes.to_vec(),
             inboxes: OnceLock::new(),
             under_way: Mutex::default(),
-            sent: nodes.iter().map(|_| AtomicUsize::new(0)).collect(),
+            sent: nodes.iter().map(|_| Mutex::default()).collect(),
+            damages_frames,
             delivering: Mutex::new(()),
         }));
         let link = |(here, node): (u32, &&'static Node)| {
@@ -80,8 +92,30 @@ impl Network {
         network
     }
 
-    pub fn inbox(&self, node: u32) -> &'static dyn Inbox {
-        self.inboxes.wait()[node as usize]
+    fn count(&self, from: u32, messages: usize, bytes: usize) {
+        let sent = &mut *self.sent[from as usize].lock();
+        sent.messages += messages;
+        sent.bytes += bytes;
+    }
+
+    /// Hands something to the receiver of a link, unless that has given up on the sender.
+    fn hand_over(
+        &self,
+        (from, to): (u32, u32),
+        give: impl FnOnce(&dyn Inbox) -> Result<(), FrameError>,
+    ) -> bool {
+        let sent = &self.sent[from as usize];
+        if sent.lock().refused > 0 {
+            return false;
+        }
+        let result = give(self.inboxes.wait()[to as usize]);
+        assert!(self.damages_frames || result.is_ok(), "{result:?}");
+        sent.lock().refused += usize::from(result.is_err());
+        result.is_ok()
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.under_way.lock().is_empty()
     }
 
     fn with_link<T>(&self, ends: (u32, u32), change: impl FnOnce(&mut Link) -> T) -> T {
@@ -100,10 +134,27 @@ impl Network {
             while random.u8(..4) > 0 {
                 if random.bool() {
                     self.deliver_bytes(ends, random);
-                } else if let Some(frame) = self.with_link(ends, |link| link.frames.pop_front()) {
-                    self.inbox(ends.1).receive(ends.0, &frame).unwrap();
+                } else if let Some(mut frame) = self.with_link(ends, |link| link.frames.pop_front())
+                {
+                    if self.damages_frames && random.u8(..8) == 0 {
+                        self.damage(&mut frame, ends, random);
+                    }
+                    self.hand_over(ends, |inbox| inbox.receive(ends.0, &frame));
                 }
             }
+        }
+    }
+
+    fn damage(&self, frame: &mut Vec<u8>, ends: (u32, u32), random: &mut Rng) {
+        // Headers come first: the frame's own, and then that of a collective's first block.
+        let place = random.usize(..frame.len().min(80));
+        match random.u8(..8) {
+            0 => frame.truncate(random.usize(..frame.len())),
+            1 => frame.extend((0..random.u8(1..40)).map(|_| random.u8(..))),
+            2 => self.with_link(ends, |link| link.frames.push_back(frame.clone())),
+            3 => frame[random.usize(..3).min(place)] = random.u8(..32),
+            4 => frame[place] = [0, 1, 0x80, 0xff][random.usize(..4)],
+            _ => frame[place] ^= 1 << random.u8(..8),
         }
     }
 
@@ -119,9 +170,10 @@ impl Network {
             arrived: &arrived,
             remaining: rest.len(),
         };
-        self.inbox(ends.1)
-            .receive_piece(ends.0, &mut piece)
-            .unwrap();
+        if !self.hand_over(ends, |inbox| inbox.receive_piece(ends.0, &mut piece)) {
+            return;
+        }
+        self.count(ends.0, 0, rest.len() - piece.remaining);
         if piece.remaining > 0 || loan.advance() {
             self.with_link(ends, |link| {
                 link.loans.push_front((loan, (len - piece.remaining) % len))
@@ -129,18 +181,17 @@ impl Network {
         }
     }
 
-    /// Delivers all that is under way, and returns how many frames and loans each node has sent.
-    pub fn frames_sent(&self) -> Vec<usize> {
+    /// Delivers all that is under way, and returns what each node has sent.
+    pub fn drain(&self) -> Vec<Sent> {
         let mut random = Rng::with_seed(0);
-        while !self.under_way.lock().is_empty() {
+        while !self.is_idle() {
             self.deliver_some(&mut random);
         }
         let sum = |count: fn(&Node) -> u64| self.nodes.iter().map(|node| count(node)).sum::<u64>();
-        assert_eq!(
-            sum(Node::frames_sent),
-            sum(Node::frames_received),
+        assert!(
+            self.damages_frames || sum(Node::frames_sent) == sum(Node::frames_received),
             "deadlock detection rests on these counts"
         );
-        self.sent.iter().map(|sent| sent.load(Relaxed)).collect()
+        self.sent.iter().map(|sent| *sent.lock()).collect()
     }
 }
