@@ -134,7 +134,7 @@ impl Rank {
 
     /// `sessions.close`
     pub fn close_session(&mut self, session: u32) -> Result<Step> {
-        self.sessions.get(session)?;
+        self.linger_for_windows(&self.sessions.get(session)?.clone())?;
         self.goal = Goal::Close { session };
         Ok(Step::Resume)
     }

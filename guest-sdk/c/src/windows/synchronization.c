@@ -1,7 +1,8 @@
 // The calls that open and close a window's epochs.
-#include "core/library.h"
+#include "windows/flushed.h"
 
-#define SYNCHRONIZE(import, ...) error_of(RUN(windows_##import, __VA_ARGS__ __VA_OPT__(, ) ID(win)))
+#define SYNCHRONIZE(import, ...) \
+    (wasmpi_flushed.win = NULL, error_of(RUN(windows_##import, __VA_ARGS__ __VA_OPT__(, ) ID(win))))
 
 /// Fails unless the call takes each of the assertions.
 #define ASSERTING(allowed)                                                                            \
@@ -53,9 +54,15 @@ API(Win_lock_all, int assertions, MPI_Win win) {
 API(Win_unlock, int rank, MPI_Win win) { return RAISE(win, SYNCHRONIZE(unlock, &rank)); }
 API(Win_unlock_all, MPI_Win win) { return RAISE(win, SYNCHRONIZE(unlock, NULL)); }
 
-API(Win_flush, int rank, MPI_Win win) { return RAISE(win, SYNCHRONIZE(flush, &rank, false)); }
-API(Win_flush_all, MPI_Win win) { return RAISE(win, SYNCHRONIZE(flush, NULL, false)); }
-API(Win_flush_local, int rank, MPI_Win win) { return RAISE(win, SYNCHRONIZE(flush, &rank, true)); }
-API(Win_flush_local_all, MPI_Win win) { return RAISE(win, SYNCHRONIZE(flush, NULL, true)); }
+static inline int flush(int *rank, bool local, MPI_Win win) {
+    struct flushed last = wasmpi_flushed;
+    wasmpi_flushed.win = NULL;
+    return win && win == last.win && (!rank || *rank == last.target) ? MPI_SUCCESS : SYNCHRONIZE(flush, rank, local);
+}
+
+API(Win_flush, int rank, MPI_Win win) { return RAISE(win, flush(&rank, false, win)); }
+API(Win_flush_all, MPI_Win win) { return RAISE(win, flush(NULL, false, win)); }
+API(Win_flush_local, int rank, MPI_Win win) { return RAISE(win, flush(&rank, true, win)); }
+API(Win_flush_local_all, MPI_Win win) { return RAISE(win, flush(NULL, true, win)); }
 
 API(Win_sync, MPI_Win win) { return RAISE(win, SYNCHRONIZE(sync)); }

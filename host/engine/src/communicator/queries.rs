@@ -40,11 +40,9 @@ impl Rank {
         let predefined = [COMM_WORLD, COMM_SELF]
             .into_iter()
             .filter_map(|handle| self.communicator(handle).ok());
-        predefined.chain(
-            self.communicators
-                .iter()
-                .map(|(_, communicator)| communicator),
-        )
+        let made = self.communicators.iter().map(|(_, made)| made);
+        let windows = self.windows.iter().map(|(_, window)| &window.communicator);
+        predefined.chain(made).chain(windows)
     }
 
     /// `communicators.describe`

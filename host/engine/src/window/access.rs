@@ -1,12 +1,11 @@
-//! The calls that access a window: their checks, and the choice of a route.
+//! The calls that access one member of a window: their checks, and the choice of a route.
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
 use wasmpi_marshal::{Buffer, Datatype, Operator, Reduction, Representation};
 
 use super::Window;
-use super::action::{Action, Operand, operator};
+use super::action::{Action, Item, Operand, operator};
 use super::site::Reach;
 use super::unfinished::Stage;
 use crate::abi::PROC_NULL;
@@ -53,10 +52,15 @@ impl Action {
             Self::Put => Operation::Put,
             Self::Get => Operation::Get,
             Self::Accumulate(_) => Operation::Accumulate,
-            Self::FetchAccumulate(_) | Self::CompareAndSwap => Operation::GetAccumulate,
+            Self::FetchAccumulate(_) | Self::Fetch | Self::CompareAndSwap(_) => {
+                Operation::GetAccumulate
+            }
         }
     }
 }
+
+/// After so many accesses a rank serves its own mailbox, and lets others run at its next flush.
+const ACCESSES_PER_TURN: u32 = 64;
 
 /// No data, for an access that sends none or fetches none.
 const NOTHING: Option<Region> = None;
@@ -122,6 +126,7 @@ impl Rank {
             require_same_unit(self.committed(data.datatype)?, datatype)?;
         }
         let action = match (previous, operator) {
+            (Some(_), Operator::NoOp) => Action::Fetch,
             (Some(_), _) => Action::FetchAccumulate(handle),
             (None, Operator::NoOp) => {
                 return Err(error!(OP, "MPI_NO_OP is only for calls that also fetch"));
@@ -142,7 +147,6 @@ impl Rank {
         window: u32,
         tracked: bool,
     ) -> Result<Step> {
-        let window = self.enter_window(window)?;
         let item = self.committed(datatype)?;
         let takes = |operator| Reduction::new(operator, item, Representation::WASM32).is_ok();
         require!(
@@ -151,97 +155,27 @@ impl Rank {
             "only a predefined integer, logical or byte datatype can be compared, not {}",
             item.name()
         );
-        let action = Action::CompareAndSwap;
-        if target == PROC_NULL {
-            return self.skip_access(&window, action, tracked);
+        let one = |address| Region {
+            address,
+            count: 1,
+            datatype,
+        };
+        let mut item = Item::default();
+        if target != PROC_NULL {
+            let communicator = &self.windows.get(window)?.communicator;
+            let (expected, _) = communicator.outgoing(self.buffer(one(expected))?)?;
+            expected.source().read(&mut item);
         }
-        let (both, result) = (
-            Buffer::scratch(2, item),
-            self.process.buffer(previous, 1, item)?,
-        );
-        for (offset, address) in [(0, data), (result.len(), expected)] {
-            both.write(offset, self.process.buffer(address, 1, item)?.source());
-        }
-        let (data, representation) = window.communicator.outgoing(both)?;
-        let reach = Reach {
+        let place = Place {
             displacement,
             count: 1,
-            datatype: item.clone(),
+            datatype,
         };
-        let access = Access {
-            action,
-            data,
-            representation,
-            result,
-            reach,
-            request: None,
-        };
-        self.start_access(window, access, target, tracked)
+        let (action, buffers) = (Action::CompareAndSwap(item), [data, previous].map(one));
+        self.access(action, buffers.map(Some), target, place, window, tracked)
     }
 
-    /// `windows.put-all`
-    pub fn put_all(
-        &mut self,
-        data: Region,
-        targets: u32,
-        place: Place,
-        window: u32,
-    ) -> Result<Step> {
-        let window = self.enter_window(window)?;
-        let access = self.check_access(&window, Action::Put, [Some(data), NOTHING], place)?;
-        let (mut local, mut remote) = (Vec::new(), FxHashMap::<u32, Vec<u32>>::default());
-        for target in window.members(self.group(targets)?.0)?.iter() {
-            window.admit(target as i32)?;
-            match window.segment(target) {
-                _ if access.reach.bytes() == 0 => {}
-                Some(segment) => local.push(segment.locate(&access.reach).map(|_| segment)?),
-                None => {
-                    let site = window.communicator.roster.site_of(target);
-                    remote.entry(site).or_default().push(target);
-                }
-            }
-        }
-        for targets in remote.values() {
-            window.issue_remotely(&access, targets[0], &targets[1..])?;
-        }
-        for segment in local {
-            window.issue_locally(&access, segment)?;
-        }
-        self.throttle(window, Action::Put, None)
-    }
-
-    /// `windows.get-all`
-    pub fn get_all(
-        &mut self,
-        first: Region,
-        targets: u32,
-        place: Place,
-        window: u32,
-    ) -> Result<Step> {
-        let window = self.enter_window(window)?;
-        let targets = window.members(self.group(targets)?.0)?;
-        let each = count(first.count)?;
-        let blocks = self.buffer(Region {
-            count: first.count.saturating_mul(targets.len().into()),
-            ..first
-        })?;
-        if targets.len() == 0 {
-            return Ok(Step::Return(self.done(Status::EMPTY)));
-        }
-        let mut access = self.check_access(&window, Action::Get, [NOTHING, Some(first)], place)?;
-        for target in targets.iter() {
-            window.admit(target as i32)?;
-            if let Some(segment) = window.segment(target).filter(|_| access.reach.bytes() > 0) {
-                segment.locate(&access.reach)?;
-            }
-        }
-        for (block, target) in (0..).zip(targets.iter()) {
-            access.result = blocks.items(block * each, each);
-            window.issue(&access, target)?;
-        }
-        self.throttle(window, Action::Get, None)
-    }
-
+    #[inline]
     fn access(
         &mut self,
         action: Action,
@@ -251,12 +185,27 @@ impl Rank {
         window: u32,
         tracked: bool,
     ) -> Result<Step> {
-        let window = self.enter_window(window)?;
+        let window = self.window(window)?;
         if target == PROC_NULL {
             return self.skip_access(&window, action, tracked);
         }
-        let access = self.check_access(&window, action, buffers, place)?;
-        self.start_access(window, access, target, tracked)
+        let mut access = self.check_access(&window, action, buffers, place)?;
+        let target = window.admit(target)?;
+        if target == window.communicator.me {
+            self.settle_windows();
+        }
+        if !tracked {
+            window.issue(&access, target)?;
+            return self.end_access(window, action, Some(target));
+        }
+        let purpose = window.purpose(action.operation(), Mode::Nonblocking, Some(target));
+        let request = self.add_request(purpose)?;
+        access.request = Some(request);
+        let is_unfinished =
+            (window.issue(&access, target)).inspect_err(|_| self.requests.discard(request))?;
+        self.request(request).parts = is_unfinished.into();
+        self.count_access(&window);
+        Ok(Step::Return(Progress::pending(request)))
     }
 
     fn skip_access(&mut self, window: &Window, action: Action, tracked: bool) -> Result<Step> {
@@ -268,29 +217,7 @@ impl Rank {
     }
 
     #[inline]
-    fn start_access(
-        &mut self,
-        window: Rc<Window>,
-        mut access: Access,
-        target: i32,
-        tracked: bool,
-    ) -> Result<Step> {
-        let (action, target) = (access.action, window.admit(target)?);
-        if !tracked {
-            window.issue(&access, target)?;
-            return self.throttle(window, action, Some(target));
-        }
-        let purpose = window.purpose(action.operation(), Mode::Nonblocking, Some(target));
-        let request = self.add_request(purpose)?;
-        access.request = Some(request);
-        let is_unfinished =
-            (window.issue(&access, target)).inspect_err(|_| self.requests.discard(request))?;
-        self.request(request).parts = is_unfinished.into();
-        Ok(Step::Return(Progress::pending(request)))
-    }
-
-    #[inline]
-    fn check_access(
+    pub(super) fn check_access(
         &self,
         window: &Window,
         action: Action,
@@ -336,18 +263,48 @@ impl Rank {
         })
     }
 
-    /// Ends an access that has no request. An origin that is far ahead of its targets is sent to
-    /// wait for them, so that an epoch of any length takes bounded memory.
     #[inline]
+    fn count_access(&mut self, window: &Window) {
+        let accesses = window.accesses.get().wrapping_add(1);
+        window.accesses.set(accesses);
+        if accesses.is_multiple_of(ACCESSES_PER_TURN) {
+            self.catch_up();
+            self.process.congested.set(true);
+        }
+    }
+
+    /// Ends an access that has no request, and says whether a flush would have nothing to do.
+    #[inline]
+    pub(super) fn end_access(
+        &mut self,
+        window: Rc<Window>,
+        action: Action,
+        target: Option<u32>,
+    ) -> Result<Step> {
+        self.count_access(&window);
+        if window.unfinished.borrow().is_full() {
+            return self.throttle(window, action, target);
+        }
+        let is_flushed = target.is_some()
+            && window.epochs.borrow().is_passive()
+            && window.unfinished.borrow().is_clear()
+            && !self.process.congested.get()
+            && !self.has_mail();
+        Ok(Step::Return(self.done(Status {
+            value: is_flushed.into(),
+            ..Status::EMPTY
+        })))
+    }
+
+    /// Sends an origin that is far ahead of its targets to wait for them, so that an epoch of any
+    /// length takes bounded memory.
+    #[cold]
     fn throttle(
         &mut self,
         window: Rc<Window>,
         action: Action,
         target: Option<u32>,
     ) -> Result<Step> {
-        if !window.unfinished.borrow().is_full() {
-            return Ok(Step::Return(self.done(Status::EMPTY)));
-        }
         let purpose = window.purpose(action.operation(), Mode::Blocking, target);
         let request = self.add_request(purpose)?;
         self.follow(request, window, |window| {
@@ -372,7 +329,7 @@ fn require_same_unit(origin: &Datatype, target: &Datatype) -> Result<()> {
 impl Window {
     /// The member that is `target`, if the caller's epoch lets it be accessed.
     #[inline]
-    fn admit(&self, target: i32) -> Result<u32> {
+    pub(super) fn admit(&self, target: i32) -> Result<u32> {
         let target = self.member(target)?;
         self.epochs.borrow_mut().admit(target)?;
         Ok(target)
@@ -380,7 +337,7 @@ impl Window {
 
     /// Starts an access, and says whether its target has yet to answer it.
     #[inline]
-    fn issue(&self, access: &Access, target: u32) -> Result<bool> {
+    pub(super) fn issue(&self, access: &Access, target: u32) -> Result<bool> {
         match self.segment(target) {
             _ if access.reach.bytes() == 0 => Ok(false),
             Some(segment) => self.issue_locally(access, segment),

@@ -14,15 +14,26 @@ pub(super) enum Action {
     Get,
     Accumulate(u32),
     FetchAccumulate(u32),
-    /// Its data is the new item, then the expected one.
-    CompareAndSwap,
+    /// A get that no accumulate interrupts.
+    Fetch,
+    /// Starts with the expected item, in the representation of the data.
+    CompareAndSwap(Item),
 }
+
+/// Room for the longest integer.
+pub(super) type Item = [u8; 16];
 
 impl Action {
     /// Whether the origin gets what the window held.
     #[inline]
     pub(super) fn fetches(self) -> bool {
         !matches!(self, Self::Put | Self::Accumulate(_))
+    }
+
+    /// Whether it may change the window.
+    #[inline]
+    pub(super) fn stores(self) -> bool {
+        !matches!(self, Self::Get | Self::Fetch)
     }
 }
 
@@ -44,8 +55,8 @@ pub(super) struct Operand<'a> {
 }
 
 impl Window {
-    /// Carries out an access at `place` in `target`, whose memory the caller may write unless it is
-    /// a get. `fetch` is given what the window holds before that changes.
+    /// Carries out an access at `place` in `target`, whose memory the caller may write if the access
+    /// stores. `fetch` is given what the window holds before that changes.
     #[inline]
     pub(super) fn perform(
         &self,
@@ -71,7 +82,7 @@ impl Window {
         }
     }
 
-    /// Stores `data` at `place` in `target`, whose memory the caller may write. A get stores nothing.
+    /// Stores `data` at `place` in `target`, whose memory the caller may write.
     #[inline]
     pub(super) fn store(
         &self,
@@ -80,55 +91,57 @@ impl Window {
         target: &Segment,
         place: &Buffer,
     ) -> Result<()> {
-        match action {
-            Action::Get => Ok(()),
-            Action::Put => {
-                let delivery = target.codec.deliver(data.bytes, data.representation, place);
-                self.account_for(data.bytes.len(), delivery)
-            }
+        let delivery = match action {
+            Action::Get | Action::Fetch => return Ok(()),
+            Action::Put => target.codec.deliver(data.bytes, data.representation, place),
             Action::Accumulate(handle) | Action::FetchAccumulate(handle) => {
                 let memory = target.codec.memory();
                 let reduction = Reduction::new(operator(handle)?, place.datatype(), memory)?;
-                self.as_held(data, target, place.count(), place, |data| {
+                self.as_held(data, target, place, |data| {
                     reduction.fold(&[place.source(), data], place);
-                })
+                })?
             }
-            Action::CompareAndSwap => self.as_held(data, target, 2, place, |data| {
-                let [mut expected, mut held] = [[0; 16]; 2];
-                data.slice(place.len(), place.len()).read(&mut expected);
+            Action::CompareAndSwap(expected) => {
+                let bytes = Source::from(expected.as_slice()).slice(0, data.bytes.len());
+                let [mut expected, mut held] = [Item::default(); 2];
+                self.as_held(Operand { bytes, ..data }, target, place, |item| {
+                    item.read(&mut expected);
+                })?;
                 place.source().read(&mut held);
-                if held == expected {
-                    place.write(0, data);
-                }
-            }),
-        }
+                self.as_held(data, target, place, |item| {
+                    if held == expected {
+                        place.write(0, item);
+                    }
+                })?
+            }
+        };
+        self.account_for(data.bytes.len(), delivery)
     }
 
-    /// Gives `apply` the data as `target` would hold it: up to `count` items like those of `place`.
+    /// Gives `apply` the data as `target` would hold it at `place`.
     #[inline]
     fn as_held(
         &self,
         data: Operand<'_>,
         target: &Segment,
-        count: u64,
         place: &Buffer,
         apply: impl FnOnce(Source<'_>),
-    ) -> Result<()> {
-        if !target.codec.is_heterogeneous() || data.bytes.is_empty() {
-            self.communicator.count(1, data.bytes.len(), 0);
+    ) -> Result<Delivery> {
+        if !target.codec.is_heterogeneous() {
             apply(data.bytes);
-            return Ok(());
+            return Ok(Delivery::default());
         }
         let account = &self.communicator.process.endpoint.account;
-        let _charge = account.charge((count * place.datatype().size()) as usize)?;
-        let converted = Buffer::scratch(count, place.datatype());
+        let _charge = account.charge(place.len())?;
+        let converted = Buffer::scratch(place.count(), place.datatype());
         let delivery = target
             .codec
             .deliver(data.bytes, data.representation, &converted);
-        let bytes = delivery.bytes;
-        self.account_for(data.bytes.len(), delivery)?;
-        apply(converted.source().slice(0, bytes));
-        Ok(())
+        if let Some(error) = delivery.error {
+            return Err(error.into());
+        }
+        apply(converted.source().slice(0, delivery.bytes));
+        Ok(delivery)
     }
 
     #[inline]
@@ -145,25 +158,16 @@ impl Window {
         place: &Buffer,
     ) -> Result<Answer> {
         let mut answer = (Buffer::empty(), data.representation);
-        self.perform(
-            action,
-            data,
-            self.own_segment(),
-            place,
-            |previous, representation| {
-                // The origin is charged for this copy until it has its answer.
-                let copy = || Buffer::from_vec(previous.source().to_vec());
-                answer = (
-                    if action == Action::Get {
-                        previous.clone()
-                    } else {
-                        copy()
-                    },
-                    representation,
-                );
-                Ok(())
-            },
-        )?;
+        let keep = |previous: Buffer, representation| {
+            // The origin is charged for a copy until it has its answer.
+            let previous = match action {
+                Action::Get => previous,
+                _ => Buffer::from_vec(previous.source().to_vec()),
+            };
+            answer = (previous, representation);
+            Ok(())
+        };
+        self.perform(action, data, self.own_segment(), place, keep)?;
         Ok(answer)
     }
 }

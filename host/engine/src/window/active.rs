@@ -41,7 +41,8 @@ impl Window {
 impl Rank {
     /// `windows.fence`
     pub fn fence(&mut self, promises: Fence, window: u32) -> Result<Step> {
-        let window = self.enter_window(window)?;
+        // Its barrier serves the mailbox, where a packet that came early costs least.
+        let window = self.window(window)?;
         {
             let mut epochs = window.epochs.borrow_mut();
             match epochs.access {

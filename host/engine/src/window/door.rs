@@ -4,23 +4,26 @@
 //! write that finds the gate closed is queued in the rank's mailbox. Nobody goes ahead of a queued
 //! write, so it counts as complete at once.
 
+use crossbeam_utils::CachePadded;
+
 use crate::transport::gate::Gate;
 use crate::transport::sync::{AtomicU32, Ordering, SpinLock};
 
+/// Origins write `queued` and the rank writes `applied`, so each has a cache line of its own.
 pub(crate) struct Door {
     /// Held for each access that must be atomic.
-    turn: SpinLock<()>,
+    turn: CachePadded<SpinLock<()>>,
     /// How many accesses have been queued, and how many of them applied. Both wrap.
-    queued: AtomicU32,
-    applied: AtomicU32,
+    queued: CachePadded<AtomicU32>,
+    applied: CachePadded<AtomicU32>,
 }
 
 impl Door {
     pub(crate) fn new() -> Self {
         Self {
-            turn: SpinLock::new(()),
-            queued: AtomicU32::new(0),
-            applied: AtomicU32::new(0),
+            turn: SpinLock::new(()).into(),
+            queued: AtomicU32::new(0).into(),
+            applied: AtomicU32::new(0).into(),
         }
     }
 
@@ -32,7 +35,7 @@ impl Door {
         Some(write())
     }
 
-    /// For the rank itself, or an origin that has claimed it.
+    /// For the rank itself, an origin that has claimed it, or one that only reads.
     #[inline]
     pub(super) fn atomically<R>(&self, access: impl FnOnce() -> R) -> R {
         self.turn.with(|()| access())

@@ -76,6 +76,11 @@ impl Epochs {
     }
 
     #[inline]
+    pub(super) fn is_passive(&self) -> bool {
+        matches!(self.access, AccessEpoch::Passive)
+    }
+
+    #[inline]
     pub(super) fn is_locked(&self, target: u32) -> bool {
         self.locks.contains_key(&None) || self.locks.contains_key(&Some(target))
     }

@@ -9,12 +9,13 @@ use wasmpi_marshal::Buffer;
 
 use super::Window;
 use super::site::{Exposure, Segment};
-use crate::collective::Header;
+use crate::collective::{Call, Header};
 use crate::communicator::NAME_CHARACTERS;
 use crate::error::{Result, error, require};
 use crate::operation::{Mode, Operation};
 use crate::rank::Rank;
 use crate::request::{Made, Step};
+use crate::sessions::Session;
 
 /// What the host holds for one attached region.
 const REGION_OVERHEAD: usize = 128;
@@ -89,6 +90,8 @@ impl Rank {
             arriving: RefCell::default(),
             granted: Cell::new(false),
             waiter: Cell::new(None),
+            accesses: Cell::new(0),
+            is_lingering: Cell::new(false),
             description,
             _charge: charge,
         });
@@ -124,6 +127,32 @@ impl Rank {
         };
         self.request(pending.value()).purpose.mode = Mode::Blocking;
         Ok(self.started(pending.value(), mode))
+    }
+
+    /// Keeps a session from closing while others may still access a window that it has not freed.
+    pub(crate) fn linger_for_windows(&mut self, session: &Rc<Session>) -> Result<()> {
+        let windows = self.windows.iter().map(|(_, window)| window);
+        let unfreed: Vec<_> = windows
+            .filter(|window| Rc::ptr_eq(&window.communicator.session, session))
+            .filter(|window| !window.is_lingering.replace(true))
+            .cloned()
+            .collect();
+        for window in unfreed {
+            // A context of its own, so that it is never taken for a call that the program made.
+            let own = &window.communicator;
+            let shape = own.shape(own.derive_context(0, 1));
+            let meeting = own
+                .child(shape, Operation::CreateWindow, None)?
+                .expect("the caller is a member");
+            meeting.rename(format!("{}, which was not freed", window.name()));
+            let header = Header::new(Operation::CloseSession, Mode::Nonblocking);
+            let meet = async |call: &Call| call.synchronize().await.map(|()| Made::Nothing);
+            if let Step::Return(pending) = self.launch(meeting, header, meet)? {
+                self.request(pending.value()).purpose.mode = Mode::Blocking;
+                self.free_request(pending.value())?;
+            }
+        }
+        Ok(())
     }
 
     /// `windows.attach`

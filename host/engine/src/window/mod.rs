@@ -1,19 +1,21 @@
 //! One-sided communication.
 //!
 //! Within a node an origin does the work itself where it may: it reads a window at any time, and
-//! writes one whose rank is waiting ([`door`]). Any other access is a packet, which the target
-//! applies on its own turn ([`local`], [`between_nodes`]).
+//! writes one whose rank is waiting ([`door`], [`local`]). Any other access is a packet, which the target
+//! applies on its own turn ([`queued`], [`between_nodes`]).
 
 mod access;
 mod action;
 mod active;
 mod between_nodes;
+mod collective;
 mod door;
 mod epochs;
 mod lifetime;
 mod local;
 mod locks;
 mod passive;
+mod queued;
 mod signals;
 mod site;
 mod streams;
@@ -27,7 +29,7 @@ use std::sync::Arc;
 pub use access::Place;
 pub use active::Fence;
 pub(crate) use door::Door;
-pub(crate) use local::Queued;
+pub(crate) use queued::Queued;
 use rustc_hash::FxHashMap;
 pub(crate) use site::Sites;
 
@@ -69,6 +71,10 @@ pub(crate) struct Window {
     granted: Cell<bool>,
     /// The request that waits for this window's packets, and the member that it waits for.
     waiter: Cell<Option<(u32, u32)>>,
+    /// Counts accesses, and wraps.
+    accesses: Cell<u32>,
+    /// Whether its session has begun to close.
+    is_lingering: Cell<bool>,
     /// The name that it has until the guest gives one.
     description: String,
     _charge: Charge,
@@ -120,29 +126,43 @@ impl Rank {
         !self.process.exposed.0.borrow().is_empty()
     }
 
-    /// The window of a call that accesses or synchronizes. Every access that others have
-    /// completed is in this rank's memory by the time it returns.
+    /// The window of a call that synchronizes. Every access that others have completed is in this
+    /// rank's memory by the time it returns.
     #[inline]
     fn enter_window(&mut self, handle: u32) -> Result<Rc<Window>> {
-        let window = self.windows.get(handle)?.clone();
         if self.has_mail() {
             self.catch_up();
         }
+        self.window(handle)
+    }
+
+    #[inline]
+    fn window(&self, handle: u32) -> Result<Rc<Window>> {
+        let window = self.windows.get(handle)?;
         require!(
             window.waiter.get().is_none(),
             RMA_SYNC,
             "an earlier call on {} has not returned",
             window.name()
         );
-        Ok(window)
+        Ok(window.clone())
     }
 
+    /// Applies what others have queued, before this rank touches its own windows.
+    #[inline]
+    fn settle_windows(&mut self) {
+        if !self.process.endpoint.door.is_settled() {
+            self.catch_up();
+        }
+    }
+
+    /// Serves the mailbox: under a flood, only as far as the accesses that are queued by then.
     #[inline(never)]
     fn catch_up(&mut self) {
-        let door = &self.process.endpoint.door;
-        let (queued, mut served) = (door.queued(), 0);
-        while (served < PACKETS_PER_VISIT || !door.has_applied(queued)) && self.serve_one() {
-            served += 1;
+        if (0..PACKETS_PER_VISIT).all(|_| self.serve_one()) {
+            let door = &self.process.endpoint.door;
+            let queued = door.queued();
+            while !door.has_applied(queued) && self.serve_one() {}
         }
     }
 }

@@ -66,7 +66,9 @@ impl Window {
             lock,
             holds_another: kind & NESTED != 0,
         }) {
-            if origin == self.communicator.me {
+            // Through the mailbox, a grant comes after what the last holder queued for this rank.
+            let communicator = &self.communicator;
+            if origin == communicator.me && communicator.process.endpoint.door.is_settled() {
                 self.granted.set(true);
             } else {
                 self.signal(origin, Signal::Grant, 0);
@@ -138,7 +140,7 @@ impl Rank {
                 Operation::LockAll
             };
             let mut asked = 0;
-            let step = rank.attempt(window, operation, move |window| {
+            rank.attempt(window, operation, move |window| {
                 loop {
                     if asked > 0 && !window.granted.take() {
                         return Err(Halt::Awaiting(keepers.at(asked - 1)));
@@ -153,12 +155,7 @@ impl Rank {
                 epochs.access = AccessEpoch::Passive;
                 epochs.locks.insert(target, (!no_check).then_some(kind));
                 Ok(())
-            })?;
-            // The last holder may have queued a write for this rank since the call began.
-            if matches!(step, Step::Return(_)) && rank.has_mail() {
-                rank.catch_up();
-            }
-            Ok(step)
+            })
         })
     }
 

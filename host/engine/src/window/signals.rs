@@ -11,8 +11,10 @@ use crate::transport::{Attachment, Contents, Envelope, Lane, Packet, Parcel};
 /// What a packet says. It is the envelope's signature.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Signal {
-    /// An access from this node.
+    /// An access from this node, as an attachment.
     Queued,
+    /// The same, in the packet itself.
+    Enclosed,
     /// An access from another node, with its data. The tag is its ticket, as in the next four.
     Whole,
     /// The same, without the data.
@@ -31,8 +33,9 @@ pub(super) enum Signal {
 }
 
 impl Signal {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 12] = [
         Self::Queued,
+        Self::Enclosed,
         Self::Whole,
         Self::Description,
         Self::Data,
@@ -130,12 +133,21 @@ impl Rank {
         } = envelope;
         let window = (process.exposed.find(envelope.context))
             .filter(|window| source < window.communicator.members());
-        let (Some(window), Some(&signal)) =
-            (window, Signal::ALL.get(usize::from(envelope.signature)))
-        else {
-            if let Some(Attachment::Access(_)) = attachment.as_deref() {
-                process.endpoint.door.count_applied();
-            }
+        let Some(&signal) = Signal::ALL.get(usize::from(envelope.signature)) else {
+            return;
+        };
+        if matches!(signal, Signal::Queued | Signal::Enclosed) {
+            let queued = match attachment.as_deref() {
+                Some(Attachment::Access(queued)) => Some(queued),
+                _ => None,
+            };
+            return match window {
+                _ if process.node.endpoint(envelope.sender).is_none() => {}
+                Some(window) => window.serve_queued(&envelope, queued, payload),
+                None => process.endpoint.door.count_applied(),
+            };
+        }
+        let Some(window) = window else {
             return;
         };
         if let Some(Attachment::Offer(offer)) = attachment.as_deref()
@@ -144,9 +156,6 @@ impl Rank {
             return;
         }
         let bytes = match attachment.as_deref() {
-            Some(Attachment::Access(queued)) => {
-                return window.serve_queued(queued, source, representation);
-            }
             // It comes again, in the same envelope, with its data.
             Some(Attachment::Offer(offer)) if offer.len > 0 => {
                 self.process.fetch(offer, envelope).map(|()| None)
@@ -160,7 +169,7 @@ impl Rank {
                     bytes.map(|here| here.map(|_| Contents::new(attachment.clone(), payload)));
                 return window.accept_part(signal, envelope, contents);
             }
-            (_, Ok(None)) | (Signal::Queued, _) => return,
+            (_, Ok(None)) | (Signal::Queued | Signal::Enclosed, _) => return,
             (Signal::Lock | Signal::Unlock, _) => return window.serve_lock(signal, source, tag),
             (Signal::Answer | Signal::Failure, Err(error)) => Err(error),
             (Signal::Answer, Ok(Some(bytes))) => Ok(Operand {

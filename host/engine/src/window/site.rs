@@ -107,6 +107,19 @@ impl Segment {
         place.ok_or_else(|| self.refuse(reach))
     }
 
+    /// Whether other ranks might reach some of `buffer`, which is the member's own.
+    pub(super) fn may_expose(&self, buffer: &Buffer) -> bool {
+        match &self.memory {
+            Exposure::Fixed { bytes, .. } => {
+                !buffer.is_empty() && {
+                    let (lowest, end) = buffer.span();
+                    bytes.address() < end && lowest < bytes.address() + bytes.len() as i64
+                }
+            }
+            Exposure::Dynamic(_) => true,
+        }
+    }
+
     #[cold]
     fn refuse(&self, reach: &Reach) -> Error {
         let (member, displacement) = (self.member, reach.displacement);

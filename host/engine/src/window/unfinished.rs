@@ -61,6 +61,12 @@ impl Unfinished {
             || self.next_ticket > u32::MAX / 2
     }
 
+    /// Whether every access is over, and none has failed unreported.
+    #[inline]
+    pub(super) fn is_clear(&self) -> bool {
+        self.accesses.is_empty() && self.error.is_none()
+    }
+
     fn insert(&mut self, pending: Pending) -> u32 {
         for (lacking, _) in self
             .lacking
@@ -109,15 +115,10 @@ impl Window {
         lends_data: bool,
         in_transit: usize,
     ) -> Result<u32> {
-        let Access {
-            action,
-            data,
-            result,
-            ..
-        } = access;
+        let (action, data, result) = (access.action, &access.data, &access.result);
         let is_converted = self.communicator.codec.is_heterogeneous();
-        let copied = if *action != Action::Get || is_converted {
-            result.len()
+        let copied = if action.fetches() && (action != Action::Get || is_converted) {
+            access.reach.bytes() as usize
         } else {
             0
         };
@@ -126,7 +127,8 @@ impl Window {
         } else {
             0
         };
-        let held = ACCESS_OVERHEAD + in_transit.max(copied + converted);
+        let held = in_transit.max(copied.saturating_add(converted));
+        let held = held.saturating_add(ACCESS_OVERHEAD);
         Ok(self.unfinished.borrow_mut().insert(Pending {
             _charge: self.communicator.process.endpoint.account.charge(held)?,
             target,
