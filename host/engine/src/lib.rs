@@ -9,6 +9,7 @@ mod collective;
 mod communicator;
 mod datatypes;
 mod error;
+pub mod events;
 mod group;
 mod groups;
 mod handles;

@@ -11,6 +11,7 @@ use crate::collective::{RECEIPTS, Receipt};
 use crate::communicator::{COMMUNICATORS, Communicator};
 use crate::datatypes::{DATATYPES, OwnedDatatype};
 use crate::error::{Error, Result};
+use crate::events::{Event, Observer};
 use crate::groups::{GROUPS, OwnedGroup};
 use crate::handles::Table;
 use crate::node::Node;
@@ -61,6 +62,7 @@ pub struct Rank {
     pub(crate) receipts: Table<Receipt>,
     pub(crate) windows: Table<Rc<Window>>,
     pub(crate) published: Published,
+    pub(crate) observers: Vec<Box<dyn Observer>>,
     occurrences: FxHashMap<u64, u64>,
     occurrences_charge: Charge,
 }
@@ -111,6 +113,7 @@ impl Rank {
             receipts: Table::new(&RECEIPTS, account),
             windows: Table::new(&WINDOWS, account),
             published: Published::new(account),
+            observers: Vec::new(),
             occurrences: FxHashMap::default(),
             occurrences_charge: account.open(),
         }
@@ -189,6 +192,7 @@ impl Rank {
 
     /// Serves waiting packets, unless the rank's calls have served some since this was last called.
     pub fn serve_if_neglected(&mut self) {
+        self.tell(Event::Served);
         if !self.has_served {
             for _ in 0..PACKETS_PER_VISIT {
                 if !self.serve_one() {

@@ -2,12 +2,14 @@
 
 use crate::job::Job;
 use crate::limits::MemoryAccount;
+use crate::load::Program;
 use crate::wasi::Wasi;
 
 /// The data of a rank's `Store`.
 pub(crate) struct Guest {
     pub(crate) mpi: wasmpi_engine::Rank,
     pub(crate) job: &'static Job,
+    pub(crate) program: &'static Program,
     /// Its rank in `mpi://WORLD`.
     pub(crate) rank: u32,
     pub(crate) wasi: Wasi,

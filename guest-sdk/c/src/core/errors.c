@@ -24,15 +24,20 @@ int wasmpi_not_running(void) {
                          wasmpi_lifecycle.world == WORLD_FINALIZED ? "after MPI_Finalize" : "before MPI_Init");
 }
 
-_Noreturn void wasmpi_fail(const char *call, int error, const char *cause) {
-    fflush(NULL);
+/// Gives an error to one of the two imports that take one.
+static void tell_host(__typeof__(wasmpi_mpi_job_fail) *import, const char *call, int error, const char *cause) {
     // Not on the heap, which may be what failed.
     char escaped[ESCAPED_SIZE(strlen(cause))];
     wasmpi_escape(escaped, cause);
     imports_string_t host_call, host_cause;
     imports_string_set(&host_call, call);
     imports_string_set(&host_cause, escaped);
-    wasmpi_mpi_job_fail(error, &host_call, &host_cause);
+    import(error, &host_call, &host_cause);
+}
+
+_Noreturn void wasmpi_fail(const char *call, int error, const char *cause) {
+    fflush(NULL);
+    tell_host(wasmpi_mpi_job_fail, call, error, cause);
     __builtin_trap();
 }
 
@@ -71,6 +76,7 @@ int wasmpi_handle(const char *call, MPI_Errhandler errhandler, struct owner owne
     const struct callback *callback = wasmpi_callback(ID(errhandler));
     if (callback && callback->role != ERRHANDLER) callback = NULL;
     if (!callback && errhandler != MPI_ERRORS_RETURN) wasmpi_fail(call, error, cause);
+    if (!callback) tell_host(wasmpi_mpi_checking_note_error, call, error, cause);
     remember(error, call, cause);
     remember(code, call, cause);
     free(cause);

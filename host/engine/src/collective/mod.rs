@@ -95,6 +95,9 @@ impl Rank {
             peer: root.map_or(PROC_NULL, |root| root as i32),
             ..purpose
         })?;
+        if self.is_observed() {
+            self.tell_collective(request, &communicator, header.root);
+        }
         let sequence = communicator
             .sequence
             .replace(communicator.sequence.get().wrapping_add(1));

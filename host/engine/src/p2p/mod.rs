@@ -1,6 +1,7 @@
 //! Point-to-point messages. The receiver matches, on its own turn and without a lock.
 
 mod distant;
+mod observed;
 mod partitioned;
 mod probe;
 mod queue;

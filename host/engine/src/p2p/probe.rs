@@ -41,7 +41,7 @@ pub(crate) struct Probe {
 impl Rank {
     /// `point-to-point.probe`
     pub fn probe(&mut self, from: Peer, communicator: u32, wait: bool, take: bool) -> Result<Step> {
-        let pattern = from.pattern(self.communicator(communicator)?)?;
+        let mut pattern = from.pattern(self.communicator(communicator)?)?;
         if from.rank == PROC_NULL {
             let value = if take { MESSAGE_NO_PROC } else { 0 };
             return Ok(Step::Return(self.done(Status {
@@ -51,6 +51,9 @@ impl Rank {
         }
         if take {
             self.messages.reserve()?;
+        }
+        if self.is_observed() {
+            pattern = self.tell_probing(pattern, communicator)?;
         }
         self.goal = Goal::Probe(Probe {
             pattern,

@@ -81,10 +81,13 @@ impl Rank {
 
     /// Receives as part of `handle`.
     #[inline]
-    pub(crate) fn post_receive(&mut self, Receive { pattern, data }: Receive, handle: u32) {
+    pub(crate) fn post_receive(&mut self, Receive { mut pattern, data }: Receive, handle: u32) {
         if pattern.source == PROC_NULL {
             self.request(handle).status = Status::NO_PROCESS;
             return;
+        }
+        if self.is_observed() {
+            pattern = self.tell_posted(pattern, &data, handle);
         }
         self.expect_data(handle, data);
         match self.take_unexpected(pattern) {
@@ -159,6 +162,9 @@ impl Rank {
         attachment: Option<&Attachment>,
         payload: &[u8],
     ) {
+        if self.is_observed() {
+            self.tell_matched(handle, envelope, attachment, payload);
+        }
         let status = &mut self.request(handle).status;
         (status.source, status.tag) = (envelope.source as i32, envelope.tag as i32);
         if let Some(Attachment::Offer(offer)) = attachment {

@@ -62,18 +62,19 @@ impl Rank {
             Operation::Send
         };
         // A blocking send that is over at once needs no request.
-        let unsent = if mode == Mode::Blocking {
+        let is_direct = mode == Mode::Blocking && !self.is_observed();
+        let unsent = if is_direct {
             self.try_send(&send)?
         } else {
             None
         };
-        if mode == Mode::Blocking && unsent.is_none() {
+        if is_direct && unsent.is_none() {
             return Ok(Step::Return(self.done(Status::EMPTY)));
         }
         let request = self.add_request(to.purpose(operation, mode, send.communicator.clone()))?;
         let posted = match unsent {
             Some(unsent) => self.lend(&send, unsent, request),
-            None if mode == Mode::Nonblocking => self.post_send(&send, request),
+            None if mode != Mode::Persistent => self.post_send(&send, request),
             None => {
                 self.request(request).template = Some(Box::new(Template::Send(send)));
                 Ok(())
@@ -117,6 +118,14 @@ impl Rank {
     /// Sends as part of `request`.
     #[inline]
     pub(crate) fn post_send(&mut self, send: &Send, request: u32) -> Result<()> {
+        if self.is_observed() {
+            return self.post_observed_send(send, request);
+        }
+        self.transmit(send, request)
+    }
+
+    #[inline]
+    pub(super) fn transmit(&mut self, send: &Send, request: u32) -> Result<()> {
         self.try_send(send)?
             .map_or(Ok(()), |unsent| self.lend(send, unsent, request))
     }

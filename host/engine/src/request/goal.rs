@@ -4,6 +4,7 @@ use super::many::Many;
 use super::{Progress, REQUESTS, Request, Status, Step};
 use crate::abi::REQUEST_NULL;
 use crate::error::Result;
+use crate::events::Event;
 use crate::p2p::Probe;
 use crate::rank::{PACKETS_PER_VISIT, Rank};
 
@@ -137,6 +138,7 @@ impl Rank {
                 self.requests.discard(handle);
             }
         }
+        self.tell(Event::Completed(handle));
         Some(status)
     }
 }

@@ -289,6 +289,7 @@ impl Rank {
             && window.epochs.borrow().is_passive()
             && window.unfinished.borrow().is_clear()
             && !self.process.congested.get()
+            && !self.is_observed()
             && !self.has_mail();
         Ok(Step::Return(self.done(Status {
             value: is_flushed.into(),

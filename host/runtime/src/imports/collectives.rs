@@ -1,6 +1,7 @@
 //! Collectives, with sizes that are known and sizes that are not.
 
 use wasmpi_engine as engine;
+use wasmpi_engine::events::{Call, Transfer};
 
 use super::wit::collectives::{Layout, Operands, Shares};
 use super::wit::dynamic_collectives::{Addressed, Arrival, OnDemand, Sink, Target};
@@ -11,28 +12,34 @@ interface! {
     collectives {
         waits barrier(mpi, communicator: u32, mode: Mode) = mpi.barrier(communicator, mode.into());
         waits broadcast(mpi, data: Buffer, root: i32, communicator: u32, mode: Mode) =
-            mpi.broadcast(data.into(), root, communicator, mode.into());
+            mpi.broadcast(data.into(), root, communicator, mode.into()) => Call::Transfer(Transfer::Broadcast(data.into(), root));
         waits gather(mpi, outgoing: Option<Buffer>, incoming: Layout, root: i32, communicator: u32, mode: Mode) =
-            mpi.gather(outgoing.map(Into::into), incoming.into(), root, communicator, mode.into());
+            mpi.gather(outgoing.map(Into::into), incoming.into(), root, communicator, mode.into())
+            => blocks(outgoing.map(Layout::Even), Some(incoming.clone()), Some(root));
         waits scatter(mpi, outgoing: Layout, incoming: Option<Buffer>, root: i32, communicator: u32, mode: Mode) =
-            mpi.scatter(outgoing.into(), incoming.map(Into::into), root, communicator, mode.into());
+            mpi.scatter(outgoing.into(), incoming.map(Into::into), root, communicator, mode.into())
+            => blocks(Some(outgoing.clone()), incoming.map(Layout::Even), Some(root));
         waits all_gather(mpi, outgoing: Option<Buffer>, incoming: Layout, communicator: u32, mode: Mode) =
-            mpi.all_gather(outgoing.map(Into::into), incoming.into(), communicator, mode.into());
+            mpi.all_gather(outgoing.map(Into::into), incoming.into(), communicator, mode.into())
+            => blocks(outgoing.map(Layout::Even), Some(incoming.clone()), None);
         waits all_to_all(mpi, outgoing: Option<Layout>, incoming: Layout, communicator: u32, mode: Mode) =
-            mpi.all_to_all(outgoing.map(Into::into), incoming.into(), communicator, mode.into());
+            mpi.all_to_all(outgoing.map(Into::into), incoming.into(), communicator, mode.into())
+            => blocks(outgoing.clone(), Some(incoming.clone()), None);
         waits reduce(mpi, operands: Operands, count: i64, root: i32, communicator: u32, mode: Mode) =
-            mpi.reduce(operands.into(), count, root, communicator, mode.into());
+            mpi.reduce(operands.into(), count, root, communicator, mode.into()) => reduction(operands, Shares::Even(count), Some(root));
         waits all_reduce(mpi, operands: Operands, count: i64, communicator: u32, mode: Mode) =
-            mpi.all_reduce(operands.into(), count, communicator, mode.into());
+            mpi.all_reduce(operands.into(), count, communicator, mode.into()) => reduction(operands, Shares::Even(count), None);
         waits reduce_scatter(mpi, operands: Operands, shares: Shares, communicator: u32, mode: Mode) =
-            mpi.reduce_scatter(operands.into(), shares.into(), communicator, mode.into());
+            mpi.reduce_scatter(operands.into(), shares.into(), communicator, mode.into()) => reduction(operands, shares.clone(), None);
         waits scan(mpi, operands: Operands, count: i64, inclusive: bool, communicator: u32, mode: Mode) =
-            mpi.scan(operands.into(), count, inclusive, communicator, mode.into());
+            mpi.scan(operands.into(), count, inclusive, communicator, mode.into()) => reduction(operands, Shares::Even(count), None);
         local reduce_local(mpi, input: i64, inout: Buffer, operator: u32) -> () = mpi.reduce_local(input, inout.into(), operator);
         waits neighbor_all_gather(mpi, outgoing: Buffer, incoming: Layout, communicator: u32, mode: Mode) =
-            mpi.neighbor_all_gather(outgoing.into(), incoming.into(), communicator, mode.into());
+            mpi.neighbor_all_gather(outgoing.into(), incoming.into(), communicator, mode.into())
+            => blocks(Some(Layout::Even(outgoing)), Some(incoming.clone()), None);
         waits neighbor_all_to_all(mpi, outgoing: Layout, incoming: Layout, communicator: u32, mode: Mode) =
-            mpi.neighbor_all_to_all(outgoing.into(), incoming.into(), communicator, mode.into());
+            mpi.neighbor_all_to_all(outgoing.into(), incoming.into(), communicator, mode.into())
+            => blocks(Some(outgoing.clone()), Some(incoming.clone()), None);
         waits neighbor_all_reduce(mpi, operands: Operands, count: i64, communicator: u32, mode: Mode) =
             mpi.neighbor_all_reduce(operands.into(), count, communicator, mode.into());
     }
@@ -41,15 +48,15 @@ interface! {
 interface! {
     dynamic_collectives {
         waits broadcast(mpi, outgoing: Buffer, incoming: Sink, root: i32, communicator: u32, mode: Mode) =
-            mpi.dynamic_broadcast(outgoing.into(), incoming.into(), root, communicator, mode.into());
+            mpi.dynamic_broadcast(outgoing.into(), incoming.into(), root, communicator, mode.into()) => Call::Rooted(root);
         waits gather(mpi, outgoing: Buffer, incoming: Sink, root: i32, communicator: u32, mode: Mode) =
-            mpi.dynamic_gather(outgoing.into(), incoming.into(), root, communicator, mode.into());
+            mpi.dynamic_gather(outgoing.into(), incoming.into(), root, communicator, mode.into()) => Call::Rooted(root);
         waits all_gather(mpi, outgoing: Buffer, incoming: Sink, communicator: u32, mode: Mode) =
             mpi.dynamic_all_gather(outgoing.into(), incoming.into(), communicator, mode.into());
         waits scatter(mpi, outgoing: Vec<Buffer>, incoming: Sink, root: i32, communicator: u32, mode: Mode) =
-            mpi.dynamic_scatter(convert_all(outgoing), incoming.into(), root, communicator, mode.into());
+            mpi.dynamic_scatter(convert_all(outgoing), incoming.into(), root, communicator, mode.into()) => Call::Rooted(root);
         waits scatter_requested(mpi, outgoing: Buffer, incoming: Buffer, root: i32, communicator: u32, mode: Mode) =
-            mpi.requested_scatter(outgoing.into(), incoming.into(), root, communicator, mode.into());
+            mpi.requested_scatter(outgoing.into(), incoming.into(), root, communicator, mode.into()) => Call::Rooted(root);
         waits reduce_scatter_requested(mpi, operands: Operands, count: i64, available: i64, communicator: u32, mode: Mode) =
             mpi.requested_reduce_scatter(operands.into(), count, available.try_into().ok(), communicator, mode.into());
         waits all_to_all(mpi, outgoing: Vec<Addressed>, incoming: Sink, communicator: u32, mode: Mode) = {
@@ -59,6 +66,22 @@ interface! {
         local take_receipt(mpi, receipt: u32) -> Vec<Arrival> =
             mpi.take_receipt(receipt).map(|arrivals| arrivals.into_iter().map(|(source, count)| Arrival { source, count }).collect());
     }
+}
+
+fn blocks(outgoing: Option<Layout>, incoming: Option<Layout>, root: Option<i32>) -> Call {
+    Call::Transfer(Transfer::Blocks {
+        outgoing: outgoing.map(Into::into),
+        incoming: incoming.map(Into::into),
+        root,
+    })
+}
+
+fn reduction(operands: Operands, shares: Shares, root: Option<i32>) -> Call {
+    Call::Transfer(Transfer::Reduction {
+        operands: operands.into(),
+        shares: shares.into(),
+        root,
+    })
 }
 
 impl From<Layout> for engine::BlockLayout {

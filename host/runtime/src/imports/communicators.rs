@@ -1,6 +1,7 @@
 //! Groups, communicators and topologies.
 
 use wasmpi_engine as engine;
+use wasmpi_engine::events::{Call, Event, Outcome};
 
 use super::wait::finish;
 use super::wit::groups::{self, Range, SetOperation, Similarity};
@@ -14,9 +15,10 @@ interface! {
             mpi.describe_group(group).map(|(size, rank)| groups::Description { size, rank });
         local compare(mpi, first: u32, second: u32) -> Similarity = mpi.compare_groups(first, second).map(Into::into);
         local translate(mpi, source: u32, ranks: Vec<i32>, target: u32) -> Vec<i32> = mpi.translate_ranks(source, &ranks, target);
-        local combine(mpi, operation: SetOperation, first: u32, second: u32) -> u32 = mpi.combine_groups(operation.into(), first, second);
-        local select(mpi, group: u32, ranges: Vec<Range>) -> u32 = mpi.select_ranks(group, &convert_all(ranges), false);
-        local exclude(mpi, group: u32, ranges: Vec<Range>) -> u32 = mpi.select_ranks(group, &convert_all(ranges), true);
+        local combine(mpi, operation: SetOperation, first: u32, second: u32) -> u32 = mpi.combine_groups(operation.into(), first, second)
+            => Call::Make;
+        local select(mpi, group: u32, ranges: Vec<Range>) -> u32 = mpi.select_ranks(group, &convert_all(ranges), false) => Call::Make;
+        local exclude(mpi, group: u32, ranges: Vec<Range>) -> u32 = mpi.select_ranks(group, &convert_all(ranges), true) => Call::Make;
         local free(mpi, group: u32) -> () = mpi.free_group(group);
     }
 }
@@ -26,8 +28,8 @@ interface! {
         local describe(mpi, communicator: u32) -> communicators::Description = mpi.describe_communicator(communicator).map(Into::into);
         local representation(mpi, communicator: u32, rank: i32) -> Vec<(String, String)> =
             mpi.representation(communicator, rank).map(|info| info.map(|(key, value)| (key.into(), value.into())).into());
-        local local_group(mpi, communicator: u32) -> u32 = mpi.group_of(communicator, false);
-        local remote_group(mpi, communicator: u32) -> u32 = mpi.group_of(communicator, true);
+        local local_group(mpi, communicator: u32) -> u32 = mpi.group_of(communicator, false) => Call::Make;
+        local remote_group(mpi, communicator: u32) -> u32 = mpi.group_of(communicator, true) => Call::Make;
         local compare(mpi, first: u32, second: u32) -> Similarity = mpi.compare_communicators(first, second).map(Into::into);
         local set_name(mpi, communicator: u32, name: String) -> () = mpi.name_communicator(communicator, &name);
         waits split(mpi, communicator: u32, color: i32, key: i32) = mpi.split(communicator, color, key);
@@ -42,10 +44,17 @@ interface! {
         local free(mpi, communicator: u32) -> () = mpi.free_communicator(communicator);
     } {
         async fn duplicate(mut caller: Caller<'_>, communicator: u32, mode: Mode) -> wasmtime::Result<Result<(u32, u64), u32>> {
+            interface!(@enter caller);
             let mpi = &mut caller.get().mpi;
             Ok(match mpi.duplicate(communicator, mode.into()) {
-                Ok((copy, step)) => Ok((copy, finish(caller, Ok(step)).await?)),
-                Err(error) => Err(mpi.remember(error)),
+                Ok((copy, step)) => {
+                    mpi.tell(Event::Made(copy));
+                    Ok((copy, finish(caller, Ok(step)).await?))
+                }
+                Err(error) => {
+                    mpi.tell(Event::Leave(Outcome { has_failed: true, ..Outcome::default() }));
+                    Err(mpi.remember(error))
+                }
             })
         }
     }

@@ -1,5 +1,6 @@
 //! Datatypes and packing.
 
+use wasmpi_engine::events::Call;
 use wasmpi_engine::{Constructor, PackingCursor, Region};
 use wasmpi_marshal as marshal;
 
@@ -13,16 +14,20 @@ use super::{convert_all, interface};
 interface! {
     datatypes {
         local strided(mpi, blocks: i64, length: i64, stride: i64, item: u32) -> u32 =
-            mpi.create_datatype(Constructor::Strided { blocks, length, stride, item });
+            mpi.create_datatype(Constructor::Strided { blocks, length, stride, item }) => Call::Make;
         local indexed(mpi, runs: Vec<Run>, item: u32) -> u32 =
-            mpi.create_datatype(Constructor::Indexed { runs: runs.into_iter().map(|run| (run.displacement, run.length)).collect(), item });
-        local structure(mpi, fields: Vec<Field>) -> u32 = mpi.create_datatype(Constructor::Structure { fields: convert_all(fields) });
+            mpi.create_datatype(Constructor::Indexed { runs: runs.into_iter().map(|run| (run.displacement, run.length)).collect(), item })
+            => Call::Make;
+        local structure(mpi, fields: Vec<Field>) -> u32 = mpi.create_datatype(Constructor::Structure { fields: convert_all(fields) })
+            => Call::Make;
         local subarray(mpi, dimensions: Vec<Slice>, column_major: bool, item: u32) -> u32 =
-            mpi.create_datatype(Constructor::Subarray { dimensions: convert_all(dimensions), column_major, item });
+            mpi.create_datatype(Constructor::Subarray { dimensions: convert_all(dimensions), column_major, item }) => Call::Make;
         local distributed_array(mpi, processes: i32, process: i32, dimensions: Vec<DistributedDimension>, column_major: bool, item: u32) -> u32 =
-            mpi.create_datatype(Constructor::DistributedArray { processes, process, dimensions: convert_all(dimensions), column_major, item });
-        local resized(mpi, item: u32, lower_bound: i64, extent: i64) -> u32 = mpi.create_datatype(Constructor::Resized { item, lower_bound, extent });
-        local duplicate(mpi, item: u32) -> u32 = mpi.create_datatype(Constructor::Duplicate { item });
+            mpi.create_datatype(Constructor::DistributedArray { processes, process, dimensions: convert_all(dimensions), column_major, item })
+            => Call::Make;
+        local resized(mpi, item: u32, lower_bound: i64, extent: i64) -> u32 = mpi.create_datatype(Constructor::Resized { item, lower_bound, extent })
+            => Call::Make;
+        local duplicate(mpi, item: u32) -> u32 = mpi.create_datatype(Constructor::Duplicate { item }) => Call::Make;
         local commit(mpi, datatype: u32) -> () = mpi.commit_datatype(datatype);
         local free(mpi, datatype: u32) -> () = mpi.free_datatype(datatype);
         local describe(mpi, datatype: u32) -> Description = mpi.datatype(datatype).map(describe);
@@ -34,8 +39,10 @@ interface! {
 
 interface! {
     packing {
-        local pack(mpi, data: Buffer, unit: Cursor, format: Format) -> i64 = mpi.pack(data.into(), cursor(unit, format));
-        local unpack(mpi, unit: Cursor, data: Buffer, format: Format) -> i64 = mpi.unpack(cursor(unit, format), data.into());
+        local pack(mpi, data: Buffer, unit: Cursor, format: Format) -> i64 = mpi.pack(data.into(), cursor(unit, format))
+            => Call::Pack(data.into());
+        local unpack(mpi, unit: Cursor, data: Buffer, format: Format) -> i64 = mpi.unpack(cursor(unit, format), data.into())
+            => Call::Pack(data.into());
         local packed_size(mpi, count: i64, datatype: u32, format: Format) -> i64 = mpi.packed_size(count, datatype, communicator(format));
     }
 }

@@ -1,5 +1,6 @@
 //! The job, sessions, staging and upcalls.
 
+use wasmpi_engine::events::Call;
 use wasmpi_engine::{Identity, Upcall};
 
 use super::wait::give_way;
@@ -36,11 +37,11 @@ interface! {
 
 interface! {
     sessions {
-        local open(mpi, info: Vec<(String, String)>) -> u32 = mpi.open_session(&info);
-        local open_world(mpi) -> u32 = mpi.open_world();
-        waits close(mpi, session: u32) = mpi.close_session(session);
+        local open(mpi, info: Vec<(String, String)>) -> u32 = mpi.open_session(&info) => Call::Make;
+        local open_world(mpi) -> u32 = mpi.open_world() => Call::Make;
+        waits close(mpi, session: u32) = mpi.close_session(session) => Call::Close;
         local process_sets(mpi, session: u32) -> Vec<String> = mpi.process_sets(session);
-        local process_set_group(mpi, session: u32, name: String) -> u32 = mpi.process_set_group(session, &name);
+        local process_set_group(mpi, session: u32, name: String) -> u32 = mpi.process_set_group(session, &name) => Call::Make;
         waits publish(mpi, session: u32, name: String, members: u32) = mpi.publish(session, name, members);
     }
 }

@@ -2,6 +2,7 @@
 
 use wasmpi_engine as engine;
 use wasmpi_engine::Peer;
+use wasmpi_engine::events::Call;
 
 use super::interface;
 use super::wit::point_to_point::Completion;
@@ -21,8 +22,9 @@ interface! {
         waits exchange(mpi, outgoing: Option<Buffer>, to: i32, to_tag: i32, incoming: Buffer, rank: i32, tag: i32, communicator: u32, mode: Mode) =
             mpi.exchange(outgoing.map(Into::into), Peer { rank: to, tag: to_tag }, incoming.into(), Peer { rank, tag }, communicator, mode.into());
         waits probe(mpi, rank: i32, tag: i32, communicator: u32, wait: bool, take: bool) =
-            mpi.probe(Peer { rank, tag }, communicator, wait, take);
-        waits receive_taken(mpi, data: Buffer, message: u32, mode: Mode) = mpi.receive_taken(data.into(), message, mode.into());
+            mpi.probe(Peer { rank, tag }, communicator, wait, take) => Call::Probe(take);
+        waits receive_taken(mpi, data: Buffer, message: u32, mode: Mode) = mpi.receive_taken(data.into(), message, mode.into())
+            => Call::ReceiveTaken(data.into(), message);
     }
 }
 
@@ -34,22 +36,22 @@ interface! {
         waits complete(mpi, request: u32, manner: Manner) = mpi.complete(request, manner.into());
         waits complete_many(mpi, requests: i64, length: i32, quorum: Quorum, manner: Manner, outcomes: i64) =
             mpi.complete_many(requests, length, quorum.into(), manner.into(), outcomes);
-        local cancel(mpi, request: u32) -> () = mpi.cancel(request);
-        local free(mpi, request: u32) -> () = mpi.free_request(request);
-        local start_generalized(mpi) -> u32 = mpi.start_generalized();
+        local cancel(mpi, request: u32) -> () = mpi.cancel(request) => Call::Cancel(request);
+        local free(mpi, request: u32) -> () = mpi.free_request(request) => Call::Abandon(request);
+        local start_generalized(mpi) -> u32 = mpi.start_generalized() => Call::Make;
         local finish_generalized(mpi, request: u32) -> () = mpi.finish_generalized(request);
     }
 }
 
 interface! {
     persistent {
-        local start(mpi, request: u32) -> () = mpi.start(request);
-        local start_all(mpi, requests: Vec<u32>) -> () = mpi.start_all(&requests);
+        local start(mpi, request: u32) -> () = mpi.start(request) => Call::Start(vec![request]);
+        local start_all(mpi, requests: Vec<u32>) -> () = mpi.start_all(&requests) => Call::Start(requests.clone());
         local partitioned_send(mpi, partition: Buffer, partitions: i32, rank: i32, tag: i32, communicator: u32) -> u32 =
-            mpi.partitioned_send(partition.into(), partitions, Peer { rank, tag }, communicator);
+            mpi.partitioned_send(partition.into(), partitions, Peer { rank, tag }, communicator) => Call::Make;
         local partitioned_receive(mpi, partition: Buffer, partitions: i32, rank: i32, tag: i32, communicator: u32) -> u32 =
-            mpi.partitioned_receive(partition.into(), partitions, Peer { rank, tag }, communicator);
-        local mark_ready(mpi, request: u32, first: i32, last: i32) -> () = mpi.mark_ready(request, first, last);
+            mpi.partitioned_receive(partition.into(), partitions, Peer { rank, tag }, communicator) => Call::Make;
+        local mark_ready(mpi, request: u32, first: i32, last: i32) -> () = mpi.mark_ready(request, first, last) => Call::Other;
         local has_arrived(mpi, request: u32, partition: i32) -> bool = mpi.has_arrived(request, partition);
     }
 }

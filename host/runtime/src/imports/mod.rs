@@ -1,11 +1,13 @@
 //! The WIT imports. Each only converts its arguments and calls the engine.
 
 mod access;
+mod checking;
 mod collectives;
 mod communicators;
 mod datatypes;
 mod job;
 mod messages;
+mod observed;
 mod wait;
 mod windows;
 
@@ -85,36 +87,60 @@ pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
 /// - `local`: a `Result` of what the function returns;
 /// - `plain`: what the function returns.
 ///
+/// After `=>` comes the `Call` that the rank's observers are told of. Without one they hear of
+/// `waits` and `starts` as `Call::Other`, and of `local` not at all.
+///
 /// Functions that fit none of these follow in braces.
 macro_rules! interface {
-    ($interface:ident { $($kind:ident $name:ident($mpi:ident $(, $argument:ident: $type:ty)*) $(-> $output:ty)? = $body:expr;)* } $({ $($rest:item)* })?) => {
+    ($interface:ident { $($kind:ident $name:ident($mpi:ident $(, $argument:ident: $type:ty)*) $(-> $output:ty)? = $body:expr $(=> $call:expr)?;)* } $({ $($rest:item)* })?) => {
         impl $crate::imports::wit::$interface::Host for $crate::guest::Guest {}
 
         impl $crate::imports::wit::$interface::HostWithStore<$crate::guest::Guest> for $crate::imports::Mpi {
-            $($crate::imports::interface!(@$kind $name($mpi $(, $argument: $type)*) $(-> $output)? = $body);)*
+            $($crate::imports::interface!(@$kind $name($mpi $(, $argument: $type)*) $(-> $output)? = $body $(=> $call)?);)*
             $($($rest)*)?
         }
     };
-    (@waits $name:ident($mpi:ident $(, $argument:ident: $type:ty)*) = $body:expr) => {
+    (@enter $caller:ident) => {
+        $crate::imports::interface!(@enter $caller, wasmpi_engine::events::Call::Other)
+    };
+    (@enter $caller:ident, $call:expr) => {
+        if $caller.get().mpi.is_observed() {
+            $crate::imports::observed::enter(&mut $caller, $call);
+        }
+    };
+    (@waits $name:ident($mpi:ident $(, $argument:ident: $type:ty)*) = $body:expr $(=> $call:expr)?) => {
         #[inline]
         fn $name(mut caller: $crate::imports::Caller<'_> $(, $argument: $type)*) -> impl Future<Output = wasmtime::Result<u64>> + Send {
+            $crate::imports::interface!(@enter caller $(, $call)?);
             let $mpi = &mut caller.get().mpi;
             let step = $body;
             $crate::imports::wait::finish(caller, step)
         }
     };
-    (@starts $name:ident($mpi:ident $(, $argument:ident: $type:ty)*) = $body:expr) => {
+    (@starts $name:ident($mpi:ident $(, $argument:ident: $type:ty)*) = $body:expr $(=> $call:expr)?) => {
         #[inline]
         fn $name(mut caller: $crate::imports::Caller<'_> $(, $argument: $type)*) -> u64 {
+            $crate::imports::interface!(@enter caller $(, $call)?);
             let $mpi = &mut caller.get().mpi;
             let step = $body;
-            $mpi.conclude(step).expect("a nonblocking call returns at once").0
+            let progress = $mpi.conclude(step).expect("a nonblocking call returns at once");
+            $mpi.tell(wasmpi_engine::events::Event::Leave(progress.into()));
+            progress.0
         }
     };
     (@local $name:ident($mpi:ident $(, $argument:ident: $type:ty)*) -> $output:ty = $body:expr) => {
         fn $name(mut caller: $crate::imports::Caller<'_> $(, $argument: $type)*) -> Result<$output, u32> {
             let $mpi = &mut caller.get().mpi;
             let result = $body;
+            result.map_err(|error| $mpi.remember(error))
+        }
+    };
+    (@local $name:ident($mpi:ident $(, $argument:ident: $type:ty)*) -> $output:ty = $body:expr => $call:expr) => {
+        fn $name(mut caller: $crate::imports::Caller<'_> $(, $argument: $type)*) -> Result<$output, u32> {
+            $crate::imports::interface!(@enter caller, $call);
+            let $mpi = &mut caller.get().mpi;
+            let result = $body;
+            $mpi.tell(wasmpi_engine::events::Event::Leave($crate::imports::observed::outcome(&result)));
             result.map_err(|error| $mpi.remember(error))
         }
     };

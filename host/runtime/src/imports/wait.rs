@@ -3,6 +3,7 @@
 use std::future::poll_fn;
 use std::task::Poll;
 
+use wasmpi_engine::events::Event;
 use wasmpi_engine::{Progress, Step};
 
 use super::Caller;
@@ -20,6 +21,7 @@ pub(super) async fn finish(
         Some(progress) => progress,
         None => wait(guest).await?,
     };
+    guest.mpi.tell(Event::Leave(progress.into()));
     if scheduler::spend() | guest.mpi.take_congestion() | progress.is_fruitless() {
         give_way(guest).await?;
     }

@@ -1,6 +1,8 @@
 //! One-sided communication.
 
 use wasmpi_engine as engine;
+use wasmpi_engine::events::{Access, Call};
+use wasmpi_marshal::Operator;
 
 use super::interface;
 use super::wit::types::{Buffer, Mode};
@@ -8,38 +10,65 @@ use super::wit::windows::{Assertions, Place};
 
 interface! {
     windows {
-        waits create(mpi, base: i64, size: i64, unit: i64, communicator: u32) = mpi.create_window(base, size, unit, communicator);
+        waits create(mpi, base: i64, size: i64, unit: i64, communicator: u32) = mpi.create_window(base, size, unit, communicator)
+            => Call::Expose(base, size);
         waits create_dynamic(mpi, communicator: u32) = mpi.create_dynamic_window(communicator);
         local attach(mpi, base: i64, size: i64, window: u32) -> () = mpi.attach(base, size, window);
         local detach(mpi, base: i64, window: u32) -> () = mpi.detach(base, window);
-        local members(mpi, window: u32) -> u32 = mpi.window_group(window);
+        local members(mpi, window: u32) -> u32 = mpi.window_group(window) => Call::Make;
         local set_name(mpi, window: u32, name: String) -> () = mpi.name_window(window, &name);
-        waits free(mpi, window: u32, mode: Mode) = mpi.free_window(window, mode.into());
+        waits free(mpi, window: u32, mode: Mode) = mpi.free_window(window, mode.into()) => Call::FreeWindow(window);
 
         starts put(mpi, data: Buffer, target: i32, place: Place, window: u32, tracked: bool) =
-            mpi.put(data.into(), target, place.into(), window, tracked);
+            mpi.put(data.into(), target, place.into(), window, tracked) => access(Some(data), None, Some(target), place, window);
         starts get(mpi, data: Buffer, target: i32, place: Place, window: u32, tracked: bool) =
-            mpi.get(data.into(), target, place.into(), window, tracked);
+            mpi.get(data.into(), target, place.into(), window, tracked) => access(None, Some(data), Some(target), place, window);
         starts accumulate(mpi, data: Buffer, target: i32, place: Place, operator: u32, window: u32, tracked: bool) =
-            mpi.accumulate((data.into(), None), target, place.into(), operator, window, tracked);
+            mpi.accumulate((data.into(), None), target, place.into(), operator, window, tracked)
+            => access(Some(data), None, Some(target), place, window);
         starts fetch_accumulate(mpi, data: Buffer, previous: Buffer, target: i32, place: Place, operator: u32, window: u32, tracked: bool) =
-            mpi.accumulate((data.into(), Some(previous.into())), target, place.into(), operator, window, tracked);
+            mpi.accumulate((data.into(), Some(previous.into())), target, place.into(), operator, window, tracked)
+            => access((operator != Operator::NoOp.handle()).then_some(data), Some(previous), Some(target), place, window);
         starts compare_and_swap(mpi, data: i64, expected: i64, previous: i64, datatype: u32, target: i32, displacement: i64, window: u32, tracked: bool) =
-            mpi.compare_and_swap([data, expected, previous], datatype, target, displacement, window, tracked);
-        starts put_all(mpi, data: Buffer, targets: u32, place: Place, window: u32) = mpi.put_all(data.into(), targets, place.into(), window);
-        starts get_all(mpi, first: Buffer, targets: u32, place: Place, window: u32) = mpi.get_all(first.into(), targets, place.into(), window);
+            mpi.compare_and_swap([data, expected, previous], datatype, target, displacement, window, tracked)
+            => {
+                let item = |address| Some(Buffer { address, count: 1, datatype });
+                access(item(data), item(previous), Some(target), Place { displacement, count: 1, datatype }, window)
+            };
+        starts put_all(mpi, data: Buffer, targets: u32, place: Place, window: u32) = mpi.put_all(data.into(), targets, place.into(), window)
+            => access(Some(data), None, None, place, window);
+        starts get_all(mpi, first: Buffer, targets: u32, place: Place, window: u32) = mpi.get_all(first.into(), targets, place.into(), window)
+            => access(None, Some(first), None, place, window);
 
-        waits fence(mpi, assertions: Assertions, window: u32) = mpi.fence(assertions.into(), window);
-        local post(mpi, origins: u32, _assertions: Assertions, window: u32) -> () = mpi.post(origins, window);
-        waits start(mpi, targets: u32, _assertions: Assertions, window: u32) = mpi.start_epoch(targets, window);
-        waits complete(mpi, window: u32) = mpi.complete_epoch(window);
-        waits wait(mpi, block: bool, window: u32) = mpi.wait_for_origins(block, window);
+        waits fence(mpi, assertions: Assertions, window: u32) = mpi.fence(assertions.into(), window)
+            => Call::CompleteAccesses { window, target: None };
+        local post(mpi, origins: u32, _assertions: Assertions, window: u32) -> () = mpi.post(origins, window) => Call::Synchronize;
+        waits start(mpi, targets: u32, _assertions: Assertions, window: u32) = mpi.start_epoch(targets, window) => Call::Synchronize;
+        waits complete(mpi, window: u32) = mpi.complete_epoch(window) => Call::CompleteAccesses { window, target: None };
+        waits wait(mpi, block: bool, window: u32) = mpi.wait_for_origins(block, window) => Call::Synchronize;
         waits lock(mpi, target: Option<i32>, exclusive: bool, assertions: Assertions, window: u32) =
-            mpi.lock(target, exclusive, assertions.contains(Assertions::NO_CHECK), window);
-        waits unlock(mpi, target: Option<i32>, window: u32) = mpi.unlock(target, window);
-        waits flush(mpi, target: Option<i32>, local: bool, window: u32) = mpi.flush(target, local, window);
+            mpi.lock(target, exclusive, assertions.contains(Assertions::NO_CHECK), window) => Call::Synchronize;
+        waits unlock(mpi, target: Option<i32>, window: u32) = mpi.unlock(target, window) => Call::CompleteAccesses { window, target };
+        waits flush(mpi, target: Option<i32>, local: bool, window: u32) = mpi.flush(target, local, window)
+            => Call::CompleteAccesses { window, target };
         waits sync(mpi, window: u32) = mpi.sync_window(window);
     }
+}
+
+fn access(
+    outgoing: Option<Buffer>,
+    incoming: Option<Buffer>,
+    target: Option<i32>,
+    place: Place,
+    window: u32,
+) -> Call {
+    Call::Access(Access {
+        outgoing: outgoing.map(Into::into),
+        incoming: incoming.map(Into::into),
+        target,
+        place: place.into(),
+        window,
+    })
 }
 
 super::same_fields!(Place => engine::Place: displacement, count, datatype);

@@ -8,6 +8,7 @@ use wasmpi_inspect::{CommunicatorStatistics, Report, Traffic};
 
 use super::cluster::Part;
 use super::ending::Ending;
+use super::sites::Sites;
 use super::supervisor::Supervisor;
 use super::{Cause, Cluster, Job};
 use crate::clock::Clock;
@@ -83,6 +84,7 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
         console: Console::new(plan, placement.world_size()),
         files,
         node: Node::new(engine_config(plan, placement, scheduler.width())),
+        sites: Sites::default(),
         programs,
         scheduler,
         supervisor: std::thread::current(),

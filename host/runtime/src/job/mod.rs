@@ -5,7 +5,9 @@ mod cluster;
 mod deadlock;
 mod ending;
 mod launch;
+mod observers;
 mod rank;
+mod sites;
 mod supervisor;
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -19,6 +21,7 @@ pub use self::cause::Cause;
 pub use self::cluster::Cluster;
 use self::ending::{Ending, Failure};
 pub use self::launch::{fail, run};
+use self::sites::Sites;
 use crate::clock::Clock;
 use crate::load::Program;
 use crate::plan::Plan;
@@ -31,6 +34,7 @@ pub(crate) struct Job {
     pub(crate) clock: Clock,
     pub(crate) console: Console,
     pub(crate) files: Files,
+    pub(crate) sites: Sites,
     /// One for each application of the plan.
     programs: Vec<Program>,
     scheduler: &'static Scheduler,

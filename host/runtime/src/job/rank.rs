@@ -2,10 +2,13 @@
 
 use std::sync::atomic::Ordering::{AcqRel, Release};
 
+use wasmpi_engine::events::Event;
 use wasmpi_marshal::Memory;
 use wasmtime::{FrameInfo, Store, WasmBacktrace};
+use wasmtime_wasi::I32Exit;
 
 use super::deadlock::Waiter;
+use super::observers::observers;
 use super::{Cause, Job};
 use crate::guest::{Guest, Stop};
 use crate::limits::MemoryAccount;
@@ -23,22 +26,27 @@ pub(super) async fn live(
     arguments: &'static [String],
 ) {
     let limit = job.plan.limits.memory;
-    let guest = Guest {
+    let mut guest = Guest {
         mpi: wasmpi_engine::Rank::new(job.node, rank),
         job,
+        program,
         rank,
         wasi: Wasi::new(job, rank, arguments),
         memory: MemoryAccount::new(job.node, rank, limit),
     };
+    guest.mpi.observe_with(observers(job, rank));
     // Never dropped: peers may still read its buffers, and the process frees it faster.
     let store = Box::leak(Box::new(Store::new(program.command.engine(), guest)));
     store.limiter(|guest| &mut guest.memory);
     store.set_hostcall_fuel(limit.unwrap_or(u64::MAX).min(MOST_BYTES_BY_VALUE) as usize);
     let outcome = run(store, program).await;
     job.reporting.fetch_add(1, AcqRel);
+    let is_orderly = (outcome.as_ref().err())
+        .is_none_or(|error| matches!(error.downcast_ref(), Some(I32Exit(0))));
     if let Err(error) = outcome {
         account_for(store.data(), program, &error);
     }
+    store.data_mut().mpi.tell(Event::Exit { is_orderly });
     store.data_mut().mpi.exit();
     job.reporting.fetch_sub(1, Release);
     job.rank_ended(rank);

@@ -1,0 +1,155 @@
+//! What an observer may ask of a rank, and the one way in which it can hold it up.
+
+use std::ops::Range;
+
+use wasmpi_marshal::Buffer;
+
+use crate::communicator::Communicator;
+use crate::datatypes::Region;
+use crate::operation::Mode;
+use crate::rank::Rank;
+use crate::request::Waiting;
+use crate::transport::Lease;
+
+/// A communicator as one member sees it. On an intercommunicator, *members* count through both
+/// groups, in the same order at every rank.
+#[derive(Clone, Copy)]
+pub struct View<'a>(pub(crate) &'a Communicator);
+
+impl View<'_> {
+    /// Tells it from all other communicators.
+    pub fn context(self) -> u64 {
+        self.0.context
+    }
+
+    /// What reports call it. A guest may have chosen that.
+    pub fn name(self) -> String {
+        self.0.name()
+    }
+
+    /// The number of members.
+    pub fn members(self) -> u32 {
+        self.0.members()
+    }
+
+    /// The world ranks of the members on this node.
+    pub fn local_ranks(self) -> impl ExactSizeIterator<Item = u32> {
+        let members = self.0.roster.local.iter();
+        members.map(move |member| self.0.world_rank(member))
+    }
+
+    /// The member that is looking.
+    pub fn me(self) -> u32 {
+        self.0.me
+    }
+
+    /// The members of its own group.
+    pub fn own(self) -> Range<u32> {
+        self.0.own.clone()
+    }
+
+    /// The members that the ranks in its calls refer to.
+    pub fn peers(self) -> Range<u32> {
+        self.0.peers.clone()
+    }
+
+    /// The world rank of a rank in a call, if it is one.
+    pub fn world_rank(self, rank: i32) -> Option<u32> {
+        let member = self.peers().nth(usize::try_from(rank).ok()?)?;
+        Some(self.0.world_rank(member))
+    }
+
+    /// The rank by which a call names a world rank, if it can.
+    pub fn rank_of(self, world_rank: u32) -> Option<i32> {
+        let member = self.0.roster.members.position(world_rank)?;
+        (self.0.peers.contains(&member)).then(|| (member - self.0.peers.start) as i32)
+    }
+
+    /// Whether any two members differ in representation.
+    pub fn is_heterogeneous(self) -> bool {
+        self.0.codec.is_heterogeneous()
+    }
+
+    /// Whether a rank in a call has another representation than the member that is looking.
+    pub fn is_unlike(self, rank: i32) -> bool {
+        let encodings = &self.0.encodings;
+        let member = self.peers().nth(rank as usize);
+        member.is_some_and(|member| encodings.at(member) != encodings.at(self.0.me))
+    }
+}
+
+/// Keeps a request from completing until it is dropped, on any thread.
+pub struct Hold {
+    _lease: Lease,
+}
+
+/// Something that a guest has not given back.
+pub enum Holding {
+    /// A request whose operation it has not completed.
+    Active(Waiting),
+    /// An object, by its noun.
+    Object(&'static str),
+}
+
+impl Rank {
+    /// Makes a request that is being started wait for one more thing.
+    pub fn hold(&mut self, request: u32) -> Option<Hold> {
+        self.requests.find_mut(request)?.parts += 1;
+        let _lease = Lease::new(self.process.endpoint, request);
+        Some(Hold { _lease })
+    }
+
+    /// A buffer from the guest, if it is valid.
+    pub fn resolve(&self, region: Region) -> Option<Buffer> {
+        self.buffer(region).ok()
+    }
+
+    /// The communicator behind a handle.
+    pub fn view(&self, communicator: u32) -> Option<View<'_>> {
+        Some(View(self.communicator(communicator).ok()?))
+    }
+
+    /// The communicator of a window.
+    pub fn window_view(&self, window: u32) -> Option<View<'_>> {
+        Some(View(&self.windows.find(window)?.communicator))
+    }
+
+    /// The mode of a request.
+    pub fn mode_of(&self, request: u32) -> Option<Mode> {
+        Some(self.requests.find(request)?.purpose.mode)
+    }
+
+    /// Whether a request has nothing left to do.
+    pub fn is_done(&self, request: u32) -> bool {
+        (self.requests.find(request)).is_none_or(|request| request.is_done())
+    }
+
+    /// Whether a request has been cancelled.
+    pub fn is_cancelled(&self, request: u32) -> bool {
+        (self.requests.find(request)).is_some_and(|request| request.status.cancelled)
+    }
+
+    /// The number of open sessions, counting that of the world model.
+    pub fn open_sessions(&self) -> usize {
+        self.sessions.iter().count()
+    }
+
+    /// Each handle that the guest holds, apart from sessions.
+    pub fn holdings(&self) -> Vec<(u32, Holding)> {
+        let requests = self.requests.iter();
+        let requests = requests.filter(|(_, request)| !request.abandoned);
+        let mut holdings: Vec<_> = requests
+            .map(|(handle, request)| match request.active {
+                true => (handle, Holding::Active(request.purpose.describe())),
+                false => (handle, Holding::Object("persistent request")),
+            })
+            .collect();
+        macro_rules! add {
+            ($($table:ident $noun:literal)*) => {$(
+                holdings.extend(self.$table.iter().map(|(handle, _)| (handle, Holding::Object($noun))));
+            )*};
+        }
+        add!(communicators "communicator" datatypes "datatype" groups "group" windows "window");
+        holdings
+    }
+}
