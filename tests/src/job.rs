@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{Execute, Finished, launcher, process::TIMEOUT};
+use crate::{Execute, Finished, binary, launcher, process::TIMEOUT};
 
 /// `wasmpi run -n RANKS PROGRAM`.
 pub fn run(ranks: usize, program: impl AsRef<Path>) -> Job {
@@ -101,6 +101,18 @@ impl Job {
     /// Passes `--report`, and reads the file into [`Finished::report`].
     pub fn report(mut self) -> Self {
         self.wants_report = true;
+        self
+    }
+
+    /// Spreads the ranks over `nodes` nodes of this machine, unless `WASMPI_TEST_COMMAND` already
+    /// says how jobs start. It comes before [`Self::env`] and [`Self::current_dir`].
+    pub fn on_nodes(mut self, nodes: usize) -> Self {
+        if self.command.get_program() == binary() {
+            let mut spread = Command::new(binary().with_file_name("spread"));
+            spread.arg(nodes.to_string()).arg(binary());
+            spread.args(self.command.get_args());
+            self.command = spread;
+        }
         self
     }
 

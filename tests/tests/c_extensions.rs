@@ -15,6 +15,12 @@ fn passes(name: &str) {
     finished.assert_ok().assert_stdout("passed\n");
 }
 
+fn passes_on_any_nodes(name: &str) {
+    passes(name);
+    let finished = run(7, guest(name)).on_nodes(3).finish();
+    finished.assert_ok().assert_stdout("passed\n");
+}
+
 #[test]
 fn process_sets_are_published_in_versions() {
     passes("c/process_sets.c");
@@ -22,17 +28,17 @@ fn process_sets_are_published_in_versions() {
 
 #[test]
 fn a_sparse_exchange_delivers_what_alltoallv_does() {
-    passes("c/sparse_exchange.c");
+    passes_on_any_nodes("c/sparse_exchange.c");
 }
 
 #[test]
 fn collectives_of_unknown_size_deliver_what_the_v_calls_do() {
-    passes("c/unknown_sizes.c");
+    passes_on_any_nodes("c/unknown_sizes.c");
 }
 
 #[test]
 fn stencils_reach_and_reduce_their_neighbors() {
-    passes("c/neighborhoods.c");
+    passes_on_any_nodes("c/neighborhoods.c");
 }
 
 #[test]

@@ -75,6 +75,11 @@ fn extensions() {
 }
 
 #[test]
+fn windows() {
+    passes_in_every_world("windows");
+}
+
+#[test]
 fn every_kind_of_communicator_answers_the_query() {
     let cases: [(&[&str], u32, &str); 7] = [
         (&[], 0, "wwww"),

@@ -141,6 +141,28 @@ static void reduce_scatters(struct team team, int round) {
     OK(MPI_Op_free(&user));
 }
 
+/// Calls of each kind, all started before any is waited for, in an order of the rank's own.
+static void several_in_flight(struct team team, int round) {
+    enum { CALLS = 4 };
+    struct blocks blocks = plan(team, round);
+    struct role role = role_in(team, round);
+    int *all, *gathered, *dealt, counts[CALLS];
+    MPI_Request requests[CALLS];
+    OK(MPIX_Iallgather_alloc(OWN_BLOCK, &all, blocks.type, &counts[0], NULL, team.comm, &requests[0]));
+    OK(MPIX_Iscatter_alloc(sent, blocks.counts, MPI_INT, &dealt, blocks.type, &counts[1], role.root, team.comm, &requests[1]));
+    OK(MPIX_Igather_alloc(OWN_BLOCK, &gathered, blocks.type, &counts[2], NULL, role.root, team.comm, &requests[2]));
+    OK(MPIX_Iallgatherdv(OWN_BLOCK, data, blocks.total, blocks.type, team.comm, &requests[3]));
+    OK(MPI_Allgatherv(OWN_BLOCK, expected, blocks.counts, blocks.offsets, MPI_INT, team.comm));
+    for (int i = 0, first = pick(CALLS, round, world_rank, 6); i < CALLS; i++)
+        OK(MPI_Wait(&requests[(first + i) % CALLS], MPI_STATUS_IGNORE));
+
+    expect_data(blocks, blocks.total);
+    expect_allocated(blocks, all, counts[0], blocks.total);
+    if (role.is_root) expect_allocated(blocks, gathered, counts[2], blocks.total);
+    OK(MPI_Scatterv(sent, blocks.counts, blocks.offsets, MPI_INT, expected, blocks.own, MPI_INT, role.root, team.comm));
+    if (role.is_leaf) expect_allocated(blocks, dealt, counts[1], blocks.own);
+}
+
 static void totals_must_be_exact(void) {
     EXPECT_EQUAL(MPIX_Allgatherdv(sent, 1, MPI_INT, data, world_size + 1, MPI_INT, MPI_COMM_WORLD), MPI_ERR_COUNT);
     EXPECT_EQUAL(MPIX_Allgatherdv(sent, 1, MPI_INT, data, world_size - 1, MPI_INT, MPI_COMM_WORLD), MPI_ERR_TRUNCATE);
@@ -164,6 +186,7 @@ int main(void) {
     on_each_team(scatters, 16);
     on_each_team(broadcasts, 16);
     on_each_team(reduce_scatters, 8);
+    on_each_team(several_in_flight, 8);
     totals_must_be_exact();
     outputs_are_valid_once_a_peek_says_done();
     OK(MPI_Type_free(&spaced));

@@ -122,6 +122,7 @@ impl Rank {
         Reduction::new(operator, datatype, Representation::WASM32)?;
         if !matches!(operator, Operator::Replace | Operator::NoOp)
             && data.datatype != place.datatype
+            && data.count > 0
         {
             require_same_unit(self.committed(data.datatype)?, datatype)?;
         }
