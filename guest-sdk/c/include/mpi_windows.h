@@ -1,4 +1,4 @@
-/* Part of mpi.h: the one-sided calls that take no count. docs/one-sided.md describes the MPIX_ ones. */
+/* Part of mpi.h: the one-sided calls that take no count. docs/extensions.md describes the MPIX_ ones. */
 
 WASMPI_CALL(Win_create_dynamic, MPI_Info, MPI_Comm, MPI_Win *);
 WASMPI_CALL(Win_attach, MPI_Win, void *base, MPI_Aint size);

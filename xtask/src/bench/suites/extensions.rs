@@ -1,7 +1,8 @@
 //! wasmpi's own collectives, against the standard calls that they stand in for.
 
+use super::network::two_nodes;
 use crate::bench::{
-    plan::{Figure, KIB, Quantity, Row, Size, Table},
+    plan::{Figure, KIB, Launch, Measure, Quantity, Row, Size, Table},
     systems::{CASES, wasmpi},
 };
 
@@ -9,17 +10,21 @@ const BLOCK: Size = Size::Bytes(64);
 
 /// An extension's case against a standard one, on wasmpi.
 fn against(extension: &str, standard: &str, ranks: usize, size: Size) -> Row {
-    let launch = wasmpi(ranks, "", CASES);
-    let measures = [
+    let name = format!("{extension} against {standard}");
+    let measures = both(&wasmpi(ranks, "", CASES), extension, standard, size);
+    Row::new(name, ranks, size, measures)
+}
+
+fn both(launch: &Launch, extension: &str, standard: &str, size: Size) -> [Measure; 2] {
+    [
         launch.case(extension, size).named("Extension"),
         launch.case(standard, size).named("Standard"),
-    ];
-    Row::new(
-        format!("{extension} against {standard}"),
-        ranks,
-        size,
-        measures,
-    )
+    ]
+}
+
+fn put_all_on_two_nodes(size: Size) -> Row {
+    let measures = both(&two_nodes("wasmpi", 8, ""), "put_all", "put_loop", size);
+    Row::new("put_all against put_loop, on two nodes", 16, size, measures)
 }
 
 fn sparse_growth() -> Table {
@@ -62,6 +67,11 @@ pub(super) fn tables() -> Vec<Table> {
             }
         }
     }
+    faster.extend(
+        [8, 16 * KIB, 256 * KIB]
+            .map(Size::Bytes)
+            .map(put_all_on_two_nodes),
+    );
     vec![
         sparse_growth(),
         Table::new("Alltoalldv and Put_all", Figure::Speedup, faster),

@@ -11,7 +11,7 @@ const OPEN_MPI: &str = "{openmpi}/bin/mpiexec --allow-run-as-root --mca pml ob1 
 const SIZES: [usize; 6] = [8, KIB, 16 * KIB, 64 * KIB, 256 * KIB, 4 * MIB];
 
 /// Two nodes of `ranks` each.
-fn two_nodes(name: &'static str, ranks: usize, options: &str) -> Launch {
+pub(super) fn two_nodes(name: &'static str, ranks: usize, options: &str) -> Launch {
     let node = systems::wasmpi(ranks, options, CASES).command;
     Launch::new(name, format!("{MPICH} -n 2 {node}"))
 }
