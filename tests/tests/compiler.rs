@@ -39,6 +39,15 @@ fn the_heap_matches_its_model_and_catches_a_double_free() {
 }
 
 #[test]
+fn a_program_s_first_callback_is_not_taken_for_a_predefined_one() {
+    let project = Project::with(&[]);
+    for program in built_by_each(&project, "first_callback.c") {
+        let finished = run(1, program).finish();
+        finished.assert_ok().assert_stdout("copied once\n");
+    }
+}
+
+#[test]
 fn posix_calls_outside_wasi_work() {
     let project = Project::with(&[]);
     for program in built_by_each(&project, "posix.c") {

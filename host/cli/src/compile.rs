@@ -29,8 +29,14 @@ const DEFAULT_FLAGS: &[&str] = &[
     "--system-header-prefix=mpi.h",
 ];
 
-/// The stack lies below the data, so that an overflow traps instead of corrupting it.
-const LINKER_FLAGS: &[&str] = &["-z", "stack-size=8388608", "--stack-first"];
+const LINKER_FLAGS: &[&str] = &[
+    "-z",
+    "stack-size=8388608",
+    // Below the data, an overflow traps instead of corrupting it.
+    "--stack-first",
+    // The standard ABI gives `MPI_COMM_DUP_FN` the value 1, so no function may have that address.
+    "--table-base=2",
+];
 
 /// A source language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
