@@ -101,6 +101,9 @@ WASMPI_CALL(Type_dup, MPI_Datatype, MPI_Datatype *newtype);
 WASMPI_CALL(Type_commit, MPI_Datatype *);
 WASMPI_CALL(Type_free, MPI_Datatype *);
 WASMPI_CALL(Type_match_size, int typeclass, int size, MPI_Datatype *);
+WASMPI_CALL(Type_create_f90_integer, int range, MPI_Datatype *);
+WASMPI_CALL(Type_create_f90_real, int precision, int range, MPI_Datatype *);
+WASMPI_CALL(Type_create_f90_complex, int precision, int range, MPI_Datatype *);
 WASMPI_CALL(Type_get_value_index, MPI_Datatype value_type, MPI_Datatype index_type, MPI_Datatype *pair);
 WASMPI_CALL(Type_get_envelope, MPI_Datatype, int *integers, int *addresses, int *datatypes, int *combiner);
 WASMPI_CALL(Type_get_envelope_c, MPI_Datatype, MPI_Count *integers, MPI_Count *addresses,

@@ -75,6 +75,30 @@ static void calls_of_mpi_1(void) {
     OK(MPI_Type_free(&vector) ?: MPI_Type_free(&structure));
 }
 
+static void types_chosen_by_precision(void) {
+    MPI_Datatype single, wider, again, small, pair, inner;
+    OK(MPI_Type_create_f90_real(6, MPI_UNDEFINED, &single) ?: MPI_Type_create_f90_real(6, 38, &wider));
+    OK(MPI_Type_create_f90_real(6, 38, &again) ?: MPI_Type_create_f90_integer(3, &small));
+    EXPECT(again == wider);
+    expect_shape(single, 4, 0, 4);
+    expect_shape(wider, 8, 0, 8);
+    expect_shape(small, 2, 0, 2);
+    double sum = 1.5;
+    OK(MPI_Reduce_local(&(double){2}, &sum, 1, wider, MPI_SUM));
+    EXPECT(sum == 3.5);
+
+    int integers[2];
+    OK(MPI_Type_contiguous(2, wider, &pair) ?: MPI_Type_get_contents(pair, 1, 0, 1, integers, NULL, &inner));
+    EXPECT(inner == wider);
+    OK(MPI_Type_free(&pair) ?: MPI_Type_get_contents(wider, 2, 0, 0, integers, NULL, NULL));
+    EXPECT_SAME(integers, ((int[]){6, 38}), 2);
+    OK(MPI_Type_get_contents(small, 1, 0, 0, integers, NULL, NULL));
+    EXPECT_EQUAL(integers[0], 3);
+    EXPECT_EQUAL(MPI_Type_free(&wider), MPI_ERR_TYPE);
+    EXPECT_EQUAL(MPI_Type_create_f90_complex(34, MPI_UNDEFINED, &pair), MPI_ERR_ARG);
+    EXPECT_EQUAL(MPI_Type_create_f90_complex(MPI_UNDEFINED, MPI_UNDEFINED, &pair), MPI_ERR_ARG);
+}
+
 static void only_an_empty_buffer_needs_no_type(void) {
     OK(MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, 0, 0, NULL, 0, MPI_DATATYPE_NULL, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE));
     EXPECT_EQUAL(MPI_Send(&world_rank, 1, MPI_DATATYPE_NULL, 0, 0, MPI_COMM_SELF), MPI_ERR_TYPE);
@@ -95,6 +119,7 @@ int main(void) {
     shared_parts_are_rebuilt_once();
     large_counts();
     calls_of_mpi_1();
+    types_chosen_by_precision();
     only_an_empty_buffer_needs_no_type();
     bad_arguments();
     return finish();

@@ -42,31 +42,6 @@ API_RETURNING(MPI_Aint, Aint_add, MPI_Aint base, MPI_Aint displacement) { return
 
 API_RETURNING(MPI_Aint, Aint_diff, MPI_Aint first, MPI_Aint second) { return (uintptr_t)first - second; }
 
-API(Type_match_size, int typeclass, int size, MPI_Datatype *datatype) {
-    static const struct {
-        int typeclass, size;
-        MPI_Datatype datatype;
-    } matches[] = {
-        {MPI_TYPECLASS_INTEGER, 1, MPI_INT8_T},
-        {MPI_TYPECLASS_INTEGER, 2, MPI_INT16_T},
-        {MPI_TYPECLASS_INTEGER, 4, MPI_INT32_T},
-        {MPI_TYPECLASS_INTEGER, 8, MPI_INT64_T},
-        {MPI_TYPECLASS_REAL, 4, MPI_FLOAT},
-        {MPI_TYPECLASS_REAL, 8, MPI_DOUBLE},
-        {MPI_TYPECLASS_REAL, 16, MPI_LONG_DOUBLE},
-        {MPI_TYPECLASS_COMPLEX, 8, MPI_C_FLOAT_COMPLEX},
-        {MPI_TYPECLASS_COMPLEX, 16, MPI_C_DOUBLE_COMPLEX},
-        {MPI_TYPECLASS_COMPLEX, 32, MPI_C_LONG_DOUBLE_COMPLEX},
-    };
-    CHECK(UNOWNED, RUNNING() ?: PRESENT(datatype));
-    for (size_t i = 0; i < LENGTH(matches); i++) {
-        if (matches[i].typeclass != typeclass || matches[i].size != size) continue;
-        *datatype = matches[i].datatype;
-        return MPI_SUCCESS;
-    }
-    return RAISE(UNOWNED, wasmpi_reject(MPI_ERR_ARG, "no datatype of class %d has %d bytes", typeclass, size));
-}
-
 API(Type_get_value_index, MPI_Datatype value_type, MPI_Datatype index_type, MPI_Datatype *pair) {
     static const struct {
         MPI_Datatype value, index, pair;

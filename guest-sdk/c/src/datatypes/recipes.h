@@ -26,6 +26,8 @@ struct recipe {
     /// Links the recipes whose handle is only borrowed for the making of another type.
     struct recipe *next_borrowed;
     int combiner;
+    /// For a type that has arguments, but otherwise counts as predefined.
+    bool is_permanent;
     /// In the constructor's order; one that is not an array has length 1.
     struct {
         int64_t *values;
@@ -35,6 +37,8 @@ struct recipe {
     struct ingredient *ingredients;
     size_t ingredient_count;
 };
+
+static inline bool is_derived(const struct datatype *type) { return type->recipe && !type->recipe->is_permanent; }
 
 /// Has the host make the type, and records it under a handle of the user's.
 int wasmpi_make_datatype(struct recipe *recipe, MPI_Datatype *made);

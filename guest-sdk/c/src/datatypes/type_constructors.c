@@ -49,8 +49,9 @@ static int write_recipe(int combiner, const struct argument arguments[], const M
     recipe->ingredient_count = type_count;
     for (int64_t i = 0; i < type_count; i++) {
         type = lookup(DATATYPE, ID(types[i]));
-        recipe->ingredients[i] = (struct ingredient){type->recipe, types[i]};
-        if (!type->recipe) continue;
+        recipe->ingredients[i] = (struct ingredient){.predefined = types[i]};
+        if (!is_derived(type)) continue;
+        recipe->ingredients[i].recipe = type->recipe;
         type->recipe->references++;
         // Several handles can share a recipe, and this one is the one that the user chose.
         type->recipe->handle = ID(types[i]);
@@ -133,6 +134,6 @@ API(Type_commit, MPI_Datatype *datatype) {
 API(Type_free, MPI_Datatype *datatype) {
     struct datatype *record;
     return RAISE(UNOWNED, PRESENT(datatype) ?: find_datatype(*datatype, &record)
-        ?: REQUIRE(record->recipe, MPI_ERR_TYPE, "a predefined datatype cannot be freed")
+        ?: REQUIRE(is_derived(record), MPI_ERR_TYPE, "a predefined datatype cannot be freed")
         ?: wasmpi_delete_attributes(&record->object) ?: release(datatype, record));
 }
