@@ -2,9 +2,6 @@
 
 use crate::error::{Result, require};
 
-/// No 31-bit number has more prime factors than this.
-const MOST_FACTORS: usize = 31;
-
 /// `topologies.balance`
 pub fn balance(ranks: i32, mut sizes: Vec<i32>) -> Result<Vec<i32>> {
     require!(ranks > 0, DIMS, "a grid cannot have {ranks} ranks");
@@ -24,21 +21,7 @@ pub fn balance(ranks: i32, mut sizes: Vec<i32>) -> Result<Vec<i32>> {
         DIMS,
         "the given sizes do not multiply to {ranks} ranks"
     );
-    let small = (1..=left.isqrt()).filter(|divisor| left % divisor == 0);
-    let mut divisors: Vec<i32> = small
-        .flat_map(|divisor| [divisor, left / divisor])
-        .collect();
-    divisors.sort_unstable();
-    divisors.dedup();
-    let mut best = Vec::new();
-    search(
-        left,
-        free.min(MOST_FACTORS),
-        &divisors,
-        &mut Vec::new(),
-        &mut best,
-    );
-    let mut chosen = best.into_iter();
+    let mut chosen = closest_factors(left, free).into_iter().rev();
     sizes
         .iter_mut()
         .filter(|size| **size == 0)
@@ -46,44 +29,90 @@ pub fn balance(ranks: i32, mut sizes: Vec<i32>) -> Result<Vec<i32>> {
     Ok(sizes)
 }
 
-/// Extends `sides`, which descend, by `more` that multiply to `left`, and keeps in `best` the first
-/// way found with the least difference between largest and smallest, and then the greatest smallest.
-fn search(left: i32, more: usize, divisors: &[i32], sides: &mut Vec<i32>, best: &mut Vec<i32>) {
-    let spread = |sides: &[i32]| match sides.first().zip(sides.last()) {
-        Some((largest, smallest)) => (largest - smallest, -smallest),
-        None => (i32::MAX, 0),
-    };
-    if more == 0 {
-        if left == 1 && spread(sides) < spread(best) {
-            best.clone_from(sides);
+/// At most `count` ascending factors of `number`, with the least difference between the largest and
+/// the smallest. Ties go to the greatest smallest factor, then to the greatest next one, and so on.
+fn closest_factors(number: i32, count: usize) -> Vec<i32> {
+    let small = (1..=number.isqrt()).filter(|divisor| number % divisor == 0);
+    let mut divisors: Vec<i32> = small
+        .flat_map(|divisor| [divisor, number / divisor])
+        .collect();
+    divisors.sort_unstable();
+    divisors.dedup();
+    let (mut primes, mut left) = (Vec::new(), number);
+    for &divisor in &divisors[1..] {
+        while left % divisor == 0 {
+            primes.push(divisor);
+            left /= divisor;
         }
-        return;
     }
-    let limit = sides.last().copied().unwrap_or(left);
-    let can_be_largest = |side: i32| i64::from(side).saturating_pow(more as u32) >= left.into();
-    for &side in divisors
-        .iter()
-        .take_while(|&&side| side <= limit)
-        .filter(|&&side| left % side == 0 && can_be_largest(side))
-    {
-        // The smallest side is at most the geometric mean of those still to choose.
-        let smallest = if more == 1 {
-            side
-        } else {
-            f64::from(left / side).powf(1.0 / (more - 1) as f64).ceil() as i32
-        };
-        if spread(&[*sides.first().unwrap_or(&side), smallest]) >= spread(best) {
-            break;
+    if primes.len() <= count {
+        return primes;
+    }
+    let mut search = Search {
+        divisors: &divisors[1..],
+        largest_prime: primes[primes.len() - 1],
+        sides: Vec::new(),
+        best: Vec::new(),
+        best_spread: i32::MAX,
+    };
+    search.extend(number, count as u32);
+    search.best
+}
+
+struct Search<'a> {
+    /// Ascending, without 1.
+    divisors: &'a [i32],
+    largest_prime: i32,
+    /// Those chosen so far, ascending.
+    sides: Vec<i32>,
+    best: Vec<i32>,
+    best_spread: i32,
+}
+
+impl Search<'_> {
+    /// Tries the ways to add `more` sides that multiply to `left`, in the order that settles ties.
+    fn extend(&mut self, left: i32, more: u32) {
+        let smallest = self.sides.first().copied().unwrap_or(left);
+        // The largest side is at least the geometric mean of those still to choose.
+        let mean = f64::from(left).powf(1.0 / f64::from(more)).round() as i32;
+        if mean.max(self.largest_prime) - smallest >= self.best_spread {
+            return;
         }
-        sides.push(side);
-        search(left / side, more - 1, divisors, sides, best);
-        sides.pop();
+        if more == 1 {
+            self.best = [&self.sides[..], &[left]].concat();
+            self.best_spread = left - smallest;
+            return;
+        }
+        let least = self.sides.last().copied().unwrap_or(2);
+        let can_be_smallest = |side: i32| i64::from(side).saturating_pow(more) <= left.into();
+        let candidates =
+            &self.divisors[..self.divisors.partition_point(|&side| can_be_smallest(side))];
+        for &side in candidates.iter().rev().take_while(|&&side| side >= least) {
+            if left % side == 0 {
+                self.sides.push(side);
+                self.extend(left / side, more - 1);
+                self.sides.pop();
+            }
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::balance;
+
+    #[test]
+    fn no_three_sides_are_closer() {
+        for ranks in 1..=400 {
+            let ways =
+                (1..=ranks).flat_map(|low| (low..=ranks / low).map(move |middle| (low, middle)));
+            let ways = ways.map(|(low, middle)| [ranks / low / middle, middle, low]);
+            let best = ways
+                .filter(|sides| sides[0] >= sides[1] && sides.iter().product::<i32>() == ranks)
+                .min_by_key(|[high, middle, low]| (high - low, -low, -middle));
+            assert_eq!(balance(ranks, vec![0; 3]).unwrap(), best.unwrap());
+        }
+    }
 
     #[test]
     fn sides_are_as_close_as_possible() {
@@ -94,6 +123,7 @@ mod tests {
             (72, vec![0, 0], vec![9, 8]),
             (3600, vec![0, 0, 0], vec![16, 15, 15]),
             (5040, vec![0, 0, 0], vec![21, 16, 15]),
+            (98_784, vec![0; 5], vec![14, 14, 9, 8, 7]),
             (1, vec![], vec![]),
             (i32::MAX, vec![0, 0], vec![i32::MAX, 1]),
             (1 << 30, vec![0; 32], [vec![2; 30], vec![1; 2]].concat()),
