@@ -25,6 +25,11 @@ fn requests_complete_in_every_family() {
 }
 
 #[test]
+fn one_buffer_for_both_sides_gives_the_right_result_or_an_error() {
+    passes("c/shared_buffers.c");
+}
+
+#[test]
 fn a_profiling_layer_replaces_calls() {
     passes("c/profiled.c");
 }

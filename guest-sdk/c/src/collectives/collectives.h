@@ -38,18 +38,35 @@ typedef wasmpi_mpi_collectives_operands_t operands_t;
 #define EVEN(buffer) (&(layout_t){WASMPI_MPI_COLLECTIVES_LAYOUT_EVEN, {.even = *(buffer)}})
 #define UNLESS_IN_PLACE(pointer, value) ((pointer) == MPI_IN_PLACE ? NULL : (value))
 
+/// The ranks that both read `sendbuf` and write `recvbuf`. Where those hold a block for each rank,
+/// the FIRST_BLOCK is rank 0's own, and copying it onto itself does no harm.
+enum users { EVERY_RANK = 0, ONLY_ROOT = 1, FIRST_BLOCK = 2 };
+
+/// Fails if a rank would overwrite the `count` items at `buffer` while others still read them.
+__attribute__((cold)) int wasmpi_check_shared_buffer(const void *buffer, MPI_Count count, MPI_Datatype datatype,
+                                                     enum users users, int root, MPI_Comm comm);
+#define DISTINCT(same_type, ...) \
+    (UNLIKELY(sendbuf == recvbuf) && (same_type) ? wasmpi_check_shared_buffer(sendbuf, __VA_ARGS__) : 0)
+
+/// The progress of `operation`, unless `check` fails.
+#define PROVIDED(check, operation)                     \
+    ({                                                 \
+        int bad_ = (check);                            \
+        UNLIKELY(bad_) ? refusal(bad_) : (operation);  \
+    })
+
 #define OPERANDS(Count) const void *sendbuf, void *recvbuf, Count count, MPI_Datatype datatype, MPI_Op op
 #define COMBINED (&(operands_t){{sendbuf != MPI_IN_PLACE, ADDRESS(sendbuf)}, ADDRESS(recvbuf), ID(datatype), ID(op)})
 
 /// Fails unless the user holds this operator. The host checks predefined ones.
 int wasmpi_check_user_operator(MPI_Op op);
 
-/// Runs a reduction of the operands that OPERANDS names.
-#define REDUCTION(import, ...)                                                            \
-    ({                                                                                    \
-        int bad_ = ID(op) >= FIRST_CALLBACK ? wasmpi_check_user_operator(op) : 0;         \
-        UNLIKELY(bad_) ? refusal(bad_) : RUN(import, COMBINED, __VA_ARGS__);              \
-    })
+/// Runs a reduction of the operands that OPERANDS names, whose result `users` get.
+#define REDUCTION_FOR(users, root, import, ...)                               \
+    PROVIDED((ID(op) >= FIRST_CALLBACK ? wasmpi_check_user_operator(op) : 0)  \
+                 ?: DISTINCT(true, count, datatype, users, root, comm),       \
+             RUN(import, COMBINED, __VA_ARGS__))
+#define REDUCTION(...) REDUCTION_FOR(EVERY_RANK, 0, __VA_ARGS__)
 
 /// One block per peer, as the v and w forms describe them.
 struct blocks {

@@ -37,6 +37,7 @@ API(Op_commutative, MPI_Op op, int *commutative) {
 }
 
 static int reduce_local(OPERANDS(MPI_Count)) {
+    TRY(DISTINCT(true, count, datatype, EVERY_RANK, 0, MPI_COMM_NULL));
     if (ID(op) < FIRST_CALLBACK) return RUNNING() ?: HOST(collectives_reduce_local, ADDRESS(sendbuf), BUFFER(recvbuf, count, datatype), ID(op));
     struct datatype *type;
     const struct callback *callback = wasmpi_callback(ID(op));

@@ -10,6 +10,7 @@ static progress_t reduce_scatter(const void *sendbuf, void *recvbuf, struct numb
     SCRATCH(int64_t, list, record->size);
     for (int i = 0; i < record->size; i++) list[i] = number_at(counts, i);
     shares_t shares = {WASMPI_MPI_COLLECTIVES_SHARES_LISTED, {.listed = {list, record->size}}};
+    int64_t count = list[record->rank];
     return REDUCTION(collectives_reduce_scatter, &shares, ID(comm), mode);
 }
 
@@ -17,7 +18,7 @@ static progress_t reduce_scatter(const void *sendbuf, void *recvbuf, struct numb
 
 #define REDUCTIONS(c, Count, Displacement, Bytes)                                                            \
     COLLECTIVE(Reduce, reduce, c, (OPERANDS(Count), int root),                                               \
-               REDUCTION(collectives_reduce, count, root, ID(comm), mode))                                   \
+               REDUCTION_FOR(ONLY_ROOT, root, collectives_reduce, count, root, ID(comm), mode))              \
     COLLECTIVE(Allreduce, allreduce, c, (OPERANDS(Count)),                                                   \
                REDUCTION(collectives_all_reduce, count, ID(comm), mode))                                     \
     COLLECTIVE(Scan, scan, c, (OPERANDS(Count)), REDUCTION(collectives_scan, count, true, ID(comm), mode))   \

@@ -92,7 +92,10 @@ impl Rank {
             communicator,
             Completion::Standard,
         )?;
-        send.replaced = outgoing.is_none();
+        // One buffer for both is a mistake, but it works for short messages in every MPI.
+        send.replaced = outgoing.is_none_or(|outgoing| {
+            (outgoing.address, outgoing.datatype) == (incoming.address, incoming.datatype)
+        });
         let request =
             self.add_request(from.purpose(Operation::SendReceive, mode, communicator.clone()))?;
         self.post_send(&send, request)
