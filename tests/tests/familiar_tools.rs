@@ -1,6 +1,6 @@
 //! wasmpi under the names and in the tools that MPI users already have.
 
-use wasmpi_tests::{Execute, Project, tool, wasmpi};
+use wasmpi_tests::{Execute, Finished, Project, tool, wasmpi};
 
 const SUM: &str = include_str!("../guests/toolchain/sum.c");
 const SHOW: &str = r#"
@@ -17,6 +17,13 @@ fn with_wrappers(files: &[(&str, &str)]) -> Project {
     project
 }
 
+/// Runs a shell line with a terminal, whose contents become the standard output.
+fn on_terminal(project: &Project, line: &str) -> Finished {
+    let mut script = project.command("script");
+    script.args(["--quiet", "--return", "--command", line, "/dev/null"]);
+    script.env("TERM", "xterm").finish()
+}
+
 #[test]
 fn a_course_script_runs_as_it_is() {
     let project = with_wrappers(&[("sum.c", SUM), ("sum.cpp", SUM)]);
@@ -26,12 +33,13 @@ fn a_course_script_runs_as_it_is() {
          mpicxx sum.cpp
          mpiexec -n 2 ./a.out : -np 2 sum
          mpirun --bind-to none --map-by :OVERSUBSCRIBE --host localhost:3 --timeout 100 --np=3 sum
+         mpirun -n2 -H $(uname -n) sum
          wasmpi run --time-limit 100s -np 2 sum
          mpicc -show | grep -q wasm32
          mpirun --version | grep -q wasmpi",
     );
     finished.assert_ok().assert_no_stderr();
-    finished.assert_stdout("sum 10\nsum 6\nsum 3\nsum 1\n");
+    finished.assert_stdout("sum 10\nsum 6\nsum 3\nsum 1\nsum 1\n");
 }
 
 #[test]
@@ -55,6 +63,36 @@ fn mpirun_passes_on_only_what_it_is_told_to() {
         let finished = project.shell(&format!("export NAME=outer; {line}"));
         finished.assert_stdout(&format!("{output}\n"));
     }
+}
+
+#[test]
+fn a_number_of_ranks_after_the_program_draws_a_note() {
+    let project = with_wrappers(&[("sum.c", SUM)]);
+    project.shell("mpicc sum.c -o sum").assert_ok();
+    for (line, draws_note) in [
+        ("wasmpi run sum -n 4", true),
+        ("mpirun -x NAME=-n sum -np 4", true),
+        ("wasmpi run -n1 sum -n 4", false),
+        ("wasmpi run sum : -n 2 sum", false),
+    ] {
+        let finished = on_terminal(&project, line);
+        finished.assert_ok().assert_stdout_has("sum ");
+        let has_note = finished.stdout.contains("is passed to the program");
+        assert_eq!(has_note, draws_note, "{finished}");
+    }
+}
+
+#[test]
+fn slow_work_shows_on_a_terminal_only() {
+    // The compiler never gets to the end of this, so the time limit says how long it works.
+    let twice = "#include __FILE__\n#include __FILE__\n";
+    let source = format!("#if __INCLUDE_LEVEL__ < 60\n{twice}#endif\n");
+    let project = Project::with(&[("slow.c", &source)]);
+    let line = "wasmpi run --time-limit 3s slow.c";
+    on_terminal(&project, line).assert_stdout_has("Compiling slow.c");
+    let redirected = project.shell(line);
+    redirected.assert_status(124).assert_stdout("");
+    assert!(!redirected.stderr.contains("Compiling"), "{redirected}");
 }
 
 #[test]
@@ -137,6 +175,7 @@ fn help_gives_examples() {
         "check",
         "cc",
         "c++",
+        "setup",
         "new",
         "wrappers",
         "completions",

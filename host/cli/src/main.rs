@@ -76,6 +76,10 @@ Examples:
     Cxx(CompilerWords),
 
     /// Install the C and C++ compiler for this user; needs Python 3 with pip
+    #[command(after_help = "\
+Examples:
+  wasmpi setup                      download the pinned compiler and build its libraries
+  WASMPI_CC=clang-19 wasmpi setup   use a clang that has wasi-libc instead")]
     Setup,
 
     /// Start a C or Rust project

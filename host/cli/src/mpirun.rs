@@ -1,14 +1,20 @@
 //! Translates the command line of Open MPI's `mpirun` or MPICH's `mpiexec` into `wasmpi run`.
 
-use std::{env, ffi::OsString};
+use std::{
+    env,
+    ffi::OsString,
+    io::{self, IsTerminal},
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
-use crate::run;
+use crate::{platform, run};
 
 /// Options of `wasmpi run` for every job, so that an existing script can be given files.
 const OPTIONS_VARIABLE: &str = "WASMPI_MPIRUN_OPTIONS";
+const ONE_MACHINE: &str = "it starts no process on another machine\n\
+                           help: start `wasmpi run` on each node with srun or MPICH's mpiexec";
 
 /// The words after `wasmpi` that mean the same as `mpirun WORDS`.
 pub(crate) fn translate(words: Vec<OsString>) -> Result<Vec<OsString>> {
@@ -34,6 +40,7 @@ pub(crate) fn translate(words: Vec<OsString>) -> Result<Vec<OsString>> {
         match name.trim_start_matches('-') {
             "" => break,
             "n" | "np" | "c" => translated.extend(["-n".into(), value()?]),
+            _ if is_attached_rank_count(name) => translated.push(word),
             "x" => translated.extend(["--env".into(), value()?]),
             "genv" | "env" if name != "--env" => {
                 let mut setting = value()?;
@@ -57,6 +64,13 @@ pub(crate) fn translate(words: Vec<OsString>) -> Result<Vec<OsString>> {
                     .with_context(|| format!("{name} {}", folder.display()))?;
             }
             "H" | "host" | "hosts" => require_local(name, &value()?.to_string_lossy())?,
+            "hostfile" | "machinefile" | "f" | "ppn" | "N" | "npernode" => {
+                bail!("wasmpi cannot honour {name}: {ONE_MACHINE}")
+            }
+            "mca" | "gmca" => bail!(
+                "wasmpi cannot honour {name}: it has none of Open MPI's components\n\
+                 help: leave it out"
+            ),
             "bind-to" | "map-by" => require_no_placement(name, &value()?.to_string_lossy())?,
             // Any number of ranks runs on any number of cores, for any user.
             "oversubscribe" | "allow-run-as-root" | "use-hwthread-cpus" | "genvnone" | "q"
@@ -77,25 +91,44 @@ pub(crate) fn translate(words: Vec<OsString>) -> Result<Vec<OsString>> {
 }
 
 /// Turns `-np` into `-n` among the options before the program, where clap would read it as `-n p`.
+/// Tells a user at a terminal if the only number of ranks comes after the program.
 pub(crate) fn respell_rank_count(words: &mut [OsString]) {
-    let is_np = |word: &OsString| word == "-np" || word == "--np";
-    if !words.iter().any(is_np) {
+    let is_rank_count = |word: &OsString| ["-n", "-np", "--np"].iter().any(|name| word == name);
+    // The usual line needs neither, and should not pay for describing every option.
+    if !words.iter().skip(1).any(is_rank_count) && words.first().is_none_or(|word| word != "-np") {
         return;
     }
     let own_options = own_options();
     let mut words = words.iter_mut();
+    let mut is_given = false;
     while let Some(word) = words.next() {
-        if is_np(word) {
+        if is_rank_count(word) {
             *word = "-n".into();
         }
         let flag = word.to_string_lossy();
         if !flag.starts_with('-') {
             break;
         }
+        is_given |= flag.starts_with("-n") || flag.starts_with("--np");
         if takes_value(&own_options, &flag) == Some(true) {
             words.next();
         }
     }
+    let mut arguments = words.take_while(|word| *word != ":");
+    if let Some(flag) = arguments.find(|word| !is_given && is_rank_count(word))
+        && io::stderr().is_terminal()
+    {
+        eprintln!(
+            "note: `{}` is passed to the program; to set the number of ranks, put it before the program",
+            flag.display()
+        );
+    }
+}
+
+/// Whether `flag` is like `-n4`.
+fn is_attached_rank_count(flag: &str) -> bool {
+    let count = flag.strip_prefix("-n");
+    count.is_some_and(|count| count.parse::<u32>().is_ok())
 }
 
 fn own_options() -> clap::Command {
@@ -114,11 +147,15 @@ fn takes_value(command: &clap::Command, flag: &str) -> Option<bool> {
 }
 
 fn require_local(flag: &str, hosts: &str) -> Result<()> {
-    let is_local = |host: &str| matches!(host.split(':').next(), Some("localhost" | "127.0.0.1"));
+    let names = ["localhost", "127.0.0.1", &platform::host_name()];
+    let is_local = |host: &str| {
+        host.split(':')
+            .next()
+            .is_some_and(|name| names.contains(&name))
+    };
     ensure!(
         hosts.split(',').all(is_local),
-        "wasmpi cannot honour {flag} {hosts}: it starts no process on another machine\n\
-         help: start `wasmpi run` on each node with srun or MPICH's mpiexec"
+        "wasmpi cannot honour {flag} {hosts}: {ONE_MACHINE}"
     );
     Ok(())
 }

@@ -1,14 +1,23 @@
 //! Everything that the command asks of the operating system beyond portable `std`.
 
 use std::{
-    fs::{self, DirBuilder, Permissions},
+    fs::{self, DirBuilder, Metadata, Permissions},
     io,
-    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::Path,
     process::Command,
 };
 
 pub(crate) use std::os::unix::fs::symlink;
+
+pub(crate) fn host_name() -> String {
+    let system = rustix::system::uname();
+    system.nodename().to_string_lossy().into_owned()
+}
+
+pub(crate) fn is_same_file(first: &Metadata, second: &Metadata) -> bool {
+    (first.dev(), first.ino()) == (second.dev(), second.ino())
+}
 
 /// Creates `path` and its parents, for this user alone.
 pub(crate) fn create_private_directory(path: &Path) -> io::Result<()> {

@@ -1,8 +1,9 @@
 //! A spinner for slow steps, drawn only on a terminal.
 
 use std::{
-    sync::mpsc::{self, RecvTimeoutError},
-    thread,
+    io::{self, IsTerminal},
+    sync::mpsc::{self, RecvTimeoutError, Sender},
+    thread::{self, JoinHandle},
     time::Duration,
 };
 
@@ -12,17 +13,20 @@ use indicatif::{ProgressBar, ProgressStyle};
 const QUIET_PERIOD: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(100);
 
-/// Does `work`, and shows `message` on standard error if it is slow.
-pub(crate) fn while_showing<T>(message: &str, work: impl FnOnce() -> T) -> T {
-    let (_working, ended) = mpsc::channel::<()>();
-    thread::scope(|scope| {
-        // Moved in, so that the channel closes when the work ends or panics.
-        let _working = _working;
-        scope.spawn(move || {
+/// Shows a message on standard error once it has lived for a while, and erases it when dropped.
+pub(crate) struct Spinner(Option<(Sender<()>, JoinHandle<()>)>);
+
+impl Spinner {
+    pub(crate) fn new(message: String) -> Self {
+        if !io::stderr().is_terminal() {
+            return Self(None);
+        }
+        let (working, ended) = mpsc::channel();
+        let drawer = thread::Builder::new().spawn(move || {
             let style = ProgressStyle::with_template("{spinner} {msg} ({elapsed})");
             let spinner = ProgressBar::new_spinner()
                 .with_style(style.expect("the template is valid"))
-                .with_message(message.to_owned());
+                .with_message(message);
             let mut wait = QUIET_PERIOD;
             while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 spinner.tick();
@@ -32,6 +36,21 @@ pub(crate) fn while_showing<T>(message: &str, work: impl FnOnce() -> T) -> T {
                 spinner.finish_and_clear();
             }
         });
-        work()
-    })
+        Self(drawer.ok().map(|drawer| (working, drawer)))
+    }
+}
+
+impl Drop for Spinner {
+    fn drop(&mut self) {
+        if let Some((working, drawer)) = self.0.take() {
+            drop(working);
+            let _ = drawer.join();
+        }
+    }
+}
+
+/// Does `work`, and shows `message` if it is slow.
+pub(crate) fn while_showing<T>(message: &str, work: impl FnOnce() -> T) -> T {
+    let _spinner = Spinner::new(message.to_owned());
+    work()
 }

@@ -1,5 +1,6 @@
 //! A job as the user asked for it.
 
+use std::any::Any;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -75,6 +76,9 @@ pub struct Plan {
     pub cluster: Option<&'static Cluster>,
     /// The user's own directory for compiled code.
     pub cache: Option<PathBuf>,
+    /// Is called as a program that is not in the cache starts to compile. What it returns is dropped
+    /// when that is over.
+    pub on_compiling: fn() -> Box<dyn Any>,
 }
 
 impl Plan {

@@ -14,6 +14,7 @@ use wasmpi_net::{Introduction, Launcher, Lifeline, MAX_NODES, Meeting, Token};
 use wasmpi_runtime::{Cluster, Escaped};
 
 use super::values;
+use crate::platform::host_name;
 
 const TOKEN_VARIABLE: &str = "WASMPI_TOKEN";
 
@@ -205,13 +206,6 @@ fn listen(address: &str, nodes: u32, token: Option<Token>) -> Result<Meeting> {
         nodes,
         token,
     })
-}
-
-fn host_name() -> String {
-    rustix::system::uname()
-        .nodename()
-        .to_string_lossy()
-        .into_owned()
 }
 
 /// Fits `MPI_MAX_PROCESSOR_NAME`.

@@ -12,7 +12,7 @@ use wasmpi_runtime::{Application, Cluster, Directory, Limits, Plan};
 
 use super::cluster::{Contribution, Nodes};
 use super::values::{self, RankList};
-use crate::store::Store;
+use crate::{progress::Spinner, store::Store};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -187,6 +187,7 @@ impl Options {
             cache: Store::cache("compiled")
                 .ok()
                 .map(|store| store.folder().to_owned()),
+            on_compiling: || Box::new(Spinner::new("Compiling for this processor, once".into())),
         })
     }
 

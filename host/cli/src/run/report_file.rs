@@ -3,12 +3,13 @@
 use std::{
     fs::{self, File},
     io::{self, Write},
-    os::unix::fs::MetadataExt,
     path::Path,
 };
 
 use anyhow::{Context, Result};
 use wasmpi_runtime::Report;
+
+use crate::platform;
 
 pub(super) struct ReportFile<'a> {
     path: &'a Path,
@@ -32,7 +33,7 @@ impl<'a> ReportFile<'a> {
     /// Undoes what a guest may have done to the file or to its name.
     fn reclaim(&mut self) -> io::Result<()> {
         let ours = self.file.metadata()?;
-        let is_ours = |found: fs::Metadata| (found.dev(), found.ino()) == (ours.dev(), ours.ino());
+        let is_ours = |found| platform::is_same_file(&found, &ours);
         if !ours.is_file() {
             return Ok(());
         }

@@ -8,7 +8,6 @@ mod wrap;
 
 use std::fmt::Display;
 use std::num::NonZeroUsize;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Instant;
@@ -96,8 +95,7 @@ pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Progr
             Cause::Launch(Escaped(&format!("{} {error}", application.arguments[0])).to_string())
         };
         let file = Arc::new(WasmFile::read(&application.path).map_err(named)?);
-        let compiled =
-            compiled(linker.engine(), &file, plan.cache.as_deref(), watchdog)?.map_err(named)?;
+        let compiled = compiled(linker.engine(), &file, plan, watchdog)?.map_err(named)?;
         let command = link(&linker, &compiled.component).map_err(named)?;
         Ok(Program {
             command,
@@ -130,13 +128,15 @@ fn linker(plan: &Plan) -> wasmtime::Result<Linker<Guest>> {
 fn compiled(
     engine: &Engine,
     file: &Arc<WasmFile>,
-    cache: Option<&Path>,
+    plan: &Plan,
     watchdog: &mut Watchdog,
 ) -> Result<Result<Compiled, LoadError>, Cause> {
+    let cache = plan.cache.as_deref();
     let entry = cache.and_then(|directory| Entry::new(directory, engine, &file.binary));
     if let Some(compiled) = entry.as_ref().and_then(|entry| entry.load(engine)) {
         return Ok(Ok(compiled));
     }
+    let _shown = (plan.on_compiling)();
     let (engine, file) = (engine.clone(), Arc::clone(file));
     let (sender, receiver) = mpsc::channel();
     let compiler = move || {
