@@ -171,8 +171,8 @@ impl Wire for Messages {
             let mut mpi = self.mpi.lock();
             let request = match &mut sends.piece {
                 Some(request) => request,
-                // SAFETY: lent bytes stay in place until they are counted, and are one piece.
                 none => {
+                    // SAFETY: lent bytes stay in place until they are counted, and are one piece.
                     none.insert(unsafe { mpi.start_send(lent.address(), lent.len(), self.peer)? })
                 }
             };
