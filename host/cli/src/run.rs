@@ -2,7 +2,8 @@
 
 mod cluster;
 mod options;
-mod report_file;
+mod output_file;
+mod results;
 mod values;
 
 use std::{
@@ -17,7 +18,7 @@ use anyhow::Result;
 use wasmpi_runtime::{Cause, Cluster, Limit, Outcome, Plan, Report};
 
 pub(crate) use self::options::Options;
-use self::report_file::ReportFile;
+use self::results::Results;
 use crate::compile;
 
 /// How long a job that has to end waits for the reader of its last words.
@@ -27,27 +28,14 @@ pub(crate) fn main(options: Options, check: bool) -> ExitCode {
     let started = Instant::now();
     let connected = options.connect(check);
     let cluster = connected.as_ref().ok().copied().flatten();
-    let path = || {
-        options
-            .report
-            .as_deref()
-            .filter(|_| cluster.is_none_or(Cluster::writes_report))
-    };
     // Opened first: a long job should not end in a typing error, nor leave an old report.
-    let (file, mut report) = match (path().map(ReportFile::create).transpose(), connected) {
-        (Ok(file), Ok(_)) => (file, run(&options, started, check, cluster)),
-        (Ok(file), Err(error)) => (file, launch_failure(&error, None)),
-        (Err(error), _) => (None, launch_failure(&error, cluster)),
+    let mut results = Results::new(&options, cluster);
+    let mut report = match (results.open(), connected) {
+        (Ok(()), Ok(_)) => run(&options, started, check, cluster),
+        (Ok(()), Err(error)) => launch_failure(&error, None),
+        (Err(error), _) => launch_failure(&error, cluster),
     };
-    // The duty passes on when the node that had it is lost.
-    let file = file.or_else(|| {
-        ReportFile::create(path().filter(|_| report.outcome == Outcome::NodeLost)?).ok()
-    });
-    if let Some(Err(error)) = file.map(|file| file.write(&report)) {
-        let failure = launch_failure(&error, None);
-        report.findings.extend(failure.findings);
-        report.status = failure.status;
-    }
+    results.write(&mut report);
     if cluster.is_none_or(Cluster::prints_report) {
         print(&report, options.stats);
     }

@@ -3,6 +3,7 @@
 mod finding;
 mod report;
 mod text;
+pub mod timeline;
 
 pub use finding::{Finding, Kind, Location, Severity, Site};
 pub use report::{CommunicatorStatistics, Outcome, Report, Statistics, Traffic};

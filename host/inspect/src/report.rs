@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Finding;
+use crate::timeline::Recording;
 
 /// How a job ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -119,6 +120,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Its traffic.
     pub stats: Statistics,
+    /// What its nodes recorded for a timeline.
+    #[serde(skip)]
+    pub recordings: Vec<Recording>,
 }
 
 impl Report {
@@ -132,6 +136,7 @@ impl Report {
             seed: None,
             findings,
             stats: Statistics::default(),
+            recordings: Vec::new(),
         }
     }
 }

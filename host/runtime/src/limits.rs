@@ -1,7 +1,7 @@
 //! The limits that a job can hit, and the counts that enforce them.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,17 @@ impl fmt::Display for Size {
     }
 }
 
+/// The rank that has the most memory, and how much, once ranks run.
+struct Largest(Option<(u32, u64)>);
+
+impl fmt::Display for Largest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.map_or(Ok(()), |(rank, bytes)| {
+            write!(f, "; rank {rank} has the most, {}", Size(bytes))
+        })
+    }
+}
+
 /// A limit that was hit. Each text follows the name of whoever hit it.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, thiserror::Error)]
 pub enum Limit {
@@ -40,15 +51,17 @@ pub enum Limit {
     #[error("went past the memory limit of {}", Size(*.0))]
     Memory(u64),
     /// [`Limits::job_memory`](crate::Limits::job_memory).
-    #[error("went past the job memory limit of {}", Size(*.0))]
-    JobMemory(u64),
+    #[error("went past the job memory limit of {}{}", Size(*.0), Largest(*.1))]
+    JobMemory(u64, Option<(u32, u64)>),
     /// The machine or the control group is about to run out.
-    #[error("holds {} of memory and is still growing, with only {} left on this machine", Size(*.held), Size(*.left))]
+    #[error("holds {} of memory and is still growing, with only {} left on this machine{}", Size(*.held), Size(*.left), Largest(*.largest))]
     MachineMemory {
         /// The resident memory of this process.
         held: u64,
         /// What is still available.
         left: u64,
+        /// The rank that has the most, and how much.
+        largest: Option<(u32, u64)>,
     },
     /// [`Limits::output`](crate::Limits::output).
     #[error("went past the output limit of {}", Size(*.0))]
@@ -71,9 +84,9 @@ impl Limit {
             Self::Memory(_) => {
                 "--memory-limit sets the limit for each rank; it includes the stack, and what MPI holds for the rank"
             }
-            Self::JobMemory(_) => "--job-memory-limit sets the limit for all ranks together",
+            Self::JobMemory(..) => "--job-memory-limit sets the limit for all ranks together",
             Self::MachineMemory { .. } => {
-                "use fewer ranks, or find the rank that grows with --memory-limit"
+                "use fewer ranks, or find the line that allocates with --memory-limit"
             }
             Self::Output(_) => "--output-limit sets the limit for all ranks together",
             Self::Writes(_) => {
@@ -125,25 +138,34 @@ pub(crate) struct MemoryAccount {
     limit: Option<u64>,
     memory_bytes: usize,
     table_elements: usize,
+    /// Where the job reads the bytes of both.
+    published: &'static AtomicUsize,
 }
 
 impl MemoryAccount {
-    pub(crate) fn new(node: &'static Node, rank: u32, limit: Option<u64>) -> Self {
+    pub(crate) fn new(
+        node: &'static Node,
+        rank: u32,
+        limit: Option<u64>,
+        published: &'static AtomicUsize,
+    ) -> Self {
         Self {
             node,
             rank,
             limit,
             memory_bytes: 0,
             table_elements: 0,
+            published,
         }
     }
 
     /// Traps past the limit: few programs check what `malloc` returns, and address 0 is writable.
     fn settle(&self) -> wasmtime::Result<bool> {
+        let in_guest = self.memory_bytes + self.table_elements * size_of::<usize>();
+        self.published.store(in_guest, Relaxed);
         let Some(limit) = self.limit else {
             return Ok(true);
         };
-        let in_guest = self.memory_bytes + self.table_elements * size_of::<usize>();
         match (limit as usize).checked_sub(in_guest) {
             Some(share) if share >= self.node.charged(self.rank) => {
                 self.node.set_memory_share(self.rank, share);

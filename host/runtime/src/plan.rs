@@ -68,6 +68,8 @@ pub struct Plan {
     pub workers: Option<usize>,
     /// Whether the report counts traffic.
     pub statistics: bool,
+    /// Whether calls and messages are recorded.
+    pub timeline: bool,
     /// Whether every check is on.
     pub check: bool,
     /// What this node is called.

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use sysinfo::{MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+use wasmpi_inspect::timeline::Recorder;
 
 use crate::job::Cause;
 use crate::limits::Limit;
@@ -50,6 +51,7 @@ impl Watchdog {
                 .saturating_add(OVERHEAD_FOR_A_RANK)
                 .saturating_mul(ranks)
                 .saturating_add(OVERHEAD_FOR_THE_JOB)
+                .saturating_add(u64::from(self.plan.timeline) * Recorder::MOST_BYTES)
         };
         self.backstop = self.plan.limits.memory.map(|limit| (growth(limit), None));
     }
@@ -66,16 +68,26 @@ impl Watchdog {
     }
 
     /// Whether the job may go on. `written` counts its files, which may be in memory too.
-    pub(crate) fn check(&mut self, now: Instant, written: u64) -> Result<(), Cause> {
+    /// `largest` gives the rank that has the most memory, and how much.
+    pub(crate) fn check(
+        &mut self,
+        now: Instant,
+        written: u64,
+        largest: impl Fn() -> Option<(u32, u64)>,
+    ) -> Result<(), Cause> {
         self.check_patience(now)?;
         if now - self.last_look >= TICK {
             self.last_look = now;
-            self.check_memory(written).map_err(Cause::Limit)?;
+            self.check_memory(written, largest).map_err(Cause::Limit)?;
         }
         Ok(())
     }
 
-    fn check_memory(&mut self, written: u64) -> Result<(), Limit> {
+    fn check_memory(
+        &mut self,
+        written: u64,
+        largest: impl Fn() -> Option<(u32, u64)>,
+    ) -> Result<(), Limit> {
         let Some(system) = self.system.get_or_insert_with(|| System::new().ok()) else {
             return Ok(());
         };
@@ -88,7 +100,7 @@ impl Watchdog {
         let held = process.memory();
         let limits = self.plan.limits;
         if let Some(limit) = limits.job_memory.filter(|&limit| held > limit) {
-            return Err(Limit::JobMemory(limit));
+            return Err(Limit::JobMemory(limit, largest()));
         }
         if let (Some((growth, start)), Some(limit)) = (&mut self.backstop, limits.memory)
             && held.saturating_sub(*start.get_or_insert(held)) > *growth
@@ -116,7 +128,11 @@ impl Watchdog {
             .into_iter()
             .find(|&(total, left)| left < reserve(total, cores))
         {
-            Some((_, left)) => Err(Limit::MachineMemory { held, left }),
+            Some((_, left)) => Err(Limit::MachineMemory {
+                held,
+                left,
+                largest: largest(),
+            }),
             None => Ok(()),
         }
     }

@@ -45,8 +45,12 @@ pub(crate) struct Options {
     workers: Option<u16>,
 
     /// Write the result as JSON
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = values::report_path)]
     pub(super) report: Option<PathBuf>,
+
+    /// Write what each rank did: a page for NAME.html, or a trace for Perfetto for NAME.json
+    #[arg(long, value_name = "FILE", value_parser = values::timeline_path)]
+    pub(super) timeline: Option<PathBuf>,
 
     /// Print the traffic of each communicator at the end
     #[arg(long)]
@@ -115,6 +119,10 @@ impl Options {
                     "the command",
                     Some(if check { "check" } else { "run" }.to_owned()),
                 ),
+                (
+                    "--timeline",
+                    self.timeline.as_ref().map(|_| "a file".to_owned()),
+                ),
                 ("--pset", list(&self.process_sets)),
                 ("--machine", list(&self.machines)),
                 (
@@ -180,6 +188,7 @@ impl Options {
             seed: self.seed,
             workers: self.workers.map(usize::from),
             statistics: self.wants_statistics() || cluster.is_some_and(Cluster::wants_statistics),
+            timeline: self.timeline.is_some(),
             node_name: self.nodes.name(),
             cluster,
             check,
@@ -191,7 +200,7 @@ impl Options {
         })
     }
 
-    fn applications(&self) -> Result<Vec<Application>> {
+    pub(super) fn applications(&self) -> Result<Vec<Application>> {
         let application = |(index, words): (usize, &[OsString])| {
             let (ranks, words) = match words {
                 _ if index == 0 => (self.ranks, words),

@@ -1,6 +1,11 @@
 //! Parses the values of options. Each error says what would have been right.
 
-use std::{fmt, ops::RangeInclusive, path::PathBuf, time::Duration};
+use std::{
+    fmt,
+    ops::RangeInclusive,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use wasmpi_runtime::{Directory, Representation};
 
@@ -137,4 +142,29 @@ pub(super) fn duration(text: &str) -> Result<Duration, String> {
     parsed
         .filter(|time| !time.is_zero())
         .ok_or_else(|| "write a time above zero, such as 500ms, 10s, 5m or 2h".to_owned())
+}
+
+/// If the file's name is forgotten, the program's is next, and must not be overwritten.
+pub(super) fn report_path(text: &str) -> Result<PathBuf, String> {
+    let path = PathBuf::from(text);
+    match crate::compile::is_source(&path) || has_extension(&path, "wasm") {
+        true => Err("that is the name of a program; give one such as report.json".to_owned()),
+        false => Ok(path),
+    }
+}
+
+pub(super) fn timeline_path(text: &str) -> Result<PathBuf, String> {
+    let path = PathBuf::from(text);
+    match ["html", "htm", "json"]
+        .iter()
+        .any(|extension| has_extension(&path, extension))
+    {
+        true => Ok(path),
+        false => Err("the name must end in .html for a page, or .json for Perfetto".to_owned()),
+    }
+}
+
+pub(super) fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
 use wasmpi_engine::{CommunicatorTraffic, Config, Node, Placement};
+use wasmpi_inspect::timeline::Recorder;
 use wasmpi_inspect::{CommunicatorStatistics, Report, Traffic};
 
 use super::cluster::Part;
@@ -34,9 +35,22 @@ pub fn run(plan: &'static Plan) -> Report {
     }
     Supervisor::new(job, &mut watchdog).run();
     let (mut ending, traffic) = (job.ending.lock().clone(), job.node.statistics());
+    let recording = (job.recorder.as_ref())
+        .map(|recorder| recorder.finish(&plan.node_name, |site| job.sites.resolve(site)));
     match plan.cluster {
-        Some(cluster) => cluster.conclude(Part { ending, traffic }, Some(plan), Some(&watchdog)),
-        None => report(Some(plan), &mut ending, traffic),
+        Some(cluster) => cluster.conclude(
+            Part {
+                ending,
+                traffic,
+                recording,
+            },
+            Some(plan),
+            Some(&watchdog),
+        ),
+        None => Report {
+            recordings: Vec::from_iter(recording),
+            ..report(Some(plan), &mut ending, traffic)
+        },
     }
 }
 
@@ -83,6 +97,9 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
         clock: Clock::new(plan.seed.is_some()),
         console: Console::new(plan, placement.world_size()),
         files,
+        recorder: (plan.timeline)
+            .then(|| Recorder::new(placement.local_ranks(), placement.world_size())),
+        guest_bytes: (0..ranks).map(|_| AtomicUsize::new(0)).collect(),
         node: Node::new(engine_config(plan, placement, scheduler.width())),
         sites: Sites::default(),
         programs,

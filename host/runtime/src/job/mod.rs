@@ -16,6 +16,7 @@ use std::thread::Thread;
 
 use parking_lot::Mutex;
 use wasmpi_engine::Node;
+use wasmpi_inspect::timeline::Recorder;
 
 pub use self::cause::Cause;
 pub use self::cluster::Cluster;
@@ -35,6 +36,9 @@ pub(crate) struct Job {
     pub(crate) console: Console,
     pub(crate) files: Files,
     pub(crate) sites: Sites,
+    recorder: Option<Recorder>,
+    /// The bytes of each rank's memory and tables.
+    guest_bytes: Vec<AtomicUsize>,
     /// One for each application of the plan.
     programs: Vec<Program>,
     scheduler: &'static Scheduler,
@@ -89,6 +93,7 @@ impl Job {
 
     /// The job's first failure, of which the other nodes are told.
     fn failure(&self, cause: Cause, is_of_rank: bool) -> Failure {
+        self.recorder.iter().for_each(Recorder::stop);
         self.plan
             .cluster
             .iter()
@@ -104,9 +109,17 @@ impl Job {
     fn rank_ended(&self, rank: u32) {
         self.ending.lock().ended[(rank - self.node.placement().local_ranks().start) as usize] =
             true;
-        if self.live.fetch_sub(1, AcqRel) == 1 {
+        if self.live.fetch_sub(1, AcqRel) == 1 || self.is_ending() {
             self.supervisor.unpark();
         }
+    }
+
+    /// The rank that has the most memory, and how much.
+    fn largest_rank(&self) -> (u32, u64) {
+        let ranks = self.node.placement().local_ranks().zip(&self.guest_bytes);
+        let sizes = ranks
+            .map(|(rank, bytes)| (rank, (bytes.load(Relaxed) + self.node.charged(rank)) as u64));
+        sizes.max_by_key(|&(_, bytes)| bytes).unwrap_or_default()
     }
 
     fn is_over(&self) -> bool {

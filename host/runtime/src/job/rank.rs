@@ -26,13 +26,14 @@ pub(super) async fn live(
     arguments: &'static [String],
 ) {
     let limit = job.plan.limits.memory;
+    let place = rank - job.node.placement().local_ranks().start;
     let mut guest = Guest {
         mpi: wasmpi_engine::Rank::new(job.node, rank),
         job,
         program,
         rank,
         wasi: Wasi::new(job, rank, arguments),
-        memory: MemoryAccount::new(job.node, rank, limit),
+        memory: MemoryAccount::new(job.node, rank, limit, &job.guest_bytes[place as usize]),
     };
     guest.mpi.observe_with(observers(job, rank));
     // Never dropped: peers may still read its buffers, and the process frees it faster.

@@ -5,6 +5,8 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use rustix::time::{ClockId, clock_gettime};
+
 use super::{Cause, Job};
 use crate::scheduler::Rescuer;
 use crate::watchdog::{TICK, Watchdog};
@@ -17,12 +19,16 @@ const SEEDED_GRACE: Duration = Duration::from_secs(2);
 const ROLL_CALL: Duration = Duration::from_millis(250);
 /// How long a job that must end waits for source lines, and for the reader of its output.
 const LAST_WAIT: Duration = Duration::from_secs(3);
+/// A job that hardly uses the processor can hardly grow, and watching it should cost nothing.
+const IDLE_TICK: Duration = Duration::from_millis(50);
 
 pub(super) struct Supervisor<'a> {
     job: &'static Job,
     watchdog: &'a mut Watchdog,
     rescuer: Rescuer,
     next_tick: Instant,
+    /// The processor time of the process at the last tick.
+    processor_time: Duration,
     /// Writes output, which can block for as long as its reader likes.
     writer: Option<JoinHandle<()>>,
 }
@@ -35,6 +41,7 @@ impl<'a> Supervisor<'a> {
             watchdog,
             rescuer: Rescuer::default(),
             next_tick: Instant::now() + TICK,
+            processor_time: Duration::ZERO,
             writer: None,
         }
     }
@@ -115,20 +122,29 @@ impl<'a> Supervisor<'a> {
         loop {
             let now = Instant::now();
             if now >= self.next_tick {
-                self.next_tick = now + TICK;
+                self.next_tick = now + if self.was_idle() { IDLE_TICK } else { TICK };
                 self.tick(now);
             }
             if is_done(now) {
                 return;
             }
-            let next_timer = self.job.clock.ring_real_timers().unwrap_or(TICK);
+            let next_timer = self.job.clock.ring_real_timers().unwrap_or(IDLE_TICK);
             thread::park_timeout(next_timer.min(self.next_tick - now));
         }
     }
 
+    /// Whether the process has done little else than tick since the last time.
+    fn was_idle(&mut self) -> bool {
+        let used = Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default();
+        used.saturating_sub(std::mem::replace(&mut self.processor_time, used)) < TICK / 10
+    }
+
     fn tick(&mut self, now: Instant) {
         let job = self.job;
-        if let Err(cause) = self.watchdog.check(now, job.files.written.used()) {
+        if let Err(cause) = self
+            .watchdog
+            .check(now, job.files.written.used(), || Some(job.largest_rank()))
+        {
             job.fail(cause);
         }
         self.rescuer.tick(job.scheduler, job, now);

@@ -153,7 +153,7 @@ fn compiled(
     loop {
         match receiver.recv_timeout(TICK) {
             Ok(compiled) => return Ok(compiled),
-            Err(RecvTimeoutError::Timeout) => watchdog.check(Instant::now(), 0)?,
+            Err(RecvTimeoutError::Timeout) => watchdog.check(Instant::now(), 0, || None)?,
             Err(RecvTimeoutError::Disconnected) => {
                 return Ok(Err(LoadError::Invalid("the compiler failed".to_owned())));
             }

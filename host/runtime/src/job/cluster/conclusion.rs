@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use wasmpi_engine::CommunicatorTraffic;
 use wasmpi_inspect::Report;
+use wasmpi_inspect::timeline::Recording;
 
 use super::words::Word;
 use super::{Cause, Cluster};
@@ -22,6 +23,7 @@ use crate::watchdog::{TICK, Watchdog};
 pub(in crate::job) struct Part {
     pub(in crate::job) ending: Ending,
     pub(in crate::job) traffic: Vec<CommunicatorTraffic>,
+    pub(in crate::job) recording: Option<Recording>,
 }
 
 impl Part {
@@ -37,7 +39,12 @@ impl Part {
             .iter()
             .map(|culprit| culprit.0)
             .chain(waiters.iter().map(|waiter| waiter.location.rank));
-        ended.len() == ranks.len() && named.all(|rank| ranks.contains(&rank))
+        ended.len() == ranks.len()
+            && named.all(|rank| ranks.contains(&rank))
+            && self
+                .recording
+                .iter()
+                .all(|recording| recording.ranks().eq(ranks.clone()))
     }
 }
 
@@ -53,6 +60,7 @@ impl Cluster {
             Part {
                 ending,
                 traffic: Vec::new(),
+                recording: None,
             },
             plan,
             None,
@@ -62,18 +70,26 @@ impl Cluster {
     /// Waits for the other nodes' ranks to end too, and closes the links.
     pub(in crate::job) fn conclude(
         &self,
-        part: Part,
+        mut part: Part,
         plan: Option<&Plan>,
         watchdog: Option<&Watchdog>,
     ) -> Report {
         let here = self.placement.here();
         if here != 0 {
-            self.network.tell(0, &Word::Ended(Box::new(part.clone())));
+            let recording = part.recording.take();
+            self.network.tell(
+                0,
+                &Word::Ended(Box::new(Part {
+                    recording,
+                    ..part.clone()
+                })),
+            );
         }
         self.state.lock().parts[here as usize] = Some(part);
 
+        let mut recordings = Vec::new();
         let report = loop {
-            if let Some(report) = self.verdict(plan) {
+            if let Some(report) = self.verdict(plan, &mut recordings) {
                 break report;
             }
             if let Some(Err(cause)) =
@@ -84,11 +100,14 @@ impl Cluster {
             thread::park_timeout(TICK);
         };
         self.network.close();
-        report
+        Report {
+            recordings,
+            ..report
+        }
     }
 
     /// Node 0's report, or this node's own once a node is lost.
-    fn verdict(&self, plan: Option<&Plan>) -> Option<Report> {
+    fn verdict(&self, plan: Option<&Plan>, recordings: &mut Vec<Recording>) -> Option<Report> {
         let state = &mut *self.state.lock();
         let is_whole = self.placement.here() == 0 && state.parts.iter().all(Option::is_some);
         if state.verdict.is_some() || !is_whole && state.loss.is_none() {
@@ -107,6 +126,7 @@ impl Cluster {
             let Some(Part {
                 ending,
                 traffic: rows,
+                recording,
             }) = part.take()
             else {
                 // Nothing is known of these ranks, so nothing is said.
@@ -116,6 +136,7 @@ impl Cluster {
                 continue;
             };
             whole.absorb(ending);
+            recordings.extend(recording);
             for mut row in rows {
                 let counts = std::mem::take(&mut row.traffic);
                 traffic.entry(row.context).or_insert(row).traffic += counts;

@@ -98,6 +98,11 @@ impl Cluster {
             .any(|member| member.introduction.statistics)
     }
 
+    /// Whether this is the node to which the others send what they know.
+    pub fn is_first(&self) -> bool {
+        self.placement.here() == 0
+    }
+
     /// Whether this node should print the report. After a loss, each says what it knows.
     pub fn prints_report(&self) -> bool {
         self.writes_report() || self.state.lock().loss.is_some()

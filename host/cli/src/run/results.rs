@@ -1,0 +1,116 @@
+//! The files of `--report` and `--timeline`.
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, ensure};
+use wasmpi_runtime::{Cluster, Outcome, Report, Timeline};
+
+use super::{Options, launch_failure, output_file::OutputFile, values::has_extension};
+use crate::compile;
+
+pub(super) struct Results<'a> {
+    options: &'a Options,
+    cluster: Option<&'static Cluster>,
+    report: Option<OutputFile<'a>>,
+    timeline: Option<OutputFile<'a>>,
+    /// The command line's source files, for the timeline to quote. A file that only a program's
+    /// DWARF names is never read, since it could name any.
+    sources: Vec<(PathBuf, String)>,
+    title: String,
+}
+
+impl<'a> Results<'a> {
+    pub(super) fn new(options: &'a Options, cluster: Option<&'static Cluster>) -> Self {
+        Self {
+            options,
+            cluster,
+            report: None,
+            timeline: None,
+            sources: Vec::new(),
+            title: String::new(),
+        }
+    }
+
+    pub(super) fn open(&mut self) -> Result<()> {
+        self.open_report()?;
+        let path = self.options.timeline.as_deref();
+        let Some(path) = path.filter(|_| self.cluster.is_none_or(Cluster::is_first)) else {
+            return Ok(());
+        };
+        ensure!(
+            !self
+                .report
+                .as_ref()
+                .is_some_and(|report| report.is_at(path)),
+            "--report and --timeline both name {}",
+            path.display()
+        );
+        self.timeline = Some(OutputFile::create("timeline", path)?);
+        let applications = self.options.applications()?;
+        let commands = applications
+            .iter()
+            .map(|application| application.arguments.join(" "));
+        self.title = commands.collect::<Vec<_>>().join(" : ");
+        let read = |path: &Path| {
+            let text = String::from_utf8_lossy(&fs::read(path).ok()?).into_owned();
+            Some((path.canonicalize().ok()?, text))
+        };
+        let paths = applications.iter().map(|application| &*application.path);
+        let sources = paths.filter(|path| compile::is_source(path) && path.is_file());
+        self.sources = sources.filter_map(read).collect();
+        Ok(())
+    }
+
+    fn open_report(&mut self) -> Result<()> {
+        let path = self.options.report.as_deref();
+        let path = path.filter(|_| self.cluster.is_none_or(Cluster::writes_report));
+        self.report = path
+            .map(|path| OutputFile::create("report", path))
+            .transpose()?;
+        Ok(())
+    }
+
+    /// A file that cannot be written adds a finding, and fails the command.
+    pub(super) fn write(mut self, report: &mut Report) {
+        note_failure(self.write_timeline(report), report);
+        // The duty passes on when the node that had it is lost.
+        if self.report.is_none() && report.outcome == Outcome::NodeLost {
+            note_failure(self.open_report(), report);
+        }
+        if let Some(file) = self.report {
+            let written = file.write(|out| {
+                serde_json::to_writer_pretty(&mut *out, report)?;
+                writeln!(out)
+            });
+            note_failure(written, report);
+        }
+    }
+
+    fn write_timeline(&mut self, report: &mut Report) -> Result<()> {
+        let Some(file) = self.timeline.take() else {
+            return Ok(());
+        };
+        let mut timeline = Timeline::new(std::mem::take(&mut report.recordings), report);
+        for (path, text) in &self.sources {
+            timeline.quote(text, |file| {
+                fs::canonicalize(file).is_ok_and(|file| file == *path)
+            });
+        }
+        match has_extension(file.path, "json") {
+            true => file.write(|out| timeline.write_trace(out)),
+            false => file.write(|out| timeline.write_page(&self.title, out)),
+        }
+    }
+}
+
+fn note_failure(outcome: Result<()>, report: &mut Report) {
+    if let Err(error) = outcome {
+        let failure = launch_failure(&error, None);
+        report.findings.extend(failure.findings);
+        report.status = failure.status;
+    }
+}

@@ -1,0 +1,159 @@
+//! The timeline: each node records its ranks' calls and messages, and one puts them together.
+
+mod lane;
+mod messages;
+mod page;
+mod perfetto;
+mod recorder;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use self::lane::{Call, Lane, Total};
+use self::messages::Message;
+pub use self::recorder::{Recorder, Recording};
+use crate::{Escaped, Finding, Kind, Location, Report, Site};
+
+/// The most rows and columns of the matrix. In a larger job, neighbouring ranks share one.
+const MOST_CELLS_ACROSS: u32 = 256;
+/// A guest may have chosen the text of a site, and the page shows it in small places.
+const LONGEST_TEXT: usize = 300;
+
+fn ranks_in_cell(world_size: u32) -> u32 {
+    world_size.div_ceil(MOST_CELLS_ACROSS).max(1)
+}
+
+/// A place that calls MPI.
+struct Line {
+    site: Site,
+    /// The source code there.
+    text: Option<String>,
+    time: Total,
+}
+
+impl Line {
+    fn call(&self) -> String {
+        shown(self.site.call.as_deref().unwrap_or("MPI"))
+    }
+
+    fn place(&self) -> String {
+        match (&self.site.file, self.site.line, &self.site.function) {
+            (Some(file), Some(line), _) => format!("{}:{line}", shown(file)),
+            (_, _, Some(function)) => format!("in {}", shown(function)),
+            _ => String::new(),
+        }
+    }
+}
+
+fn shown(text: &str) -> String {
+    Escaped(&text[..text.floor_char_boundary(LONGEST_TEXT)]).to_string()
+}
+
+/// A job's run, ready to be written.
+pub struct Timeline<'a> {
+    report: &'a Report,
+    /// Each node's first rank and name.
+    nodes: Vec<(u32, String)>,
+    lines: Vec<Line>,
+    /// In order of rank. Their sites are indices of `lines`.
+    lanes: Vec<Lane>,
+    messages: Vec<Message>,
+}
+
+impl<'a> Timeline<'a> {
+    /// Joins the recordings of a job's nodes, which are in order. Some or all may be missing.
+    pub fn new(recordings: Vec<Recording>, report: &'a Report) -> Self {
+        let (mut nodes, mut lines, mut lanes) = (Vec::new(), Vec::<Line>::new(), Vec::new());
+        let mut line_of = FxHashMap::default();
+        for recording in recordings {
+            let first = recording.lanes.first().map_or(0, |lane| lane.rank);
+            nodes.push((first, shown(&recording.node)));
+            let mut numbers = FxHashMap::default();
+            let mut renumber = |number: u32, lines: &mut Vec<Line>| {
+                *numbers.entry(number).or_insert_with(|| {
+                    let site = recording.sites.get(&number).cloned().unwrap_or_default();
+                    *line_of.entry(site.clone()).or_insert_with(|| {
+                        lines.push(Line {
+                            site,
+                            text: None,
+                            time: Total::default(),
+                        });
+                        lines.len() as u32 - 1
+                    })
+                })
+            };
+            for mut lane in recording.lanes {
+                for call in &mut lane.calls {
+                    call.site = renumber(call.site, &mut lines);
+                }
+                for (&site, total) in &lane.time {
+                    let line = renumber(site, &mut lines) as usize;
+                    lines[line].time.add(total.count, total.amount);
+                }
+                lanes.push(lane);
+            }
+        }
+        let messages = messages::pair(&mut lanes);
+        messages::align(&mut lanes, &messages, |rank| node_of(&nodes, rank));
+        Self {
+            report,
+            nodes,
+            lines,
+            lanes,
+            messages,
+        }
+    }
+
+    /// Quotes `source` at the sites whose file `is_source` accepts.
+    pub fn quote(&mut self, source: &str, is_source: impl Fn(&str) -> bool) {
+        let code: Vec<_> = source.lines().collect();
+        let is_in_file = |line: &&mut Line| line.site.file.as_deref().is_some_and(&is_source);
+        for line in self.lines.iter_mut().filter(is_in_file) {
+            let index = line.site.line.and_then(|number| number.checked_sub(1));
+            line.text = index.and_then(|index| Some(shown(code.get(index as usize)?.trim())));
+        }
+    }
+
+    /// The messages and bytes in each row and column of the matrix that has any.
+    fn cells(&self) -> BTreeMap<(u32, u32), Total> {
+        let mut cells = BTreeMap::<_, Total>::new();
+        for lane in &self.lanes {
+            let row = lane.rank / ranks_in_cell(self.report.ranks);
+            for (&column, total) in &lane.traffic {
+                cells
+                    .entry((row, column))
+                    .or_default()
+                    .add(total.count, total.amount);
+            }
+        }
+        cells
+    }
+
+    /// The ranks and times at which `finding` happened.
+    fn marks(&self, finding: &Finding) -> Vec<(u32, u64)> {
+        let mark = |location: &Location| {
+            let lane = self
+                .lanes
+                .binary_search_by_key(&location.rank, |lane| lane.rank);
+            let lane = &self.lanes[lane.ok()?];
+            let is_there = |call: &&Call| self.lines[call.site as usize].site == location.site;
+            let call = match finding.kind {
+                Kind::Exit | Kind::Abort | Kind::MpiError | Kind::Trap => None,
+                Kind::Limit | Kind::NodeLost | Kind::Interrupted | Kind::Deadlock => None,
+                _ => lane.calls.iter().find(is_there),
+            };
+            Some((
+                lane.rank,
+                call.map_or(lane.end, |call| call.start.midpoint(call.end)),
+            ))
+        };
+        finding.locations.iter().filter_map(mark).collect()
+    }
+}
+
+fn node_of(nodes: &[(u32, String)], rank: u32) -> usize {
+    nodes
+        .partition_point(|&(first, _)| first <= rank)
+        .saturating_sub(1)
+}

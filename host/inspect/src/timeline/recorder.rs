@@ -1,0 +1,225 @@
+//! Records the calls and messages of one node's ranks, in bounded memory.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use wasmpi_engine::Rank;
+use wasmpi_engine::events::{Access, Call, Event, Message, Observer, SiteId};
+
+use super::lane::{Lane, Transfer};
+use super::ranks_in_cell;
+use crate::Site;
+
+/// The calls, sends and receives that a job keeps. Each takes 24 bytes.
+const MOST_EVENTS: u64 = 4_000_000;
+const ONE_SIDED: i32 = -1;
+
+/// What one node's ranks did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recording {
+    pub(super) node: String,
+    pub(super) sites: FxHashMap<u32, Site>,
+    pub(super) lanes: Vec<Lane>,
+}
+
+impl Recording {
+    /// The ranks of its lanes.
+    pub fn ranks(&self) -> impl Iterator<Item = u32> {
+        self.lanes.iter().map(|lane| lane.rank)
+    }
+}
+
+#[derive(Default)]
+struct Track {
+    lane: Lane,
+    is_running: bool,
+    is_in_call: bool,
+    was_fruitless: bool,
+}
+
+/// Records on the real clock, also under a seed: reading the virtual one would move it.
+pub struct Recorder {
+    origin: OnceLock<Instant>,
+    /// When the job failed. What it takes to wind it up is no part of its run.
+    stopped: AtomicU64,
+    /// How many more events may be kept.
+    room: AtomicI64,
+    ranks: Range<u32>,
+    ranks_in_cell: u32,
+    /// Locked, because a job can end while its ranks still run.
+    tracks: Vec<Mutex<Track>>,
+}
+
+impl Recorder {
+    /// About the most memory that it takes, apart from a few KiB for each rank.
+    pub const MOST_BYTES: u64 = 32 * MOST_EVENTS;
+
+    /// For the node that has `ranks`, which gets their share of the job's limit.
+    pub fn new(ranks: Range<u32>, world_size: u32) -> Self {
+        Self {
+            origin: OnceLock::new(),
+            stopped: AtomicU64::new(u64::MAX),
+            room: AtomicI64::new((MOST_EVENTS * ranks.len() as u64 / u64::from(world_size)) as i64),
+            ranks_in_cell: ranks_in_cell(world_size),
+            tracks: ranks.clone().map(|_| Mutex::default()).collect(),
+            ranks,
+        }
+    }
+
+    /// Begins the lane of a rank that is about to run.
+    pub fn observer(&'static self, rank: u32) -> impl Observer + use<> {
+        let track = &self.tracks[(rank - self.ranks.start) as usize];
+        let start = self.now();
+        *track.lock() = Track {
+            lane: Lane {
+                start,
+                ..Lane::default()
+            },
+            is_running: true,
+            ..Track::default()
+        };
+        Pen {
+            recorder: self,
+            track,
+        }
+    }
+
+    /// Stops its clock.
+    pub fn stop(&self) {
+        self.stopped.fetch_min(self.now(), Relaxed);
+    }
+
+    /// Takes what has been recorded on the node of this name.
+    pub fn finish(&self, node: &str, resolve: impl Fn(SiteId) -> Site) -> Recording {
+        let now = self.now();
+        let take = |(rank, track): (u32, &Mutex<Track>)| {
+            let mut track = std::mem::take(&mut *track.lock());
+            track.end(now);
+            Lane { rank, ..track.lane }
+        };
+        let lanes: Vec<_> = self.ranks.clone().zip(&self.tracks).map(take).collect();
+        let mut sites = FxHashMap::default();
+        for &site in lanes.iter().flat_map(|lane| lane.time.keys()) {
+            sites.entry(site).or_insert_with(|| resolve(SiteId(site)));
+        }
+        Recording {
+            node: node.to_owned(),
+            sites,
+            lanes,
+        }
+    }
+
+    fn now(&self) -> u64 {
+        let elapsed = self.origin.get_or_init(Instant::now).elapsed();
+        (elapsed.as_nanos() as u64).min(self.stopped.load(Relaxed))
+    }
+
+    /// Whether `lane` may keep another event.
+    fn admits(&self, lane: &mut Lane) -> bool {
+        if lane.cut.is_none() && self.room.fetch_sub(1, Relaxed) <= 0 {
+            lane.cut = Some(lane.calls.len());
+        }
+        lane.cut.is_none()
+    }
+}
+
+impl Track {
+    fn leave(&mut self, now: u64) {
+        if std::mem::take(&mut self.is_in_call) {
+            self.lane.end_call(now);
+        }
+    }
+
+    fn end(&mut self, now: u64) {
+        self.leave(now);
+        if std::mem::take(&mut self.is_running) {
+            self.lane.end = now;
+        }
+    }
+
+    /// What happens between calls counts for the next one.
+    fn transfer(&self, message: Message) -> Transfer {
+        Transfer {
+            bytes: message.bytes as u64,
+            peer: message.peer,
+            context: (message.context ^ message.context >> 32) as u32,
+            tag: message.tag,
+            call: (self.lane.calls.len() - usize::from(self.is_in_call)) as u32,
+        }
+    }
+}
+
+struct Pen {
+    recorder: &'static Recorder,
+    track: &'static Mutex<Track>,
+}
+
+impl Pen {
+    fn enter(&self, track: &mut Track, site: u32) {
+        let now = self.recorder.now();
+        track.leave(now);
+        if !(track.was_fruitless && track.lane.polls_again(site, now)) {
+            self.recorder.admits(&mut track.lane);
+            track.lane.begin_call(site, now);
+        }
+        track.is_in_call = true;
+    }
+
+    fn send(&self, track: &mut Track, message: Message) {
+        let column = message.peer / self.recorder.ranks_in_cell;
+        let transfer = track.transfer(message);
+        track
+            .lane
+            .traffic
+            .entry(column)
+            .or_default()
+            .add(1, transfer.bytes);
+        if self.recorder.admits(&mut track.lane) {
+            track.lane.sends.push(transfer);
+        }
+    }
+}
+
+impl Observer for Pen {
+    fn observe(&mut self, rank: &mut Rank, event: &Event<'_>) {
+        let track = &mut *self.track.lock();
+        match event {
+            _ if !track.is_running => {}
+            Event::Enter { site, call } if !call.is_local() => {
+                self.enter(track, site.0);
+                if let Call::Access(access) = call
+                    && let Some(message) = as_message(rank, access)
+                {
+                    self.send(track, message);
+                }
+            }
+            Event::Leave(outcome) if track.is_in_call => {
+                track.leave(self.recorder.now());
+                track.was_fruitless = outcome.is_fruitless;
+            }
+            Event::Sent(sent) => self.send(track, sent.message),
+            Event::Matched { message, .. } if self.recorder.admits(&mut track.lane) => {
+                let transfer = track.transfer(*message);
+                track.lane.receives.push(transfer);
+            }
+            Event::Exit { .. } => track.end(self.recorder.now()),
+            _ => {}
+        }
+    }
+}
+
+fn as_message(rank: &Rank, access: &Access) -> Option<Message> {
+    Some(Message {
+        context: 0,
+        peer: rank
+            .window_view(access.window)?
+            .world_rank(access.target?)?,
+        tag: ONE_SIDED,
+        bytes: rank.resolve(access.incoming.or(access.outgoing)?)?.len(),
+    })
+}
