@@ -89,6 +89,7 @@ fn a_deadlock_names_the_lock_and_the_window() {
         let finished = with_window(locks).on_nodes(nodes).finish();
         finished
             .assert_status(121)
-            .assert_stderr_has("MPI_Win_lock, target 1, halo");
+            .assert_stderr_has("MPI_Win_lock, target 1, halo")
+            .assert_stderr_has("take several locks in one order");
     }
 }

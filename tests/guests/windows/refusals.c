@@ -113,6 +113,7 @@ static void calls_must_fit_the_epoch(void) {
     EXPECT_EQUAL(MPI_Put(data, 2, MPI_LONG, world_rank, 0, 1, MPI_LONG, win), MPI_ERR_TRUNCATE);
     EXPECT_EQUAL(MPI_Put(data, 1, MPI_LONG, world_size, 0, 1, MPI_LONG, win), MPI_ERR_RANK);
     EXPECT_EQUAL(MPI_Accumulate(data, 1, MPI_FLOAT, world_rank, 0, 1, MPI_LONG, MPI_SUM, win), MPI_ERR_TYPE);
+    EXPECT_EQUAL(MPI_Compare_and_swap(data, data, &item, MPI_FLOAT, world_rank, 0, win), MPI_ERR_TYPE);
     // A flush is checked even when the access before it needs none.
     OK(MPI_Get(&item, 1, MPI_LONG, world_rank, 0, 1, MPI_LONG, win));
     EXPECT_EQUAL(MPI_Win_flush(next, win), next == world_rank ? MPI_SUCCESS : MPI_ERR_RMA_SYNC);

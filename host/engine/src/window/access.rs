@@ -150,8 +150,9 @@ impl Rank {
     ) -> Result<Step> {
         let item = self.committed(datatype)?;
         let takes = |operator| Reduction::new(operator, item, Representation::WASM32).is_ok();
+        let is_logical = || takes(Operator::LogicalAnd) && !takes(Operator::Sum);
         require!(
-            item.handle().is_some() && (takes(Operator::BitAnd) || takes(Operator::LogicalAnd)),
+            item.handle().is_some() && (takes(Operator::BitAnd) || is_logical()),
             TYPE,
             "only a predefined integer, logical or byte datatype can be compared, not {}",
             item.name()

@@ -14,6 +14,23 @@ pub(super) struct Waiter {
     /// A rank that it waits for.
     peer: Option<u32>,
     is_sending: bool,
+    /// What would end its wait, if that is for a lock or an epoch of a window.
+    window_help: Option<String>,
+}
+
+fn window_help(waiting: &Waiting) -> Option<&'static str> {
+    match waiting.operation {
+        Operation::Lock | Operation::LockAll => Some(
+            "a rank that holds the lock is waiting too; unlock before waiting, and take several locks in one order",
+        ),
+        Operation::StartEpoch => {
+            Some("MPI_Win_start waits until each target has called MPI_Win_post; post first")
+        }
+        Operation::WaitForOrigins => Some(
+            "MPI_Win_wait waits until each origin has called MPI_Win_start and MPI_Win_complete",
+        ),
+        _ => None,
+    }
 }
 
 impl Waiter {
@@ -38,6 +55,7 @@ impl Waiter {
             location: Location { rank, site, detail },
             peer: first.and_then(|first| first.peer),
             is_sending: first.is_some_and(sends),
+            window_help: operations.iter().find_map(window_help).map(str::to_owned),
         }
     }
 
@@ -119,6 +137,9 @@ pub(super) fn explain(waiters: &[Waiter], world_size: u32) -> Finding {
             help,
         )
     };
+    let on_window = waiters
+        .iter()
+        .find_map(|waiter| waiter.window_help.as_deref());
     let mut locations: Vec<Location> = waiters
         .iter()
         .map(|waiter| waiter.location.clone())
@@ -126,7 +147,7 @@ pub(super) fn explain(waiters: &[Waiter], world_size: u32) -> Finding {
     locations.sort_by_key(|location| first.binary_search(&location.rank).is_err());
     Finding::error(Kind::Deadlock, format!("deadlock: {message}"))
         .at(locations)
-        .with_help(help)
+        .with_help(on_window.unwrap_or(help))
 }
 
 /// Ranks that wait for each other in a circle, in ascending order.
