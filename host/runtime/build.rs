@@ -4,7 +4,8 @@ use std::{env, fs, path::Path};
 
 use wit_component::StringEncoding;
 
-const WIT: &str = "../../wit";
+/// A link into the repository, so that a packaged crate carries the files.
+const WIT: &str = "wit";
 
 fn main() -> anyhow::Result<()> {
     println!("cargo::rerun-if-changed={WIT}");
