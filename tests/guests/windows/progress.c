@@ -104,6 +104,8 @@ static void readers_let_a_writer_in(void) {
 /// Rank 0 goes straight on to MPI_Finalize.
 static void an_unfreed_window_lasts_until_all_finalize(void) {
     struct window window = zeros(1);
+    int to = world_rank == 0 ? last : MPI_PROC_NULL, from = world_rank == last ? 0 : MPI_PROC_NULL;
+    OK(MPI_Sendrecv(NULL, 0, MPI_INT, to, 0, NULL, 0, MPI_INT, from, 0, WORLD, MPI_STATUS_IGNORE));
     for (int i = 0; world_rank == last && i < REPEATS; i++) {
         OK(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win));
         EXPECT_EQUAL(fetch(1, MPI_SUM, 0, 0, window.win), i);

@@ -132,18 +132,45 @@ mod loom_tests {
     }
 
     #[test]
-    fn loom_claimants_write_one_at_a_time_and_only_while_the_rank_waits() {
+    fn loom_a_claimant_writes_only_while_the_rank_waits() {
         model(|target| {
-            let writers = [1, 2].map(|value| thread::spawn(move || target.claim(value)));
-            target.write(0);
-            target.gate.open();
-            target.accumulate(5);
-            target.gate.close();
+            let writer = thread::spawn(move || target.claim(1));
+            for _ in 0..2 {
+                target.write(0);
+                target.gate.open();
+                target.accumulate(5);
+                target.gate.close();
+            }
             target.write(3);
-            let claims = writers.map(|writer| usize::from(writer.join().unwrap()));
+            let claims = usize::from(writer.join().unwrap());
             let written = target.write(4);
-            assert_eq!(written.len(), 4 + claims[0] + claims[1]);
+            assert_eq!(written.len(), 6 + claims);
             assert!(written.starts_with(&[0]) && written.ends_with(&[3, 4]));
+        });
+    }
+
+    /// One of the two only holds the gate, since loom cannot follow two threads that spin.
+    #[test]
+    fn loom_the_rank_waits_for_the_last_of_two_claimants() {
+        model(|target| {
+            target.gate.open();
+            let writer = thread::spawn(move || target.claim(1));
+            let idler = thread::spawn(move || drop(target.gate.enter()));
+            target.gate.close();
+            let written = target.write(2);
+            idler.join().unwrap();
+            assert_eq!(written.len(), 1 + usize::from(writer.join().unwrap()));
+        });
+    }
+
+    #[test]
+    fn loom_claimants_accumulate_one_at_a_time() {
+        model(|target| {
+            target.gate.open();
+            let other = thread::spawn(move || target.claim(1));
+            assert!(target.claim(2) && other.join().unwrap());
+            target.gate.close();
+            assert_eq!(target.write(3).len(), 3);
         });
     }
 
