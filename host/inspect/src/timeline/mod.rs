@@ -55,6 +55,8 @@ pub struct Timeline<'a> {
     report: &'a Report,
     /// Each node's first rank and name.
     nodes: Vec<(u32, String)>,
+    /// On all nodes.
+    cores: u64,
     lines: Vec<Line>,
     /// In order of rank. Their sites are indices of `lines`.
     lanes: Vec<Lane>,
@@ -65,6 +67,7 @@ impl<'a> Timeline<'a> {
     /// Joins the recordings of a job's nodes, which are in order. Some or all may be missing.
     pub fn new(recordings: Vec<Recording>, report: &'a Report) -> Self {
         let (mut nodes, mut lines, mut lanes) = (Vec::new(), Vec::<Line>::new(), Vec::new());
+        let cores = recordings.iter().map(|node| u64::from(node.cores)).sum();
         let mut line_of = FxHashMap::default();
         for recording in recordings {
             let first = recording.lanes.first().map_or(0, |lane| lane.rank);
@@ -99,6 +102,7 @@ impl<'a> Timeline<'a> {
         Self {
             report,
             nodes,
+            cores,
             lines,
             lanes,
             messages,

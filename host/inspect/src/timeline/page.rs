@@ -151,6 +151,7 @@ impl Timeline<'_> {
             "outcome": self.report.outcome,
             "ranks": self.report.ranks.max(1),
             "nodes": self.nodes,
+            "cores": self.cores,
             "sites": Streamed(sites),
             "ranksInCell": ranks_in_cell(self.report.ranks),
             "cells": Streamed(cells),

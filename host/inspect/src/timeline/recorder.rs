@@ -23,6 +23,7 @@ const ONE_SIDED: i32 = -1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recording {
     pub(super) node: String,
+    pub(super) cores: u32,
     pub(super) sites: FxHashMap<u32, Site>,
     pub(super) lanes: Vec<Lane>,
 }
@@ -73,6 +74,10 @@ impl Recorder {
 
     /// Begins the lane of a rank that is about to run.
     pub fn observer(&'static self, rank: u32) -> impl Observer + use<> {
+        self.pen(rank)
+    }
+
+    fn pen(&'static self, rank: u32) -> Pen {
         let track = &self.tracks[(rank - self.ranks.start) as usize];
         let start = self.now();
         *track.lock() = Track {
@@ -94,8 +99,8 @@ impl Recorder {
         self.stopped.fetch_min(self.now(), Relaxed);
     }
 
-    /// Takes what has been recorded on the node of this name.
-    pub fn finish(&self, node: &str, resolve: impl Fn(SiteId) -> Site) -> Recording {
+    /// Takes what has been recorded on the node of this name, whose ranks shared `cores`.
+    pub fn finish(&self, node: &str, cores: u32, resolve: impl Fn(SiteId) -> Site) -> Recording {
         let now = self.now();
         let take = |(rank, track): (u32, &Mutex<Track>)| {
             let mut track = std::mem::take(&mut *track.lock());
@@ -109,6 +114,7 @@ impl Recorder {
         }
         Recording {
             node: node.to_owned(),
+            cores,
             sites,
             lanes,
         }
@@ -222,4 +228,38 @@ fn as_message(rank: &Rank, access: &Access) -> Option<Message> {
         tag: ONE_SIDED,
         bytes: rank.resolve(access.incoming.or(access.outgoing)?)?.len(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn past_the_limit_only_the_last_calls_and_the_totals_grow() {
+        // A node with one of 4,000 ranks has room for 1,000 events.
+        let recorder = Box::leak(Box::new(Recorder::new(0..1, 4000)));
+        let pen = recorder.pen(0);
+        for call in 0..100_000 {
+            let track = &mut *pen.track.lock();
+            pen.enter(track, u32::from(call == 99_999));
+            pen.send(
+                track,
+                Message {
+                    context: 0,
+                    peer: 3999,
+                    tag: 0,
+                    bytes: 8,
+                },
+            );
+        }
+        let recording = recorder.finish("node", 1, |_| Site::default());
+        let lane = &recording.lanes[0];
+        assert_eq!((lane.cut, lane.sends.len()), (Some(500), 500));
+        assert!((532..=564).contains(&lane.calls.len()) && lane.gap().is_some());
+        assert_eq!(lane.calls.last().unwrap().site, 1);
+        assert_eq!(
+            (lane.time[&0].count, lane.traffic[&249].amount),
+            (99_999, 800_000)
+        );
+    }
 }

@@ -35,8 +35,11 @@ pub fn run(plan: &'static Plan) -> Report {
     }
     Supervisor::new(job, &mut watchdog).run();
     let (mut ending, traffic) = (job.ending.lock().clone(), job.node.statistics());
-    let recording = (job.recorder.as_ref())
-        .map(|recorder| recorder.finish(&plan.node_name, |site| job.sites.resolve(site)));
+    let recording = (job.recorder.as_ref()).map(|recorder| {
+        recorder.finish(&plan.node_name, job.scheduler.width() as u32, |site| {
+            job.sites.resolve(site)
+        })
+    });
     match plan.cluster {
         Some(cluster) => cluster.conclude(
             Part {

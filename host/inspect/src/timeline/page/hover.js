@@ -61,7 +61,9 @@ function hoverCall(run, rank, index) {
   const [from, to, repeats] = [lane.starts[index], lane.ends[index], lane.repeats[index]];
   const { call, place, text } = run.about.sites[lane.sites[index]];
   const messages = run.messagesOf(rank, index);
-  const listed = messages.slice(0, MOST_LISTED_MESSAGES).map((message) => describeMessage(run, rank, message));
+  const listed = messages
+    .slice(0, MOST_LISTED_MESSAGES)
+    .map((message) => describeMessage(run, rank, message));
   if (messages.length > listed.length) listed.push(`and ${messages.length - listed.length} more`);
   const lines = [
     element("b", "", repeats > 1 ? `${call}, ${counted(repeats, "time")}` : call),

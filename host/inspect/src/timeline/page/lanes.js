@@ -10,6 +10,7 @@ import { MARGIN } from "./view.js";
 
 const COMPUTING = 0;
 const LOWEST_LABELLED_LANE = 14;
+const NARROWEST_PARTED_CALL = 6;
 const NARROWEST_LABELLED_CALL = 56;
 
 /** One row of pixels. It holds how each kind's share changes from one pixel to the next. */
@@ -116,7 +117,6 @@ export function paintLanes(context, run, view, chosenSite) {
   for (let rank = first; spacing > 0 && rank <= last; rank++) {
     context.fillRect(MARGIN.left, Math.round(view.y(rank) - spacing / 2), view.width, spacing);
   }
-  context.fillStyle = colour("ink");
   for (let rank = first; view.laneHeight >= LOWEST_LABELLED_LANE && rank < last; rank++) {
     labelCalls(context, run, view, run.lanes[rank], view.y(rank + 0.5));
   }
@@ -124,6 +124,7 @@ export function paintLanes(context, run, view, chosenSite) {
 }
 
 /**
+ * Parts wide calls from the next, and names those that have room.
  * @param {CanvasRenderingContext2D} context
  * @param {Run} run
  * @param {View} view
@@ -131,9 +132,15 @@ export function paintLanes(context, run, view, chosenSite) {
  * @param {number} y
  */
 function labelCalls(context, run, view, lane, y) {
-  const [end, shortest] = [view.end, (NARROWEST_LABELLED_CALL * view.span) / view.width];
+  const [end, scale, paper, ink] = [view.end, view.width / view.span, colour("paper"), colour("ink")];
   for (let index = lane.callAt(view.start); lane.starts[index] < end; index++) {
-    if (lane.ends[index] - lane.starts[index] < shortest) continue;
+    const pixels = (lane.ends[index] - lane.starts[index]) * scale;
+    if (pixels >= NARROWEST_PARTED_CALL) {
+      context.fillStyle = paper;
+      context.fillRect(view.x(lane.ends[index]) - 0.3, y - view.laneHeight / 2, 0.6, view.laneHeight);
+    }
+    if (pixels < NARROWEST_LABELLED_CALL) continue;
+    context.fillStyle = ink;
     const left = view.x(Math.max(lane.starts[index], view.start)) + 5;
     const room = view.x(Math.min(lane.ends[index], end)) - left - 3;
     const { call, place } = run.about.sites[lane.sites[index]];

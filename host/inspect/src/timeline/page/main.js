@@ -29,6 +29,9 @@ function showHeader({ about, end, lanes, kindOfSite }) {
     duration(end),
     counted(calls, "call"),
     counted(messages, "message"),
+    ...(about.cores > 0 && about.cores < about.ranks
+      ? [`on ${counted(about.cores, "core")}, so calls also wait for their turn`]
+      : []),
     ...(lanes.some((lane) => lane.gap) ? ["too many to keep: the lanes have a gap, the totals do not"] : []),
   ].join(" · ");
   const used = KINDS.filter((_, kind) => kind === 0 || kindOfSite.includes(kind));
@@ -60,7 +63,7 @@ function listSites(chart) {
       element("span", "faint", counted(calls, "call")),
     );
     button.title = [place, text ?? [], `${duration(time / calls)} a call`].flat().join("\n");
-    button.style.setProperty("--share", percent(time / allTime));
+    button.style.setProperty("--share", `${(100 * time) / allTime}%`);
     button.onclick = () => {
       chart.chosenSite = chart.chosenSite === index ? -1 : index;
       for (const other of buttons) other.ariaPressed = String(other === button && chart.chosenSite >= 0);

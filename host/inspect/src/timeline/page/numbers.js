@@ -36,7 +36,7 @@ export function counted(number, noun) {
 
 /** @param {number} share */
 export function percent(share) {
-  return `${Math.round(100 * (share || 0))}%`;
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * (share || 0))}%`;
 }
 
 /**

@@ -27,6 +27,7 @@ import { byId } from "./dom.js";
  * @property {string} title
  * @property {string} outcome
  * @property {number} ranks
+ * @property {number} cores
  * @property {[firstRank: number, name: string][]} nodes
  * @property {Site[]} sites
  * @property {PackedLane[]} lanes
@@ -114,7 +115,8 @@ export class Run {
     for (let index = 0; index < this.sent.length; index++) {
       const { from, sendingCall, to, receivingCall, tag } = this.message(index);
       this.sent[index] = this.lanes[from].starts[sendingCall];
-      this.received[index] = tag < 0 ? this.lanes[from].ends[sendingCall] : this.lanes[to].ends[receivingCall];
+      this.received[index] =
+        tag < 0 ? this.lanes[from].ends[sendingCall] : this.lanes[to].ends[receivingCall];
     }
   }
 
@@ -140,7 +142,8 @@ export class Run {
    * @param {number} call
    */
   messagesOf(rank, call) {
-    const [fields, found] = [this.packedMessages, []];
+    const fields = this.packedMessages;
+    const found = [];
     for (let at = 0; at < fields.length; at += 6) {
       const sends = fields[at] === rank && fields[at + 1] === call;
       if (sends || (fields[at + 2] === rank && fields[at + 3] === call)) found.push(at / 6);

@@ -3,7 +3,7 @@
 import { clamp } from "./numbers.js";
 
 export const MARGIN = { left: 48, top: 24, right: 64 };
-const TALLEST_LANE = 44;
+const TALLEST_LANE = 56;
 const SHORTEST_SPAN = 200;
 
 export class View {
