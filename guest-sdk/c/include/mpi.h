@@ -55,6 +55,10 @@ extern "C" {
 
 #pragma clang attribute pop
 
+#ifdef WASMPI_CHECK
+#include "mpi_checked.h"
+#endif
+
 #ifdef __cplusplus
 }
 #endif

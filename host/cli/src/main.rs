@@ -55,6 +55,7 @@ Examples:
     #[command(after_help = "\
 Examples:
   wasmpi check -n 4 ring.c
+  wasmpi check -n 4 --explore 50 ring.c
   wasmpi check -n 4 --report findings.json ring.wasm")]
     Check(run::Options),
 
@@ -62,6 +63,7 @@ Examples:
     #[command(after_help = "\
 Examples:
   wasmpi cc -O3 ring.c -o ring.wasm
+  wasmpi cc --check ring.c -o ring.wasm    lets `wasmpi check` see the types of buffers
   make CC='wasmpi cc'")]
     Cc(CompilerWords),
 

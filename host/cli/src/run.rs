@@ -1,6 +1,7 @@
 //! `wasmpi run` and `wasmpi check`: from the command line to the report and the exit status.
 
 mod cluster;
+mod explore;
 mod options;
 mod output_file;
 mod results;
@@ -30,13 +31,25 @@ pub(crate) fn main(options: Options, check: bool) -> ExitCode {
     let cluster = connected.as_ref().ok().copied().flatten();
     // Opened first: a long job should not end in a typing error, nor leave an old report.
     let mut results = Results::new(&options, cluster);
+    let mut is_shown = false;
     let mut report = match (results.open(), connected) {
+        (Ok(()), Ok(_)) if check && let Some(most) = options.checks.explore => {
+            let seed = options.seed.unwrap_or(1);
+            let explored =
+                explore::explore(most, seed, &options.checks.choices, options.words.len());
+            is_shown = explored.is_ok();
+            explored.unwrap_or_else(|error| launch_failure(&error, None))
+        }
         (Ok(()), Ok(_)) => run(&options, started, check, cluster),
         (Ok(()), Err(error)) => launch_failure(&error, None),
         (Err(error), _) => launch_failure(&error, cluster),
     };
+    let found = report.findings.len();
     results.write(&mut report);
-    if cluster.is_none_or(Cluster::prints_report) {
+    if is_shown {
+        report.findings.drain(..found);
+        print(&report, false);
+    } else if cluster.is_none_or(Cluster::prints_report) {
         print(&report, options.stats);
     }
     options.nodes.lifeline.leave(report.status);
@@ -74,12 +87,13 @@ fn compile_sources(plan: &mut Plan) -> Result<()> {
         deadline: plan.deadline(),
         readable: &readable,
     };
+    let check = plan.check.is_some();
     for application in plan
         .applications
         .iter_mut()
         .filter(|application| compile::is_source(&application.path))
     {
-        application.path = compile::to_wasm(&application.path, &bounds)?;
+        application.path = compile::to_wasm(&application.path, &bounds, check)?;
     }
     Ok(())
 }

@@ -69,6 +69,8 @@ pub enum Event<'a> {
     Made(u32),
     /// The rank serves its mailbox as its turn ends, perhaps between calls.
     Served,
+    /// The guest is about to sleep.
+    Sleeping,
     /// The guest has ended.
     Exit {
         /// Whether it returned or exited with status 0.

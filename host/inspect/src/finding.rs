@@ -24,6 +24,50 @@ pub enum Kind {
     Interrupted,
     /// Ranks wait for something that cannot happen.
     Deadlock,
+    /// A message is received as other basic types than it was sent as.
+    TypeMismatch,
+    /// A message is longer than its receive.
+    Truncation,
+    /// The members of a collective disagree, or one stays away.
+    CollectiveMismatch,
+    /// MPI refused an argument.
+    InvalidArgument,
+    /// Two buffers in use share bytes, and one is written.
+    BufferOverlap,
+    /// The program changed or freed a buffer in use.
+    BufferModified,
+    /// A buffer is of another type than its datatype, or shorter than its count.
+    BufferType,
+    /// A message's receiver ended without it.
+    LostMessage,
+    /// A request was never completed.
+    LostRequest,
+    /// A call came at a time at which it is not allowed, or never came.
+    Lifecycle,
+    /// An object was never freed.
+    Leak,
+    /// A wildcard could have matched another message.
+    MessageRace,
+    /// Raw bytes crossed between unlike ranks.
+    UntypedBytes,
+    /// The program relies on what only wasmpi allows.
+    NonPortable,
+    /// The checker left something out.
+    Unchecked,
+}
+
+impl Kind {
+    /// Whether a finding of this kind fails the job.
+    pub fn severity(self) -> Severity {
+        match self {
+            Self::Leak
+            | Self::MessageRace
+            | Self::UntypedBytes
+            | Self::NonPortable
+            | Self::Unchecked => Severity::Warning,
+            _ => Severity::Error,
+        }
+    }
 }
 
 /// Whether a finding fails the job.
@@ -91,6 +135,16 @@ impl Finding {
             locations: Vec::new(),
             notes: Vec::new(),
             help: None,
+        }
+    }
+
+    /// One of the checker's, whose message starts with its kind as the report spells it.
+    pub fn of_kind(kind: Kind, message: &str) -> Self {
+        let name = serde_json::to_value(kind).unwrap_or_default();
+        let name = name.as_str().unwrap_or_default();
+        Self {
+            severity: kind.severity(),
+            ..Self::error(kind, format!("{name}: {message}"))
         }
     }
 

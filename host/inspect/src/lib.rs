@@ -1,5 +1,6 @@
 //! The checker, statistics and timeline of wasmpi, and the report in which a job ends.
 
+pub mod check;
 mod finding;
 mod report;
 mod text;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::check::Schedule;
 use crate::finding::Finding;
 use crate::timeline::Recording;
 
@@ -116,6 +117,8 @@ pub struct Report {
     pub seconds: f64,
     /// The seed that fixed its schedule.
     pub seed: Option<u64>,
+    /// How wildcards were matched, if it was checked under a seed.
+    pub schedule: Option<Schedule>,
     /// What went wrong.
     pub findings: Vec<Finding>,
     /// Its traffic.
@@ -134,6 +137,7 @@ impl Report {
             ranks: 0,
             seconds: 0.0,
             seed: None,
+            schedule: None,
             findings,
             stats: Statistics::default(),
             recordings: Vec::new(),

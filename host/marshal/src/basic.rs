@@ -17,8 +17,10 @@ pub(crate) struct Basic {
     pub width: Width,
 }
 
+/// What sort of value a basic type holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+#[allow(missing_docs)]
+pub enum Kind {
     Signed,
     Unsigned,
     Real,

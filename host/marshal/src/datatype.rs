@@ -2,6 +2,7 @@
 
 mod arrays;
 mod constructors;
+mod elements;
 mod predefined;
 mod shared;
 
@@ -12,6 +13,7 @@ use crate::layout::Layout;
 use crate::limits::shifted_bounds;
 use crate::{Error, Representation, Signature};
 pub use arrays::{DistributedDimension, Distribution, Slice};
+pub use elements::Element;
 pub(crate) use predefined::{HANDLES, pair};
 pub use shared::Datatype;
 
@@ -24,6 +26,8 @@ pub(crate) struct Parts {
     pub bounds: Option<(i64, i64)>,
     /// Whether the bounds were set by resizing. Such bounds win over those of mere data.
     pub resized: bool,
+    /// Whether a list of displacements placed any of it.
+    pub listed: bool,
     pub alignment: u8,
     /// The one predefined type that it is made of, where a pair type counts as one.
     pub unit: Option<u32>,

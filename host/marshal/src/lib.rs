@@ -20,8 +20,9 @@ mod scalar;
 mod signature;
 mod wire;
 
+pub use basic::Kind as ElementKind;
 pub use codec::{Codec, Delivery};
-pub use datatype::{Datatype, DistributedDimension, Distribution, Slice};
+pub use datatype::{Datatype, DistributedDimension, Distribution, Element, Slice};
 pub use error::{Cause, Error};
 pub use limits::{MAX_BUFFER_BYTES, MAX_TYPE_BYTES, MAX_TYPE_DEPTH};
 pub use memory::{Buffer, LinearMemory, Memory, Room, Source, Span};

@@ -219,6 +219,7 @@ impl Datatype {
                     signature,
                     bounds,
                     resized,
+                    listed: true,
                     alignment,
                     unit,
                 })

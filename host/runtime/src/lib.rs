@@ -19,6 +19,7 @@ pub use limits::Limit;
 pub use plan::{Application, Directory, Limits, Plan};
 pub use signals::pass_on_signal;
 pub use wasmpi_engine::check_set_name;
+pub use wasmpi_inspect::check::{Choice, Settings as CheckSettings, Wildcard};
 pub use wasmpi_inspect::timeline::Timeline;
 pub use wasmpi_inspect::{Escaped, Outcome, Report};
 pub use wasmpi_marshal::Representation;

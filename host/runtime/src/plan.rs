@@ -4,7 +4,7 @@ use std::any::Any;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use crate::Cluster;
+use crate::{CheckSettings, Cluster};
 
 /// One program of the command line.
 #[derive(Clone, Debug)]
@@ -70,8 +70,8 @@ pub struct Plan {
     pub statistics: bool,
     /// Whether calls and messages are recorded.
     pub timeline: bool,
-    /// Whether every check is on.
-    pub check: bool,
+    /// How the job is checked, if it is.
+    pub check: Option<CheckSettings>,
     /// What this node is called.
     pub node_name: String,
     /// The other nodes, if there are any.

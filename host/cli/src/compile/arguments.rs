@@ -67,6 +67,9 @@ const DOES_NOT_LINK: &[&str] = &[
     "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--version", "-dumpversion", "-dumpmachine", "-print-*",
 ];
 
+/// What `--check` stands for: the macros of `mpi_checked.h`, and the types in DWARF.
+pub(super) const CHECK_FLAGS: [&str; 2] = ["-DWASMPI_CHECK", "-g"];
+
 const SHOWS_COMMAND: &[&str] = &[
     "-show",
     "-showme",
@@ -103,6 +106,10 @@ impl Arguments {
             }
             if is_among(SHOWS_COMMAND) {
                 parsed.only_show = true;
+                continue;
+            }
+            if flag == "--check" {
+                parsed.words.extend(CHECK_FLAGS.map(OsString::from));
                 continue;
             }
             if is_among(DROPPED) {

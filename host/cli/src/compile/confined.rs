@@ -19,7 +19,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
-use super::{Driver, Language, validate};
+use super::{Driver, Language, arguments::CHECK_FLAGS, validate};
 use crate::{
     platform::{self, ResourceLimits},
     progress,
@@ -38,6 +38,11 @@ const CACHE_LIFETIME: Duration = Duration::from_secs(14 * 24 * 3600);
 const HEADER_EXTENSIONS: &[&str] = &[
     "h", "H", "hh", "hpp", "hxx", "h++", "inc", "inl", "ipp", "tpp", "def",
 ];
+
+const UNDESCRIBED: &str = "\
+warning: unchecked: the C types of buffers, and the sizes of those that are not from malloc
+help: `wasmpi cc --check` shows why the program cannot describe them
+";
 
 /// What a compilation may use.
 pub(crate) struct Bounds<'a> {
@@ -58,13 +63,14 @@ impl fmt::Display for TimedOut {
 
 impl std::error::Error for TimedOut {}
 
-/// Compiles `source` and returns the path of the program. Warnings go to standard error.
-pub(crate) fn to_wasm(source: &Path, bounds: &Bounds<'_>) -> Result<PathBuf> {
+/// Compiles `source` and returns the path of the program. Warnings go to standard error. With
+/// `check`, the program describes its buffers if it can be built so.
+pub(crate) fn to_wasm(source: &Path, bounds: &Bounds<'_>, check: bool) -> Result<PathBuf> {
     let language = Language::of(source).context("it is neither C nor C++")?;
     let metadata =
         fs::metadata(source).with_context(|| format!("cannot read {}", source.display()))?;
     ensure!(metadata.is_file(), "{} is not a file", source.display());
-    let compilation = Compilation {
+    let mut compilation = Compilation {
         driver: Driver::new(language)?,
         // A name such as `-x.c` or `@x.c` would be taken for flags.
         source: match source.as_os_str().as_encoded_bytes() {
@@ -73,9 +79,17 @@ pub(crate) fn to_wasm(source: &Path, bounds: &Bounds<'_>) -> Result<PathBuf> {
         },
         workspace: tempfile::tempdir()?,
         bounds,
+        check,
     };
     let message = format!("Compiling {}", printable(&source.to_string_lossy()));
-    let (program, warnings) = progress::while_showing(&message, || compilation.cached())?;
+    let (program, warnings) = progress::while_showing(&message, || match compilation.cached() {
+        Err(error) if check && !error.is::<TimedOut>() => {
+            compilation.check = false;
+            let (program, warnings) = compilation.cached()?;
+            Ok((program, warnings + UNDESCRIBED))
+        }
+        built => built,
+    })?;
     eprint!("{warnings}");
     Ok(program)
 }
@@ -85,6 +99,7 @@ struct Compilation<'a> {
     source: PathBuf,
     workspace: tempfile::TempDir,
     bounds: &'a Bounds<'a>,
+    check: bool,
 }
 
 /// A file of the user's, by the path that the compiler opens and by where that leads.
@@ -124,6 +139,7 @@ impl Compilation<'_> {
 
     fn compiler(&self, flags: &[&str]) -> Command {
         let flags = ["-fno-gnu-inline-asm"].iter().chain(flags);
+        let flags = flags.chain(CHECK_FLAGS.iter().filter(|_| self.check));
         let flags: Vec<_> = flags.map(OsString::from).collect();
         self.driver.command(self.driver.language, &flags)
     }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use wasmpi_runtime::{Application, Cluster, Directory, Limits, Plan};
+use wasmpi_runtime::{Application, CheckSettings, Choice, Cluster, Directory, Limits, Plan};
 
 use super::cluster::{Contribution, Nodes};
 use super::values::{self, RankList};
@@ -22,7 +22,7 @@ pub(crate) struct Options {
 
     /// A .wasm, .c or .cpp file and its arguments; `: -n M OTHER ...` adds ranks of another
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
-    words: Vec<OsString>,
+    pub(super) words: Vec<OsString>,
 
     /// Put the rank before each line of output
     #[arg(long)]
@@ -38,7 +38,7 @@ pub(crate) struct Options {
 
     /// Run one repeatable schedule, with virtual clocks and fixed random bytes
     #[arg(long, value_name = "N")]
-    seed: Option<u64>,
+    pub(super) seed: Option<u64>,
 
     /// The number of threads that run ranks [default: the usable cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
@@ -57,10 +57,55 @@ pub(crate) struct Options {
     pub(super) stats: bool,
 
     #[command(flatten)]
+    pub(super) checks: Checks,
+
+    #[command(flatten)]
     sandbox: Sandbox,
 
     #[command(flatten)]
     pub(super) nodes: Nodes,
+}
+
+const POLL_LIMIT: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "For wasmpi check")]
+pub(super) struct Checks {
+    /// Try up to N schedules, other wildcard matches first, and say how to replay one that fails
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub(super) explore: Option<u32>,
+
+    /// Make the N-th receive of RANK from any source match SOURCE
+    #[arg(long = "match", value_name = "RANK:N=SOURCE", value_delimiter = ',', value_parser = values::choice)]
+    pub(super) choices: Vec<Choice>,
+
+    /// Suspect a deadlock when ranks only poll for this long [default: 5s]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    poll_limit: Option<Duration>,
+}
+
+impl Checks {
+    /// None for a job that is not checked.
+    fn settings(&self, check: bool, world_size: u32) -> Result<Option<CheckSettings>> {
+        ensure!(
+            check || self.explore.is_none() && self.choices.is_empty() && self.poll_limit.is_none(),
+            "--explore, --match and --poll-limit go with `wasmpi check`, not with `wasmpi run`"
+        );
+        let mut named = self
+            .choices
+            .iter()
+            .flat_map(|choice| [choice.rank, choice.source]);
+        if let Some(rank) = named.find(|&rank| rank >= world_size) {
+            bail!(
+                "--match: rank {rank} is not in this job, whose ranks are 0 to {}",
+                world_size - 1
+            );
+        }
+        Ok(check.then(|| CheckSettings {
+            patience: self.poll_limit.unwrap_or(POLL_LIMIT),
+            choices: self.choices.clone(),
+        }))
+    }
 }
 
 #[derive(clap::Args)]
@@ -106,6 +151,10 @@ impl Options {
             ensure!(
                 self.seed.is_none(),
                 "--seed fixes the schedule of one node, so it does not go with several"
+            );
+            ensure!(
+                self.checks.explore.is_none(),
+                "--explore tries the schedules of one node, so it does not go with several"
             );
             let list = |items: &[(String, RankList)]| {
                 let items: Vec<_> = items
@@ -191,7 +240,7 @@ impl Options {
             timeline: self.timeline.is_some(),
             node_name: self.nodes.name(),
             cluster,
-            check,
+            check: self.checks.settings(check, world_size)?,
             // Without a cache, every run compiles.
             cache: Store::cache("compiled")
                 .ok()

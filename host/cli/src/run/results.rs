@@ -37,7 +37,9 @@ impl<'a> Results<'a> {
 
     pub(super) fn open(&mut self) -> Result<()> {
         self.open_report()?;
-        let path = self.options.timeline.as_deref();
+        // Each schedule of an exploration writes its own, so that of a failure is left.
+        let path =
+            (self.options.timeline.as_deref()).filter(|_| self.options.checks.explore.is_none());
         let Some(path) = path.filter(|_| self.cluster.is_none_or(Cluster::is_first)) else {
             return Ok(());
         };

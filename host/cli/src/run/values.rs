@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use wasmpi_runtime::{Directory, Representation};
+use wasmpi_runtime::{Choice, Directory, Representation};
 
 /// Ranks as they were typed, before the size of the job is known.
 #[derive(Clone, Debug)]
@@ -69,6 +69,21 @@ pub(super) fn rank_count(text: &str) -> Result<u32, String> {
         .ok()
         .filter(|count| (1..=1 << 24).contains(count));
     count.ok_or_else(|| format!("a number of ranks is a whole number from 1 to {}", 1 << 24))
+}
+
+/// `RANK:N=SOURCE`.
+pub(super) fn choice(text: &str) -> Result<Choice, String> {
+    let parse = || {
+        let (rank, rest) = text.split_once(':')?;
+        let (index, source) = rest.split_once('=')?;
+        let [rank, index, source] = [rank, index, source].map(|number| number.trim().parse().ok());
+        Some(Choice {
+            rank: rank?,
+            index: index.filter(|&index| index > 0)?,
+            source: source?,
+        })
+    };
+    parse().ok_or_else(|| "write RANK:N=SOURCE with N from 1, such as 0:1=2".to_owned())
 }
 
 /// `NAME=RANKS`.

@@ -14,8 +14,8 @@ pub enum Call {
     Transfer(Transfer),
     /// A collective whose sizes are not known beforehand, with its root argument.
     Rooted(i32),
-    /// A probe, and whether it takes the message.
-    Probe(bool),
+    /// A probe on this communicator, and whether it takes the message.
+    Probe(u32, bool),
     /// A receive into this buffer of the message with this handle.
     ReceiveTaken(Region, u32),
     /// Starts these persistent requests.

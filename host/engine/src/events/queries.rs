@@ -87,6 +87,8 @@ pub struct Hold {
 pub enum Holding {
     /// A request whose operation it has not completed.
     Active(Waiting),
+    /// An open session.
+    Session,
     /// An object, by its noun.
     Object(&'static str),
 }
@@ -124,6 +126,11 @@ impl Rank {
         (self.requests.find(request)).is_none_or(|request| request.is_done())
     }
 
+    /// Whether a request has been started, and not yet completed by the guest.
+    pub fn is_active(&self, request: u32) -> bool {
+        (self.requests.find(request)).is_some_and(|request| request.active)
+    }
+
     /// Whether a request has been cancelled.
     pub fn is_cancelled(&self, request: u32) -> bool {
         (self.requests.find(request)).is_some_and(|request| request.status.cancelled)
@@ -134,7 +141,7 @@ impl Rank {
         self.sessions.iter().count()
     }
 
-    /// Each handle that the guest holds, apart from sessions.
+    /// Each handle that the guest holds.
     pub fn holdings(&self) -> Vec<(u32, Holding)> {
         let requests = self.requests.iter();
         let requests = requests.filter(|(_, request)| !request.abandoned);
@@ -144,6 +151,11 @@ impl Rank {
                 false => (handle, Holding::Object("persistent request")),
             })
             .collect();
+        holdings.extend(
+            self.sessions
+                .iter()
+                .map(|(handle, _)| (handle, Holding::Session)),
+        );
         macro_rules! add {
             ($($table:ident $noun:literal)*) => {$(
                 holdings.extend(self.$table.iter().map(|(handle, _)| (handle, Holding::Object($noun))));

@@ -32,6 +32,7 @@ impl Parts {
 
     pub(super) fn list(fields: Vec<Self>) -> Result<Self, Error> {
         let resized = fields.iter().any(|field| field.resized);
+        let listed = fields.iter().any(|field| field.listed);
         let bounding = fields.iter().filter(|field| field.resized == resized);
         let bounds = bounding.filter_map(|field| field.bounds).reduce(union);
         let with_data = || fields.iter().filter(|field| field.layout.size() != 0);
@@ -50,6 +51,7 @@ impl Parts {
             signature,
             bounds,
             resized,
+            listed,
             alignment,
             unit,
         })
@@ -106,6 +108,7 @@ impl Datatype {
         Self::derived(Parts {
             layout,
             bounds,
+            listed: true,
             ..item.node().parts.repeated(items, 0)?
         })
     }
@@ -116,7 +119,10 @@ impl Datatype {
         let fields = fields
             .iter()
             .map(|(displacement, length, item)| item.block(*length)?.shifted(*displacement));
-        Self::derived(Parts::list(fields.collect::<Result<_, _>>()?)?.padded())
+        Self::derived(Parts {
+            listed: true,
+            ..Parts::list(fields.collect::<Result<_, _>>()?)?.padded()
+        })
     }
 
     /// The data of `item`, with other bounds.

@@ -61,6 +61,7 @@ fn basic_parts(basic: &'static Basic) -> Parts {
         signature: Signature::of(basic),
         bounds: Some((0, size as i64)),
         resized: false,
+        listed: false,
         alignment: basic.width.bytes(Representation::WASM32) as u8,
         unit: Some(basic.handle),
     }

@@ -35,11 +35,9 @@ interface! {
             mpi.scan(operands.into(), count, inclusive, communicator, mode.into()) => reduction(operands, Shares::Even(count), None);
         local reduce_local(mpi, input: i64, inout: Buffer, operator: u32) -> () = mpi.reduce_local(input, inout.into(), operator);
         waits neighbor_all_gather(mpi, outgoing: Buffer, incoming: Layout, communicator: u32, mode: Mode) =
-            mpi.neighbor_all_gather(outgoing.into(), incoming.into(), communicator, mode.into())
-            => blocks(Some(Layout::Even(outgoing)), Some(incoming.clone()), None);
+            mpi.neighbor_all_gather(outgoing.into(), incoming.into(), communicator, mode.into());
         waits neighbor_all_to_all(mpi, outgoing: Layout, incoming: Layout, communicator: u32, mode: Mode) =
-            mpi.neighbor_all_to_all(outgoing.into(), incoming.into(), communicator, mode.into())
-            => blocks(Some(outgoing.clone()), Some(incoming.clone()), None);
+            mpi.neighbor_all_to_all(outgoing.into(), incoming.into(), communicator, mode.into());
         waits neighbor_all_reduce(mpi, operands: Operands, count: i64, communicator: u32, mode: Mode) =
             mpi.neighbor_all_reduce(operands.into(), count, communicator, mode.into());
     }

@@ -22,7 +22,7 @@ interface! {
         waits exchange(mpi, outgoing: Option<Buffer>, to: i32, to_tag: i32, incoming: Buffer, rank: i32, tag: i32, communicator: u32, mode: Mode) =
             mpi.exchange(outgoing.map(Into::into), Peer { rank: to, tag: to_tag }, incoming.into(), Peer { rank, tag }, communicator, mode.into());
         waits probe(mpi, rank: i32, tag: i32, communicator: u32, wait: bool, take: bool) =
-            mpi.probe(Peer { rank, tag }, communicator, wait, take) => Call::Probe(take);
+            mpi.probe(Peer { rank, tag }, communicator, wait, take) => Call::Probe(communicator, take);
         waits receive_taken(mpi, data: Buffer, message: u32, mode: Mode) = mpi.receive_taken(data.into(), message, mode.into())
             => Call::ReceiveTaken(data.into(), message);
     }

@@ -21,10 +21,10 @@ pub(super) async fn finish(
         Some(progress) => progress,
         None => wait(guest).await?,
     };
-    guest.mpi.tell(Event::Leave(progress.into()));
     if scheduler::spend() | guest.mpi.take_congestion() | progress.is_fruitless() {
         give_way(guest).await?;
     }
+    guest.mpi.tell(Event::Leave(progress.into()));
     Ok(progress.0)
 }
 

@@ -13,8 +13,8 @@ interface! {
         waits create(mpi, base: i64, size: i64, unit: i64, communicator: u32) = mpi.create_window(base, size, unit, communicator)
             => Call::Expose(base, size);
         waits create_dynamic(mpi, communicator: u32) = mpi.create_dynamic_window(communicator);
-        local attach(mpi, base: i64, size: i64, window: u32) -> () = mpi.attach(base, size, window);
-        local detach(mpi, base: i64, window: u32) -> () = mpi.detach(base, window);
+        local attach(mpi, base: i64, size: i64, window: u32) -> () = mpi.attach(base, size, window) => Call::Other;
+        local detach(mpi, base: i64, window: u32) -> () = mpi.detach(base, window) => Call::Other;
         local members(mpi, window: u32) -> u32 = mpi.window_group(window) => Call::Make;
         local set_name(mpi, window: u32, name: String) -> () = mpi.name_window(window, &name);
         waits free(mpi, window: u32, mode: Mode) = mpi.free_window(window, mode.into()) => Call::FreeWindow(window);

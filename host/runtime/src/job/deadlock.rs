@@ -66,10 +66,7 @@ impl Waiter {
 
 /// `waiters` are all the ranks that have not exited, in order.
 pub(super) fn explain(waiters: &[Waiter], world_size: u32) -> Finding {
-    let by_rank: FxHashMap<u32, &Waiter> = waiters
-        .iter()
-        .map(|waiter| (waiter.rank(), waiter))
-        .collect();
+    let by_rank = by_rank(waiters);
     let everyone: Vec<u32> = waiters.iter().map(Waiter::rank).collect();
     let exited: Vec<u32> = (0..world_size)
         .filter(|rank| !by_rank.contains_key(rank))
@@ -148,6 +145,29 @@ pub(super) fn explain(waiters: &[Waiter], world_size: u32) -> Finding {
     Finding::error(Kind::Deadlock, format!("deadlock: {message}"))
         .at(locations)
         .with_help(on_window.unwrap_or(help))
+}
+
+/// The sends that wait for a rank that has exited, unless a circle explains the deadlock.
+pub(super) fn unheard_sends(waiters: &[Waiter]) -> Vec<Location> {
+    let by_rank = by_rank(waiters);
+    if cycle(waiters, &by_rank).is_some() {
+        return Vec::new();
+    }
+    let is_unheard = |waiter: &&Waiter| {
+        waiter.is_sending && waiter.peer.is_some_and(|peer| !by_rank.contains_key(&peer))
+    };
+    waiters
+        .iter()
+        .filter(is_unheard)
+        .map(|waiter| waiter.location.clone())
+        .collect()
+}
+
+fn by_rank(waiters: &[Waiter]) -> FxHashMap<u32, &Waiter> {
+    waiters
+        .iter()
+        .map(|waiter| (waiter.rank(), waiter))
+        .collect()
 }
 
 /// Ranks that wait for each other in a circle, in ascending order.

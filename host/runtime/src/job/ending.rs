@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
+use wasmpi_inspect::check::Conclusion;
 use wasmpi_inspect::{Finding, Location, Site};
 
 use super::cause::Cause;
@@ -16,6 +17,7 @@ pub(super) struct Ending {
     pub(super) waiters: Vec<Waiter>,
     /// Whether each of this node's ranks has ended.
     pub(super) ended: Vec<bool>,
+    pub(super) checked: Conclusion,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -48,6 +50,8 @@ impl Ending {
         }
         self.waiters.extend(other.waiters);
         self.ended.extend(other.ended);
+        self.checked.findings.extend(other.checked.findings);
+        self.checked.unreceived.extend(other.checked.unreceived);
     }
 
     pub(super) fn cause(&self) -> Cause {

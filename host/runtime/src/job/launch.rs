@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
 use wasmpi_engine::{CommunicatorTraffic, Config, Node, Placement};
+use wasmpi_inspect::check::Checker;
 use wasmpi_inspect::timeline::Recorder;
 use wasmpi_inspect::{CommunicatorStatistics, Report, Traffic};
 
@@ -35,6 +36,10 @@ pub fn run(plan: &'static Plan) -> Report {
     }
     Supervisor::new(job, &mut watchdog).run();
     let (mut ending, traffic) = (job.ending.lock().clone(), job.node.statistics());
+    if let Some(checker) = job.checker {
+        let is_deadlocked = ending.cause() == Cause::Deadlock;
+        ending.checked = checker.conclude(is_deadlocked, &|site| job.sites.resolve(site));
+    }
     let recording = (job.recorder.as_ref()).map(|recorder| {
         recorder.finish(&plan.node_name, job.scheduler.width() as u32, |site| {
             job.sites.resolve(site)
@@ -72,9 +77,13 @@ pub(super) fn report(
 ) -> Report {
     let findings = ending.findings();
     let stats = traffic.into_iter().map(statistics).collect();
-    Report {
+    let report = Report {
         stats,
         ..ending.cause().report(plan, findings)
+    };
+    match plan.is_some_and(|plan| plan.check.is_some()) {
+        true => super::checked::amend(report, ending),
+        false => report,
     }
 }
 
@@ -95,6 +104,15 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
         .unwrap_or_else(cores);
     let poller = cluster.map(|cluster| cluster as &dyn Poller);
     let scheduler = Scheduler::new(ranks as usize, workers, plan.seed, poller);
+    let checker = plan.check.as_ref().map(|settings| {
+        let (ranks, is_repeatable) = (placement.local_ranks(), plan.seed.is_some());
+        &*Box::leak(Box::new(Checker::new(
+            settings,
+            ranks,
+            placement.world_size(),
+            is_repeatable,
+        )))
+    });
     let job: &Job = Box::leak(Box::new(Job {
         plan,
         clock: Clock::new(plan.seed.is_some()),
@@ -105,6 +123,7 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
         guest_bytes: (0..ranks).map(|_| AtomicUsize::new(0)).collect(),
         node: Node::new(engine_config(plan, placement, scheduler.width())),
         sites: Sites::default(),
+        checker,
         programs,
         scheduler,
         supervisor: std::thread::current(),

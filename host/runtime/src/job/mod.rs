@@ -1,6 +1,7 @@
 //! A running job: what its ranks share, and how they and the supervisor agree on its end.
 
 mod cause;
+mod checked;
 mod cluster;
 mod deadlock;
 mod ending;
@@ -16,6 +17,7 @@ use std::thread::Thread;
 
 use parking_lot::Mutex;
 use wasmpi_engine::Node;
+use wasmpi_inspect::check::Checker;
 use wasmpi_inspect::timeline::Recorder;
 
 pub use self::cause::Cause;
@@ -36,6 +38,7 @@ pub(crate) struct Job {
     pub(crate) console: Console,
     pub(crate) files: Files,
     pub(crate) sites: Sites,
+    checker: Option<&'static Checker>,
     recorder: Option<Recorder>,
     /// The bytes of each rank's memory and tables.
     guest_bytes: Vec<AtomicUsize>,
@@ -164,7 +167,10 @@ impl Work for Job {
 
     fn stalled(&self) {
         // With one node nothing can be in flight. With more, the others have to agree first.
-        if self.plan.cluster.is_none() && self.is_stuck() {
+        if self.plan.cluster.is_none()
+            && self.is_stuck()
+            && !self.checker.is_some_and(Checker::relieve)
+        {
             self.fail(Cause::Deadlock);
         }
     }

@@ -3,12 +3,21 @@
 use wasmpi_engine::events::Observer;
 
 use super::Job;
+use crate::load::Program;
 
 /// None, unless the plan asks for checks or a timeline.
-pub(super) fn observers(job: &'static Job, rank: u32) -> Vec<Box<dyn Observer>> {
+pub(super) fn observers(
+    job: &'static Job,
+    rank: u32,
+    program: &'static Program,
+) -> Vec<Box<dyn Observer>> {
     let mut observers: Vec<Box<dyn Observer>> = Vec::new();
     if let Some(recorder) = &job.recorder {
         observers.push(Box::new(recorder.observer(rank)));
+    }
+    if let Some(checker) = job.checker {
+        let types = Box::new(|witness| program.buffer_types.pointee(witness));
+        observers.push(checker.observer(rank, types));
     }
     observers
 }

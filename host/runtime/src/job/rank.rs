@@ -35,7 +35,7 @@ pub(super) async fn live(
         wasi: Wasi::new(job, rank, arguments),
         memory: MemoryAccount::new(job.node, rank, limit, &job.guest_bytes[place as usize]),
     };
-    guest.mpi.observe_with(observers(job, rank));
+    guest.mpi.observe_with(observers(job, rank, program));
     // Never dropped: peers may still read its buffers, and the process frees it faster.
     let store = Box::leak(Box::new(Store::new(program.command.engine(), guest)));
     store.limiter(|guest| &mut guest.memory);

@@ -6,6 +6,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
+use wasmpi_inspect::check::PollWatch;
 
 use super::{Cause, Job};
 use crate::scheduler::Rescuer;
@@ -26,6 +27,7 @@ pub(super) struct Supervisor<'a> {
     job: &'static Job,
     watchdog: &'a mut Watchdog,
     rescuer: Rescuer,
+    polls: Option<PollWatch>,
     next_tick: Instant,
     /// The processor time of the process at the last tick.
     processor_time: Duration,
@@ -40,6 +42,7 @@ impl<'a> Supervisor<'a> {
             job,
             watchdog,
             rescuer: Rescuer::default(),
+            polls: job.checker.map(PollWatch::new),
             next_tick: Instant::now() + TICK,
             processor_time: Duration::ZERO,
             writer: None,
@@ -146,6 +149,11 @@ impl<'a> Supervisor<'a> {
             .check(now, job.files.written.used(), || Some(job.largest_rank()))
         {
             job.fail(cause);
+        }
+        if let Some(polls) = &mut self.polls
+            && polls.suspects_deadlock(now, |rank| job.node.is_parked(rank))
+        {
+            job.fail(Cause::Deadlock);
         }
         self.rescuer.tick(job.scheduler, job, now);
         // Under a seed, nothing that is written may depend on real time.

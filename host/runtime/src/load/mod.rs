@@ -4,6 +4,7 @@ mod cache;
 mod file;
 mod source;
 mod symbols;
+mod witnesses;
 mod wrap;
 
 use std::fmt::Display;
@@ -21,6 +22,7 @@ use wasmtime_wasi::p2::bindings::CommandPre;
 use self::cache::Entry;
 use self::file::{LARGEST_FILE, WasmFile};
 pub(crate) use self::source::Source;
+use self::witnesses::BufferTypes;
 use crate::guest::Guest;
 use crate::job::Cause;
 use crate::limits::Size;
@@ -84,6 +86,7 @@ struct Compiled {
 pub(crate) struct Program {
     pub(crate) command: CommandPre<Guest>,
     pub(crate) source: Source,
+    pub(crate) buffer_types: BufferTypes,
 }
 
 /// The program of each application.
@@ -99,6 +102,7 @@ pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Progr
         let command = link(&linker, &compiled.component).map_err(named)?;
         Ok(Program {
             command,
+            buffer_types: BufferTypes::new(Arc::clone(&file)),
             source: Source::new(file, compiled.code_start),
         })
     };

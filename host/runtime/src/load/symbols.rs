@@ -1,6 +1,7 @@
 //! Looks up code offsets in a program's DWARF.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use addr2line::Context;
 use gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
@@ -13,7 +14,7 @@ const LONGEST_NAME: usize = 512;
 /// `addr2line` recurses as deeply as entries nest, which must not overflow the host's stack.
 const DEEPEST_NESTING: isize = 256;
 
-type Reader = EndianSlice<'static, LittleEndian>;
+pub(super) type Reader = EndianSlice<'static, LittleEndian>;
 
 /// A function of the source, which may have been inlined.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +43,9 @@ fn shortened(text: &str) -> String {
 }
 
 /// The DWARF of each module that has some, by the offsets of its code in the component.
-pub(super) struct Symbols(Vec<(Range<u64>, Context<Reader>)>);
+pub(super) struct Symbols(Vec<(Range<u64>, Debugging)>);
+
+type Debugging = (Context<Reader>, Arc<Dwarf<Reader>>);
 
 impl Symbols {
     /// Leaves out what cannot be read: a missing line is no reason to hide an error.
@@ -81,10 +84,15 @@ impl Symbols {
         Self(modules)
     }
 
+    pub(super) fn modules(&self) -> impl Iterator<Item = &Dwarf<Reader>> {
+        self.0.iter().map(|(_, (_, dwarf))| &**dwarf)
+    }
+
     /// The functions at an offset in the component, the innermost first.
     pub(super) fn at(&self, offset: u64) -> Vec<Symbol> {
         let mut symbols = Vec::new();
-        let Some((code, context)) = self.0.iter().find(|(code, _)| code.contains(&offset)) else {
+        let Some((code, (context, _))) = self.0.iter().find(|(code, _)| code.contains(&offset))
+        else {
             return symbols;
         };
         let address = offset - code.start;
@@ -119,7 +127,7 @@ impl Symbols {
     }
 }
 
-fn context(sections: &[(&str, &'static [u8])]) -> Option<Context<Reader>> {
+fn context(sections: &[(&str, &'static [u8])]) -> Option<Debugging> {
     let data = |id: SectionId| {
         sections
             .iter()
@@ -129,8 +137,9 @@ fn context(sections: &[(&str, &'static [u8])]) -> Option<Context<Reader>> {
     data(SectionId::DebugInfo)?;
     let section =
         |id| Ok::<_, gimli::Error>(EndianSlice::new(data(id).unwrap_or_default(), LittleEndian));
-    let dwarf = Dwarf::load(section).ok()?;
-    (depth(&dwarf).ok()? <= DEEPEST_NESTING).then(|| Context::from_dwarf(dwarf).ok())?
+    let dwarf = Arc::new(Dwarf::load(section).ok()?);
+    (depth(&dwarf).ok()? <= DEEPEST_NESTING).then_some(())?;
+    Some((Context::from_arc_dwarf(dwarf.clone()).ok()?, dwarf))
 }
 
 fn depth(dwarf: &Dwarf<Reader>) -> gimli::Result<isize> {

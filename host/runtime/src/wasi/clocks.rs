@@ -1,6 +1,7 @@
 //! WASI's clocks, on the job's clock. Each call spends from the rank's turn, so that a loop that
 //! watches the time lets other ranks run.
 
+use wasmpi_engine::events::Event;
 use wasmtime::StoreContextMut;
 use wasmtime::component::Linker;
 use wasmtime_wasi::async_trait;
@@ -58,6 +59,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
             move |mut store: StoreContextMut<'_, Guest>, (when,): (u64,)| {
                 Box::new(async move {
                     let clock = spend(store.data_mut()).await?;
+                    store.data_mut().mpi.tell(Event::Sleeping);
                     let nanoseconds =
                         when.saturating_add(if is_relative { clock.now() } else { 0 });
                     let table = &mut store.data_mut().wasi.table;

@@ -1,0 +1,271 @@
+//! Gathers the members' parts in each collective, and holds each member until all have joined.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use wasmpi_engine::events::{Call, Collective, SiteId, Transfer};
+use wasmpi_engine::{Mode, Operation, Rank};
+
+use super::agreement::{self, Terms};
+use super::budget::Share;
+use super::log::Part;
+use super::messages::UNTYPED_BYTES;
+use super::observer::RankChecker;
+use super::pending::Owner;
+use super::races::Clock;
+use super::stalls::{Held, Suspicion};
+use super::{Checker, Rule};
+use crate::{Kind, Ranks};
+
+const ABSENT: Rule = Rule(
+    Kind::CollectiveMismatch,
+    "every member of a communicator must make each collective call",
+);
+const ROOT_ON_INTRACOMMUNICATOR: Rule = Rule(Kind::NonPortable, "pass the root's own rank");
+const UNFINISHED_COLLECTIVE: Rule = Rule(
+    Kind::NonPortable,
+    "other MPIs refuse this; complete the request with MPI_Wait or MPI_Test",
+);
+/// `MPI_ROOT`
+const ROOT: i32 = -4;
+
+/// One member's part in a collective.
+pub(super) struct Member {
+    pub(super) rank: u32,
+    pub(super) site: SiteId,
+    pub(super) terms: Terms,
+    held: Held,
+    _share: Share,
+}
+
+impl Member {
+    pub(super) fn part(&self, communicator: &str) -> Part {
+        Part::new(self.rank, self.site, self.terms.describe(communicator))
+    }
+}
+
+struct Meeting {
+    communicator: Arc<str>,
+    /// The world ranks that are to come.
+    expected: Arc<[u32]>,
+    members: Vec<Member>,
+    clock: Clock,
+}
+
+/// The collectives that some members on this node have not joined, by context and number.
+#[derive(Default)]
+pub(super) struct Meetings {
+    open: FxHashMap<(u64, u32), Meeting>,
+    /// The `expected` of the latest meeting and its context, for the next to share.
+    latest: Option<(u64, Arc<[u32]>)>,
+}
+
+impl Meetings {
+    /// Offers each held member to `suspicion`.
+    pub(super) fn release(&mut self, suspicion: &mut Suspicion<'_>) {
+        for Meeting {
+            communicator,
+            members,
+            ..
+        } in self.open.values_mut()
+        {
+            for member in members {
+                if suspicion.wants(member.rank, &member.held) {
+                    let part = member.part(communicator);
+                    suspicion.take(&mut member.held, part, true);
+                }
+            }
+        }
+    }
+}
+
+impl RankChecker {
+    pub(super) fn join(&mut self, mpi: &mut Rank, collective: &Collective<'_>) {
+        let &Collective {
+            request,
+            operation,
+            mode,
+            communicator,
+            ..
+        } = collective;
+        // The library's own, as a session closes.
+        if operation == Operation::CloseSession {
+            return;
+        }
+        self.count_traffic();
+        let name = self.name(communicator);
+        let (terms, buffers) = Terms::new(mpi, collective, &self.call);
+        self.check_portable_root(collective, &name);
+        for (data, _) in &buffers {
+            self.check_variable(mpi, data);
+            if communicator.is_heterogeneous() && data.datatype().signature().is_untyped() {
+                let message =
+                    "raw bytes go through a collective whose members differ in representation";
+                self.note(UNTYPED_BYTES, message, &name);
+            }
+        }
+        let key = (communicator.context(), collective.sequence);
+        if mode == Mode::Persistent {
+            self.templates.insert(request, buffers);
+        } else {
+            for (data, usage) in &buffers {
+                self.begin_use(mpi, Owner::Request(request), data, *usage);
+            }
+        }
+        if operation != Operation::FreeWindow {
+            self.collectives
+                .insert(request, (mode != Mode::Persistent).then_some(key));
+        }
+
+        let checker = self.checker;
+        let local_ranks = communicator.local_ranks();
+        let bytes = 2 * size_of::<Member>() + size_of::<Meeting>() + terms.footprint();
+        let is_first = !checker.meetings.lock().open.contains_key(&key);
+        let Some(share) = checker.afford(bytes + usize::from(is_first) * 4 * local_ranks.len())
+        else {
+            return;
+        };
+        let may_wait = mode != Mode::Persistent
+            && operation != Operation::Barrier
+            && checker.stalls.is_strict(self.site);
+        let clock = self.shared.clock.lock().clone();
+        let mut guard = checker.meetings.lock();
+        let Meetings { open, latest } = &mut *guard;
+        let mut entry = match open.entry(key) {
+            Entry::Occupied(entry) => entry,
+            Entry::Vacant(entry) => {
+                // Ranks that are alone in their communicators may share its context.
+                latest.take_if(|(context, ranks)| *context != key.0 || ranks.len() == 1);
+                let (_, expected) = latest.get_or_insert_with(|| (key.0, local_ranks.collect()));
+                entry.insert_entry(Meeting {
+                    communicator: name,
+                    expected: expected.clone(),
+                    members: Vec::new(),
+                    clock: Clock::default(),
+                })
+            }
+        };
+        let meeting = entry.get_mut();
+        let is_last = meeting.members.len() + 1 >= meeting.expected.len();
+        let hold = (may_wait && !is_last).then(|| mpi.hold(request)).flatten();
+        meeting.clock.join(&clock);
+        meeting.members.push(Member {
+            rank: self.rank,
+            site: self.site,
+            terms,
+            held: Held::new(hold, mode == Mode::Blocking),
+            _share: share,
+        });
+        if is_last {
+            let mut meeting = entry.remove();
+            drop(guard);
+            checker.adjourn(&mut meeting);
+        }
+    }
+
+    fn check_portable_root(&self, collective: &Collective<'_>, name: &str) {
+        let root = match self.call {
+            Call::Rooted(root) | Call::Transfer(Transfer::Broadcast(_, root)) => Some(root),
+            Call::Transfer(Transfer::Blocks { root, .. } | Transfer::Reduction { root, .. }) => {
+                root
+            }
+            _ => None,
+        };
+        if root == Some(ROOT) && collective.communicator.own() == collective.communicator.peers() {
+            let message = "only wasmpi takes MPI_ROOT on an intracommunicator";
+            self.note(ROOT_ON_INTRACOMMUNICATOR, message, name);
+        }
+    }
+
+    /// For a request that is being cancelled or freed, as `action` says.
+    pub(super) fn check_portable(&self, mpi: &Rank, request: u32, action: &str) {
+        if self.collectives.contains_key(&request) && mpi.is_active(request) {
+            let message =
+                format_args!("only wasmpi allows {action} a collective that is under way");
+            self.note(UNFINISHED_COLLECTIVE, message, "");
+        }
+    }
+
+    pub(super) fn start_collectives(&mut self, mpi: &Rank, requests: &[u32]) {
+        for &request in requests {
+            for (data, usage) in self.templates.get(&request).cloned().unwrap_or_default() {
+                self.begin_use(mpi, Owner::Request(request), &data, usage);
+            }
+        }
+    }
+
+    pub(super) fn cancel_collective(&mut self, request: u32, is_undone: bool) {
+        if is_undone
+            && let Some(&Some(key)) = self.collectives.get(&request)
+            && let Entry::Occupied(mut entry) = self.checker.meetings.lock().open.entry(key)
+        {
+            entry
+                .get_mut()
+                .members
+                .retain(|member| member.rank != self.rank);
+            if entry.get().members.is_empty() {
+                entry.remove();
+            }
+        }
+    }
+}
+
+impl Checker {
+    /// Compares the members that have come. Returns whether they agree.
+    fn adjourn(&self, meeting: &mut Meeting) -> bool {
+        meeting.members.sort_by_key(|member| member.terms.member);
+        if meeting.clock.footprint() > 0 {
+            let members = meeting
+                .members
+                .iter()
+                .filter_map(|member| self.shared(member.rank));
+            members.for_each(|shared| shared.clock.lock().join(&meeting.clock));
+        }
+        let Some((rule, message)) = agreement::disagreement(&meeting.members) else {
+            return true;
+        };
+        let parts = meeting
+            .members
+            .iter()
+            .map(|member| member.part(&meeting.communicator));
+        self.log.note(rule, message, parts);
+        false
+    }
+
+    /// A deadlock has its own explanation of who is missing.
+    pub(super) fn conclude_meetings(&self, is_deadlocked: bool) {
+        let mut meetings = self.meetings.lock();
+        let mut open: Vec<_> = meetings
+            .open
+            .iter_mut()
+            .filter(|_| !self.budget.is_spent())
+            .collect();
+        // After the first on a communicator, the rest are out of step too.
+        open.sort_by_key(|(key, _)| **key);
+        open.dedup_by_key(|(key, _)| key.0);
+        for (_, meeting) in open {
+            let present: FxHashSet<u32> =
+                meeting.members.iter().map(|member| member.rank).collect();
+            let has_ended = |rank: &u32| {
+                self.shared(*rank)
+                    .is_some_and(|shared| shared.activity.has_ended_orderly())
+            };
+            let absent = meeting
+                .expected
+                .iter()
+                .copied()
+                .filter(|rank| !present.contains(rank));
+            let mut absent: Vec<u32> = absent.filter(has_ended).collect();
+            absent.sort_unstable();
+            if self.adjourn(meeting) && !absent.is_empty() && !is_deadlocked {
+                let parts = meeting
+                    .members
+                    .iter()
+                    .map(|member| member.part(&meeting.communicator));
+                let message = format_args!("{} ended without making this call", Ranks(&absent));
+                self.log.note(ABSENT, message, parts);
+            }
+        }
+    }
+}

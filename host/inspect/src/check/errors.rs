@@ -1,0 +1,81 @@
+//! The finding that an MPI error stands for.
+
+use wasmpi_engine::Class;
+
+use super::Rule;
+use super::log::Part;
+use super::observer::RankChecker;
+use crate::Kind;
+
+/// The most that is kept of a guest's own words.
+const LONGEST_TEXT: usize = 500;
+
+/// The kind of mistake behind an error, and a line of help. None when the program is not to blame.
+pub fn classify(class: u32, call: &str, cause: &str) -> Option<(Kind, &'static str)> {
+    let invalid = |help| (Kind::InvalidArgument, help);
+    Some(match Class(class) {
+        // The calls whose sizes are not known beforehand promise this result.
+        Class::TRUNCATE if call.starts_with("MPIX_") => return None,
+        Class::TRUNCATE => (
+            Kind::Truncation,
+            "make the receiving buffer and its count as large as what is sent",
+        ),
+        Class::NOT_SAME => (
+            Kind::CollectiveMismatch,
+            "all members of a communicator must make the same collective calls in the same order",
+        ),
+        Class::RMA_SYNC => (
+            Kind::Lifecycle,
+            "access a window only between two fences, between start and complete, or under a lock",
+        ),
+        Class::OTHER if cause.contains("MPI_Init") || cause.contains("MPI_Finalize") => (
+            Kind::Lifecycle,
+            "call MPI_Init once before any other MPI call, and MPI_Finalize once after the last",
+        ),
+        Class::OTHER | Class::INTERN | Class::NO_MEM => return None,
+        Class::BUFFER => {
+            invalid("pass the address of memory that holds as many items as the count says")
+        }
+        Class::COUNT => invalid("a count is the number of items, from 0 up"),
+        Class::TYPE => {
+            invalid("use a predefined datatype, or one that is committed and not yet freed")
+        }
+        Class::TAG => invalid("a tag is 0 or more, and only a receive may use MPI_ANY_TAG"),
+        Class::COMM => invalid("use a communicator that this rank is in and has not freed"),
+        Class::RANK | Class::ROOT => invalid(
+            "ranks count from 0 in the communicator of the call; MPI_PROC_NULL stands for no rank",
+        ),
+        Class::REQUEST => invalid(
+            "use a request that a nonblocking call has set, and only until it is completed or freed",
+        ),
+        Class::OP => invalid("use an operator that is defined for this call and datatype"),
+        Class::RMA_RANGE => invalid(
+            "a displacement counts in the target's units, and all items must lie inside its window",
+        ),
+        _ if FAULTLESS.contains(&class) => return None,
+        _ => invalid("compare the arguments with what the MPI standard allows for this call"),
+    })
+}
+
+/// `MPI_ERR_RMA_SHARED`, `MPI_ERR_UNSUPPORTED_DATAREP` and `MPI_ERR_UNSUPPORTED_OPERATION`, by which
+/// a program may ask what this MPI can do.
+const FAULTLESS: [u32; 3] = [49, 54, 55];
+
+impl RankChecker {
+    /// For an error that the program got as a return code.
+    pub(super) fn note_error(&self, class: u32, call: &str, cause: &str) {
+        let Some((kind, help)) = classify(class, call, cause) else {
+            return;
+        };
+        if self.has_explained_error && matches!(kind, Kind::Truncation | Kind::CollectiveMismatch) {
+            return;
+        }
+        let [call, cause] =
+            [call, cause].map(|text| &text[..text.floor_char_boundary(LONGEST_TEXT)]);
+        self.checker.log.note(
+            Rule(kind, help),
+            format_args!("{call} returned an error: {cause}"),
+            [Part::new(self.rank, self.site, "")],
+        );
+    }
+}

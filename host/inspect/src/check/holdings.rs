@@ -1,0 +1,78 @@
+//! What a rank still holds when it finalizes or ends.
+
+use wasmpi_engine::events::Holding;
+use wasmpi_engine::{Rank, Waiting};
+
+use super::Rule;
+use super::log::Part;
+use super::observer::RankChecker;
+use crate::Kind;
+
+const LOST_REQUEST: Rule = Rule(
+    Kind::LostRequest,
+    "complete each request with MPI_Wait or MPI_Test, before its variable is used for another",
+);
+const LEAK: Rule = Rule(Kind::Leak, "free it before MPI_Finalize");
+const NO_FINALIZE: Rule = Rule(
+    Kind::Lifecycle,
+    "call MPI_Finalize, or MPI_Session_finalize for each session, on every path to the end of the program",
+);
+
+/// Below this, a value is no handle that the host made.
+const FIRST_HANDLE: u32 = 1 << 22;
+
+impl RankChecker {
+    /// The engine reuses handles, which bounds this table.
+    pub(super) fn remember_origin(&mut self, handle: u32) {
+        if handle >= FIRST_HANDLE {
+            self.origins.insert(handle, self.site);
+        }
+    }
+
+    fn origin(&self, handle: u32, detail: &str) -> Part {
+        let site = self.origins.get(&handle).copied().unwrap_or_default();
+        Part::new(self.rank, site, detail)
+    }
+
+    /// For a rank that is about to close a session.
+    pub(super) fn check_holdings(&mut self, mpi: &Rank) {
+        if mpi.open_sessions() != 1 {
+            return;
+        }
+        self.check_epochs_closed();
+        let log = &self.checker.log;
+        for (handle, holding) in mpi.holdings() {
+            match holding {
+                Holding::Active(Waiting { detail, .. }) => log.note(
+                    LOST_REQUEST,
+                    "an operation is started and never completed",
+                    [self.origin(handle, &detail)],
+                ),
+                Holding::Object(noun) => log.note(
+                    LEAK,
+                    format_args!("a {noun} is never freed"),
+                    [self.origin(handle, "")],
+                ),
+                Holding::Session => {}
+            }
+        }
+    }
+
+    pub(super) fn exit(&mut self, mpi: &Rank, is_orderly: bool) {
+        if !is_orderly {
+            return self.shared.activity.end(false);
+        }
+        for (handle, holding) in mpi.holdings() {
+            if matches!(holding, Holding::Session) {
+                let parts = [self.origin(handle, "")];
+                (self.checker.log).note(
+                    NO_FINALIZE,
+                    "the program ends without finalizing MPI",
+                    parts,
+                );
+            }
+        }
+        self.shared.activity.end(true);
+        self.shared.inbox.lock().close();
+    }
+}

@@ -1,0 +1,420 @@
+//! Pairs each receive with its send, within a node, and compares the two.
+
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use wasmpi_engine::events::{Call, Hold, Message, Selection, Sent, SiteId};
+use wasmpi_engine::{Completion, Mode, Rank};
+use wasmpi_marshal::{Buffer, Mismatch};
+
+use super::budget::Share;
+use super::log::{Part, items};
+use super::observer::RankChecker;
+use super::pending::{Owner, Use};
+use super::races::{Clock, Decision, Request};
+use super::stalls::{Held, Suspicion};
+use super::{Checker, Rule};
+use crate::{Finding, Kind, Location, Site};
+
+const TYPE_MISMATCH: Rule = Rule(
+    Kind::TypeMismatch,
+    "a receive must name the same basic datatypes as its send, in the same order",
+);
+const TRUNCATION: Rule = Rule(
+    Kind::Truncation,
+    "receive with a larger count, or ask for the size first with MPI_Probe and MPI_Get_count",
+);
+const LOST_MESSAGE: Rule = Rule(
+    Kind::LostMessage,
+    "each send needs a receive with the same tag and communicator",
+);
+const EARLY_READY_SEND: Rule = Rule(
+    Kind::InvalidArgument,
+    "make sure that the receive is posted first, or use a standard send",
+);
+pub(super) const UNTYPED_BYTES: Rule = Rule(
+    Kind::UntypedBytes,
+    "MPI_BYTE is never converted; describe numbers and structs with their own datatypes",
+);
+const LOST: &str = "a message is never received: its receiver has ended";
+const MOST_UNRECEIVED: usize = 3;
+
+/// Messages that agree on these match in the order in which they were sent.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Channel {
+    pub(super) context: u64,
+    pub(super) sender: u32,
+    pub(super) tag: i32,
+}
+
+/// A message that no receive has matched.
+pub(super) struct Letter {
+    pub(super) channel: Channel,
+    pub(super) site: SiteId,
+    /// What its sender had heard of.
+    pub(super) clock: Clock,
+    /// Its place among its receiver's messages.
+    serial: u64,
+    destination: i32,
+    communicator: Arc<str>,
+    data: Buffer,
+    completion: Completion,
+    /// How many receives its receiver had posted.
+    posted_before: u64,
+    held: Held,
+    _share: Share,
+}
+
+impl Letter {
+    pub(super) fn part(&self) -> Part {
+        let Self {
+            destination,
+            communicator,
+            ..
+        } = self;
+        let (tag, items) = (self.channel.tag, items(&self.data));
+        let detail = format!("to {destination}, tag {tag}, {communicator}, {items}");
+        Part::new(self.channel.sender, self.site, detail)
+    }
+}
+
+/// What has been sent to one rank.
+#[derive(Default)]
+pub(super) struct Inbox {
+    letters: FxHashMap<Channel, VecDeque<Letter>>,
+    sent: u64,
+    /// How many receives and probes the rank has begun.
+    pub(super) posted: u64,
+    /// Its latest matches of a wildcard.
+    pub(super) decisions: VecDeque<Decision>,
+    is_closed: bool,
+}
+
+impl Inbox {
+    /// The message with this serial number or, failing that, the oldest of the channel.
+    fn take(&mut self, channel: Channel, serial: u64) -> Option<Letter> {
+        let Entry::Occupied(mut queue) = self.letters.entry(channel) else {
+            return None;
+        };
+        let place = (queue.get()).binary_search_by_key(&serial, |letter| letter.serial);
+        let letter = queue.get_mut().remove(place.unwrap_or(0));
+        if queue.get().is_empty() {
+            queue.remove();
+        }
+        letter
+    }
+
+    /// Nothing here will be received, so no sender should wait for that.
+    pub(super) fn close(&mut self) {
+        self.is_closed = true;
+        (self.letters.values_mut().flatten()).for_each(|letter| letter.held.let_go());
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.letters.is_empty()
+    }
+
+    /// Offers each held send to `suspicion`.
+    pub(super) fn release(&mut self, suspicion: &mut Suspicion<'_>) {
+        for letter in self.letters.values_mut().flatten() {
+            if suspicion.wants(letter.channel.sender, &letter.held) {
+                let part = letter.part();
+                suspicion.take(&mut letter.held, part, false);
+            }
+        }
+    }
+}
+
+/// Where the message of an unfinished send is.
+#[derive(Clone, Copy)]
+pub(super) struct Outbound {
+    receiver: u32,
+    channel: Channel,
+    serial: u64,
+}
+
+/// A receive that has no message yet.
+pub(super) struct Receive {
+    data: Buffer,
+    request: Request,
+}
+
+impl RankChecker {
+    pub(super) fn sent(&mut self, mpi: &mut Rank, sent: &Sent<'_>) {
+        let (checker, message, data) = (self.checker, sent.message, sent.data);
+        self.count_traffic();
+        self.answer(message.peer);
+        self.check_variable(mpi, data);
+        if !sent.is_replaced {
+            self.begin_use(mpi, Owner::Request(sent.request), data, Use::Read);
+        }
+        if !data.is_empty()
+            && sent.communicator.is_unlike(sent.destination)
+            && data.datatype().signature().is_untyped()
+        {
+            let detail = format_args!("to {}, {}", sent.destination, items(data));
+            self.note(
+                UNTYPED_BYTES,
+                "raw bytes go to a rank with another representation",
+                detail,
+            );
+        }
+        let completion = sent.completion.get();
+        let may_wait = matches!(completion, Completion::Standard | Completion::Ready);
+        let Some(receiver) = checker.shared(message.peer) else {
+            if may_wait {
+                sent.completion.set(Completion::Synchronous);
+            }
+            return;
+        };
+        let clock = self.shared.clock.lock().clone();
+        let bytes = 3 * size_of::<Letter>() + clock.footprint() + data.datatype().footprint();
+        let Some(share) = checker.afford(bytes) else {
+            return;
+        };
+        let channel = Channel {
+            context: message.context,
+            sender: self.rank,
+            tag: message.tag,
+        };
+        let communicator = self.name(sent.communicator);
+        let is_blocking = mpi.mode_of(sent.request) == Some(Mode::Blocking);
+        let may_wait = may_wait && checker.stalls.is_strict(self.site);
+
+        let mut inbox = receiver.inbox.lock();
+        inbox.sent += 1;
+        let hold: Option<Hold> = (may_wait && !inbox.is_closed)
+            .then(|| mpi.hold(sent.request))
+            .flatten();
+        let letter = Letter {
+            channel,
+            site: self.site,
+            clock,
+            serial: inbox.sent,
+            destination: sent.destination,
+            communicator,
+            data: data.clone(),
+            completion,
+            posted_before: inbox.posted,
+            held: Held::new(hold, is_blocking),
+            _share: share,
+        };
+        let outbound = Outbound {
+            receiver: message.peer,
+            channel,
+            serial: letter.serial,
+        };
+        let queue = inbox.letters.entry(channel);
+        queue
+            .or_insert_with(|| VecDeque::with_capacity(1))
+            .push_back(letter);
+        self.sends.insert(sent.request, outbound);
+    }
+
+    /// Even if its message cannot be taken back, a cancelled send waits for nobody.
+    pub(super) fn cancel_send(&mut self, request: u32, is_undone: bool) {
+        let Some(Outbound {
+            receiver,
+            channel,
+            serial,
+        }) = self.sends.remove(&request)
+        else {
+            return;
+        };
+        let Some(receiver) = self.checker.shared(receiver) else {
+            return;
+        };
+        let mut inbox = receiver.inbox.lock();
+        if is_undone {
+            inbox.take(channel, serial);
+        } else if let Some(queue) = inbox.letters.get_mut(&channel)
+            && let Ok(place) = queue.binary_search_by_key(&serial, |letter| letter.serial)
+        {
+            queue[place].held.let_go();
+        }
+    }
+
+    pub(super) fn posted(
+        &mut self,
+        mpi: &Rank,
+        handle: u32,
+        data: &Buffer,
+        selection: Selection<'_>,
+    ) {
+        self.check_variable(mpi, data);
+        self.begin_use(mpi, Owner::Request(handle), data, Use::Receive);
+        let (data, request) = (data.clone(), self.request(selection));
+        self.wildcards.count(&request);
+        self.receives.insert(handle, Receive { data, request });
+    }
+
+    /// For a receive that is over, and so was cancelled if it is still here.
+    pub(super) fn forget_receive(&mut self, handle: u32) {
+        if let Some(receive) = self.receives.remove(&handle) {
+            self.end_request(&receive.request);
+        }
+    }
+
+    pub(super) fn probing(&mut self, selection: Selection<'_>) {
+        if let Some(fruitless) = self.wildcards.probe.take() {
+            self.end_request(&fruitless);
+        }
+        self.wildcards.probe = Some(self.request(selection));
+    }
+
+    /// For a probe that found a message.
+    pub(super) fn probed(&mut self, mpi: &Rank, communicator: u32, takes: bool) {
+        let Some((request, communicator)) = self.wildcards.probe.take().zip(mpi.view(communicator))
+        else {
+            return;
+        };
+        self.end_request(&request);
+        self.wildcards.count(&request);
+        let status = mpi.last_status();
+        let Some(sender) = communicator.world_rank(status.source) else {
+            return;
+        };
+        let channel = Channel {
+            context: communicator.context(),
+            sender,
+            tag: status.tag,
+        };
+        let mut inbox = self.shared.inbox.lock();
+        let Some(letter) = inbox.letters.get(&channel).and_then(VecDeque::front) else {
+            return;
+        };
+        let (clock, site) = (letter.clock.clone(), letter.site);
+        let letter = takes.then(|| inbox.take(channel, 0)).flatten();
+        drop(inbox);
+        letter
+            .iter()
+            .for_each(|letter| self.look_for_races(letter, &request));
+        self.hear(&clock, &request, channel, site);
+        if let Some(mut letter) = letter {
+            letter.held.let_go();
+            self.wildcards.taken.insert(status.value, letter);
+        }
+    }
+
+    pub(super) fn matched(&mut self, mpi: &Rank, handle: u32, message: Message) {
+        self.shared.activity.count_traffic();
+        self.begin_filling(mpi, Owner::Request(handle));
+        let Some(Receive { data, request }) = self.receives.remove(&handle) else {
+            if let Call::ReceiveTaken(region, taken) = self.call
+                && let (Some(data), Some(letter)) =
+                    (mpi.resolve(region), self.wildcards.taken.remove(&taken))
+            {
+                self.compare(&letter, &data, self.site);
+            }
+            return;
+        };
+        self.end_request(&request);
+        let channel = Channel {
+            context: message.context,
+            sender: message.peer,
+            tag: message.tag,
+        };
+        let Some(letter) = self.shared.inbox.lock().take(channel, 0) else {
+            return;
+        };
+        if self.checker.budget.is_spent() {
+            return;
+        }
+        self.compare(&letter, &data, request.site);
+        self.look_for_races(&letter, &request);
+        self.hear(&letter.clock, &request, channel, letter.site);
+        match (letter.completion, self.checker.shared(message.peer)) {
+            (Completion::Synchronous, Some(sender)) => {
+                let clock = self.shared.clock.lock().clone();
+                sender.clock.lock().join(&clock);
+            }
+            (Completion::Ready, _) if request.serial > letter.posted_before => {
+                self.checker.log.note(
+                    EARLY_READY_SEND,
+                    "a ready send starts before its receive is posted",
+                    [letter.part(), Part::new(self.rank, request.site, "")],
+                )
+            }
+            _ => {}
+        }
+    }
+
+    fn compare(&mut self, letter: &Letter, into: &Buffer, site: SiteId) {
+        let data = &letter.data;
+        let (sent, received) = (data.datatype().signature(), into.datatype().signature());
+        let elements = (
+            sent.elements() * data.count(),
+            received.elements() * into.count(),
+        );
+        let is_packed = data.datatype().is_packed() || into.datatype().is_packed();
+        let (rule, message) = match sent.mismatch(data.count(), &received, into.count()) {
+            Some(mismatch) => (TYPE_MISMATCH, describe_mismatch(mismatch)),
+            None if is_packed || elements.0 <= elements.1 => return,
+            None => (
+                TRUNCATION,
+                format!(
+                    "a message of {} elements is longer than its receive, which takes {}",
+                    elements.0, elements.1
+                ),
+            ),
+        };
+        self.has_explained_error = true;
+        let receive = Part::new(self.rank, site, items(into));
+        self.checker
+            .log
+            .note(rule, message, [letter.part(), receive]);
+    }
+}
+
+pub(super) fn describe_mismatch(
+    Mismatch {
+        element,
+        sent,
+        received,
+    }: Mismatch,
+) -> String {
+    match element {
+        0 => format!("{sent} is sent, but {received} is received"),
+        _ => format!("element {element} is sent as {sent}, but received as {received}"),
+    }
+}
+
+/// The finding for sends that wait for a rank that has ended.
+pub fn lost_message(sends: impl IntoIterator<Item = Location>) -> Finding {
+    Finding::of_kind(LOST_MESSAGE.0, LOST)
+        .at(sends)
+        .with_help(LOST_MESSAGE.1)
+}
+
+impl Checker {
+    /// Notes the lost messages, and returns a few of those whose receiver had not ended.
+    pub(super) fn conclude_messages(&self, resolve: &dyn Fn(SiteId) -> Site) -> Vec<String> {
+        let mut unreceived = Vec::new();
+        for (rank, shared) in self.every_rank().filter(|_| !self.budget.is_spent()) {
+            let inbox = shared.inbox.lock();
+            let mut oldest: Vec<&Letter> =
+                inbox.letters.values().filter_map(VecDeque::front).collect();
+            oldest.sort_by_key(|letter| (letter.channel.sender, letter.serial));
+            for letter in oldest {
+                self.note_races(rank, &inbox.decisions, letter, u64::MAX);
+                if inbox.is_closed {
+                    self.log.note(LOST_MESSAGE, LOST, [letter.part()]);
+                } else if unreceived.len() < MOST_UNRECEIVED {
+                    let Channel { sender, tag, .. } = letter.channel;
+                    let Site { file, line, .. } = resolve(letter.site);
+                    let place = file
+                        .zip(line)
+                        .map(|(file, line)| format!(" at {file}:{line}"));
+                    unreceived.push(format!(
+                        "rank {rank} has not received what rank {sender} sent with tag {tag} on {}{}",
+                        letter.communicator,
+                        place.unwrap_or_default()
+                    ));
+                }
+            }
+        }
+        unreceived
+    }
+}

@@ -1,0 +1,155 @@
+//! `wasmpi check`: reads each rank's events, and finds the mistakes that one run can show.
+//!
+//! A [`Checker`] is what the ranks of a node share, and each rank has an observer that keeps the
+//! rest. The checker changes one thing about a run: a standard send completes only once it is
+//! matched, and a collective only once every member has joined. MPI allows both, and [`stalls`]
+//! undoes them when they stop the job.
+
+mod accesses;
+mod agreement;
+mod budget;
+mod collectives;
+mod errors;
+mod holdings;
+mod log;
+mod messages;
+mod observer;
+mod pending;
+mod races;
+mod stalls;
+mod variables;
+
+use std::ops::Range;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use wasmpi_engine::events::{Observer, SiteId};
+
+use self::budget::Budget;
+use self::collectives::Meetings;
+pub use self::errors::classify;
+use self::log::Log;
+pub use self::log::merge;
+use self::messages::Inbox;
+pub use self::messages::lost_message;
+use self::observer::RankChecker;
+pub use self::races::{Choice, Schedule, Wildcard};
+use self::races::{Clock, Races};
+pub use self::stalls::PollWatch;
+use self::stalls::{Activity, Stalls};
+pub use self::variables::{CType, Field, Shape};
+use crate::{Finding, Kind, Site};
+
+/// What the user can set.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// How long ranks may do nothing but poll.
+    pub patience: Duration,
+    /// The senders that certain wildcard receives must match.
+    pub choices: Vec<Choice>,
+}
+
+/// Gives the type that a pointer points at, from the address of its witness.
+pub type TypeFinder = Box<dyn Fn(i64) -> Option<&'static CType> + Send>;
+
+/// The checker of one node.
+pub struct Checker {
+    patience: Duration,
+    ranks: Range<u32>,
+    /// Whether the job has no other node.
+    is_alone: bool,
+    shared: Box<[Shared]>,
+    meetings: Mutex<Meetings>,
+    races: Races,
+    stalls: Stalls,
+    budget: Budget,
+    log: Log,
+}
+
+/// The part of a rank's state that others reach.
+#[derive(Default)]
+#[repr(align(128))]
+struct Shared {
+    inbox: Mutex<Inbox>,
+    clock: Mutex<Clock>,
+    activity: Activity,
+}
+
+/// What a checker knows when its ranks have ended.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Conclusion {
+    /// The mistakes.
+    pub findings: Vec<Finding>,
+    /// A few messages that still waited for a rank, in words. They often explain a deadlock.
+    pub unreceived: Vec<String>,
+    /// How wildcards were matched.
+    pub schedule: Option<Schedule>,
+    /// Whether the job was ended because its ranks only polled.
+    pub is_suspected: bool,
+}
+
+impl Checker {
+    /// A checker for these ranks of a job. With `is_repeatable` it keeps the [`Schedule`].
+    pub fn new(
+        settings: &Settings,
+        ranks: Range<u32>,
+        world_size: u32,
+        is_repeatable: bool,
+    ) -> Self {
+        let choices: FxHashMap<_, _> = (settings.choices.iter())
+            .map(|choice| ((choice.rank, choice.index), choice.source))
+            .collect();
+        let checker = Self {
+            patience: settings.patience,
+            is_alone: ranks.len() == world_size as usize,
+            shared: ranks.clone().map(|_| Shared::default()).collect(),
+            ranks,
+            meetings: Mutex::default(),
+            races: Races::new(choices, is_repeatable),
+            stalls: Stalls::default(),
+            budget: Budget::default(),
+            log: Log::default(),
+        };
+        if !checker.is_alone {
+            checker.log.unchecked(
+                "between nodes, datatypes and counts are not compared, and message races, endless polling and lost buffered sends are not looked for",
+                "run all ranks on one node to check everything; here, a program that relies on buffering ends in a deadlock",
+            );
+        }
+        checker
+    }
+
+    /// The reader of one rank's events.
+    pub fn observer(&'static self, rank: u32, types: TypeFinder) -> Box<dyn Observer> {
+        Box::new(RankChecker::new(self, rank, types))
+    }
+
+    /// Ends the checks. `resolve` spells out a site.
+    pub fn conclude(&self, is_deadlocked: bool, resolve: &dyn Fn(SiteId) -> Site) -> Conclusion {
+        let unreceived = self.conclude_messages(resolve);
+        self.conclude_meetings(is_deadlocked);
+        self.conclude_stalls();
+        Conclusion {
+            findings: self.log.findings(resolve),
+            unreceived,
+            schedule: self.schedule(is_deadlocked),
+            is_suspected: self.stalls.is_suspected(),
+        }
+    }
+
+    /// None for a rank of another node.
+    fn shared(&self, rank: u32) -> Option<&Shared> {
+        self.shared
+            .get(rank.wrapping_sub(self.ranks.start) as usize)
+    }
+
+    fn every_rank(&self) -> impl Iterator<Item = (u32, &Shared)> {
+        self.ranks.clone().zip(&self.shared)
+    }
+}
+
+/// A mistake that the checker can find, and what it advises.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Rule(Kind, &'static str);

@@ -1,0 +1,298 @@
+//! The buffers that MPI is using: no two may overlap if one is written, and the program may not
+//! change or free any.
+//!
+//! A change shows as a different digest. MPI itself writes a rank's memory only during its calls,
+//! so a buffer that is written is compared only across stretches in which MPI cannot have.
+
+use std::collections::BTreeMap;
+use std::hash::Hasher;
+use std::ops::RangeInclusive;
+
+use rustc_hash::FxHasher;
+use wasmpi_engine::events::SiteId;
+use wasmpi_engine::{Mode, Rank};
+use wasmpi_marshal::Buffer;
+
+use super::Rule;
+use super::log::{Part, items};
+use super::observer::RankChecker;
+use super::variables::heap_block;
+use crate::Kind;
+
+const OVERLAP: Rule = Rule(
+    Kind::BufferOverlap,
+    "give each operation its own buffer, or complete the first before starting the second",
+);
+const ALIAS: Rule = Rule(
+    Kind::BufferOverlap,
+    "use separate buffers, or else MPI_IN_PLACE or MPI_Sendrecv_replace",
+);
+const FOLDED: Rule = Rule(
+    Kind::BufferOverlap,
+    "check the strides, displacements and extent of the datatype",
+);
+const MODIFIED: Rule = Rule(
+    Kind::BufferModified,
+    "leave a buffer alone until its request is completed, or its window is synchronized",
+);
+
+const MOST_BUFFERS: usize = 1 << 14;
+/// A new buffer is compared with this many that start before its end.
+const NEIGHBOURS: usize = 32;
+/// Comparing buffers with gaps takes memory in proportion to their span.
+const LONGEST_SPAN_WITH_GAPS: i64 = 256 << 20;
+/// A receive's buffer may be far longer than any message, so only its start is watched.
+const WATCHED_INCOMING_BYTES: usize = 64 << 10;
+
+/// What MPI does with a buffer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Use {
+    Read,
+    /// Writes it once a message has matched.
+    Receive,
+    /// Writes it during any call.
+    Write,
+}
+
+/// What ends the use of a buffer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Owner {
+    Request(u32),
+    /// A synchronization of this window and target.
+    Window(u32, i32),
+}
+
+/// Whether it is written, its lowest address, and a serial number.
+type Key = (bool, i64, u64);
+
+struct Entry {
+    data: Buffer,
+    usage: Use,
+    site: SiteId,
+    /// The number of the call that began it.
+    call: u64,
+    /// Whether a message has matched it.
+    is_filling: bool,
+    request: Option<u32>,
+    is_heap_block: bool,
+    digest: Option<u64>,
+}
+
+impl Entry {
+    fn digest(&self) -> u64 {
+        let watched = if self.usage == Use::Read {
+            usize::MAX
+        } else {
+            WATCHED_INCOMING_BYTES
+        };
+        let source = self.data.source().slice(0, watched);
+        let (mut hasher, mut chunk) = (FxHasher::default(), [0; 2048]);
+        for offset in (0..source.len()).step_by(chunk.len()) {
+            let part = source.slice(offset, chunk.len());
+            part.read(&mut chunk);
+            hasher.write(&chunk[..part.len()]);
+        }
+        hasher.finish()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Pending {
+    entries: BTreeMap<Key, Entry>,
+    owners: BTreeMap<Owner, Vec<Key>>,
+    /// The longest span among the entries since there last were none.
+    longest: i64,
+    serial: u64,
+    calls: u64,
+    /// The entries that the current call began.
+    fresh: Vec<Key>,
+    /// Those of the last call that MPI may write during the next.
+    exposed: Vec<Key>,
+}
+
+impl Pending {
+    pub(super) fn forget(&mut self, owner: Owner) {
+        for key in self.owners.remove(&owner).unwrap_or_default() {
+            self.entries.remove(&key);
+        }
+    }
+
+    /// Lets a request also end the uses that the current call began.
+    pub(super) fn share_with(&mut self, request: u32) {
+        self.owners
+            .insert(Owner::Request(request), self.fresh.clone());
+    }
+
+    pub(super) fn owners_in(&self, range: RangeInclusive<Owner>) -> Vec<Owner> {
+        self.owners.range(range).map(|(&owner, _)| owner).collect()
+    }
+
+    pub(super) fn sites_of(&self, owner: Owner) -> impl Iterator<Item = SiteId> {
+        let keys = self.owners.get(&owner).into_iter().flatten();
+        keys.filter_map(|key| Some(self.entries.get(key)?.site))
+    }
+
+    fn overlapping(&self, data: &Buffer, is_written: bool) -> Option<&Entry> {
+        let (low, high) = data.span();
+        let candidates = self
+            .entries
+            .range((is_written, low - self.longest, 0)..(is_written, high, 0));
+        let mut candidates = candidates.rev().take(NEIGHBOURS).map(|(_, entry)| entry);
+        candidates.find(|entry| is_comparable(&entry.data) && entry.data.overlaps(data))
+    }
+}
+
+fn is_comparable(data: &Buffer) -> bool {
+    let (low, high) = data.span();
+    data.is_contiguous() || high - low <= LONGEST_SPAN_WITH_GAPS
+}
+
+impl RankChecker {
+    pub(super) fn begin_use(&mut self, mpi: &Rank, owner: Owner, data: &Buffer, usage: Use) {
+        // Staged buffers are the host's, and their addresses say nothing.
+        if data.is_empty() || !data.is_guest() {
+            return;
+        }
+        let is_written = usage != Use::Read;
+        if is_comparable(data) {
+            self.check_overlap(data, is_written);
+        }
+        let pending = &mut self.pending;
+        if pending.entries.is_empty() {
+            pending.longest = 0;
+        }
+        // The keys of a window outlive the entries that requests have ended.
+        let listed = pending.owners.get(&owner).map_or(0, Vec::len);
+        if pending.entries.len().max(listed) >= MOST_BUFFERS {
+            return self.checker.log.unchecked(
+                "a rank had more than 16384 buffers in use at once, and the rest were not watched",
+                "check a problem with fewer operations under way",
+            );
+        }
+        let (low, high) = data.span();
+        pending.longest = pending.longest.max(high - low);
+        pending.serial += 1;
+        let key = (is_written, low, pending.serial);
+        let request = match owner {
+            Owner::Request(request) => Some(request),
+            Owner::Window(..) => None,
+        };
+        let entry = Entry {
+            data: data.clone(),
+            usage,
+            site: self.site,
+            call: pending.calls,
+            is_filling: false,
+            request,
+            is_heap_block: false,
+            digest: None,
+        };
+        pending.entries.insert(key, entry);
+        pending.owners.entry(owner).or_default().push(key);
+        if request.and_then(|request| mpi.mode_of(request)) != Some(Mode::Blocking) {
+            pending.fresh.push(key);
+        }
+    }
+
+    fn check_overlap(&self, data: &Buffer, is_written: bool) {
+        if is_written && data.overlaps_itself() {
+            self.note(
+                FOLDED,
+                "a datatype for receiving names some bytes twice",
+                items(data),
+            );
+        }
+        let pending = &self.pending;
+        let other = pending.overlapping(data, true);
+        let Some(other) = other.or_else(|| is_written.then(|| pending.overlapping(data, false))?)
+        else {
+            return;
+        };
+        if other.call == pending.calls {
+            return self.note(ALIAS, "two buffers of one call overlap", "");
+        }
+        let parts = [
+            Part::new(self.rank, other.site, items(&other.data)),
+            self.part(items(data)),
+        ];
+        let message = "a buffer overlaps that of an operation which is still under way";
+        self.checker.log.note(OVERLAP, message, parts);
+    }
+
+    /// For a rank that returns to its own code.
+    pub(super) fn begin_gap(&mut self, mpi: &Rank, serves_upcall: bool) {
+        let Pending {
+            entries,
+            fresh,
+            exposed,
+            calls,
+            ..
+        } = &mut self.pending;
+        *calls += 1;
+        for key in fresh.drain(..) {
+            let Some(entry) = entries.get_mut(&key) else {
+                continue;
+            };
+            entry.is_heap_block = heap_block(mpi, entry.data.address()).is_some();
+            let is_settled = match entry.usage {
+                Use::Read => true,
+                Use::Receive => {
+                    !entry.is_filling || entry.request.is_some_and(|request| mpi.is_done(request))
+                }
+                Use::Write => {
+                    exposed.push(key);
+                    !serves_upcall
+                }
+            };
+            entry.digest = is_settled.then(|| entry.digest());
+        }
+    }
+
+    /// For a rank in which MPI is about to go on.
+    pub(super) fn end_gap(&mut self, mpi: &Rank) {
+        while let Some(key) = self.pending.exposed.pop() {
+            self.verify(mpi, key);
+        }
+    }
+
+    /// For a receive whose message is about to be written.
+    pub(super) fn begin_filling(&mut self, mpi: &Rank, owner: Owner) {
+        let keys = self.pending.owners.get(&owner).into_iter().flatten();
+        if let Some(key) = keys.copied().find(|key| key.0) {
+            self.verify(mpi, key);
+            self.pending
+                .entries
+                .entry(key)
+                .and_modify(|entry| entry.is_filling = true);
+        }
+    }
+
+    pub(super) fn finish_uses(&mut self, mpi: &Rank, owner: Owner) {
+        for key in self.pending.owners.remove(&owner).unwrap_or_default() {
+            self.verify(mpi, key);
+            self.pending.entries.remove(&key);
+        }
+    }
+
+    /// Compares a buffer with its digest, which it then forgets.
+    fn verify(&mut self, mpi: &Rank, key: Key) {
+        let Some(entry) = self.pending.entries.get_mut(&key) else {
+            return;
+        };
+        let digest = entry.digest.take();
+        let what = if entry.is_heap_block && heap_block(mpi, entry.data.address()).is_none() {
+            "freed"
+        } else if digest.is_some_and(|digest| digest != entry.digest()) {
+            "changed"
+        } else {
+            return;
+        };
+        let started = Part::new(self.rank, entry.site, items(&entry.data));
+        let message = format_args!("a buffer is {what} while its operation is under way");
+        self.checker.log.note(
+            MODIFIED,
+            message,
+            [started, self.part("by which time it had happened")],
+        );
+    }
+}

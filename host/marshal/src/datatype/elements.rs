@@ -1,0 +1,53 @@
+//! A datatype's type map, element by element, for comparing it with a program's variables.
+
+use crate::basic::{Kind, Width};
+use crate::layout::Strip;
+use crate::{Datatype, Representation};
+
+/// One entry of a type map.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Element {
+    /// Where it lies, from the buffer's address.
+    pub offset: i64,
+    /// The name of its basic type.
+    pub name: &'static str,
+    /// What sort of value it is.
+    pub kind: Kind,
+    /// Its size in a guest.
+    pub size: u64,
+    /// Whether it has the size of a `long` on every machine.
+    pub is_long: bool,
+}
+
+impl Datatype {
+    /// The first elements of `count` items, and no more than `limit`.
+    pub fn elements(&self, count: u64, limit: u64) -> Vec<Element> {
+        let node = self.node();
+        let signature = &node.parts.signature;
+        let (mut elements, mut position) = (Vec::new(), 0);
+        let wanted = signature.elements().saturating_mul(count).min(limit);
+        signature.for_each_run(0..wanted, |basic, run| {
+            let size = basic.size(Representation::WASM32) as u64;
+            for _ in 0..run {
+                node.stream
+                    .walk(position..position + 1, &mut |strip: Strip| {
+                        elements.push(Element {
+                            offset: strip.offset,
+                            name: basic.name,
+                            kind: basic.kind,
+                            size,
+                            is_long: matches!(basic.width, Width::Long | Width::Address),
+                        });
+                    });
+                position += size;
+            }
+        });
+        elements
+    }
+
+    /// Whether any part of it was placed by a list of displacements, and so may lie in another
+    /// variable than the rest.
+    pub fn has_displacements(&self) -> bool {
+        self.node().parts.listed
+    }
+}
