@@ -72,6 +72,14 @@ fn cxx_has_file_streams_and_explains_a_throw() {
 }
 
 #[test]
+fn cxx_has_gcc_s_all_in_one_header_and_can_sleep() {
+    let project = Project::with(&[]);
+    for program in built_by_each(&project, "course.cpp") {
+        run(1, program).finish().assert_ok().assert_stdout("6\n");
+    }
+}
+
+#[test]
 fn a_native_makefile_builds_with_objects_an_archive_and_dependency_files() {
     let makefile = "\
 CFLAGS = -O3 -march=native -mavx2 -ftree-vectorizer-verbose=2 -fPIC -pthread -Wall -Werror -MMD

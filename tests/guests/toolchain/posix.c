@@ -48,9 +48,12 @@ int main(int argc, char **argv, char **environment) {
     assert(!sched_getaffinity(0, sizeof cores, &cores) && CPU_COUNT(&cores) == 1);
     assert(CPU_ISSET(sched_getcpu(), &cores) && !sched_setaffinity(0, sizeof cores, &cores));
 
-    struct rusage usage;
+    struct rusage before, after;
     struct timespec now;
-    assert(!getrusage(RUSAGE_SELF, &usage) && !clock_gettime(CLOCK_MONOTONIC_RAW, &now));
+    assert(!getrusage(RUSAGE_SELF, &before) && malloc(4 << 20) && !usleep(1000));
+    assert(!getrusage(RUSAGE_SELF, &after) && after.ru_maxrss - before.ru_maxrss > 4000);
+    assert(after.ru_utime.tv_sec > 0 || after.ru_utime.tv_usec >= before.ru_utime.tv_usec + 1000);
+    assert(!clock_gettime(CLOCK_MONOTONIC_RAW, &now) && sizeof(__int16_t) == sizeof(ushort));
     assert(mmap(NULL, 100, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0) != MAP_FAILED);
 
     printf("%d construction, %.2Lf, ", constructions, 1.25L);
