@@ -22,6 +22,9 @@ use self::{arguments::Arguments, library::Library, toolchain::Toolchain};
 /// Flags that the user's own come after, and so override.
 const DEFAULT_FLAGS: &[&str] = &[
     "-O2",
+    // Clang unrolls little for Wasm and Cranelift not at all. Four times suits short inner loops.
+    "-mllvm=-unroll-partial-threshold=60",
+    "-mllvm=-unroll-max-count=4",
     "-gline-tables-only",
     // Wasm checks signatures, so these two would build programs that trap.
     "-Werror=implicit-function-declaration",
