@@ -17,6 +17,7 @@ use rustix::{
         epoll::{self, CreateFlags, EventData, EventFlags},
     },
     mm::Advice,
+    net::sockopt,
     thread::{CpuSet, Pid, gettid, sched_getaffinity, sched_setaffinity},
 };
 
@@ -31,6 +32,15 @@ pub const SMALL_PAGES: Advice = Advice::LinuxNoHugepage;
 pub fn most_mappings() -> Option<u32> {
     let setting = fs::read_to_string("/proc/sys/vm/max_map_count").ok()?;
     setting.trim().parse().ok()
+}
+
+/// Has a TCP socket send bursts at once. BBR spreads each over time, at a rate that it learns from
+/// steady flows; Reno is the one algorithm that every user may choose in its place.
+pub fn send_unpaced(socket: impl AsFd) {
+    if sockopt::tcp_congestion(&socket).is_ok_and(|name| name.starts_with("bbr")) {
+        // It is only a matter of speed.
+        let _ = sockopt::set_tcp_congestion(&socket, "reno");
+    }
 }
 
 /// The cores that this thread may run on.

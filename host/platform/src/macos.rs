@@ -25,6 +25,8 @@ pub fn most_mappings() -> Option<u32> {
     None
 }
 
+pub fn send_unpaced(_socket: impl AsFd) {}
+
 pub fn allowed_cores() -> io::Result<Vec<usize>> {
     Ok((0..thread::available_parallelism()?.get()).collect())
 }

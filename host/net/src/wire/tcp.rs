@@ -24,6 +24,7 @@ pub(crate) fn sockets(node: u32, connections: Vec<Option<Connection>>) -> io::Re
             sockets.push(None);
             continue;
         };
+        wasmpi_platform::send_unpaced(&socket);
         watched.add(&socket, peer)?;
         let socket = Socket(Arc::new(socket));
         sockets.push(Some(socket.clone()));
