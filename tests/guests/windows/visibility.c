@@ -3,7 +3,7 @@
 
 #define WORLD MPI_COMM_WORLD
 
-static const int LENGTHS[] = {1, 400, 3000, 40000, 300000};
+static const int LENGTHS[] = {1, 400, 3000, 40000, 70000};
 static int next, previous;
 
 static void fill(long *items, int length, long value) {
@@ -26,7 +26,7 @@ static void one_fence_separates_two_epochs(int length) {
     long *seen = malloc(length * sizeof *seen);
     fill(window.items, length, world_rank);
     OK(MPI_Win_fence(MPI_MODE_NOPRECEDE, window.win));
-    for (int step = 0; step < 12; step++) {
+    for (int step = 0; step < 24; step++) {
         int from = step % 2 * length, to = length - from;
         compute(pick(2, step, world_rank, length) * 20000);
         OK(MPI_Put(window.items + from, length, MPI_LONG, next, to, length, MPI_LONG, window.win));

@@ -105,6 +105,6 @@ static inline void free_layout(struct layout layout) {
 
 /// Numbers of items on both sides of each length at which data takes another route.
 static inline int length_in(int round) {
-    static const int lengths[] = {1, 3, 0, 300, 1500, 5, 3000, 20000, 40000};
+    static const int lengths[] = {1, 3, 0, 300, 1500, 5, 3000, 20000, 70000};
     return lengths[round % (sizeof lengths / sizeof *lengths)];
 }

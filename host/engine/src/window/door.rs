@@ -1,8 +1,8 @@
 //! When another rank may touch a rank's windows.
 //!
-//! A rank that has windows opens its gate while it waits, and an origin then writes for itself. A
-//! write that finds the gate closed is queued in the rank's mailbox. Nobody goes ahead of a queued
-//! write, so it counts as complete at once.
+//! A rank that has windows opens its gate while it waits or makes a long put, and an origin then
+//! writes for itself. A write that finds the gate closed is queued in the rank's mailbox. Nobody goes
+//! ahead of a queued write, so it counts as complete at once.
 
 use crossbeam_utils::CachePadded;
 

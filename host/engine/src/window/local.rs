@@ -1,19 +1,21 @@
 //! Accesses within a node: done by the origin where the target's door allows, and otherwise queued.
 
-use wasmpi_marshal::{Buffer, Codec, Representation};
+use wasmpi_marshal::{Buffer, Representation};
 
 use super::Window;
 use super::access::Access;
 use super::action::{Action, Operand};
-use super::queued::COPIED_BYTES;
 use super::site::{Reach, Segment};
 use crate::error::Result;
 use crate::node::Endpoint;
+use crate::transport::EAGER_BYTES;
 
 /// From here up, a rank that reads another's memory is faster with that rank's help.
-pub(super) const SHARED_READ_BYTES: usize = 128 << 10;
-/// The same for a rank that writes another's, and until then has the data in its own cache.
-const SHARED_WRITE_BYTES: usize = 1 << 20;
+const SHARED_BYTES: usize = 128 << 10;
+/// A long put waits for its target's gate for one spin to so many bytes, which is about what it
+/// would lose by being queued.
+const BYTES_PER_SPIN: usize = 256;
+const MOST_SPINS: usize = 4096;
 
 impl Segment {
     #[inline]
@@ -26,14 +28,21 @@ impl Window {
     /// Starts an access to a target on this node, and says whether that has yet to answer it.
     #[inline]
     pub(super) fn issue_locally(&self, access: &Access, target: &Segment) -> Result<bool> {
-        let may_apply = target.member == self.communicator.me
-            || !access.action.stores() && target.endpoint.door.is_settled();
-        let applied = if may_apply {
-            Some(self.apply(access, target))
-        } else if !access.action.stores() || self.is_better_queued(access) {
-            None
+        let (action, apply) = (access.action, || self.apply(access, target));
+        let applied = if target.member == self.communicator.me {
+            Some(apply())
+        } else if !action.stores() {
+            target.endpoint.door.is_settled().then(apply)
+        } else if action.fetches() || !self.communicator.process.node.has_core_per_rank() {
+            target.claim(apply)
+        } else if action == Action::Put && access.data.len() > EAGER_BYTES {
+            self.meet(target, access.data.len(), apply)
+        } else if self.epochs.borrow().is_passive() {
+            target.claim(apply)
         } else {
-            target.claim(|| self.apply(access, target))
+            // The target is about to serve its mailbox, on a core of its own. A short put gets there
+            // sooner than the state of its gate gets here, and it has what an accumulate reads.
+            None
         };
         match applied {
             Some(outcome) => outcome.map(|()| false),
@@ -41,54 +50,52 @@ impl Window {
         }
     }
 
-    /// A target that takes part in the epoch is about to serve its mailbox on a core of its own.
-    /// Short data gets there sooner than the door's state gets here. Long data is left to it when
-    /// this rank has the same to do for others, so that they copy side by side.
-    #[inline]
-    fn is_better_queued(&self, access: &Access) -> bool {
-        let process = &self.communicator.process;
-        !self.epochs.borrow().is_passive()
-            && !access.action.fetches()
-            && process.node.has_core_per_rank()
-            && (access.data.len() <= COPIED_BYTES || !process.endpoint.door.is_settled())
+    /// Claims a target for a put of `bytes`, which is faster than if the target read them. Ranks
+    /// often put to each other at once, so the caller opens its own gate, and waits a little.
+    #[inline(never)]
+    fn meet<R>(&self, target: &Segment, bytes: usize, write: impl FnOnce() -> R) -> Option<R> {
+        let (own, Endpoint { gate, door, .. }) =
+            (self.communicator.process.endpoint, target.endpoint);
+        own.gate.open();
+        (0..MOST_SPINS.min(bytes / BYTES_PER_SPIN))
+            .take_while(|_| !gate.is_open() && door.is_settled())
+            .for_each(|_| std::hint::spin_loop());
+        let written = target.claim(write);
+        own.gate.close();
+        written
     }
 
-    /// The rank of `segment`, if it is worth inviting to share a copy that `is_long`.
+    /// The rank of `segment`, if it is worth inviting to share a copy of so many bytes.
     #[inline]
-    pub(super) fn helper<'a>(&self, segment: &'a Segment, is_long: bool) -> Option<&'a Endpoint> {
-        let is_idle = is_long
+    pub(super) fn helper<'a>(&self, segment: &'a Segment, bytes: usize) -> Option<&'a Endpoint> {
+        let is_worth_it = bytes >= SHARED_BYTES
             && self.communicator.process.node.has_core_per_rank()
             && segment.member != self.communicator.me
             && segment.endpoint.gate.is_open();
-        is_idle.then_some(segment.endpoint)
+        is_worth_it.then_some(segment.endpoint)
     }
 
     #[inline]
     fn apply(&self, access: &Access, target: &Segment) -> Result<()> {
-        let Access { action, data, .. } = access;
-        let place = target.locate(&access.reach)?;
-        if *action == Action::Put {
-            let helper = self.helper(target, data.len() >= SHARED_WRITE_BYTES);
-            return self.copy(data, access.representation, target.codec, &place, helper);
-        }
-        let is_long = *action == Action::Get && place.len() >= SHARED_READ_BYTES;
-        let fetch = |previous, representation| {
-            let (codec, helper) = (self.communicator.codec, self.helper(target, is_long));
-            self.copy(&previous, representation, codec, &access.result, helper)
+        let (action, place) = (access.action, target.locate(&access.reach)?);
+        let fetch = |previous: Buffer, representation| {
+            let helper = self.helper(target, previous.len());
+            let helper = helper.filter(|_| action == Action::Get);
+            self.copy(&previous, representation, &access.result, helper)
         };
-        self.perform(*action, access.operand(), target, &place, fetch)
+        self.perform(action, access.operand(), target, &place, fetch)
     }
 
-    /// Delivers into memory that the caller may write, whose rank has `codec`.
+    /// Delivers into the caller's own memory.
     #[inline]
     pub(super) fn copy(
         &self,
         from: &Buffer,
         representation: Representation,
-        codec: Codec,
         to: &Buffer,
         helper: Option<&Endpoint>,
     ) -> Result<()> {
+        let codec = self.communicator.codec;
         let delivery = match helper {
             Some(helper) => helper.share_copy(from, representation, codec, to),
             None => codec.deliver(from.source(), representation, to),
@@ -111,7 +118,7 @@ impl Window {
         };
         let put = || self.store(Action::Put, operand, target, &target.locate(reach)?);
         // Targets that copy for themselves do so side by side.
-        let is_left = self.helper(target, data.len() >= SHARED_READ_BYTES);
+        let is_left = self.helper(target, data.len());
         let applied = is_left.is_none().then(|| target.claim(put)).flatten();
         applied.unwrap_or_else(|| self.queue_relayed(data, representation, target, reach, targets))
     }

@@ -1,7 +1,7 @@
 //! Accesses within a node that go through their target's mailbox.
 //!
-//! Short data is copied, and the access is then complete, since nobody overtakes it at the door.
-//! Otherwise the origin lends its buffers and waits for an answer.
+//! Up to a length the data is copied, and the access is then complete, since nobody overtakes it at
+//! the door. Otherwise the origin lends its buffers and waits for an answer.
 
 use std::sync::Arc;
 
@@ -10,18 +10,18 @@ use wasmpi_marshal::{Buffer, Datatype, Representation};
 use super::Window;
 use super::access::Access;
 use super::action::{Action, Answer, Operand};
-use super::local::SHARED_READ_BYTES;
 use super::signals::Signal;
 use super::site::{Reach, Segment};
 use super::unfinished::{ACCESS_OVERHEAD, Stage};
 use crate::account::Charge;
 use crate::error::Result;
-use crate::transport::{Attachment, Contents, Envelope, Packet};
+use crate::transport::{Attachment, Contents, EAGER_BYTES, Envelope, Packet};
 
-/// The longest data that is queued as a copy, so that its origin need not wait for the target.
-pub(super) const COPIED_BYTES: usize = 2 << 10;
-/// With more than this in a target's queue, its origins wait for it.
-const COPIED_ACCESSES: u32 = 1024;
+/// The longest data that is queued as a copy, so that its origin need not wait for the target. It
+/// is faster too, while the copy fits a core's cache.
+const COPIED_BYTES: usize = 256 << 10;
+/// Origins wait for a target that is further behind, were all its queue like the access at hand.
+const BACKLOG_BYTES: usize = 2 << 20;
 
 /// An access that waits in its target's mailbox.
 pub(crate) struct Queued {
@@ -43,17 +43,17 @@ impl Window {
         // Only a conversion can still fail, and the origin must hear of that.
         let may_copy =
             !action.fetches() && !target.codec.is_heterogeneous() && data.len() <= COPIED_BYTES;
-        if may_copy && self.try_enclose(access, target) {
+        if may_copy && data.len() <= EAGER_BYTES && self.try_enclose(access, target) {
             return Ok(false);
         }
         let account = &self.communicator.process.endpoint.account;
-        let is_copied =
-            may_copy && account.may_buffer() && !target.endpoint.door.is_behind_by(COPIED_ACCESSES);
+        let held = ACCESS_OVERHEAD + data.len();
+        let is_copied = may_copy
+            && account.may_buffer()
+            && !(target.endpoint.door).is_behind_by((BACKLOG_BYTES / held) as u32);
         let (data, ticket, charge) = if is_copied {
-            let mut copy = smallvec::smallvec![0; data.len()];
-            data.source().read(&mut copy);
-            let charge = account.record(ACCESS_OVERHEAD + data.len());
-            (Contents::Bytes(copy), None, Some(charge))
+            let copy = Contents::Bytes(data.source().to_vec().into());
+            (copy, None, Some(account.record(held)))
         } else {
             // Past a fence, a third rank might overwrite data that is lent from the window itself.
             let stage = if action.fetches() || self.own_segment().may_expose(data) {
@@ -179,8 +179,8 @@ impl Window {
         if let (Action::Put, Contents::Own(data), Some(origin)) =
             (queued.action, &queued.data, self.segment(envelope.source))
         {
-            let helper = self.helper(origin, data.len() >= SHARED_READ_BYTES);
-            self.copy(data, representation, own.codec, &place, helper)?;
+            let helper = self.helper(origin, data.len());
+            self.copy(data, representation, &place, helper)?;
             return Ok((Buffer::empty(), representation));
         }
         let data = Operand {
