@@ -4,7 +4,7 @@ use std::{
     io::{Read, Write},
     os::unix::process::ExitStatusExt,
     path::PathBuf,
-    process::Stdio,
+    process::{Command, Stdio},
 };
 
 use rustix::process::Signal;
@@ -214,6 +214,24 @@ fn statistics_count_each_communicator() {
 fn a_thousand_ranks_run_with_no_flag() {
     let finished = scene(1000, "arguments").finish();
     assert_eq!(finished.assert_ok().sorted_lines().len(), 1000);
+}
+
+#[test]
+fn a_long_loop_leaves_memory_flat() {
+    // Compiles it, so that the job below holds nothing of that.
+    scene(1, "arguments").finish().assert_ok();
+    let job = scene(3, "steady")
+        .args(["100000", "600"])
+        .options(["--workers", "1"]);
+    let mut running = job.into_command().start();
+    let [warm, done] = ["warm", "done"].map(|word| {
+        running.wait_for_output(word);
+        let listing = Command::new("ps")
+            .args(["-o", "rss=", "-p", &running.id().to_string()])
+            .finish();
+        listing.assert_ok().stdout.trim().parse::<u64>().unwrap()
+    });
+    assert!(done < warm + 2048, "from {warm} KiB to {done} KiB");
 }
 
 #[test]

@@ -110,7 +110,7 @@ fn the_job_memory_limit_covers_the_whole_process() {
         .finish();
     assert_limit(
         &finished,
-        "the job went past the job memory limit of 200 MiB",
+        "the job went past the job memory limit of 200 MiB; rank 1 has the most",
     );
 }
 

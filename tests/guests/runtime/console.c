@@ -83,5 +83,27 @@ static void chance(void) {
     }
 }
 
+// Makes and frees one of everything, again and again. It rests after a tenth, and at the end.
+static void steady(void) {
+    static char data[2][20000];
+    int rounds = atoi(words[0]), next = (rank + 1) % size;
+    for (int round = 1, sum; round <= rounds; round++) {
+        MPI_Comm copy;
+        MPI_Datatype type;
+        MPI_Request requests[3];
+        MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+        MPI_Type_contiguous(round % 16 ? 8 : sizeof *data, MPI_CHAR, &type);
+        MPI_Type_commit(&type);
+        MPI_Isend(data[0], 1, type, next, round, copy, &requests[0]);
+        MPI_Irecv(data[1], 1, type, MPI_ANY_SOURCE, round, copy, &requests[1]);
+        MPI_Iallreduce(&round, &sum, 1, MPI_INT, MPI_MAX, copy, &requests[2]);
+        MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+        MPI_Type_free(&type);
+        MPI_Comm_free(&copy);
+        if (rank == 0 && round == rounds / 10) puts("warm"), usleep(100000);
+    }
+    if (rank == 0) puts("done"), sleep(atoi(words[1]));
+}
+
 SCENES(SCENE(arguments), SCENE(environment), SCENE(echo), SCENE(pieces), SCENE(prompt), SCENE(busy),
-       SCENE(chatter), SCENE(nap), SCENE(watch_clock), SCENE(chance))
+       SCENE(chatter), SCENE(nap), SCENE(watch_clock), SCENE(chance), SCENE(steady))
