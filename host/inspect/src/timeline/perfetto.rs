@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::lane::Lane;
+use super::lane::{Lane, Transfer};
 use super::{Timeline, node_of};
 use crate::Escaped;
 
@@ -80,24 +80,47 @@ impl Timeline<'_> {
                 )?;
             }
         }
+        // Perfetto turns a flow to start at the earlier slice, which a receive that waits would be.
+        // So each end is an empty slice of its own inside its call.
         for (id, message) in (1u64..).zip(&self.messages) {
-            let Some((send, receive)) = message.calls(&self.lanes) else {
+            let sender = &self.lanes[message.from as usize];
+            let (
+                from,
+                Transfer {
+                    peer: to,
+                    tag,
+                    bytes,
+                    call,
+                    ..
+                },
+            ) = (sender.rank, message.send);
+            let sent = sender.calls[call as usize].start;
+            let about = format_args!(r#""dur":0,"args":{{"from":{from},"to":{to},"bytes":{bytes}"#);
+            if tag < 0 {
+                event(
+                    'X',
+                    from,
+                    sent,
+                    format_args!(r#""name":"access",{about}}}"#),
+                )?;
                 continue;
-            };
-            let fields = format_args!(r#""cat":"mpi","name":"message","id":{id},"bp":"e""#);
+            }
+            let about = format_args!(r#"{about},"tag":{tag}}},"bind_id":"{id:#x}""#);
             event(
-                's',
-                self.lanes[message.from as usize].rank,
-                send.start,
-                fields,
+                'X',
+                from,
+                sent,
+                format_args!(r#""name":"sent",{about},"flow_out":true"#),
             )?;
-            // A flow ends in the slice that is open at its time.
-            event(
-                'f',
-                message.send.peer,
-                receive.end.saturating_sub(1).max(receive.start),
-                fields,
-            )?;
+            if let Some((_, receive)) = message.calls(&self.lanes) {
+                let received = receive.end.saturating_sub(1).max(receive.start);
+                event(
+                    'X',
+                    to,
+                    received,
+                    format_args!(r#""name":"received",{about},"flow_in":true"#),
+                )?;
+            }
         }
         for finding in &self.report.findings {
             let name = json!(Escaped(&finding.message).to_string());
