@@ -26,6 +26,7 @@ pub(crate) fn spread(nodes: u32) -> Result<()> {
         "examples",
         "heterogeneous",
         "rust_sdk",
+        "windows",
     ];
     shell::cargo("test --locked --workspace --no-fail-fast")
         .args(tests.iter().flat_map(|test| ["--test", test]))

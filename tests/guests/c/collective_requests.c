@@ -57,19 +57,20 @@ static bool cancels(MPI_Request request) {
     return cancelled;
 }
 
-/// The job must be on one node.
 static void a_lone_barrier_can_be_given_up(void) {
     MPI_Comm node, other;
     MPI_Request request;
-    OK(MPI_Comm_dup(MPI_COMM_WORLD, &node) ?: MPI_Comm_dup(MPI_COMM_WORLD, &other));
-    if (world_rank == 0 && world_size > 1) {
+    int rank, size;
+    OK(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+    OK(MPI_Comm_rank(node, &rank) ?: MPI_Comm_size(node, &size) ?: MPI_Comm_dup(node, &other));
+    if (rank == 0 && size > 1) {
         OK(MPI_Ibarrier(node, &request));
         EXPECT(cancels(request));
     }
     OK(MPI_Barrier(other));
     int one = 1, sum;
     OK(MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, node));
-    EXPECT_EQUAL(sum, world_size);
+    EXPECT_EQUAL(sum, size);
 
     OK(MPI_Ibarrier(node, &request) ?: MPI_Barrier(other));
     EXPECT(!cancels(request));
