@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 use serde_json::Value;
 
 use crate::{
@@ -10,29 +11,77 @@ use crate::{
     shell::{self, Run},
 };
 
-pub(crate) fn run() -> Result<()> {
-    rust()?;
-    c()?;
-    python()?;
-    shell_scripts()
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum Part {
+    /// The layout of all Rust code
+    Format,
+    /// The host, the tests and these tasks
+    Host,
+    /// The Rust SDK, with its documentation
+    Sdk,
+    /// C and C++
+    C,
+    Python,
+    Shell,
 }
 
-fn rust() -> Result<()> {
+/// Checks `parts`, or else all, and goes on after one fails.
+pub(crate) fn run(parts: &[Part]) -> Result<()> {
+    let mut failed = Vec::new();
+    for part in if parts.is_empty() {
+        Part::value_variants()
+    } else {
+        parts
+    } {
+        let result = match part {
+            Part::Format => format(),
+            Part::Host => host(),
+            Part::Sdk => sdk(),
+            Part::C => c(),
+            Part::Python => python(),
+            Part::Shell => shell_scripts(),
+        };
+        if let Err(error) = result {
+            eprintln!("error: {error:#}");
+            failed.push(part);
+        }
+    }
+    ensure!(failed.is_empty(), "these parts failed: {failed:?}");
+    Ok(())
+}
+
+fn format() -> Result<()> {
     let mut rustfmt = shell::command("rustfmt");
     rustfmt.args(["--check", "--edition=2024"]);
-    rustfmt.args(files(&["*.rs"])?).run()?;
-    shell::cargo("clippy --locked --workspace --all-targets -- --deny warnings").run()?;
+    rustfmt.args(files(&["*.rs"])?).run()
+}
+
+fn host() -> Result<()> {
+    shell::cargo("clippy --locked --workspace --all-targets --keep-going -- --deny warnings").run()
+}
+
+fn sdk() -> Result<()> {
+    let guest_cargo = setup::guest_cargo()?;
+    let cargo = |words: &str| {
+        let mut cargo = shell::command(&guest_cargo);
+        cargo.current_dir(shell::root().join("guest-sdk/rust"));
+        cargo.args(words.split_whitespace());
+        cargo
+    };
     // The derive crate runs on the host, and is linted as a dependency of the others.
-    shell::command(setup::guest_cargo()?)
-        .current_dir(shell::root().join("guest-sdk/rust"))
-        .args([
-            "clippy",
-            "--locked",
-            "--release",
-            "--workspace",
-            "--all-targets",
-        ])
-        .args(["--exclude", "wasmpi-sdk-derive", "--", "--deny", "warnings"])
+    cargo("clippy --locked --release --workspace --all-targets --exclude wasmpi-sdk-derive")
+        .args(["--", "--deny", "warnings"])
+        .run()?;
+    // The lint for items without an example is unstable. Only rustdoc is told to allow that, since
+    // build scripts watch the variable.
+    let rustdoc = setup::script(
+        "unstable-rustdoc",
+        "RUSTC_BOOTSTRAP=1 exec rustdoc \"$@\"\n",
+    )?;
+    cargo("rustdoc --locked --release --lib -- --deny warnings")
+        .arg("-Zcrate-attr=feature(rustdoc_missing_doc_code_examples)")
+        .args(["--deny", "rustdoc::missing_doc_code_examples"])
+        .env("RUSTDOC", rustdoc)
         .run()
 }
 
@@ -65,12 +114,24 @@ fn bindings() -> Result<PathBuf> {
 }
 
 fn python() -> Result<()> {
-    let ruff = setup::python()?.join("bin/ruff");
-    for check in [&["check"][..], &["format", "--check"]] {
-        let mut ruff = shell::command(&ruff);
-        ruff.args(check).arg("--no-cache").run()?;
+    let tools = setup::python()?.join("bin");
+    let tool = |name: &str, words: &str| {
+        let mut command = shell::command(tools.join(name));
+        command.args(words.split_whitespace());
+        command
+    };
+    let sources = files(&["*.py"])?;
+    for check in ["check --no-cache", "format --check --no-cache"] {
+        tool("ruff", check).args(&sources).run()?;
     }
-    Ok(())
+
+    let folder = tempfile::tempdir()?;
+    let bindings = folder.path().join("bindings");
+    let generate = "-d wit -d examples/mixed/rank.wit -w example:mixed/rank bindings";
+    tool("componentize-py", generate).arg(&bindings).run()?;
+    let mut mypy = tool("mypy", "--strict --follow-imports=silent --cache-dir");
+    mypy.arg(folder.path().join("cache")).args(&sources);
+    mypy.env("MYPYPATH", &bindings).run()
 }
 
 fn shell_scripts() -> Result<()> {

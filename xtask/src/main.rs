@@ -30,7 +30,10 @@ enum Task {
         nodes: Option<u32>,
     },
     /// Check formatting and warnings, in every language
-    Lint,
+    Lint {
+        /// Only these
+        parts: Vec<lint::Part>,
+    },
     /// Measure wasmpi beside Open MPI and MPICH
     Bench(bench::Options),
 }
@@ -43,7 +46,7 @@ fn main() -> Result<()> {
             big_endian: true, ..
         } => big_endian::run(),
         Task::Test { nodes, .. } => nodes.map_or_else(test::run, test::spread),
-        Task::Lint => lint::run(),
+        Task::Lint { parts } => lint::run(&parts),
         Task::Bench(options) => bench::run(options),
     }
 }

@@ -5,7 +5,8 @@ mod rust_guest;
 mod sysroot;
 
 use std::{
-    fs,
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -17,6 +18,8 @@ use crate::shell::{self, Run};
 const TEST_PACKAGES: &[&str] = &[
     "cmake",
     "make",
+    // `script`, which gives a command a terminal.
+    "bsdutils",
     // Clusters: a real Slurm, and hosts made of network namespaces.
     "slurmctld",
     "slurmd",
@@ -139,6 +142,14 @@ pub(crate) fn tool(
     install(&folder)?;
     fs::write(stamp, recipe)?;
     Ok(folder)
+}
+
+/// The shell script `target/tools/NAME`, written anew.
+pub(crate) fn script(name: &str, body: &str) -> Result<PathBuf> {
+    let path = tools_directory()?.join(name);
+    fs::write(&path, format!("#!/bin/sh\n{body}"))?;
+    fs::set_permissions(&path, Permissions::from_mode(0o755))?;
+    Ok(path)
 }
 
 fn tools_directory() -> Result<PathBuf> {

@@ -1,14 +1,13 @@
 //! Rust's WebAssembly target, and a `cargo` that builds for it.
 
 use std::{
-    fs::{self, Permissions},
-    os::unix::fs::PermissionsExt,
+    fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
 
-use super::{debian, sysroot, tools_directory};
+use super::{debian, sysroot};
 use crate::shell::{self, Run};
 
 const TARGET: &str = "wasm32-wasip1";
@@ -17,7 +16,7 @@ const START_SOURCE: &str = "xtask/src/setup/wasi_start.rs";
 /// A script that is `cargo` for guests. It builds into `target/guest` unless told otherwise.
 pub(crate) fn guest_cargo() -> Result<PathBuf> {
     let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from);
-    let mut script = format!("#!/bin/sh\nexport CARGO_BUILD_TARGET={TARGET}\n");
+    let mut script = format!("export CARGO_BUILD_TARGET={TARGET}\n");
     if let Some(sysroot) = sysroot("rust-sysroot", TARGET, add_libc)? {
         for flags in ["RUSTFLAGS", "RUSTDOCFLAGS"] {
             let sysroot = quoted(&sysroot)?;
@@ -27,11 +26,7 @@ pub(crate) fn guest_cargo() -> Result<PathBuf> {
     let target = quoted(&shell::target_directory().join("guest"))?;
     script += &format!("export CARGO_TARGET_DIR=${{CARGO_TARGET_DIR:-{target}}}\n");
     script += "exec cargo \"$@\"\n";
-
-    let path = tools_directory()?.join("guest-cargo");
-    fs::write(&path, script)?;
-    fs::set_permissions(&path, Permissions::from_mode(0o755))?;
-    Ok(path)
+    super::script("guest-cargo", &script)
 }
 
 fn add_libc(sysroot: &Path) -> Result<()> {
