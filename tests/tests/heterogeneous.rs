@@ -135,6 +135,32 @@ fn only_traffic_between_unlike_ranks_is_converted() {
 }
 
 #[test]
+fn a_uniform_subset_of_a_mixed_world_has_a_row_without_conversions() {
+    let job = job(3, "traffic", &["0,2=s390x"], 0).options(["--stats"]);
+    let finished = job.report().finish();
+    let rows = finished.assert_ok().report["stats"]["communicators"].as_array();
+    let row = |name: &str| {
+        rows.unwrap()
+            .iter()
+            .find(|row| row["name"] == name)
+            .unwrap()
+    };
+    let (world, even) = (row("MPI_COMM_WORLD"), row("even"));
+    assert!(
+        world["heterogeneous"] == true && world["converted_bytes"] == 8000,
+        "{world}"
+    );
+    assert!(
+        even["heterogeneous"] == false && even["converted_bytes"] == 0,
+        "{even}"
+    );
+    assert!(even["messages"] == 1 && even["bytes"] == 8000, "{even}");
+    finished
+        .assert_stderr_has("MPI_COMM_WORLD (heterogeneous)")
+        .assert_stderr_has("even ");
+}
+
+#[test]
 fn bad_machines_are_refused_before_launch() {
     let refusal = |machine| job(2, "packing", &[machine], 0).finish();
     let unknown = refusal("0=vax");

@@ -7,6 +7,10 @@ use crate::conversion::{Conversion, share};
 use crate::packing::{self, HEADER_BYTES, Packing, header, read_header};
 use crate::{Buffer, Cause, Datatype, Error, Representation, Source};
 
+/// From this length, a rank that emulates a big-endian machine leaves the swap to the receiver,
+/// where it usually cancels the receiver's own. The data then moves once.
+const LAZY_SWAP_BYTES: usize = 16 << 10;
+
 /// One member's view of one communicator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Codec {
@@ -78,8 +82,8 @@ impl Codec {
         }
     }
 
-    /// The most host memory that [`Self::outgoing`] allocates for `data`. A type that overlaps itself
-    /// can make that far more than the guest has, so the caller bounds it first.
+    /// The most host memory that giving `data` this member's representation takes. A type that
+    /// overlaps itself can make that far more than the guest has, so the caller bounds it first.
     #[inline]
     pub fn outgoing_cost(&self, data: &Buffer) -> usize {
         let datatype = data.datatype();
@@ -111,6 +115,11 @@ impl Codec {
         let conversion = Conversion::new(data.datatype(), self.memory, self.wire);
         if conversion.is_copy() {
             return Ok((data, self.wire));
+        }
+        let width = conversion.swap_width();
+        let owing = width.and_then(|width| self.wire.owing_swap(width));
+        if let Some(owing) = owing.filter(|_| data.len() >= LAZY_SWAP_BYTES) {
+            return Ok((data, owing));
         }
         let encoded = Buffer::from_vec(vec![0; conversion.output_len(data.len())]);
         conversion.run(data.source(), &encoded, 0)?;
@@ -145,8 +154,7 @@ impl Codec {
         if self.heterogeneous {
             return self.decode(from, representation, to, part, parts);
         }
-        let share = share(from.len().min(to.len()), part, parts);
-        to.write(share.start, from.slice(share.start, share.len()));
+        copy_part(from, to, part, parts);
         Delivery::of(from.len(), to.len())
     }
 
@@ -159,6 +167,7 @@ impl Codec {
         part: usize,
         parts: usize,
     ) -> Delivery {
+        let (representation, owed) = representation.without_debt();
         let mut delivery = Delivery::of(
             self.received_len(from.len(), representation, to.datatype()),
             to.len(),
@@ -171,7 +180,15 @@ impl Codec {
             }
         }
         let conversion = Conversion::new(to.datatype(), representation, self.memory);
-        let outcome = conversion.run_part(from, to, offset, part, parts);
+        let outcome = match owed {
+            None => conversion.run_part(from, to, offset, part, parts),
+            Some(_) if owed == conversion.swap_width() => {
+                copy_part(from, to, part, parts);
+                Ok(())
+            }
+            Some(width) if part == 0 => conversion.run(swapped(from, width).source(), to, offset),
+            Some(_) => Ok(()),
+        };
         delivery.error = delivery.error.or(outcome.err());
         if !Conversion::new(to.datatype(), representation, self.wire).is_copy() {
             delivery.converted = from
@@ -251,4 +268,16 @@ impl Codec {
         }
         Ok(packing::packed_size(count, datatype, Representation::WIDEST)? + HEADER_BYTES as u64)
     }
+}
+
+#[inline]
+fn copy_part(from: Source<'_>, to: &Buffer, part: usize, parts: usize) {
+    let share = share(from.len().min(to.len()), part, parts);
+    to.write(share.start, from.slice(share.start, share.len()));
+}
+
+fn swapped(from: Source<'_>, width: usize) -> Buffer {
+    let copy = Buffer::from_vec(from.to_vec());
+    copy.write_swapped(0, copy.source(), width);
+    copy
 }

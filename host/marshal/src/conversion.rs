@@ -43,6 +43,14 @@ impl<'a> Conversion<'a> {
         self.change == Change::NONE
     }
 
+    /// The size of the scalars, if all that it does is reverse each.
+    pub(crate) fn swap_width(&self) -> Option<usize> {
+        match self.change {
+            Change::Swap(width) if !self.is_copy() => Some(width),
+            _ => None,
+        }
+    }
+
     /// What `bytes` become. Part of an element stays part of one.
     pub(crate) fn output_len(&self, bytes: usize) -> usize {
         if self.change != Change::Recode {

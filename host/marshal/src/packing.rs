@@ -25,6 +25,7 @@ pub(crate) fn read_header(unit: Source<'_>) -> Option<Representation> {
     let mut bytes = [0; HEADER_BYTES];
     unit.read(&mut bytes);
     Representation::from_byte(bytes[HEADER_BYTES - 1])
+        .map(|named| named.without_debt().0)
         .filter(|&named| named != Representation::OPAQUE && header(named) == bytes)
 }
 

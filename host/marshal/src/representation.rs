@@ -23,6 +23,8 @@ const NARROW_LONG_DOUBLE: u8 = 8;
 const X87: u8 = 16;
 const EXTERNAL: u8 = 32;
 const UNTYPED: u8 = 64;
+/// In a message: every scalar has yet to be reversed. It has 8 bytes with `TYPED`, and 4 without.
+const SWAP_OWED: u8 = 128;
 
 impl Representation {
     /// What Wasm memory holds.
@@ -72,9 +74,28 @@ impl Representation {
     #[inline]
     pub fn from_byte(byte: u8) -> Option<Self> {
         let machines = Self::MACHINES.iter().map(|&(_, machine)| machine);
-        machines
-            .chain([Self::WASM32_BIG, Self::OPAQUE])
-            .find(|known| known.0 == byte)
+        let (settled, owed) = Self(byte).without_debt();
+        let mut known = machines.chain([Self::WASM32_BIG, Self::OPAQUE]);
+        (known.any(|known| known == settled) && (owed.is_none() || settled.is_big_endian()))
+            .then_some(Self(byte))
+    }
+
+    /// For bytes that will be in this representation once each scalar of `width` bytes is reversed.
+    pub(crate) fn owing_swap(self, width: usize) -> Option<Self> {
+        match width {
+            4 => Some(Self(self.0 & !TYPED | SWAP_OWED)),
+            8 => Some(Self(self.0 | SWAP_OWED)),
+            _ => None,
+        }
+    }
+
+    /// The inverse of [`Self::owing_swap`]: the representation itself, and the width if there is one.
+    pub(crate) fn without_debt(self) -> (Self, Option<usize>) {
+        if self.0 & SWAP_OWED == 0 {
+            return (self, None);
+        }
+        let width = if self.0 & TYPED == 0 { 4 } else { 8 };
+        (Self(self.0 & !SWAP_OWED | TYPED), Some(width))
     }
 
     /// The keys and values that `MPIX_Comm_get_representation` gives.

@@ -89,17 +89,13 @@ fn what_is_received_equals_what_was_sent() {
         for sender in codecs() {
             from.buffer.write(0, held_by(sender).into());
             let (message, representation) = sender.outgoing(from.buffer.clone()).unwrap();
-            assert_eq!(representation, sender.wire());
-            let copied = if message.memory().is_shared() {
-                0
-            } else {
-                message.len()
-            };
-            assert_eq!(sender.outgoing_cost(&from.buffer), copied);
-            assert_eq!(
-                contents(&message),
-                encode(&model, count, seed, representation)
-            );
+            if !message.memory().is_shared() {
+                assert_eq!(sender.outgoing_cost(&from.buffer), message.len());
+            }
+            let sent = encode(&model, count, seed, sender.wire());
+            let raw = Buffer::from_vec(vec![0; sent.len()]);
+            sender.deliver(message.source(), representation, &raw);
+            assert_eq!(contents(&raw), sent);
             for receiver in codecs() {
                 let (to, parts) = (model.instance(rng, capacity), rng.usize(1..4));
                 let deliver = |part| {
@@ -128,6 +124,36 @@ fn what_is_received_equals_what_was_sent() {
             }
         }
     });
+}
+
+#[test]
+fn no_receiver_can_tell_that_a_long_message_was_not_swapped() {
+    let values = noise(&mut Rng::with_seed(0), 20_000);
+    for (name, width) in [("INT", 4), ("DOUBLE", 8)] {
+        let data = holding(&values, named(name));
+        let (message, owing) = emulating("s390x").outgoing(data.clone()).unwrap();
+        assert!(message.memory().is_shared(), "it was copied");
+        assert_eq!(Representation::from_byte(owing.to_byte()), Some(owing));
+        let scalars = values.chunks(width);
+        let swapped: Vec<u8> = scalars
+            .flat_map(|scalar| scalar.iter().rev())
+            .copied()
+            .collect();
+        for (receiver, datatype) in codecs().into_iter().flat_map(|receiver| {
+            [name, "BYTE", "PACKED", "SHORT", "LONG"].map(|name| (receiver, named(name)))
+        }) {
+            let [lazy, eager] = [(); 2].map(|()| Buffer::scratch(20_008, datatype));
+            let deliver = |part| receiver.deliver_part(message.source(), owing, &lazy, part, 3);
+            let [.., first] = [2, 1, 0].map(deliver);
+            let expected = receiver.deliver(swapped[..].into(), machine("s390x"), &eager);
+            assert_eq!(first, expected);
+            assert!(
+                contents(&lazy) == contents(&eager),
+                "{name} as {}",
+                datatype.name()
+            );
+        }
+    }
 }
 
 #[test]
@@ -265,7 +291,7 @@ fn a_representation_is_one_byte_that_is_never_zero() {
             size_of::<Representation>(),
             Representation::from_byte(0)
         ),
-        (7, 1, None)
+        (13, 1, None)
     );
     assert!(
         codecs()
