@@ -203,6 +203,16 @@ fn new_projects_build_and_run_as_they_are() {
         let lines = [0, 1, 2, 3].map(|rank| format!("rank {rank}: the ranks add up to 6"));
         assert_eq!(finished.sorted_lines(), lines);
     }
+
+    // A report names the project's line, and none in its copy of the SDK.
+    let stuck = "fn main() {\n    let _ = wasmpi_sdk::world().unwrap().receive_vec::<u8>(0, 7);\n}";
+    project.write("heat/src/main.rs", stuck);
+    let mut cargo = project.command(tool("guest-cargo"));
+    cargo.current_dir(project.path("heat"));
+    let report = cargo.args(["run", "--quiet", "--release"]).finish();
+    report.assert_status(121).assert_stderr_has("receive_vec ");
+    report.assert_stderr_has(" src/main.rs:2");
+
     let again = project.shell("wasmpi new heat");
     again
         .assert_status(1)

@@ -1,6 +1,11 @@
 //! The Rust SDK: its own tests and documentation, its examples, and how its programs end.
 
-use std::{collections::BTreeMap, fs, process::Command, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    process::Command,
+    time::Duration,
+};
 
 use serde_json::Value;
 use wasmpi_tests::{Execute, Finished, check, example, launcher, root, run, rust_guest, tool};
@@ -73,6 +78,37 @@ fn unsound_programs_do_not_compile() {
 }
 
 #[test]
+fn the_sdk_calls_every_import_that_it_has_a_use_for() {
+    let mut source = String::new();
+    for file in fs::read_dir(root().join("guest-sdk/rust/src")).unwrap() {
+        source += &fs::read_to_string(file.unwrap().path()).unwrap();
+    }
+    let source = source.replace("dynamic::", "dynamic_collectives::");
+    let words = source.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':');
+    let paths = BTreeSet::from_iter(words.map(|path| path.trim_start_matches("wit::")));
+
+    let mut wit = wit_parser::Resolve::default();
+    wit.push_dir(root().join("wit")).unwrap();
+    let mut unused = Vec::new();
+    for (_, interface) in &wit.interfaces {
+        let name = interface.name.as_ref().unwrap();
+        let functions = interface.functions.keys();
+        let functions = functions.map(|function| format!("{name}::{function}").replace('-', "_"));
+        unused.extend(functions.filter(|path| !paths.contains(&**path)));
+    }
+    // Rust has addresses, and its compiler checks buffers and unused results.
+    unused.retain(|path| !path.starts_with("staging::") && !path.starts_with("checking::"));
+    unused.sort();
+    let expected = [
+        // A status counts whole items, and is never made by the program.
+        "datatypes::bytes_of_elements",
+        // The status is mirrored.
+        "requests::last_status",
+    ];
+    assert_eq!(unused, expected);
+}
+
+#[test]
 fn the_examples_are_correct() {
     for name in ["hello", "heat", "particles", "counter"] {
         let program = rust_guest(name);
@@ -108,6 +144,7 @@ fn an_error_names_its_value_and_its_line() {
         let job = ending(name);
         job.assert_status(status).assert_stderr_has("rank 99");
         job.assert_stderr_has("endings.rs:");
+        assert!(!job.stderr.contains("wasi:cli"), "{job}");
     }
     ending("abort").assert_status(7);
 }
@@ -126,12 +163,26 @@ fn a_closure_that_breaks_the_rules_ends_the_job() {
         .assert_status(123)
         .assert_stderr_has("no sum today");
     let waited = ending("wait-in-operator");
-    waited.assert_status(122).assert_stderr_has("wait");
+    waited.assert_status(122).assert_stderr_has("must not wait");
+    assert!(!waited.stderr.contains("upcalls.rs"), "{waited}");
 }
 
 #[test]
 fn a_rank_finishes_its_dropped_operations_before_it_exits() {
     ending("detached").assert_ok().assert_stdout("700000 3\n");
+}
+
+#[test]
+fn an_error_is_shown_even_if_dropped_operations_cannot_finish() {
+    let job = ending("error-while-pending");
+    job.assert_status(121).assert_stderr_has("rank 99");
+    job.assert_stderr_has("finish_dropped_operations");
+}
+
+#[test]
+fn the_checker_finds_nothing_in_sessions_that_come_and_go() {
+    let job = check(2, rust_guest("endings")).arg("sessions").finish();
+    job.assert_ok().assert_no_stderr();
 }
 
 #[test]

@@ -68,8 +68,13 @@ impl<T: Data> Datatype<T> {
             true_lower_bound: 0,
             true_extent: extent,
         };
-        // The handle belongs to `T`.
-        Self::new(wit::Handle::new(T::handle(), |_| Ok(())), description)
+        // A struct's own datatype goes with the last session, which this may outlive.
+        let handle = match T::handle() {
+            predefined @ ..wit::FIRST_HANDLE => Ok(predefined),
+            derived => host(datatypes::duplicate(derived)),
+        };
+        let handle = handle.unwrap_or_else(|error| crate::job::give_up(error));
+        Self::new(wit::Handle::new(handle, datatypes::free), description)
     }
 
     /// `blocks` blocks of `length` copies, which start `stride` apart: `MPI_Type_vector`.

@@ -85,8 +85,18 @@ pub fn abort(code: i32) -> ! {
 /// # Ok::<(), wasmpi_sdk::Error>(())
 /// ```
 pub fn fail(error: Error) -> ! {
-    let call = format!("the call at {}", error.location());
-    wit::job::fail(error.kind().class(), &call, error.message());
+    let cause = format!("{} (at {})", error.message(), error.location());
+    end(error.kind(), &cause)
+}
+
+/// As [`fail`], for an error whose location is in this crate. The report finds the program's line.
+#[cold]
+pub(crate) fn give_up(error: Error) -> ! {
+    end(error.kind(), error.message())
+}
+
+fn end(kind: ErrorKind, cause: &str) -> ! {
+    wit::job::fail(kind.class(), "an MPI call", cause);
     unreachable!("the host has ended the job")
 }
 
@@ -96,6 +106,6 @@ pub(crate) struct FailOnPanic(pub(crate) &'static str);
 
 impl Drop for FailOnPanic {
     fn drop(&mut self) {
-        fail(Error::new(ErrorKind::Other, self.0));
+        end(ErrorKind::Other, self.0);
     }
 }

@@ -35,6 +35,8 @@ mod communicator;
 mod construction;
 mod data;
 mod datatype;
+#[doc(hidden)]
+pub mod derived;
 mod dynamic;
 mod epoch;
 mod error;
@@ -68,8 +70,6 @@ pub use access::Place;
 pub use blocks::{Blocks, BlocksMut, Varying};
 pub use buffer::{Buffer, BufferMut, Contiguous, InPlace, Items, Lent, Owned, in_place};
 pub use communicator::{ByteOrder, Communicator, Representation};
-#[doc(hidden)]
-pub use data::derive as __derive;
 pub use data::{Byte, Data, Located};
 pub use datatype::{Datatype, Distribution};
 pub use epoch::{Epoch, Lock};

@@ -77,7 +77,7 @@ impl Progress {
     #[inline]
     pub(crate) fn accepted(self) -> Self {
         if self.state() == REFUSED {
-            job::fail(Error::from_host(self.error()));
+            job::give_up(Error::from_host(self.error()));
         }
         self
     }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    Communicator, Group, Result,
+    Communicator, Group, Result, derived,
     error::{ensure, host},
     progress::{self, Progress},
     unobserved, upcalls,
@@ -15,6 +15,7 @@ use crate::{
 
 thread_local! {
     static INITIALIZED: Cell<bool> = const { Cell::new(false) };
+    static OPEN: Cell<usize> = const { Cell::new(0) };
     static WORLD: OnceCell<Communicator> = const { OnceCell::new() };
 }
 
@@ -46,12 +47,17 @@ pub(crate) fn initialize() -> Result<()> {
     }
     if !INITIALIZED.replace(true) {
         progress::mirror_status()?;
-        ensure!(atexit(finalize) == 0, NoMemory, "out of memory");
+        ensure!(
+            atexit(finish_dropped_operations) == 0,
+            NoMemory,
+            "out of memory"
+        );
     }
     Ok(())
 }
 
-extern "C" fn finalize() {
+/// A report of a deadlock names this as the call that the rank is in.
+extern "C" fn finish_dropped_operations() {
     if !upcalls::is_serving() {
         unobserved::finish();
         if let Some(session) = WORLD.with(|world| Some(world.get()?.session().0.raw)) {
@@ -61,6 +67,9 @@ extern "C" fn finalize() {
 }
 
 fn close(session: u32) -> Result<(), u32> {
+    if OPEN.replace(OPEN.get() - 1) == 1 {
+        derived::release();
+    }
     Progress::of(|| sessions::close(session));
     Ok(())
 }
@@ -161,6 +170,7 @@ impl Session {
     }
 
     fn adopt(handle: u32) -> Self {
+        OPEN.set(OPEN.get() + 1);
         Self(Rc::new(wit::Handle::new(handle, close)))
     }
 }

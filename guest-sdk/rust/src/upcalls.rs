@@ -64,12 +64,12 @@ pub(crate) fn is_serving() -> bool {
 pub(crate) fn serve() {
     if SERVING.replace(true) {
         let cause = "a closure that MPI calls must not wait for or test an operation";
-        job::fail(Error::new(ErrorKind::Other, cause));
+        job::give_up(Error::new(ErrorKind::Other, cause));
     }
     let guard = job::FailOnPanic("a closure panicked while MPI was calling it");
     while let Some(upcall) = wit::upcalls::next() {
         if let Err(class) = wit::upcalls::answer(answer(upcall)) {
-            job::fail(Error::from_host(class));
+            job::give_up(Error::from_host(class));
         }
     }
     mem::forget(guard);

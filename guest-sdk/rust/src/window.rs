@@ -270,7 +270,7 @@ impl<T: Data> Attached<'_, T> {
         let (base, size) = span(&self.memory);
         if size > 0 {
             let detached = host(windows::detach(base, self.window.handle));
-            detached.unwrap_or_else(|error| crate::job::fail(error));
+            detached.unwrap_or_else(|error| crate::job::give_up(error));
         }
         mem::take(&mut self.memory)
     }

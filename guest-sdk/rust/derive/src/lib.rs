@@ -25,7 +25,7 @@ fn expand(mut input: DeriveInput) -> syn::Result<TokenStream> {
     };
     let members = fields.members();
     let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
-    let support = quote!(::wasmpi_sdk::__derive);
+    let support = quote!(::wasmpi_sdk::derived);
 
     let bounds = &mut input.generics.make_where_clause().predicates;
     for field in &types {
@@ -43,11 +43,11 @@ fn expand(mut input: DeriveInput) -> syn::Result<TokenStream> {
             #[inline]
             fn handle() -> u32 {
                 ::std::thread_local! {
-                    static KNOWN: #support::Known = const { #support::Known::new() };
+                    static KNOWN: #support::Known = const { #support::Known::new(::std::vec::Vec::new()) };
                 }
-                KNOWN.with(|known| known.handle::<Self>(|| ::std::vec![
+                #support::handle::<Self>(&KNOWN, || ::std::vec![
                     #(#support::field::<#types>(::core::mem::offset_of!(Self, #members))),*
-                ]))
+                ])
             }
         }
     })

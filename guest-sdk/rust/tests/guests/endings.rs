@@ -2,13 +2,35 @@
 
 use std::{env, mem, process};
 
-use wasmpi_sdk::{Any, Completion, Result, job};
+use wasmpi_sdk::{Any, Completion, Data, Result, Session, job};
+
+/// A struct's datatype is freed with the last session, and made again for the next.
+fn sessions() -> Result<()> {
+    #[derive(Clone, Copy, Data, Debug, PartialEq)]
+    struct Pair(u8, f64);
+
+    for round in 0..2 {
+        let everyone = Session::open()?.group("mpi://WORLD")?.communicator("all")?;
+        let pair = Pair(round, 0.5);
+        assert_eq!(everyone.all_gather_vec(&pair)?, [pair; 2]);
+    }
+    Ok(())
+}
 
 fn main() -> Result<()> {
+    let ending = env::args().nth(1).expect("an ending");
+    if ending == "sessions" {
+        return sessions();
+    }
     let world = wasmpi_sdk::world()?;
     let rank = world.rank();
-    match &*env::args().nth(1).expect("an ending") {
+    match &*ending {
         "error" => world.send(&1, 99, 0)?,
+        "error-while-pending" => {
+            let never_received = Completion::Synchronous;
+            let _send = (world.nonblocking()).send_with(&1, 1 - rank, 0, never_received)?;
+            world.send(&1, 99, 0)?;
+        }
         "fail" => world.send(&1, 99, 0).unwrap_or_else(|it| job::fail(it)),
         "abort" => job::abort(7),
         "deadlock" => _ = world.receive(&mut 0, 1 - rank, 7)?,

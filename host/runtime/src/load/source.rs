@@ -23,8 +23,13 @@ const LIBRARY_PATHS: &[&str] = &[
     "/rustc/",
     "/rustlib/",
     "/.cargo/registry/",
-    "/guest-sdk/rust/src/",
     "/guest-sdk/c/",
+];
+/// Those of the Rust SDK: in this repository, in a project from `wasmpi new`, and its bindings.
+const RUST_SDK_PATHS: &[&str] = &[
+    "/guest-sdk/rust/src/",
+    "/wasmpi-sdk/src/",
+    "/wasmpi-sdk-wit.rs",
 ];
 /// The names of functions that no user wrote start with one of these.
 const LIBRARY_NAMES: &[&str] = &[
@@ -38,28 +43,46 @@ const LIBRARY_NAMES: &[&str] = &[
     "adapt-",
     "indirect-",
     "wit_",
+    "wasi:",
 ];
 const LIBRARY_FUNCTIONS: &[&str] = &[
     "abort", "exit", "sbrk", "malloc", "calloc", "realloc", "dlmalloc",
 ];
 
 pub(super) fn is_library_file(file: &str) -> bool {
-    file.starts_with("/wasmpi/") || LIBRARY_PATHS.iter().any(|part| file.contains(part))
+    let mut parts = LIBRARY_PATHS.iter().chain(RUST_SDK_PATHS);
+    file.starts_with("/wasmpi/") || parts.any(|part| file.contains(part))
+}
+
+/// `wait`, from the symbol `wasmpi_sdk::Request<B, R>::wait` or the inlined `wait<Vec<u8>, ()>`.
+fn rust_method(name: &str) -> &str {
+    // Newer compilers end a symbol with `::<ARGUMENTS>`.
+    let generic = name.split_once("::<").filter(|_| name.ends_with('>'));
+    let name = generic.map_or(name, |(path, _)| path);
+    let last = match name.ends_with('>') {
+        true => name.split('<').next(),
+        false => name.rsplit("::").next(),
+    };
+    last.unwrap_or(name)
 }
 
 impl Symbol {
     /// The name of the MPI call, if this is one.
     fn call(&self) -> Option<&str> {
         let name = self.function.as_deref()?;
-        let in_sdk = ["wasmpi::", "wasmpi_sdk::"]
-            .iter()
-            .any(|path| name.trim_start_matches('<').starts_with(path));
+        let is_named_in_sdk = name.trim_start_matches('<').starts_with("wasmpi_sdk::");
+        let is_in_rust_sdk = match self.file.as_deref() {
+            Some(file) if RUST_SDK_PATHS.iter().any(|part| file.contains(part)) => true,
+            file => is_named_in_sdk && file.is_none_or(is_library_file),
+        };
+        if is_in_rust_sdk {
+            return Some(rust_method(name));
+        }
         let name = name
             .strip_prefix('P')
             .filter(|name| name.starts_with("MPI"))
             .unwrap_or(name);
-        let is_call = name.starts_with("MPI_") || name.starts_with("MPIX_");
-        (is_call || in_sdk && self.file.as_deref().is_none_or(is_library_file)).then_some(name)
+        (name.starts_with("MPI_") || name.starts_with("MPIX_")).then_some(name)
     }
 
     fn has_user_file(&self) -> bool {
