@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    hash::{DefaultHasher, Hash, Hasher},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
     path::{Path, PathBuf},
     process::Command,
     time::{Duration, SystemTime},
@@ -90,11 +90,13 @@ fn stored(name: &str, contents: &[u8]) -> PathBuf {
     path
 }
 
+pub(crate) fn hash_of(key: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(key)
+}
+
 /// A directory for `key`, which no other thread or process uses while the file is open.
 fn locked_directory(key: impl Hash) -> (PathBuf, File) {
-    let mut hasher = DefaultHasher::new();
-    key.hash(&mut hasher);
-    let directory = target_directory().join(format!("test-guests/{:016x}", hasher.finish()));
+    let directory = target_directory().join(format!("test-guests/{:016x}", hash_of(key)));
     fs::create_dir_all(&directory).unwrap();
     let lock = File::create(directory.join("lock")).unwrap();
     lock.lock().unwrap();

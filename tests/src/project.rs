@@ -8,7 +8,7 @@ use std::{
     process::Command,
 };
 
-use crate::{Execute, Finished, binary};
+use crate::{Execute, Finished, binary, guests::hash_of, target_directory};
 
 /// A folder that is removed when this is dropped. Its path has a space in it.
 pub struct Project(tempfile::TempDir);
@@ -21,6 +21,16 @@ impl Project {
             project.write(name, text);
         }
         project
+    }
+
+    /// An empty folder that is at the same place in every run with this target directory, so that
+    /// what Cargo builds from it replaces what it built the last time.
+    pub fn recurring(name: &str) -> Self {
+        let name = format!("a project {:016x}", hash_of((name, target_directory())));
+        // A run that was interrupted has left it.
+        let _ = fs::remove_dir_all(env::temp_dir().join(&name));
+        let mut folder = tempfile::Builder::new();
+        Self(folder.prefix(&name).rand_bytes(0).tempdir().unwrap())
     }
 
     /// The path of `name` in the folder.

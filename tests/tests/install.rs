@@ -16,8 +16,9 @@ const BUILD_TIMEOUT: Duration = Duration::from_secs(1500);
 const CHECKOUT: &str = "wasmpi-install-test";
 
 /// A project with a repository of this checkout's files as they are now, and settings for Cargo.
-fn with_checkout() -> Project {
-    let project = Project::with(&[("sum.c", SUM)]);
+fn with_checkout(name: &str) -> Project {
+    let project = Project::recurring(name);
+    project.write("sum.c", SUM);
     let script = r#"mkdir "$1"
         git -C "$0" ls-files -z --cached --others --exclude-standard |
             tar -C "$0" -c --null --ignore-failed-read --files-from - | tar -C "$1" -x
@@ -52,9 +53,9 @@ fn crates() -> impl Iterator<Item = String> {
     )
 }
 
-/// Runs `cargo WORDS` in the project's `folder`, and returns its standard error.
+/// Runs `cargo WORDS` in the project's `folder`.
 #[track_caller]
-fn cargo(project: &Project, folder: &str, words: &[&str]) -> String {
+fn cargo(project: &Project, folder: &str, words: &[&str]) {
     let mut cargo = Command::new(env!("CARGO"));
     // These describe the tests' crate. Build scripts that watch them would run again.
     for (name, _) in env::vars_os() {
@@ -66,8 +67,7 @@ fn cargo(project: &Project, folder: &str, words: &[&str]) -> String {
     cargo.current_dir(project.path(folder)).args(words);
     cargo.arg("--config").arg(project.path("settings.toml"));
     cargo.env("CARGO_INSTALL_ROOT", project.path("."));
-    let finished = cargo.start().finish_within(BUILD_TIMEOUT);
-    finished.assert_ok().stderr.clone()
+    cargo.start().finish_within(BUILD_TIMEOUT).assert_ok();
 }
 
 /// Asserts that the binary in the project's `bin` has the C library and both templates in it.
@@ -91,7 +91,7 @@ fn assert_works_alone(project: &Project) {
 
 #[test]
 fn from_a_git_url() {
-    let project = with_checkout();
+    let project = with_checkout("git");
     let url = format!("file://{}", project.path(CHECKOUT).display());
     let install = ["install", "--debug", "--locked", "--git", &url, "wasmpi"];
     cargo(&project, ".", &install);
@@ -110,12 +110,12 @@ fn from_a_git_url() {
 
 #[test]
 fn from_the_packages() {
-    let project = with_checkout();
+    let project = with_checkout("packages");
     let package = ["package", "--workspace", "--locked", "--no-verify"];
     cargo(&project, CHECKOUT, &package);
     let unpack = format!(
         "rm -rf {CHECKOUT}; mkdir packages
-         for package in target/package/*.crate; do tar -xzf $package -C packages; done"
+         for package in target/package/*.crate; do tar --touch -xzf $package -C packages; done"
     );
     project.shell(&unpack).assert_ok();
 
