@@ -65,7 +65,7 @@ impl Location {
         let site = &self.site;
         let action = match (&site.call, &self.detail, &site.function) {
             (Some(call), Some(detail), _) => {
-                let starts_with_preposition = ["from ", "to ", "for ", "on ", "by "]
+                let starts_with_preposition = ["from ", "to ", "for ", "on "]
                     .iter()
                     .any(|word| detail.starts_with(word));
                 format!(

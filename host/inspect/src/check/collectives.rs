@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wasmpi_engine::events::{Call, Collective, SiteId, Transfer};
 use wasmpi_engine::{Mode, Operation, Rank};
+use wasmpi_marshal::ElementKind;
 
-use super::agreement::{self, Terms};
 use super::budget::Share;
 use super::log::Part;
 use super::messages::UNTYPED_BYTES;
@@ -15,7 +15,8 @@ use super::observer::RankChecker;
 use super::pending::Owner;
 use super::races::Clock;
 use super::stalls::{Held, Suspicion};
-use super::{Checker, Rule};
+use super::terms::Terms;
+use super::{Checker, Rule, agreement};
 use crate::{Kind, Ranks};
 
 const ABSENT: Rule = Rule(
@@ -26,6 +27,10 @@ const ROOT_ON_INTRACOMMUNICATOR: Rule = Rule(Kind::NonPortable, "pass the root's
 const UNFINISHED_COLLECTIVE: Rule = Rule(
     Kind::NonPortable,
     "other MPIs refuse this; complete the request with MPI_Wait or MPI_Test",
+);
+const LOGIC_ON_REALS: Rule = Rule(
+    Kind::InvalidArgument,
+    "logical operators are for integers and booleans; reduce the result of a comparison",
 );
 /// `MPI_ROOT`
 const ROOT: i32 = -4;
@@ -97,6 +102,7 @@ impl RankChecker {
         let name = self.name(communicator);
         let (terms, buffers) = Terms::new(mpi, collective, &self.call);
         self.check_portable_root(collective, &name);
+        self.check_operator(&terms);
         for (data, _) in &buffers {
             self.check_variable(mpi, data);
             if communicator.is_heterogeneous() && data.datatype().signature().is_untyped() {
@@ -161,6 +167,18 @@ impl RankChecker {
             let mut meeting = entry.remove();
             drop(guard);
             checker.adjourn(&mut meeting);
+        }
+    }
+
+    /// The engine computes these, as MPICH does, although MPI does not define them.
+    fn check_operator(&self, terms: &Terms) {
+        if let Some(operator @ ("MPI_LAND" | "MPI_LOR" | "MPI_LXOR")) = terms.operator
+            && let Some(operand) = &terms.operand
+            && let [element] = operand.datatype().elements(1, 1)[..]
+            && element.kind == ElementKind::Real
+        {
+            let message = format_args!("{operator} is not defined on {}", element.name);
+            self.note(LOGIC_ON_REALS, message, "");
         }
     }
 

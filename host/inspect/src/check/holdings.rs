@@ -6,7 +6,7 @@ use wasmpi_engine::{Rank, Waiting};
 use super::Rule;
 use super::log::Part;
 use super::observer::RankChecker;
-use crate::Kind;
+use crate::{Finding, Kind};
 
 const LOST_REQUEST: Rule = Rule(
     Kind::LostRequest,
@@ -20,6 +20,15 @@ const NO_FINALIZE: Rule = Rule(
 
 /// Below this, a value is no handle that the host made.
 const FIRST_HANDLE: u32 = 1 << 22;
+
+/// Whether this is the leak of a datatype that counts as predefined, which the C library keeps.
+pub(super) fn is_the_librarys(finding: &Finding) -> bool {
+    let mut calls = finding
+        .locations
+        .iter()
+        .flat_map(|location| &location.site.call);
+    finding.kind == Kind::Leak && calls.any(|call| call.starts_with("MPI_Type_create_f90_"))
+}
 
 impl RankChecker {
     /// The engine reuses handles, which bounds this table.
@@ -72,6 +81,7 @@ impl RankChecker {
                 );
             }
         }
+        (self.wildcards.taken.values()).for_each(|letter| self.checker.note_lost(letter));
         self.shared.activity.end(true);
         self.shared.inbox.lock().close();
     }

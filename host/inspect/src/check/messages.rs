@@ -1,22 +1,17 @@
 //! Pairs each receive with its send, within a node, and compares the two.
 
-use std::collections::VecDeque;
-use std::collections::hash_map::Entry;
-use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
-use wasmpi_engine::events::{Call, Hold, Message, Selection, Sent, SiteId};
+use wasmpi_engine::events::{Call, Message, Selection, Sent, SiteId};
 use wasmpi_engine::{Completion, Mode, Rank};
 use wasmpi_marshal::{Buffer, Mismatch};
 
-use super::budget::Share;
+use super::Rule;
+use super::inbox::{Channel, Letter};
 use super::log::{Part, items};
 use super::observer::RankChecker;
 use super::pending::{Owner, Use};
-use super::races::{Clock, Decision, Request};
-use super::stalls::{Held, Suspicion};
-use super::{Checker, Rule};
-use crate::{Finding, Kind, Location, Site};
+use super::races::Request;
+use super::stalls::Held;
+use crate::Kind;
 
 const TYPE_MISMATCH: Rule = Rule(
     Kind::TypeMismatch,
@@ -26,10 +21,6 @@ const TRUNCATION: Rule = Rule(
     Kind::Truncation,
     "receive with a larger count, or ask for the size first with MPI_Probe and MPI_Get_count",
 );
-const LOST_MESSAGE: Rule = Rule(
-    Kind::LostMessage,
-    "each send needs a receive with the same tag and communicator",
-);
 const EARLY_READY_SEND: Rule = Rule(
     Kind::InvalidArgument,
     "make sure that the receive is posted first, or use a standard send",
@@ -38,94 +29,6 @@ pub(super) const UNTYPED_BYTES: Rule = Rule(
     Kind::UntypedBytes,
     "MPI_BYTE is never converted; describe numbers and structs with their own datatypes",
 );
-const LOST: &str = "a message is never received: its receiver has ended";
-const MOST_UNRECEIVED: usize = 3;
-
-/// Messages that agree on these match in the order in which they were sent.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Channel {
-    pub(super) context: u64,
-    pub(super) sender: u32,
-    pub(super) tag: i32,
-}
-
-/// A message that no receive has matched.
-pub(super) struct Letter {
-    pub(super) channel: Channel,
-    pub(super) site: SiteId,
-    /// What its sender had heard of.
-    pub(super) clock: Clock,
-    /// Its place among its receiver's messages.
-    serial: u64,
-    destination: i32,
-    communicator: Arc<str>,
-    data: Buffer,
-    completion: Completion,
-    /// How many receives its receiver had posted.
-    posted_before: u64,
-    held: Held,
-    _share: Share,
-}
-
-impl Letter {
-    pub(super) fn part(&self) -> Part {
-        let Self {
-            destination,
-            communicator,
-            ..
-        } = self;
-        let (tag, items) = (self.channel.tag, items(&self.data));
-        let detail = format!("to {destination}, tag {tag}, {communicator}, {items}");
-        Part::new(self.channel.sender, self.site, detail)
-    }
-}
-
-/// What has been sent to one rank.
-#[derive(Default)]
-pub(super) struct Inbox {
-    letters: FxHashMap<Channel, VecDeque<Letter>>,
-    sent: u64,
-    /// How many receives and probes the rank has begun.
-    pub(super) posted: u64,
-    /// Its latest matches of a wildcard.
-    pub(super) decisions: VecDeque<Decision>,
-    is_closed: bool,
-}
-
-impl Inbox {
-    /// The message with this serial number or, failing that, the oldest of the channel.
-    fn take(&mut self, channel: Channel, serial: u64) -> Option<Letter> {
-        let Entry::Occupied(mut queue) = self.letters.entry(channel) else {
-            return None;
-        };
-        let place = (queue.get()).binary_search_by_key(&serial, |letter| letter.serial);
-        let letter = queue.get_mut().remove(place.unwrap_or(0));
-        if queue.get().is_empty() {
-            queue.remove();
-        }
-        letter
-    }
-
-    /// Nothing here will be received, so no sender should wait for that.
-    pub(super) fn close(&mut self) {
-        self.is_closed = true;
-        (self.letters.values_mut().flatten()).for_each(|letter| letter.held.let_go());
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.letters.is_empty()
-    }
-
-    /// Offers each held send to `suspicion`.
-    pub(super) fn release(&mut self, suspicion: &mut Suspicion<'_>) {
-        for letter in self.letters.values_mut().flatten() {
-            if suspicion.wants(letter.channel.sender, &letter.held) {
-                let part = letter.part();
-                suspicion.take(&mut letter.held, part, false);
-            }
-        }
-    }
-}
 
 /// Where the message of an unfinished send is.
 #[derive(Clone, Copy)]
@@ -183,33 +86,27 @@ impl RankChecker {
         let is_blocking = mpi.mode_of(sent.request) == Some(Mode::Blocking);
         let may_wait = may_wait && checker.stalls.is_strict(self.site);
 
-        let mut inbox = receiver.inbox.lock();
-        inbox.sent += 1;
-        let hold: Option<Hold> = (may_wait && !inbox.is_closed)
-            .then(|| mpi.hold(sent.request))
-            .flatten();
-        let letter = Letter {
-            channel,
-            site: self.site,
-            clock,
-            serial: inbox.sent,
-            destination: sent.destination,
-            communicator,
-            data: data.clone(),
-            completion,
-            posted_before: inbox.posted,
-            held: Held::new(hold, is_blocking),
-            _share: share,
-        };
+        let serial = receiver.inbox.lock().push(|inbox, serial| {
+            let hold = (may_wait && !inbox.is_closed).then(|| mpi.hold(sent.request));
+            Letter {
+                channel,
+                site: self.site,
+                clock,
+                serial,
+                destination: sent.destination,
+                communicator,
+                data: data.clone(),
+                completion,
+                posted_before: inbox.posted,
+                held: Held::new(hold.flatten(), is_blocking),
+                _share: share,
+            }
+        });
         let outbound = Outbound {
             receiver: message.peer,
             channel,
-            serial: letter.serial,
+            serial,
         };
-        let queue = inbox.letters.entry(channel);
-        queue
-            .or_insert_with(|| VecDeque::with_capacity(1))
-            .push_back(letter);
         self.sends.insert(sent.request, outbound);
     }
 
@@ -229,10 +126,8 @@ impl RankChecker {
         let mut inbox = receiver.inbox.lock();
         if is_undone {
             inbox.take(channel, serial);
-        } else if let Some(queue) = inbox.letters.get_mut(&channel)
-            && let Ok(place) = queue.binary_search_by_key(&serial, |letter| letter.serial)
-        {
-            queue[place].held.let_go();
+        } else if let Some(letter) = inbox.find(channel, serial) {
+            letter.held.let_go();
         }
     }
 
@@ -282,7 +177,7 @@ impl RankChecker {
             tag: status.tag,
         };
         let mut inbox = self.shared.inbox.lock();
-        let Some(letter) = inbox.letters.get(&channel).and_then(VecDeque::front) else {
+        let Some(letter) = inbox.oldest(channel) else {
             return;
         };
         let (clock, site) = (letter.clock.clone(), letter.site);
@@ -378,43 +273,5 @@ pub(super) fn describe_mismatch(
     match element {
         0 => format!("{sent} is sent, but {received} is received"),
         _ => format!("element {element} is sent as {sent}, but received as {received}"),
-    }
-}
-
-/// The finding for sends that wait for a rank that has ended.
-pub fn lost_message(sends: impl IntoIterator<Item = Location>) -> Finding {
-    Finding::of_kind(LOST_MESSAGE.0, LOST)
-        .at(sends)
-        .with_help(LOST_MESSAGE.1)
-}
-
-impl Checker {
-    /// Notes the lost messages, and returns a few of those whose receiver had not ended.
-    pub(super) fn conclude_messages(&self, resolve: &dyn Fn(SiteId) -> Site) -> Vec<String> {
-        let mut unreceived = Vec::new();
-        for (rank, shared) in self.every_rank().filter(|_| !self.budget.is_spent()) {
-            let inbox = shared.inbox.lock();
-            let mut oldest: Vec<&Letter> =
-                inbox.letters.values().filter_map(VecDeque::front).collect();
-            oldest.sort_by_key(|letter| (letter.channel.sender, letter.serial));
-            for letter in oldest {
-                self.note_races(rank, &inbox.decisions, letter, u64::MAX);
-                if inbox.is_closed {
-                    self.log.note(LOST_MESSAGE, LOST, [letter.part()]);
-                } else if unreceived.len() < MOST_UNRECEIVED {
-                    let Channel { sender, tag, .. } = letter.channel;
-                    let Site { file, line, .. } = resolve(letter.site);
-                    let place = file
-                        .zip(line)
-                        .map(|(file, line)| format!(" at {file}:{line}"));
-                    unreceived.push(format!(
-                        "rank {rank} has not received what rank {sender} sent with tag {tag} on {}{}",
-                        letter.communicator,
-                        place.unwrap_or_default()
-                    ));
-                }
-            }
-        }
-        unreceived
     }
 }

@@ -11,12 +11,14 @@ mod budget;
 mod collectives;
 mod errors;
 mod holdings;
+mod inbox;
 mod log;
 mod messages;
 mod observer;
 mod pending;
 mod races;
 mod stalls;
+mod terms;
 mod variables;
 
 use std::ops::Range;
@@ -30,10 +32,10 @@ use wasmpi_engine::events::{Observer, SiteId};
 use self::budget::Budget;
 use self::collectives::Meetings;
 pub use self::errors::classify;
+use self::inbox::Inbox;
+pub use self::inbox::lost_message;
 use self::log::Log;
 pub use self::log::merge;
-use self::messages::Inbox;
-pub use self::messages::lost_message;
 use self::observer::RankChecker;
 pub use self::races::{Choice, Schedule, Wildcard};
 use self::races::{Clock, Races};
@@ -131,8 +133,10 @@ impl Checker {
         let unreceived = self.conclude_messages(resolve);
         self.conclude_meetings(is_deadlocked);
         self.conclude_stalls();
+        let mut findings = self.log.findings(resolve);
+        findings.retain(|finding| !holdings::is_the_librarys(finding));
         Conclusion {
-            findings: self.log.findings(resolve),
+            findings,
             unreceived,
             schedule: self.schedule(is_deadlocked),
             is_suspected: self.stalls.is_suspected(),

@@ -75,6 +75,8 @@ struct Entry {
     is_filling: bool,
     request: Option<u32>,
     is_heap_block: bool,
+    /// Whether it overlaps another, which may be what changes it.
+    is_shared: bool,
     digest: Option<u64>,
 }
 
@@ -132,13 +134,15 @@ impl Pending {
         keys.filter_map(|key| Some(self.entries.get(key)?.site))
     }
 
-    fn overlapping(&self, data: &Buffer, is_written: bool) -> Option<&Entry> {
+    fn overlapping(&self, data: &Buffer, is_written: bool) -> Option<Key> {
         let (low, high) = data.span();
         let candidates = self
             .entries
             .range((is_written, low - self.longest, 0)..(is_written, high, 0));
-        let mut candidates = candidates.rev().take(NEIGHBOURS).map(|(_, entry)| entry);
-        candidates.find(|entry| is_comparable(&entry.data) && entry.data.overlaps(data))
+        let mut candidates = candidates.rev().take(NEIGHBOURS);
+        let found =
+            candidates.find(|(_, entry)| is_comparable(&entry.data) && entry.data.overlaps(data));
+        found.map(|(&key, _)| key)
     }
 }
 
@@ -154,9 +158,7 @@ impl RankChecker {
             return;
         }
         let is_written = usage != Use::Read;
-        if is_comparable(data) {
-            self.check_overlap(data, is_written);
-        }
+        let is_shared = is_comparable(data) && self.check_overlap(data, is_written);
         let pending = &mut self.pending;
         if pending.entries.is_empty() {
             pending.longest = 0;
@@ -185,6 +187,7 @@ impl RankChecker {
             is_filling: false,
             request,
             is_heap_block: false,
+            is_shared,
             digest: None,
         };
         pending.entries.insert(key, entry);
@@ -194,7 +197,8 @@ impl RankChecker {
         }
     }
 
-    fn check_overlap(&self, data: &Buffer, is_written: bool) {
+    /// Returns whether it overlaps another buffer.
+    fn check_overlap(&mut self, data: &Buffer, is_written: bool) -> bool {
         if is_written && data.overlaps_itself() {
             self.note(
                 FOLDED,
@@ -202,21 +206,23 @@ impl RankChecker {
                 items(data),
             );
         }
-        let pending = &self.pending;
-        let other = pending.overlapping(data, true);
-        let Some(other) = other.or_else(|| is_written.then(|| pending.overlapping(data, false))?)
-        else {
-            return;
+        let pending = &mut self.pending;
+        let key = pending.overlapping(data, true);
+        let key = key.or_else(|| is_written.then(|| pending.overlapping(data, false))?);
+        let Some(other) = key.and_then(|key| pending.entries.get_mut(&key)) else {
+            return false;
         };
+        other.is_shared = true;
         if other.call == pending.calls {
-            return self.note(ALIAS, "two buffers of one call overlap", "");
+            self.note(ALIAS, "two buffers of one call overlap", "");
+        } else {
+            let first = Part::new(self.rank, other.site, items(&other.data));
+            let message = "a buffer overlaps that of an operation which is still under way";
+            self.checker
+                .log
+                .note(OVERLAP, message, [first, self.part(items(data))]);
         }
-        let parts = [
-            Part::new(self.rank, other.site, items(&other.data)),
-            self.part(items(data)),
-        ];
-        let message = "a buffer overlaps that of an operation which is still under way";
-        self.checker.log.note(OVERLAP, message, parts);
+        true
     }
 
     /// For a rank that returns to its own code.
@@ -282,7 +288,7 @@ impl RankChecker {
         let digest = entry.digest.take();
         let what = if entry.is_heap_block && heap_block(mpi, entry.data.address()).is_none() {
             "freed"
-        } else if digest.is_some_and(|digest| digest != entry.digest()) {
+        } else if !entry.is_shared && digest.is_some_and(|digest| digest != entry.digest()) {
             "changed"
         } else {
             return;
@@ -292,7 +298,7 @@ impl RankChecker {
         self.checker.log.note(
             MODIFIED,
             message,
-            [started, self.part("by which time it had happened")],
+            [started, self.part("where it was noticed")],
         );
     }
 }

@@ -14,8 +14,8 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use wasmpi_engine::events::{Selection, SiteId};
 
+use super::inbox::{Channel, Letter};
 use super::log::Part;
-use super::messages::{Channel, Letter};
 use super::observer::RankChecker;
 use super::{Checker, Rule};
 use crate::Kind;

@@ -58,12 +58,33 @@ impl Buffer {
                 return other.any_run(|run| !common(run).is_empty());
             }
         }
+        if self.interleaves(other) == Some(true) {
+            return false;
+        }
         let mut marks = Marks::default();
         self.any_run(|run| {
             marks.touch(common(run), true);
             false
         });
         other.any_run(|run| marks.touch(common(run), false))
+    }
+
+    /// Whether two vectors of one stride, such as columns of a matrix, keep to different parts of it.
+    fn interleaves(&self, other: &Self) -> Option<bool> {
+        let (own, others) = (self.only_strip()?, other.only_strip()?);
+        let stride = Some(own.stride).filter(|&stride| stride > 0 && stride == others.stride)?;
+        let distance = (other.address() + others.offset) - (self.address() + own.offset);
+        let phase = distance.rem_euclid(stride) as u64;
+        Some(phase >= own.len && phase + others.len <= stride as u64)
+    }
+
+    fn only_strip(&self) -> Option<Strip> {
+        let (mut only, mut strips) = (None, 0);
+        let stream = &self.datatype().node().stream;
+        stream.walk(0..self.len() as u64, &mut |strip: Strip| {
+            (only, strips) = (Some(strip), strips + 1);
+        });
+        only.filter(|_| strips == 1)
     }
 
     /// Whether its datatype names a byte twice, which a receive may not.
