@@ -94,7 +94,7 @@ impl Rank {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn committed(&self, handle: u32) -> Result<&Datatype> {
         if let Some(datatype) = Datatype::predefined(handle) {
             return Ok(datatype);
@@ -108,7 +108,7 @@ impl Rank {
         Ok(&owned.datatype)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn buffer(&self, region: Region) -> Result<Buffer> {
         // Programs leave the type of an empty buffer null, and MPICH lets them.
         let datatype = match region {

@@ -63,18 +63,24 @@ impl<T> Table<T> {
         }
     }
 
-    #[inline]
     pub(crate) fn insert(&mut self, value: T) -> Result<u32> {
+        self.insert_with(|| value)
+    }
+
+    /// As [`Self::insert`], making a large object where it will lie.
+    #[inline(always)]
+    pub(crate) fn insert_with(&mut self, make: impl FnOnce() -> T) -> Result<u32> {
         let index = match self.vacant.pop() {
             Some(index) => index,
             None => self.grow()?,
         };
         let slot = &mut self.slots[index as usize];
-        slot.1.get_or_insert(value);
+        slot.1.get_or_insert_with(make);
         Ok(slot.0)
     }
 
     /// Makes sure that the next `insert` succeeds.
+    #[inline]
     pub(crate) fn reserve(&mut self) -> Result<()> {
         if self.vacant.is_empty() {
             let index = self.grow()?;

@@ -16,7 +16,7 @@ use crate::remote::Remote;
 use crate::statistics::Ledger;
 use crate::transport::gate::Gate;
 use crate::transport::mailbox::Mailbox;
-use crate::transport::{Arrival, Packet};
+use crate::transport::{Arrival, EAGER_BETWEEN_CORES_BYTES, Invitations, Packet};
 use crate::window::{Door, Sites};
 
 /// Which ranks run where. World ranks are numbered node by node.
@@ -117,6 +117,7 @@ impl Config {
 pub(crate) struct Endpoint {
     pub(crate) mailbox: Mailbox<Packet>,
     pub(crate) account: CachePadded<Account>,
+    pub(crate) invitations: CachePadded<Invitations>,
     pub(crate) gate: Gate,
     pub(crate) door: Door,
     /// The messages that the rank had not received when it ended.
@@ -147,6 +148,7 @@ impl Node {
         let local = config.placement.local_ranks();
         // Few ranks get rings long enough for a deep pipeline; many share the caches.
         let (slots, arena_bytes) = match local.len() {
+            ranks if ranks <= config.workers => (256, 2 * EAGER_BETWEEN_CORES_BYTES as u32),
             0..=8 => (256, 128 << 10),
             9..=256 => (128, 32 << 10),
             _ => (32, 16 << 10),
@@ -154,6 +156,7 @@ impl Node {
         let endpoint = |_| Endpoint {
             mailbox: Mailbox::new(slots, arena_bytes),
             account: CachePadded::new(Account::new(config.memory_share)),
+            invitations: CachePadded::new(Invitations::new()),
             gate: Gate::default(),
             door: Door::new(),
             unreceived: Mutex::default(),
@@ -219,6 +222,7 @@ impl Node {
             .get(rank.wrapping_sub(self.first_rank) as usize)
     }
 
+    #[inline]
     pub(crate) fn has_core_per_rank(&self) -> bool {
         self.endpoints.len() <= self.config.workers
     }

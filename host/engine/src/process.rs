@@ -19,6 +19,8 @@ pub(crate) struct Process {
     pub(crate) world_rank: u32,
     pub(crate) memory: OnceCell<Memory>,
     pub(crate) staging: RefCell<Staging>,
+    /// Where lenders put the operands that this rank combines.
+    pub(crate) tray: OnceCell<Buffer>,
     pub(crate) meetings: RefCell<Meetings>,
     pub(crate) upcalls: Upcalls,
     pub(crate) exposed: Exposed,
@@ -40,6 +42,7 @@ impl Process {
             world_rank,
             memory: OnceCell::new(),
             staging: RefCell::default(),
+            tray: OnceCell::new(),
             meetings: RefCell::default(),
             upcalls: Upcalls::default(),
             exposed: Exposed::default(),
@@ -50,7 +53,7 @@ impl Process {
     }
 
     /// Checks an address from the guest.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn buffer(&self, address: i64, count: u64, datatype: &Datatype) -> Result<Buffer> {
         if address >= STAGED_ADDRESSES && count > 0 {
             return self.staging.borrow().buffer(address, count, datatype);

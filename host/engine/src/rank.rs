@@ -21,7 +21,7 @@ use crate::process_sets::Published;
 use crate::request::{Goal, REQUESTS, Request, Status};
 use crate::sessions::{SESSIONS, Session, World};
 use crate::transport::mailbox::Reader;
-use crate::transport::{Arrival, Attachment, Envelope, Lane, Packet};
+use crate::transport::{Arrival, Lane, Packet};
 use crate::window::{WINDOWS, Window};
 
 /// The packets served in one go, so that a flood cannot keep a rank inside one call.
@@ -162,10 +162,11 @@ impl Rank {
         self.last_error.insert(error).class().0
     }
 
-    /// Whether a packet is waiting. Cheap enough to spin on.
+    /// Whether a packet or an invitation is waiting. Cheap enough to spin on.
     #[inline]
     pub fn has_mail(&self) -> bool {
         self.reader.as_ref().is_some_and(|reader| reader.has_item())
+            || self.process.endpoint.invitations.are_any()
     }
 
     /// Arranges for the next packet to call `waker`; false, arranging nothing, if one is waiting.
@@ -179,15 +180,6 @@ impl Rank {
     #[inline]
     pub fn take_congestion(&mut self) -> bool {
         self.process.congested.take()
-    }
-
-    /// Sends the rank a packet that means nothing, so that it looks at its goal again.
-    pub(crate) fn nudge(&self) {
-        let envelope = Envelope::control(Lane::RETURNED, 0);
-        self.process.endpoint.mailbox.push(Packet {
-            envelope,
-            attachment: None,
-        });
     }
 
     /// Serves waiting packets, unless the rank's calls have served some since this was last called.
@@ -205,6 +197,7 @@ impl Rank {
 
     #[inline]
     pub(crate) fn serve_one(&mut self) -> bool {
+        self.process.endpoint.invitations.accept();
         let Some(mut reader) = self.reader.take() else {
             return false;
         };
@@ -221,11 +214,6 @@ impl Rank {
             Lane::FETCHED => self.accept_fetched(packet),
             Lane::WITHDRAWN => self.accept_withdrawn(packet.envelope.tag),
             Lane::WINDOW => self.accept_signal(packet, payload),
-            Lane::HELP => {
-                if let Some(Attachment::Help(copy)) = packet.attachment.as_deref() {
-                    copy.help();
-                }
-            }
             _ => {
                 if let Some(request) = self.process.accept_piece(packet, payload) {
                     self.poll_task(request);

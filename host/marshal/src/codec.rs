@@ -32,8 +32,9 @@ pub struct Delivery {
 }
 
 impl Delivery {
+    /// For `bytes` that are copied unchanged into a buffer of `capacity`.
     #[inline]
-    fn of(bytes: usize, capacity: usize) -> Self {
+    pub fn of(bytes: usize, capacity: usize) -> Self {
         let error = (bytes > capacity).then(|| Cause::Truncated { bytes, capacity }.into());
         Self {
             bytes: bytes.min(capacity),
@@ -127,7 +128,7 @@ impl Codec {
     }
 
     /// Writes a message in `representation` into `to`, or as much of it as fits.
-    #[inline]
+    #[inline(always)]
     pub fn deliver(
         &self,
         from: Source<'_>,

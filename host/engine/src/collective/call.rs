@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use wasmpi_marshal::{Buffer, Datatype, Delivery, Representation};
+use wasmpi_marshal::{Buffer, Datatype, Delivery, Representation, Source};
 
 use crate::account::Charge;
 use crate::communicator::Communicator;
@@ -219,7 +219,7 @@ impl Call {
     }
 
     /// The user's data, in the representation in which it leaves this rank.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn typed(&self, data: Buffer, volatile: bool) -> Result<Outgoing> {
         let (data, representation) = self.communicator.outgoing(data)?;
         Ok(Outgoing {
@@ -240,13 +240,21 @@ impl Call {
     }
 
     /// What this rank would have received had it sent `outgoing` to itself.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn own(&self, outgoing: Outgoing) -> Arrival {
         Arrival {
             envelope: self.envelope(Stage::Direct, outgoing.representation),
             contents: Contents::Own(outgoing.data),
             _charge: None,
         }
+    }
+
+    /// Puts the caller's own block in its place among those that came, which are in order of source.
+    #[inline(always)]
+    pub(super) fn add_own(&self, arrivals: &mut Vec<Arrival>, own: Outgoing) {
+        let me = self.communicator.me;
+        let place = arrivals.partition_point(|arrival| arrival.envelope.source < me);
+        arrivals.insert(place, self.own(own));
     }
 
     #[inline]
@@ -266,21 +274,25 @@ impl Call {
     }
 
     /// Sends to each of `members` but the caller.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn send_to_all(
         &self,
         members: &Group,
         stage: Stage,
         outgoing: &Outgoing,
     ) -> Result<()> {
-        let len = outgoing.data.len();
-        if len <= COPIED_TO_MANY_BYTES || members.len() <= 2 {
+        if members.len() <= 2 || outgoing.data.len() <= COPIED_TO_MANY_BYTES {
             let mut others = members
                 .iter()
                 .filter(|&member| member != self.communicator.me);
             return others.try_for_each(|member| self.send(member, stage, outgoing));
         }
-        let process = self.process();
+        self.share_with_all(members, stage, outgoing)
+    }
+
+    #[inline(never)]
+    fn share_with_all(&self, members: &Group, stage: Stage, outgoing: &Outgoing) -> Result<()> {
+        let (process, len) = (self.process(), outgoing.data.len());
         let copied = len <= EAGER_BYTES && process.endpoint.account.may_buffer();
         let parcel = if copied {
             process.hold_copy(outgoing.data.source())
@@ -327,11 +339,17 @@ impl Call {
     #[inline]
     pub(crate) fn deliver(&self, arrival: &Arrival, to: &Buffer) {
         let representation = arrival.envelope.representation;
-        self.check(match arrival.contents.parcel() {
-            Some(parcel) => self.communicator.unload(parcel, representation, to),
-            None => self
-                .communicator
-                .deliver(arrival.contents.source(), representation, to),
-        });
+        match arrival.contents.buffer() {
+            Some((from, lender)) if self.process().is_worth_sharing(from.len()) => {
+                self.check(self.communicator.unload(from, lender, representation, to))
+            }
+            _ => self.place(arrival.contents.source(), representation, to),
+        }
+    }
+
+    /// The same for bytes that nobody can help with.
+    #[inline]
+    pub(crate) fn place(&self, data: Source<'_>, representation: Representation, to: &Buffer) {
+        self.check(self.communicator.deliver(data, representation, to));
     }
 }

@@ -1,9 +1,9 @@
 //! Applying an operator to operands that have arrived.
 
-use smallvec::SmallVec;
 use wasmpi_marshal::{Buffer, Datatype, Operator, Reduction, Representation, Source};
 
 use super::call::Call;
+use super::tray;
 use crate::abi::PREDEFINED_HANDLES;
 use crate::error::{Class, Error, Result, error};
 use crate::transport::{Arrival, Contents};
@@ -22,7 +22,7 @@ pub(crate) enum Combiner {
 }
 
 impl Combiner {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(
         operator: u32,
         handle: u32,
@@ -70,17 +70,18 @@ impl Combiner {
     }
 
     /// As [`Self::fold`], for operands as long as `into`.
-    pub(super) async fn fold_whole(
+    #[inline(always)]
+    pub(super) fn fold_whole(
         &self,
         call: &Call,
         operands: &mut [Arrival],
         into: &Buffer,
-    ) -> Result<()> {
-        self.fold(call, operands, into.count(), 0, into).await
+    ) -> impl Future<Output = Result<()>> {
+        self.fold(call, operands, into.count(), 0, into)
     }
 
     /// Combines, in their order, the items from `first` of operands that have `count` each.
-    #[inline]
+    #[inline(always)]
     pub(super) async fn fold(
         &self,
         call: &Call,
@@ -89,46 +90,68 @@ impl Combiner {
         first: u64,
         into: &Buffer,
     ) -> Result<()> {
-        let (memory, size) = (call.communicator.codec.memory(), into.datatype().size());
-        for operand in operands.iter_mut() {
-            if operand.envelope.representation == memory {
-                call.communicator.count(1, into.len(), 0);
-            } else {
-                convert(call, operand, count, into.datatype())?;
-            }
-            if operand.contents.len() as u64 != count * size {
-                call.note(wrong_length(operand, count * size));
-                return Ok(());
-            }
+        if !align(call, operands, count, into)? || into.is_empty() {
+            return Ok(());
         }
-        let parts = operands.iter().map(|operand| {
-            operand
-                .contents
-                .source()
-                .slice((first * size) as usize, into.len())
-        });
+        let offset = (first * into.datatype().size()) as usize;
         match self {
-            _ if into.is_empty() => {}
             Self::Predefined(reduction, _) => {
-                reduction.fold(&parts.collect::<SmallVec<[_; 4]>>(), into)
+                fold_predefined(call, reduction, operands, offset, into)
             }
             Self::User {
                 operator,
                 handle,
                 datatype,
             } => {
-                Box::pin(apply(
-                    call,
-                    *operator,
-                    *handle,
-                    datatype,
-                    parts.collect(),
-                    into,
-                ))
-                .await?
+                let parts = operands.iter().map(|operand| part(operand, offset, into));
+                let parts = parts.collect();
+                Box::pin(apply(call, *operator, *handle, datatype, parts, into)).await?
             }
         }
         Ok(())
+    }
+}
+
+/// Brings the operands into the caller's representation; false if one has not `count` items.
+#[inline(always)]
+fn align(call: &Call, operands: &mut [Arrival], count: u64, into: &Buffer) -> Result<bool> {
+    let (memory, size) = (call.communicator.codec.memory(), into.datatype().size());
+    for operand in operands {
+        if operand.envelope.representation == memory {
+            call.communicator.count(1, into.len(), 0);
+        } else {
+            convert(call, operand, count, into.datatype())?;
+        }
+        if operand.contents.len() as u64 != count * size {
+            call.note(wrong_length(operand, count * size));
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+#[inline(always)]
+fn part<'a>(operand: &'a Arrival, offset: usize, into: &Buffer) -> Source<'a> {
+    operand.contents.source().slice(offset, into.len())
+}
+
+#[inline]
+fn fold_predefined(
+    call: &Call,
+    reduction: &Reduction,
+    operands: &[Arrival],
+    offset: usize,
+    into: &Buffer,
+) {
+    if call.process().is_worth_sharing(into.len())
+        && tray::fold(call, reduction, operands, offset, into)
+    {
+        return;
+    }
+    let part = |operand| part(operand, offset, into);
+    match operands {
+        [left, right] => reduction.fold(&[part(left), part(right)], into),
+        _ => reduction.fold(&operands.iter().map(part).collect::<Vec<_>>(), into),
     }
 }
 

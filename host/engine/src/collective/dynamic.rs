@@ -299,6 +299,7 @@ impl Rank {
                 count,
                 first: before(communicator.me),
                 in_place,
+                parts: None,
             }
             .run(call)
             .await?;

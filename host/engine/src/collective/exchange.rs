@@ -14,7 +14,7 @@ use super::bundle::{Bundle, EVERYONE};
 use super::call::{Call, Outgoing, Stage};
 use crate::error::{Result, error, require};
 use crate::group::Group;
-use crate::transport::{Arrival, Attachment, Contents};
+use crate::transport::{Arrival, Attachment, Contents, Transfer, Underway};
 
 /// Up to this many members of one node send to each other directly.
 pub(super) const DIRECT_MEMBERS: u32 = 4;
@@ -42,7 +42,7 @@ pub(crate) struct Exchange<'a> {
 }
 
 impl<'a> Exchange<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(call: &'a Call, pattern: Pattern) -> Self {
         let communicator = &call.communicator;
         let one_node = !communicator.roster.spans_nodes();
@@ -72,7 +72,7 @@ impl<'a> Exchange<'a> {
     }
 
     /// Offers one block to every peer.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn share(&mut self, block: Outgoing) -> Result<()> {
         let (call, me) = (self.call, self.call.communicator.me);
         if !self.direct {
@@ -119,8 +119,8 @@ impl<'a> Exchange<'a> {
     }
 
     /// The blocks for the caller, its own among them, in order of source.
-    #[inline]
-    pub(crate) async fn finish(self) -> Result<Received> {
+    #[inline(always)]
+    pub(crate) async fn finish(&mut self) -> Result<Received> {
         let (call, me) = (self.call, self.call.communicator.me);
         if !self.direct {
             return Box::pin(self.through_leaders()).await;
@@ -138,11 +138,8 @@ impl<'a> Exchange<'a> {
             NOT_SAME,
             "the ranks of an intercommunicator disagree on which group has the root"
         );
-        if let Some(own) = self.own {
-            pieces.insert(
-                pieces.partition_point(|piece| piece.envelope.source < me),
-                call.own(own),
-            );
+        if let Some(own) = self.own.take() {
+            call.add_own(&mut pieces, own);
         }
         call.next_phase();
         Ok(Received {
@@ -238,11 +235,21 @@ impl Block<'_> {
     pub(crate) fn deliver(&self, call: &Call, to: &Buffer) {
         match self.piece {
             Some(piece) => call.deliver(piece, to),
-            None => call.check(
-                call.communicator
-                    .deliver(self.data, self.representation, to),
-            ),
+            None => call.place(self.data, self.representation, to),
         }
+    }
+
+    /// Has the block's sender start on it, if it is long and that rank can help.
+    #[inline]
+    pub(super) fn invite<'a>(&self, call: &'a Call, to: &Buffer) -> Option<Underway<'a>> {
+        let (from, lender) = self.piece?.contents.buffer()?;
+        let (process, codec) = (call.process(), call.communicator.codec);
+        (lender.is_some() && process.is_worth_sharing(from.len())).then(|| {
+            process.begin_copy(
+                Transfer::whole(from, self.representation, codec, to),
+                lender,
+            )
+        })
     }
 }
 

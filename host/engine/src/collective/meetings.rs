@@ -1,8 +1,7 @@
 //! Where the packets of a rank's collectives wait for the algorithms that want them.
 
-use std::collections::hash_map::Entry;
 use std::future::poll_fn;
-use std::task::Poll;
+use std::task::{Poll, ready};
 
 use rustc_hash::FxHashMap;
 
@@ -12,9 +11,15 @@ use crate::operation::{Mode, Operation};
 use crate::process::Process;
 use crate::transport::{Arrival, Attachment, Contents, Envelope, Packet};
 
-/// By context and number of the collective.
+/// A communicator's context, and the number of one of its collectives.
+type Key = (u64, u32);
+
+/// A rank is mostly in one collective at a time, whose meeting then needs no hashing.
 #[derive(Default)]
-pub(crate) struct Meetings(FxHashMap<(u64, u32), Meeting>);
+pub(crate) struct Meetings {
+    first: (Key, Meeting),
+    others: FxHashMap<Key, Meeting>,
+}
 
 #[derive(Default)]
 struct Meeting {
@@ -26,9 +31,45 @@ struct Meeting {
     wanted: usize,
 }
 
+impl Meeting {
+    #[inline]
+    fn is_idle(&self) -> bool {
+        self.request == 0 && self.arrivals.is_empty()
+    }
+}
+
 impl Meetings {
-    pub(crate) fn drain(&mut self) -> impl Iterator<Item = Arrival> {
-        self.0.drain().flat_map(|(_, meeting)| meeting.arrivals)
+    #[inline(always)]
+    fn at(&mut self, key: Key) -> &mut Meeting {
+        if self.first.0 != key {
+            if !self.first.1.is_idle() || !self.others.is_empty() && self.others.contains_key(&key)
+            {
+                return self.other(key);
+            }
+            self.first.0 = key;
+        }
+        &mut self.first.1
+    }
+
+    #[inline(never)]
+    fn other(&mut self, key: Key) -> &mut Meeting {
+        self.others.entry(key).or_default()
+    }
+
+    /// Nobody waits at this meeting any more. Its arrivals stay for whoever comes next.
+    #[inline(always)]
+    fn leave(&mut self, key: Key) {
+        let meeting = self.at(key);
+        meeting.request = 0;
+        if meeting.is_idle() && self.first.0 != key {
+            self.others.remove(&key);
+        }
+    }
+
+    pub(crate) fn drain(&mut self) -> impl Iterator<Item = Arrival> + use<> {
+        let Self { first, others } = std::mem::take(self);
+        let meetings = others.into_values().chain([first.1]);
+        meetings.flat_map(|meeting| meeting.arrivals)
     }
 }
 
@@ -38,10 +79,7 @@ impl Process {
     pub(crate) fn accept_piece(&self, packet: Packet, payload: &[u8]) -> Option<u32> {
         let envelope = packet.envelope;
         let mut meetings = self.meetings.borrow_mut();
-        let meeting = meetings
-            .0
-            .entry((envelope.context, envelope.tag))
-            .or_default();
+        let meeting = meetings.at((envelope.context, envelope.tag));
         if meeting.request == 0 {
             meeting.arrivals.push(self.keep(packet, payload));
             return None;
@@ -71,9 +109,13 @@ fn call_of(signature: u16) -> (Option<Operation>, Mode) {
 
 impl Call {
     /// Waits for `count` packets of a stage, and returns them in order of source.
-    #[inline]
-    pub(crate) async fn collect(&self, stage: Stage, count: usize) -> Result<Vec<Arrival>> {
-        self.receive(stage, None, count).await
+    #[inline(always)]
+    pub(crate) fn collect(
+        &self,
+        stage: Stage,
+        count: usize,
+    ) -> impl Future<Output = Result<Vec<Arrival>>> {
+        self.receive(stage, None, count)
     }
 
     /// Waits for the next packet of a stage from one member.
@@ -81,30 +123,51 @@ impl Call {
         Ok(self.receive(stage, Some(member), 1).await?.swap_remove(0))
     }
 
-    #[inline]
-    async fn receive(
+    #[inline(always)]
+    fn receive(
         &self,
         stage: Stage,
         source: Option<u32>,
         count: usize,
-    ) -> Result<Vec<Arrival>> {
-        if count == 0 {
-            return Ok(Vec::new());
-        }
-        let mut arrivals = poll_fn(|_| self.take(stage, source, count)).await?;
-        if self.communicator.roster.spans_nodes() && self.fetch_offers(&arrivals)? > 0 {
+    ) -> impl Future<Output = Result<Vec<Arrival>>> {
+        let mut with_offers = None;
+        poll_fn(move |_| {
+            if count == 0 {
+                Poll::Ready(Ok(Vec::new()))
+            } else if self.communicator.roster.spans_nodes() {
+                self.take_and_fetch(stage, source, count, &mut with_offers)
+            } else {
+                self.take(stage, source, count)
+            }
+        })
+    }
+
+    /// As [`Self::take`], and then waits for the long data that other nodes have only offered.
+    #[inline(never)]
+    fn take_and_fetch(
+        &self,
+        stage: Stage,
+        source: Option<u32>,
+        count: usize,
+        with_offers: &mut Option<(Vec<Arrival>, usize)>,
+    ) -> Poll<Result<Vec<Arrival>>> {
+        let (arrivals, offers) = match with_offers {
+            Some(taken) => taken,
+            None => {
+                let arrivals = ready!(self.take(stage, source, count))?;
+                let offers = self.fetch_offers(&arrivals)?;
+                with_offers.insert((arrivals, offers))
+            }
+        };
+        if *offers > 0 {
+            let fetched = ready!(self.take(Stage::Reply, None, *offers))?;
             let is_offer = |arrival: &&mut Arrival| {
                 matches!(arrival.contents.attachment(), Some(Attachment::Offer(_)))
             };
-            let offers = arrivals.iter_mut().filter(is_offer).count();
-            let fetched = poll_fn(|_| self.take(Stage::Reply, None, offers)).await?;
-            arrivals
-                .iter_mut()
-                .filter(is_offer)
-                .zip(fetched)
+            (arrivals.iter_mut().filter(is_offer).zip(fetched))
                 .for_each(|(offer, fetched)| *offer = fetched);
         }
-        Ok(arrivals)
+        Poll::Ready(Ok(std::mem::take(arrivals)))
     }
 
     /// Asks other nodes for the long data among `arrivals`, and returns how many there are.
@@ -132,11 +195,8 @@ impl Call {
     fn take(&self, stage: Stage, source: Option<u32>, count: usize) -> Poll<Result<Vec<Arrival>>> {
         let (process, lane) = (self.process(), self.lane(stage));
         let mut meetings = process.meetings.borrow_mut();
-        let mut entry = match meetings.0.entry((self.context, self.sequence)) {
-            Entry::Occupied(entry) => entry,
-            Entry::Vacant(entry) => entry.insert_entry(Meeting::default()),
-        };
-        let meeting = entry.get_mut();
+        let key = (self.context, self.sequence);
+        let meeting = meetings.at(key);
         let is_wanted = |envelope: &Envelope| {
             envelope.lane == lane
                 && envelope.signature == self.signature
@@ -148,7 +208,8 @@ impl Call {
                 || envelope.source >= self.communicator.members()
             {
                 let error = self.mismatch(envelope);
-                entry.remove();
+                meeting.arrivals.clear();
+                meetings.leave(key);
                 return Poll::Ready(Err(error));
             }
             found += usize::from(is_wanted(envelope));
@@ -156,20 +217,23 @@ impl Call {
         self.listening.set(found < count);
         if found < count {
             meeting.wanted = meeting.arrivals.len() + count - found;
-            meeting.arrivals.reserve(count - found + 1);
+            if meeting.arrivals.capacity() == 0 {
+                // The caller may add a block of its own.
+                meeting.arrivals = Vec::with_capacity(count + 1);
+            }
             (meeting.request, meeting.signature) = (process.running.get(), self.signature);
             return Poll::Pending;
         }
         let mut taken = if meeting.arrivals.len() == count {
-            entry.remove().arrivals
+            std::mem::take(&mut meeting.arrivals)
         } else {
-            meeting.request = 0;
             meeting
                 .arrivals
                 .extract_if(.., |arrival| is_wanted(&arrival.envelope))
                 .take(count)
                 .collect()
         };
+        meetings.leave(key);
         if count > 1 && !taken.is_sorted_by_key(|arrival| arrival.envelope.source) {
             taken.sort_by_cached_key(|arrival| arrival.envelope.source);
         }
@@ -213,18 +277,9 @@ impl Drop for Call {
     /// A call that is dropped while it waits leaves its arrivals for whatever takes its number.
     #[inline]
     fn drop(&mut self) {
-        if self.listening.get()
-            && let Entry::Occupied(mut entry) = self
-                .process()
-                .meetings
-                .borrow_mut()
-                .0
-                .entry((self.context, self.sequence))
-        {
-            entry.get_mut().request = 0;
-            if entry.get().arrivals.is_empty() {
-                entry.remove();
-            }
+        if self.listening.get() {
+            let mut meetings = self.process().meetings.borrow_mut();
+            meetings.leave((self.context, self.sequence));
         }
     }
 }

@@ -19,6 +19,7 @@ mod reduce;
 mod reductions;
 mod scan;
 mod sink;
+mod tray;
 
 use std::rc::Rc;
 
@@ -76,7 +77,7 @@ impl Role {
 
 impl Rank {
     /// Starts the communicator's next collective, or describes it if it is persistent.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn launch<F>(
         &mut self,
         communicator: Rc<Communicator>,
@@ -96,7 +97,7 @@ impl Rank {
             ..purpose
         })?;
         if self.is_observed() {
-            self.tell_collective(request, &communicator, header.root);
+            self.tell_collective(request, &communicator.clone(), header.root);
         }
         let sequence = communicator
             .sequence
@@ -105,10 +106,10 @@ impl Rank {
         if header.mode == Mode::Persistent {
             self.request(request).template = Some(Box::new(repeat(call, algorithm)));
         } else {
-            self.spawn(
-                request,
-                Box::pin(async move { call.finish(algorithm(&call).await) }),
-            );
+            // Allocating first lets the future, which is mostly room for later, be made in place.
+            let room = Box::new_uninit();
+            let task = Box::write(room, async move { call.finish(algorithm(&call).await) });
+            self.spawn(request, Box::into_pin(task));
         }
         Ok(self.started(request, header.mode))
     }

@@ -4,7 +4,7 @@ use wasmpi_marshal::Buffer;
 
 use super::Role;
 use super::call::{Call, Header, Outgoing};
-use super::exchange::{Exchange, Pattern, Received};
+use super::exchange::{Block, Exchange, Pattern, Received};
 use crate::account::Charge;
 use crate::datatypes::Region;
 use crate::error::{Result, count, error, require};
@@ -38,7 +38,7 @@ pub(super) enum Blocks {
 
 impl Blocks {
     /// The block of the peer with this rank.
-    #[inline]
+    #[inline(always)]
     pub(super) fn at(&self, rank: u32) -> Buffer {
         match self {
             Self::Even { whole, count } => whole.items(u64::from(rank) * count, *count),
@@ -74,11 +74,27 @@ impl Blocks {
             communicator.count(mine.len(), run.len(), 0);
             return whole.write(0, run);
         }
-        for block in received
-            .blocks()
-            .filter(|block| !(in_place && block.source == communicator.me))
-        {
-            block.deliver(call, &self.at(block.source - communicator.peers.start));
+        let place_of = |block: &Block<'_>| self.at(block.source - communicator.peers.start);
+        // Senders work on their blocks while the caller copies its own.
+        let (mut own, mut underway) = (None, Vec::new());
+        for block in received.blocks() {
+            if block.source == communicator.me {
+                own = Some(block);
+                continue;
+            }
+            let to = place_of(&block);
+            match block.invite(call, &to) {
+                Some(copy) => underway.push((copy, block.data.len())),
+                None => block.deliver(call, &to),
+            }
+        }
+        if let Some(block) = own.filter(|_| !in_place) {
+            block.deliver(call, &place_of(&block));
+        }
+        for (copy, len) in underway {
+            let delivery = copy.finish();
+            communicator.count(1, len, delivery.converted);
+            call.check(delivery);
         }
     }
 }
@@ -95,7 +111,7 @@ pub(super) fn check_in_place(in_place: bool, allowed: bool) -> Result<()> {
 }
 
 impl Rank {
-    #[inline]
+    #[inline(always)]
     pub(super) fn blocks(&self, layout: BlockLayout, peers: usize) -> Result<Blocks> {
         match layout {
             BlockLayout::Even(first) => {

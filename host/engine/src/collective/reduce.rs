@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use wasmpi_marshal::Buffer;
 
-use super::call::{Call, Stage};
+use super::call::{Call, Outgoing, Stage};
 use super::combiner::Combiner;
 use super::exchange::DIRECT_MEMBERS;
+use crate::communicator::Communicator;
 use crate::error::Result;
 use crate::group::Group;
 use crate::transport::Arrival;
@@ -18,6 +19,8 @@ use crate::transport::Arrival;
 const REPEATED_BYTES: usize = 1 << 10;
 /// Two members read no more from each other that way, so they do it for longer.
 const REPEATED_BY_TWO_BYTES: usize = 64 << 10;
+/// Past this, those members of a reduce-scatter are sent only their parts.
+const SLICED_BYTES: u64 = 256;
 /// The operand bytes that make it worth bringing in one more worker.
 const BYTES_PER_WORKER: usize = 64 << 10;
 
@@ -41,6 +44,8 @@ pub(super) struct Reduce {
     pub(super) count: u64,
     pub(super) first: u64,
     pub(super) in_place: bool,
+    /// Where each member's part starts, and the last ends, if that is worth knowing.
+    pub(super) parts: Option<Box<[u64]>>,
 }
 
 /// Who does what. Each reducer combines one slice for the whole audience, unless it is `repeated`:
@@ -50,10 +55,12 @@ struct Plan {
     reducers: Group,
     audience: Group,
     repeated: bool,
+    /// Whether a reducer is sent only the items that it combines.
+    sliced: bool,
 }
 
 impl Reduce {
-    #[inline]
+    #[inline(always)]
     pub(super) async fn run(&self, call: &Call) -> Result<()> {
         let communicator = &call.communicator;
         let roster = &communicator.roster;
@@ -74,15 +81,15 @@ impl Reduce {
             !roster.spans_nodes(),
         );
         let mut plan = self.plan(call, Group::range(own.clone()), audience(peers), one_node);
-        let operand = self.contribute(call, &plan)?;
+        let mut operand = self.contribute(call, &plan)?;
         if communicator.is_inter() {
             plan = self.plan(call, Group::range(peers.clone()), audience(own), one_node);
         }
-        self.combine(call, &plan, operand, self.first, &self.output)
+        self.combine(call, &plan, &mut operand, self.first, &self.output)
             .await
     }
 
-    #[inline]
+    #[inline(always)]
     fn plan(&self, call: &Call, contributors: Group, audience: Group, one_node: bool) -> Plan {
         let communicator = &call.communicator;
         let bytes = (self.count * self.output.datatype().size()) as usize;
@@ -96,6 +103,7 @@ impl Reduce {
                 reducers: audience.clone(),
                 audience,
                 repeated: true,
+                sliced: self.parts.is_some(),
             };
         }
         let divisible = one_node
@@ -114,6 +122,7 @@ impl Reduce {
                 reducers: Group::one(audience.at(0)),
                 audience,
                 repeated: takers == 1,
+                sliced: false,
             };
         }
         // Ranks are dealt to workers in blocks, so evenly spaced ones run at once.
@@ -127,74 +136,108 @@ impl Reduce {
             reducers,
             audience,
             repeated: false,
+            sliced: true,
         }
     }
 
-    /// Sends the caller's input to the reducers, and returns it too if the caller is one.
-    #[inline]
-    fn contribute(&self, call: &Call, plan: &Plan) -> Result<Option<Arrival>> {
+    /// Sends the caller's input to the reducers, and returns its own operand if it is one.
+    #[inline(always)]
+    fn contribute(&self, call: &Call, plan: &Plan) -> Result<Option<Outgoing>> {
         let Some(input) = &self.input else {
             return Ok(None);
         };
         // A part lands at the start of the buffer, on items that are still to be read.
         let shifted = self.in_place && self.audience == Audience::Parts;
-        let input = call.typed(
-            if shifted {
-                call.copy(input)?
-            } else {
-                input.clone()
-            },
-            self.in_place && plan.repeated && !shifted,
-        )?;
+        let input = if shifted {
+            call.copy(input)?
+        } else {
+            input.clone()
+        };
+        if plan.sliced {
+            return self.deal_slices(call, plan, input);
+        }
+        let input = call.typed(input, self.in_place && plan.repeated && !shifted)?;
         call.send_to_all(&plan.reducers, Stage::Up, &input)?;
         Ok(plan
             .reducers
             .contains(call.communicator.me)
-            .then(|| call.own(input)))
+            .then_some(input))
+    }
+
+    #[inline(never)]
+    fn deal_slices(&self, call: &Call, plan: &Plan, input: Buffer) -> Result<Option<Outgoing>> {
+        let mut own = None;
+        for (member, reducer) in plan.reducers.iter().zip(0..) {
+            let slice = self.slice(plan, reducer);
+            let operand = call.typed(input.items(slice.start, slice.end - slice.start), false)?;
+            if member == call.communicator.me {
+                own = Some(operand);
+            } else {
+                call.send(member, Stage::Up, &operand)?;
+            }
+        }
+        Ok(own)
     }
 
     /// Does the caller's share of the plan, and fills `output` with the items from `first`.
-    #[inline]
+    #[inline(always)]
     async fn combine(
         &self,
         call: &Call,
         plan: &Plan,
-        own: Option<Arrival>,
+        own: &mut Option<Outgoing>,
+        first: u64,
+        output: &Buffer,
+    ) -> Result<()> {
+        let me = call.communicator.me;
+        let mut operands = Vec::new();
+        if plan.reducers.contains(me) {
+            let others = plan.contributors.len() as usize - usize::from(own.is_some());
+            operands = call.collect(Stage::Up, others).await?;
+            if let Some(own) = own.take() {
+                call.add_own(&mut operands, own);
+            }
+        }
+        if !plan.repeated {
+            return Box::pin(self.combine_for_all(call, plan, operands, first, output)).await;
+        }
+        if operands.is_empty() {
+            return Ok(());
+        }
+        let (count, first) = if plan.sliced {
+            (output.count(), 0)
+        } else {
+            (self.count, first)
+        };
+        (self
+            .combiner
+            .fold(call, &mut operands, count, first, output))
+        .await
+    }
+
+    /// Each reducer combines its slice, and sends that to the audience.
+    async fn combine_for_all(
+        &self,
+        call: &Call,
+        plan: &Plan,
+        mut operands: Vec<Arrival>,
         first: u64,
         output: &Buffer,
     ) -> Result<()> {
         let me = call.communicator.me;
         if let Some(reducer) = plan.reducers.position(me) {
-            let mut operands = call
-                .collect(
-                    Stage::Up,
-                    plan.contributors.len() as usize - usize::from(own.is_some()),
-                )
-                .await?;
-            if let Some(own) = own {
-                operands.insert(
-                    operands.partition_point(|operand| operand.envelope.source < me),
-                    own,
-                );
-            }
-            let slice = if plan.repeated {
-                first..first + output.count()
-            } else {
-                self.slice(plan, reducer)
-            };
-            let (start, len) = (slice.start, slice.end - slice.start);
-            let within = first <= start && slice.end <= first + output.count();
+            let slice = self.slice(plan, reducer);
+            let len = slice.end - slice.start;
+            let within = first <= slice.start && slice.end <= first + output.count();
             let result = if within {
-                output.items(start - first, len)
+                output.items(slice.start - first, len)
             } else {
                 call.scratch(len, output.datatype())?
             };
             self.combiner
-                .fold(call, &mut operands, self.count, start, &result)
+                .fold_whole(call, &mut operands, &result)
                 .await?;
-            if plan.repeated {
-                return Ok(());
-            }
+            drop(operands);
             let result = call.raw(result);
             call.send_to_all(&plan.audience, Stage::Down, &result)?;
             if !within {
@@ -211,15 +254,33 @@ impl Reduce {
         Ok(())
     }
 
+    /// The items that a reducer combines, in a plan that is sliced or not repeated.
     fn slice(&self, plan: &Plan, reducer: u32) -> Range<u64> {
-        let boundary = |reducer: u32| {
-            (u128::from(self.count) * u128::from(reducer) / u128::from(plan.reducers.len())) as u64
+        let boundary = |reducer: u32| match &self.parts {
+            Some(parts) if plan.repeated => parts[reducer as usize],
+            _ if plan.reducers.len() == 1 => self.count * u64::from(reducer),
+            _ => {
+                (u128::from(self.count) * u128::from(reducer) / u128::from(plan.reducers.len()))
+                    as u64
+            }
         };
-        if plan.reducers.len() == 1 {
-            0..self.count
-        } else {
-            boundary(reducer)..boundary(reducer + 1)
-        }
+        boundary(reducer)..boundary(reducer + 1)
+    }
+
+    /// For a reduce-scatter with these counts, the value of `parts`.
+    pub(super) fn parts(
+        communicator: &Communicator,
+        bytes: u64,
+        counts: impl Iterator<Item = u64>,
+    ) -> Option<Box<[u64]>> {
+        let is_direct = communicator.members() <= DIRECT_MEMBERS
+            && !communicator.roster.spans_nodes()
+            && !communicator.is_inter();
+        let ends = counts.scan(0, |end, count| {
+            *end += count;
+            Some(*end)
+        });
+        (is_direct && bytes > SLICED_BYTES).then(|| [0].into_iter().chain(ends).collect())
     }
 
     /// Within each node, then between their leaders, then from each leader to its audience.
@@ -239,7 +300,7 @@ impl Reduce {
                     Group::one(roster.leader()),
                     true,
                 );
-                self.combine(call, &plan, self.contribute(call, &plan)?, 0, &total)
+                self.combine(call, &plan, &mut self.contribute(call, &plan)?, 0, &total)
                     .await?;
                 total
             }
@@ -270,16 +331,14 @@ fn take_overlap(call: &Call, result: &Arrival, slice: Range<u64>, first: u64, ou
         slice.start.max(first),
         slice.end.min(first + output.count()),
     );
-    if start < end {
-        let size = output.datatype().size();
-        let data = result.contents.source().slice(
-            ((start - slice.start) * size) as usize,
-            ((end - start) * size) as usize,
-        );
-        call.check(call.communicator.deliver(
-            data,
-            result.envelope.representation,
-            &output.items(start - first, end - start),
-        ));
+    if start >= end {
+        return;
     }
+    let to = output.items(start - first, end - start);
+    if (start..end) == slice {
+        return call.deliver(result, &to);
+    }
+    let offset = ((start - slice.start) * output.datatype().size()) as usize;
+    let data = result.contents.source().slice(offset, to.len());
+    call.place(data, result.envelope.representation, &to);
 }

@@ -57,7 +57,7 @@ impl Operands {
 }
 
 impl Rank {
-    #[inline]
+    #[inline(always)]
     pub(super) fn combiner(
         &self,
         operands: Operands,
@@ -72,7 +72,7 @@ impl Rank {
     }
 
     /// A reduction of `count` items in which the caller takes `taken`, from item `first`.
-    #[inline]
+    #[inline(always)]
     fn check_reduce(
         &self,
         operands: Operands,
@@ -99,6 +99,7 @@ impl Rank {
             audience,
             first,
             in_place,
+            parts: None,
         })
     }
 
@@ -172,8 +173,8 @@ impl Rank {
     ) -> Result<Step> {
         let communicator = self.communicator(communicator)?.clone();
         let (rank, size) = (communicator.rank() as usize, communicator.own.len());
-        let (total, first, taken) = match shares {
-            Shares::Even(each) => (
+        let (total, first, taken) = match &shares {
+            &Shares::Even(each) => (
                 u128::from(count(each)?) * size as u128,
                 each as u128 * rank as u128,
                 each,
@@ -191,12 +192,12 @@ impl Rank {
                         .map(|&each| count(each).map(u128::from))
                         .sum::<Result<u128>>()
                 };
-                (sum(&counts)?, sum(&counts[..rank])?, counts[rank])
+                (sum(counts)?, sum(&counts[..rank])?, counts[rank])
             }
         };
         let total = i64::try_from(total)
             .map_err(|_| error!(COUNT, "the counts add up to {total}, which is too many"))?;
-        let reduce = self.check_reduce(
+        let mut reduce = self.check_reduce(
             operands,
             &communicator,
             Audience::Parts,
@@ -204,6 +205,12 @@ impl Rank {
             first as u64,
             taken,
         )?;
+        let counts = (0..size).map(|rank| match &shares {
+            Shares::Even(each) => *each as u64,
+            Shares::Listed(counts) => counts[rank] as u64,
+        });
+        let bytes = reduce.count * reduce.output.datatype().size();
+        reduce.parts = Reduce::parts(&communicator, bytes, counts);
         self.launch_reduce(
             communicator,
             Header::new(Operation::ReduceScatter, mode),

@@ -23,12 +23,13 @@ use crate::account::Charge;
 use crate::error::{Class, Result, require};
 use crate::group::{Group, fingerprint};
 use crate::handles::Kind;
+use crate::node::Endpoint;
 use crate::operation::{Mode, Operation};
 use crate::process::Process;
 use crate::sessions::Session;
 use crate::statistics::{CommunicatorTraffic, Traffic};
 use crate::topology::Layout;
-use crate::transport::Parcel;
+use crate::transport::Transfer;
 
 pub(crate) static COMMUNICATORS: Kind = Kind {
     code: 3,
@@ -201,8 +202,16 @@ impl Communicator {
     }
 
     /// The caller's data, in the representation in which it leaves this rank.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn outgoing(&self, data: Buffer) -> Result<(Buffer, Representation)> {
+        if self.codec.is_heterogeneous() {
+            return self.encode(data);
+        }
+        Ok((data, self.codec.memory()))
+    }
+
+    #[inline(never)]
+    fn encode(&self, data: Buffer) -> Result<(Buffer, Representation)> {
         let copied = self.codec.outgoing_cost(&data);
         if copied > 0 {
             // Only a check, before the copy is made. Whatever keeps it charges for it.
@@ -212,7 +221,7 @@ impl Communicator {
     }
 
     /// Puts received data into the caller's buffer, converting it if need be.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn deliver(
         &self,
         from: Source<'_>,
@@ -224,15 +233,20 @@ impl Communicator {
         delivery
     }
 
-    /// As [`Self::deliver`], for data that may be long.
+    /// As [`Self::deliver`], for data that may be long, and that `lender` may help with.
     pub(crate) fn unload(
         &self,
-        parcel: &Parcel,
+        from: &Buffer,
+        lender: Option<&Endpoint>,
         representation: Representation,
         to: &Buffer,
     ) -> Delivery {
-        let delivery = self.process.unload(parcel, representation, self.codec, to);
-        self.count(1, parcel.data.len(), delivery.converted);
+        if !self.process.is_worth_sharing(from.len().min(to.len())) {
+            return self.deliver(from.source(), representation, to);
+        }
+        let transfer = Transfer::whole(from, representation, self.codec, to);
+        let delivery = self.process.begin_copy(transfer, lender).finish();
+        self.count(1, from.len(), delivery.converted);
         delivery
     }
 

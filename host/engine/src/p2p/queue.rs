@@ -85,6 +85,11 @@ impl<T> Queue<T> {
         self.live += 1;
     }
 
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.live == 0
+    }
+
     /// In a queue of messages, the place of the oldest that `receive` accepts.
     #[inline]
     pub(crate) fn find_message(&mut self, receive: Pattern) -> Option<usize> {

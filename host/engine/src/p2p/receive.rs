@@ -66,7 +66,7 @@ impl Rank {
         Ok(self.started(request, mode))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_receive(
         &self,
         data: Region,
@@ -80,20 +80,28 @@ impl Rank {
     }
 
     /// Receives as part of `handle`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn post_receive(&mut self, Receive { mut pattern, data }: Receive, handle: u32) {
         if pattern.source == PROC_NULL {
             self.request(handle).status = Status::NO_PROCESS;
             return;
         }
         if self.is_observed() {
-            pattern = self.tell_posted(pattern, &data, handle);
+            pattern = self.tell_posted(pattern, &data.clone(), handle);
         }
         self.expect_data(handle, data);
-        match self.take_unexpected(pattern) {
-            Some(message) => self.deliver_arrival(handle, &message),
-            None => self.posted.push(pattern, handle),
+        if self.unexpected.is_empty() || !self.receive_unexpected(pattern, handle) {
+            self.posted.push(pattern, handle);
         }
+    }
+
+    #[inline(never)]
+    fn receive_unexpected(&mut self, pattern: Pattern, handle: u32) -> bool {
+        let message = self.take_unexpected(pattern);
+        message.is_some_and(|message| {
+            self.deliver_arrival(handle, &message);
+            true
+        })
     }
 
     #[inline]
@@ -190,9 +198,12 @@ impl Rank {
             return;
         };
         let delivery = match attachment {
-            Some(Attachment::Parcel(parcel)) => {
-                communicator.unload(parcel, envelope.representation, target)
-            }
+            Some(Attachment::Parcel(parcel)) => communicator.unload(
+                &parcel.data,
+                parcel.lender(),
+                envelope.representation,
+                target,
+            ),
             _ => communicator.deliver(payload.into(), envelope.representation, target),
         };
         request.target = None;

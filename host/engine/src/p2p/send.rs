@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::{Buffer, Representation};
 
 use super::Peer;
 use crate::abi::PROC_NULL;
@@ -37,11 +37,23 @@ pub(crate) struct Send {
     pub(super) replaced: bool,
 }
 
-/// A message that could not be copied through the mailbox.
-struct Unsent {
-    destination: u32,
-    envelope: Envelope,
-    data: Buffer,
+impl Send {
+    /// The world rank of its destination, and its envelope.
+    #[inline(always)]
+    fn address(&self, representation: Representation) -> (u32, Envelope) {
+        let communicator = &self.communicator;
+        let envelope = Envelope {
+            context: self.context,
+            source: communicator.rank(),
+            tag: self.to.tag as u32,
+            sender: communicator.process.world_rank,
+            signature: 0,
+            lane: Lane::MESSAGE,
+            representation,
+        };
+        let member = communicator.peers.start + self.to.rank as u32;
+        (communicator.world_rank(member), envelope)
+    }
 }
 
 impl Rank {
@@ -55,36 +67,30 @@ impl Rank {
         completion: Completion,
         mode: Mode,
     ) -> Result<Step> {
+        if mode == Mode::Nonblocking {
+            self.requests.reserve()?;
+        }
         let send = self.check_send(data, to, self.communicator(communicator)?, completion)?;
+        let is_over = mode != Mode::Persistent && !self.is_observed() && self.send_at_once(&send);
+        if is_over && mode == Mode::Blocking {
+            return Ok(Step::Return(self.done(Status::EMPTY)));
+        }
         let operation = if completion == Completion::Synchronous {
             Operation::SynchronousSend
         } else {
             Operation::Send
         };
-        // A blocking send that is over at once needs no request.
-        let is_direct = mode == Mode::Blocking && !self.is_observed();
-        let unsent = if is_direct {
-            self.try_send(&send)?
-        } else {
-            None
-        };
-        if is_direct && unsent.is_none() {
-            return Ok(Step::Return(self.done(Status::EMPTY)));
-        }
         let request = self.add_request(to.purpose(operation, mode, send.communicator.clone()))?;
-        let posted = match unsent {
-            Some(unsent) => self.lend(&send, unsent, request),
-            None if mode != Mode::Persistent => self.post_send(&send, request),
-            None => {
-                self.request(request).template = Some(Box::new(Template::Send(send)));
-                Ok(())
-            }
-        };
-        posted.inspect_err(|_| self.requests.discard(request))?;
+        if mode == Mode::Persistent {
+            self.request(request).template = Some(Box::new(Template::Send(send)));
+        } else if !is_over {
+            self.post_general_send(&send.clone(), request)
+                .inspect_err(|_| self.requests.discard(request))?;
+        }
         Ok(self.started(request, mode))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_send(
         &self,
         data: Region,
@@ -103,7 +109,7 @@ impl Rank {
     }
 
     /// A buffer for `MPI_PROC_NULL` is never touched, so stencil codes pass any address.
-    #[inline]
+    #[inline(always)]
     pub(super) fn buffer_for(&self, region: Region, peer: Peer) -> Result<Buffer> {
         self.buffer(if peer.rank == PROC_NULL {
             Region {
@@ -116,61 +122,46 @@ impl Rank {
     }
 
     /// Sends as part of `request`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn post_send(&mut self, send: &Send, request: u32) -> Result<()> {
-        if self.is_observed() {
-            return self.post_observed_send(send, request);
+        if !self.is_observed() && self.send_at_once(send) {
+            return Ok(());
         }
-        self.transmit(send, request)
+        self.post_general_send(&send.clone(), request)
     }
 
-    #[inline]
-    pub(super) fn transmit(&mut self, send: &Send, request: u32) -> Result<()> {
-        self.try_send(send)?
-            .map_or(Ok(()), |unsent| self.lend(send, unsent, request))
+    /// Whether the message, being short and needing no conversion, has been sent.
+    #[inline(always)]
+    fn send_at_once(&self, send: &Send) -> bool {
+        let codec = send.communicator.codec;
+        send.to.rank == PROC_NULL
+            || !codec.is_heterogeneous() && self.try_send(send, &send.data, codec.memory())
     }
 
-    #[inline]
-    fn try_send(&self, send: &Send) -> Result<Option<Unsent>> {
-        let Send {
-            communicator, to, ..
-        } = send;
-        if to.rank == PROC_NULL {
-            return Ok(None);
-        }
-        let (data, representation) = communicator.outgoing(send.data.clone())?;
-        let destination = communicator.world_rank(communicator.peers.start + to.rank as u32);
-        let envelope = Envelope {
-            context: send.context,
-            source: communicator.rank(),
-            tag: to.tag as u32,
-            sender: self.process.world_rank,
-            signature: 0,
-            lane: Lane::MESSAGE,
-            representation,
-        };
-        let sent = send.completion != Completion::Synchronous
-            && self
-                .process
-                .try_send_copy(destination, envelope, data.source());
-        Ok((!sent).then_some(Unsent {
-            destination,
-            envelope,
-            data,
-        }))
+    #[inline(always)]
+    fn try_send(&self, send: &Send, data: &Buffer, representation: Representation) -> bool {
+        let (destination, envelope) = send.address(representation);
+        send.completion != Completion::Synchronous
+            && (self.process).try_send_copy(destination, envelope, data.source())
     }
 
+    /// Callers pass a clone, so that their own `Send` can stay in registers.
     #[inline(never)]
-    fn lend(
-        &mut self,
-        send: &Send,
-        Unsent {
-            destination,
-            envelope,
-            data,
-        }: Unsent,
-        handle: u32,
-    ) -> Result<()> {
+    fn post_general_send(&mut self, send: &Send, request: u32) -> Result<()> {
+        if self.is_observed() {
+            self.post_observed_send(send, request)
+        } else {
+            self.transmit(send, request)
+        }
+    }
+
+    /// Converts a message to a real rank, and copies or lends it.
+    pub(super) fn transmit(&mut self, send: &Send, handle: u32) -> Result<()> {
+        let (data, representation) = send.communicator.outgoing(send.data.clone())?;
+        if self.try_send(send, &data, representation) {
+            return Ok(());
+        }
+        let (destination, envelope) = send.address(representation);
         let buffered = send.completion == Completion::Buffered;
         let (data, charge) = if buffered {
             let copy = self.process.snapshot(data);

@@ -86,9 +86,9 @@ impl Rank {
     #[inline]
     fn pursue_goal(&mut self) -> Option<Progress> {
         for _ in 0..PACKETS_PER_VISIT {
-            if let Some(status) = self.reach_goal() {
+            if let Some(progress) = self.reach_goal() {
                 self.goal = Goal::None;
-                return Some(self.done(status));
+                return Some(progress);
             }
             if self.process.upcalls.is_pending() {
                 return Some(Progress::upcall(match self.goal {
@@ -105,23 +105,34 @@ impl Rank {
             self.serve_one();
         }
         // The last packet may have been the one, so the caller must not park.
-        self.nudge();
+        self.process.endpoint.nudge();
         (!self.goal.waits()).then(|| Progress::pending(0))
     }
 
-    #[inline]
-    fn reach_goal(&mut self) -> Option<Status> {
+    #[inline(always)]
+    fn reach_goal(&mut self) -> Option<Progress> {
         match self.goal {
-            Goal::One { request, manner } => self.collect(request, manner),
-            Goal::Many(many) => self.reach_many(many),
-            Goal::Probe(probe) => self.reach_probe(probe),
-            Goal::Close { session } => self.reach_close(session),
-            Goal::None => Some(Status::EMPTY),
+            Goal::One { request, manner } => {
+                let status = self.collect(request, manner)?;
+                Some(self.done(status))
+            }
+            _ => self.reach_wider_goal(),
         }
     }
 
+    #[inline(never)]
+    fn reach_wider_goal(&mut self) -> Option<Progress> {
+        let status = match self.goal {
+            Goal::Many(many) => self.reach_many(many)?,
+            Goal::Probe(probe) => self.reach_probe(probe)?,
+            Goal::Close { session } => self.reach_close(session)?,
+            Goal::None | Goal::One { .. } => Status::EMPTY,
+        };
+        Some(self.done(status))
+    }
+
     /// The status of an active request that is done, which is completed unless we only peek.
-    #[inline]
+    #[inline(always)]
     pub(super) fn collect(&mut self, handle: u32, manner: Manner) -> Option<Status> {
         let request = self
             .requests

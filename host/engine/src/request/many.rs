@@ -81,6 +81,7 @@ impl Rank {
         Ok(Step::Resume)
     }
 
+    #[inline(never)]
     pub(super) fn reach_many(&mut self, mut many: Many) -> Option<Status> {
         if many.looked_at == Some(self.completions) {
             return None;
@@ -121,10 +122,9 @@ impl Rank {
             if status.error != 0 && first_error.is_none() {
                 first_error = self.last_error.take();
             }
-            let mut outcome = [0; OUTCOME_BYTES];
-            outcome[..4].copy_from_slice(&(index as u32).to_le_bytes());
-            outcome[8..].copy_from_slice(&status.to_bytes());
-            outcomes.write(stored * OUTCOME_BYTES, outcome.as_slice().into());
+            let [bytes, envelope, result, flags] = status.to_words();
+            let outcome = [index as u64, bytes, envelope, result, flags];
+            outcomes.write_words(stored * OUTCOME_BYTES, outcome);
             stored += 1;
         }
         if first_error.is_some() {

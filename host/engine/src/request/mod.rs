@@ -111,9 +111,9 @@ impl Request {
 
 impl Rank {
     /// A request with nothing to wait for yet: active, unless it is persistent.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_request(&mut self, purpose: Purpose) -> Result<u32> {
-        self.requests.insert(Request {
+        self.requests.insert_with(|| Request {
             active: purpose.mode != Mode::Persistent,
             purpose,
             abandoned: false,
@@ -148,7 +148,7 @@ impl Rank {
         Step::Resume
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn finish_part(&mut self, handle: u32) {
         let Some(request) = self
             .requests
@@ -161,14 +161,17 @@ impl Rank {
         if request.parts == 0 {
             self.completions += 1;
             if request.abandoned {
-                request
-                    .purpose
-                    .communicator
-                    .iter()
-                    .for_each(|communicator| communicator.session.settle());
-                self.requests.discard(handle);
+                self.discard_abandoned(handle);
             }
         }
+    }
+
+    #[cold]
+    fn discard_abandoned(&mut self, handle: u32) {
+        if let Some(communicator) = &self.request(handle).purpose.communicator {
+            communicator.session.settle();
+        }
+        self.requests.discard(handle);
     }
 
     #[inline]

@@ -35,16 +35,14 @@ impl Status {
 
     /// As the canonical ABI lays it out.
     #[inline]
-    pub(crate) fn to_bytes(self) -> [u8; Self::BYTES] {
-        let mut bytes = [0; Self::BYTES];
-        bytes[..8].copy_from_slice(&self.bytes.to_le_bytes());
-        bytes[8..12].copy_from_slice(&self.source.to_le_bytes());
-        bytes[12..16].copy_from_slice(&self.tag.to_le_bytes());
-        bytes[16..20].copy_from_slice(&self.error.to_le_bytes());
-        bytes[20..24].copy_from_slice(&self.value.to_le_bytes());
-        bytes[24] = self.encoding;
-        bytes[25] = self.cancelled.into();
-        bytes
+    pub(crate) fn to_words(self) -> [u64; Self::BYTES / 8] {
+        let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+        [
+            self.bytes,
+            pair(self.source as u32, self.tag as u32),
+            pair(self.error, self.value),
+            u64::from(self.encoding) | u64::from(self.cancelled) << 8,
+        ]
     }
 }
 
@@ -121,11 +119,11 @@ impl Rank {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn done(&mut self, status: Status) -> Progress {
         self.last_status = status;
         if let Some(mirror) = &self.status_mirror {
-            mirror.write(0, status.to_bytes().as_slice().into());
+            mirror.write_words(0, status.to_words());
         }
         Progress::new(Progress::DONE, status.value, status.error)
     }

@@ -7,7 +7,7 @@ use std::task::{Wake, Waker};
 use loom::thread;
 
 use super::mailbox::{Mailbox, Reader};
-use super::shared_copy::Parts;
+use super::parts::Parts;
 use super::sync::{AtomicBool, Ordering, UnsafeCell};
 
 fn model(test: impl Fn() + Sync + Send + 'static) {
@@ -87,15 +87,18 @@ fn loom_each_part_is_done_once_before_the_receiver_leaves() {
             self.1[part as usize].with_mut(|visits| unsafe { visits.replace(*visits + 1) })
         }
     }
-    model(|| {
+    let run = |defers| {
         let job = Arc::new(Job(
             Parts::new(4),
             std::array::from_fn(|_| UnsafeCell::new(0)),
         ));
         let shared = job.clone();
         let helper = thread::spawn(move || shared.0.help(|part| assert_eq!(shared.visit(part), 0)));
-        job.0.finish(|part| assert_eq!(job.visit(part), 0));
+        job.0
+            .finish(defers, |part| assert_eq!(job.visit(part), 0), || ());
         (0..4).for_each(|part| assert_eq!(job.visit(part), 1));
         helper.join().unwrap();
-    });
+    };
+    model(move || run(false));
+    model(move || run(true));
 }

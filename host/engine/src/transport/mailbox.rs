@@ -18,6 +18,10 @@ use super::sync::{AtomicBool, AtomicU32, Ordering, SpinLock, UnsafeCell, prefetc
 /// The payload bytes that fit in a slot beside a 32-byte item.
 pub(crate) const INLINE_BYTES: usize = 24;
 const LINE: usize = 64;
+/// `memcpy` writes more than this as whole lines, without fetching them first.
+const PREFETCHED_BYTES: usize = 2 << 10;
+/// Past the slots that a waiting reader keeps fetching.
+const SLOTS_AHEAD: u32 = 4;
 
 #[repr(C, align(64))]
 struct Slot<T> {
@@ -112,7 +116,7 @@ impl<T> Mailbox<T> {
     }
 
     /// Queues an item with `len` bytes that `fill` writes, if the rings have room.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn try_push(&self, item: T, len: usize, fill: impl FnOnce(&mut [u8])) -> bool {
         len <= self.arena_bytes as usize / 2
             && self.write(|writers| self.place(writers, item, len as u32, fill).is_none())
@@ -122,7 +126,7 @@ impl<T> Mailbox<T> {
         self.writers.with(|writers| writers.sleeper.is_some())
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&self, queue: impl FnOnce(&mut Writers<T>) -> bool) -> bool {
         let (queued, sleeper) = self.writers.with(|writers| {
             let queued = queue(writers);
@@ -135,7 +139,7 @@ impl<T> Mailbox<T> {
     }
 
     /// Puts an item in the ring, or hands it back.
-    #[inline]
+    #[inline(always)]
     fn place(
         &self,
         writers: &mut Writers<T>,
@@ -176,15 +180,21 @@ impl<T> Mailbox<T> {
         }
         slot.turn.store(end.slot, Ordering::Release);
         writers.next = end;
-        self.prepare(end, len);
+        self.prepare(writers, len);
         None
     }
 
     /// Takes the lines that a like message would use next out of the reader's cache, so that
     /// writing it does not wait for them.
     #[inline]
-    fn prepare(&self, next: Position, len: u32) {
-        if len as usize > INLINE_BYTES {
+    fn prepare(&self, writers: &Writers<T>, len: u32) {
+        let next = writers.next;
+        let ahead = Position {
+            slot: next.slot.wrapping_add(SLOTS_AHEAD),
+            ..next
+        };
+        prefetch_for_write(std::ptr::from_ref(self.slot(ahead)).cast());
+        if (INLINE_BYTES + 1..=PREFETCHED_BYTES).contains(&(len as usize)) {
             let (start, _) = self.advance(next, len);
             let start = self.arena_at(start);
             (0..len as usize)

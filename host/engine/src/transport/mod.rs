@@ -1,13 +1,14 @@
 //! Moving data from one rank to another, for messages and collectives alike.
 //!
-//! Short data is copied through the receiver's mailbox. Long data is lent: the receiver copies it
-//! straight from the sender's memory into its own.
+//! Short data is copied through the receiver's mailbox. Long data is lent, and copied once,
+//! straight from the sender's memory into the receiver's.
 
 pub(crate) mod gate;
 #[cfg(all(test, loom))]
 mod loom_tests;
 pub(crate) mod mailbox;
 mod packet;
+mod parts;
 mod shared_copy;
 pub(crate) mod sync;
 
@@ -16,8 +17,8 @@ use std::sync::Arc;
 pub(crate) use packet::{
     Arrival, Attachment, Contents, Envelope, Expense, Lane, Lease, Packet, Parcel,
 };
-use shared_copy::{SHARED_COPY_BYTES, SharedCopy};
-use wasmpi_marshal::{Buffer, Codec, Delivery, Representation, Source};
+pub(crate) use shared_copy::{Invitations, Transfer, Underway};
+use wasmpi_marshal::{Buffer, Codec, Source};
 
 use crate::account::Charge;
 use crate::error::Result;
@@ -27,6 +28,9 @@ use crate::process::Process;
 /// The longest data that a standard send within a node copies instead of lending. Programs lean on
 /// such buffering, so it is no less than Open MPI's or MPICH's.
 pub(crate) const EAGER_BYTES: usize = 8 << 10;
+/// The same for contiguous data between ranks that have a core each. Up to here, a second copy
+/// costs less than the exchanges that set up a single one.
+pub(crate) const EAGER_BETWEEN_CORES_BYTES: usize = 128 << 10;
 
 /// What the host holds for a queued message besides its data.
 pub(crate) const MESSAGE_OVERHEAD: usize = 256;
@@ -34,12 +38,16 @@ pub(crate) const MESSAGE_OVERHEAD: usize = 256;
 impl Process {
     /// Sends a copy of `data` to a world rank, unless it is too long or this rank has too much
     /// unreceived. Then the caller lends it instead.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn try_send_copy(&self, to: u32, envelope: Envelope, data: Source<'_>) -> bool {
         let Some(endpoint) = self.node.endpoint(to) else {
             return self.try_send_remote(to, envelope, data);
         };
-        if data.len() > EAGER_BYTES || !self.endpoint.account.may_buffer() {
+        let is_short = data.len() <= EAGER_BYTES
+            || data.len() <= EAGER_BETWEEN_CORES_BYTES
+                && self.node.has_core_per_rank()
+                && data.span().is_some();
+        if !is_short || !self.endpoint.account.may_buffer() {
             return false;
         }
         let packet = Packet {
@@ -50,10 +58,15 @@ impl Process {
             .mailbox
             .try_push(packet, data.len(), |payload| data.read(payload))
         {
-            self.congested.set(true);
-            self.send_attached(to, envelope, self.hold_copy(data));
+            self.send_past_full_mailbox(to, envelope, data);
         }
         true
+    }
+
+    #[cold]
+    fn send_past_full_mailbox(&self, to: u32, envelope: Envelope, data: Source<'_>) {
+        self.congested.set(true);
+        self.send_attached(to, envelope, self.hold_copy(data));
     }
 
     pub(crate) fn send_attached(&self, to: u32, envelope: Envelope, attachment: Arc<Attachment>) {
@@ -124,48 +137,14 @@ impl Process {
             _charge: charge,
         }
     }
-
-    /// Copies a parcel into `to`, with its lender's help when that has a core to itself.
-    pub(crate) fn unload(
-        &self,
-        parcel: &Parcel,
-        representation: Representation,
-        codec: Codec,
-        to: &Buffer,
-    ) -> Delivery {
-        let lender = parcel.lease.as_ref().map(|lease| lease.owner);
-        let long = parcel.data.len().min(to.len()) >= SHARED_COPY_BYTES;
-        let Some(lender) = lender.filter(|lender| {
-            long && self.node.has_core_per_rank() && !std::ptr::eq(*lender, self.endpoint)
-        }) else {
-            return codec.deliver(parcel.data.source(), representation, to);
-        };
-        lender.share_copy(&parcel.data, representation, codec, to)
-    }
 }
 
 impl Endpoint {
-    /// Copies into the caller's own memory, and invites this other rank to do a share.
-    pub(crate) fn share_copy(
-        &self,
-        from: &Buffer,
-        representation: Representation,
-        codec: Codec,
-        to: &Buffer,
-    ) -> Delivery {
-        let help = Arc::new(Attachment::Help(SharedCopy::new(
-            from.clone(),
-            representation,
-            to.clone(),
-            codec,
-        )));
+    /// Sends the rank a packet that means nothing, so that it wakes and looks at its goal again.
+    pub(crate) fn nudge(&self) {
         self.mailbox.push(Packet {
-            envelope: Envelope::control(Lane::HELP, 0),
-            attachment: Some(help.clone()),
+            envelope: Envelope::control(Lane::RETURNED, 0),
+            attachment: None,
         });
-        match &*help {
-            Attachment::Help(copy) => copy.finish(),
-            _ => unreachable!("made just above"),
-        }
     }
 }

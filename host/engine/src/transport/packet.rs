@@ -7,7 +7,6 @@ use smallvec::SmallVec;
 use wasmpi_marshal::{Buffer, Representation, Source};
 
 use super::mailbox::INLINE_BYTES;
-use super::shared_copy::SharedCopy;
 use crate::account::Charge;
 use crate::collective::Bundle;
 use crate::node::Endpoint;
@@ -24,8 +23,6 @@ impl Lane {
     pub(crate) const RETURNED: Self = Self(1);
     /// The data of a remote message, for the receive in the tag.
     pub(crate) const FETCHED: Self = Self(2);
-    /// An invitation to share a long copy.
-    pub(crate) const HELP: Self = Self(3);
     /// Between the members of a window.
     pub(crate) const WINDOW: Self = Self(4);
     /// Another node has forgotten the message of the send in the tag.
@@ -88,7 +85,6 @@ pub(crate) enum Attachment {
     Offer(Offer),
     Landing(Landing),
     Bundle(Box<Bundle>),
-    Help(SharedCopy),
     Access(crate::window::Queued),
 }
 
@@ -132,6 +128,12 @@ impl Parcel {
             lease: None,
             _charge: hold.map(Expense::Remote),
         }))
+    }
+
+    /// The rank that waits to have it back.
+    #[inline]
+    pub(crate) fn lender(&self) -> Option<&'static Endpoint> {
+        self.lease.as_ref().map(|lease| lease.owner)
     }
 
     /// Whether the caller is the first to claim it.
@@ -206,12 +208,18 @@ pub(crate) enum Contents {
 impl Contents {
     #[inline]
     pub(crate) fn new(attachment: Option<Arc<Attachment>>, payload: &[u8]) -> Self {
-        attachment.map_or_else(
-            || Self::Bytes(SmallVec::from_slice(payload)),
-            Self::Attached,
-        )
+        match attachment {
+            Some(attachment) => Self::Attached(attachment),
+            None if payload.len() > INLINE_BYTES => Self::Bytes(payload.to_vec().into()),
+            None => {
+                let mut inline = [0; INLINE_BYTES];
+                Source::from(payload).read(&mut inline);
+                Self::Bytes(SmallVec::from_buf_and_len(inline, payload.len()))
+            }
+        }
     }
 
+    #[inline]
     pub(crate) fn parcel(&self) -> Option<&Parcel> {
         match self.attachment()? {
             Attachment::Parcel(parcel) => Some(parcel),
@@ -219,6 +227,7 @@ impl Contents {
         }
     }
 
+    #[inline]
     pub(crate) fn attachment(&self) -> Option<&Attachment> {
         match self {
             Self::Attached(attachment) => Some(attachment),
@@ -236,6 +245,7 @@ impl Contents {
     }
 
     /// The bytes that came through the mailbox.
+    #[inline]
     pub(crate) fn payload(&self) -> &[u8] {
         match self {
             Self::Bytes(bytes) => bytes,
@@ -243,17 +253,24 @@ impl Contents {
         }
     }
 
-    /// The bytes that are on this node.
+    /// The buffer that it is read from, and the other rank that has lent it, if any.
     #[inline]
-    pub(crate) fn source(&self) -> Source<'_> {
-        match (self, self.parcel()) {
-            (Self::Bytes(bytes), _) => bytes.as_slice().into(),
-            (Self::Own(data), _) | (_, Some(Parcel { data, .. })) => data.source(),
-            _ => [].as_slice().into(),
+    pub(crate) fn buffer(&self) -> Option<(&Buffer, Option<&'static Endpoint>)> {
+        match self {
+            Self::Own(data) => Some((data, None)),
+            _ => self.parcel().map(|parcel| (&parcel.data, parcel.lender())),
         }
     }
 
+    /// The bytes that are on this node.
+    #[inline(always)]
+    pub(crate) fn source(&self) -> Source<'_> {
+        self.buffer()
+            .map_or_else(|| self.payload().into(), |(data, _)| data.source())
+    }
+
     /// Its length, wherever it is.
+    #[inline]
     pub(crate) fn len(&self) -> usize {
         match self.attachment() {
             Some(Attachment::Offer(offer)) => offer.len,

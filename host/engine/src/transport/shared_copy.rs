@@ -1,115 +1,200 @@
-//! A long copy that the sender, who is waiting anyway, shares with the receiver.
+//! A long copy that its receiver invites the sender, who is waiting anyway, to work on.
+//!
+//! Contiguous data is left to the sender. If the receiver read it, the sender would have to win back
+//! every cache line when it next writes its buffer, which takes as long again as the copy. Other
+//! data costs more to walk than to move, so both work, each from its own end.
 //!
 //! The receiver stays inside its call until every part is done, so its memory is still written only
-//! while it is parked in MPI. It works from the front and the sender from the back, so that in a
-//! repeated transfer each core keeps writing the same lines.
+//! while it is held in MPI.
+
+use std::ops::Range;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use wasmpi_marshal::{Buffer, Codec, Delivery, Representation};
+use smallvec::SmallVec;
+use wasmpi_marshal::{Buffer, Codec, Delivery, Representation, Source};
 
-use super::sync::{AtomicU32, Ordering, spin_until};
+use super::parts::Parts;
+use super::sync::{AtomicBool, Ordering, SpinLock};
+use crate::node::Endpoint;
+use crate::process::Process;
 
 /// Below this, inviting the sender costs more than it saves.
-pub(crate) const SHARED_COPY_BYTES: usize = 12 << 10;
-const PART_BYTES: usize = 128 << 10;
+const SHARED_COPY_BYTES: usize = 12 << 10;
+/// From here up, it is worth waking a sender that sleeps.
+const WAKING_BYTES: usize = 1 << 20;
+const PART_BYTES: usize = 64 << 10;
 const MOST_PARTS: usize = 1 << 12;
 
-/// Hands out the parts of a job from both ends, each once.
-pub(crate) struct Parts {
-    count: u32,
-    taken: AtomicU32,
-    finished: AtomicU32,
+/// What to copy where.
+pub(crate) struct Transfer {
+    pub(crate) from: Buffer,
+    /// Which of its packed bytes.
+    pub(crate) bytes: Range<usize>,
+    pub(crate) representation: Representation,
+    pub(crate) codec: Codec,
+    pub(crate) to: Buffer,
 }
 
-impl Parts {
-    pub(crate) fn new(count: u32) -> Self {
+impl Transfer {
+    pub(crate) fn whole(
+        from: &Buffer,
+        representation: Representation,
+        codec: Codec,
+        to: &Buffer,
+    ) -> Self {
         Self {
-            count,
-            taken: AtomicU32::new(0),
-            finished: AtomicU32::new(0),
+            from: from.clone(),
+            bytes: 0..from.len(),
+            representation,
+            codec,
+            to: to.clone(),
         }
     }
 
-    /// Does parts from the back until none is left. One thread calls it.
-    pub(crate) fn help(&self, mut work: impl FnMut(u32)) {
-        for part in (1..self.count).rev().take_while(|_| self.take()) {
-            work(part);
-            self.finished.fetch_add(1, Ordering::Release);
-        }
+    fn source(&self) -> Source<'_> {
+        self.from.source().slice(self.bytes.start, self.bytes.len())
     }
 
-    /// Does parts from the front, always the first, and returns when all are done.
-    pub(crate) fn finish(&self, mut work: impl FnMut(u32)) {
-        work(0);
-        let own = 1
-            + (1..self.count)
-                .take_while(|_| self.take())
-                .map(work)
-                .count() as u32;
-        spin_until(|| own + self.finished.load(Ordering::Acquire) == self.count);
-    }
-
-    fn take(&self) -> bool {
-        self.taken.fetch_add(1, Ordering::Relaxed) < self.count - 1
+    fn is_plain(&self) -> bool {
+        self.from.is_contiguous() && self.to.is_contiguous() && !self.codec.is_heterogeneous()
     }
 }
 
-pub(crate) struct SharedCopy {
-    from: Buffer,
-    representation: Representation,
-    to: Buffer,
-    codec: Codec,
+struct SharedCopy {
+    transfer: Transfer,
     parts: Parts,
-    /// A part that found a value it could not convert.
-    failed: Mutex<Option<Delivery>>,
+    /// What a conversion came to: the same for every part, unless one has failed.
+    converted: Mutex<Option<Delivery>>,
 }
 
 impl SharedCopy {
-    pub(crate) fn new(
-        from: Buffer,
-        representation: Representation,
-        to: Buffer,
-        codec: Codec,
-    ) -> Self {
-        let parts = from.len().div_ceil(2 * PART_BYTES).clamp(1, MOST_PARTS) * 2;
-        Self {
-            from,
-            representation,
-            to,
-            codec,
-            parts: Parts::new(parts as u32),
-            failed: Mutex::new(None),
-        }
-    }
-
-    /// The sender's share.
-    pub(crate) fn help(&self) {
-        self.parts.help(|part| drop(self.copy(part)));
-    }
-
-    /// The receiver's share.
-    pub(crate) fn finish(&self) -> Delivery {
-        let mut delivery = None;
-        self.parts.finish(|part| delivery = self.copy(part));
-        delivery
-            .filter(|_| !self.codec.is_heterogeneous() || self.failed.lock().is_none())
-            .or_else(|| self.failed.lock().take())
-            .expect("every part either delivers or fails")
-    }
-
-    fn copy(&self, part: u32) -> Option<Delivery> {
-        let (part, parts) = (part as usize, self.parts.count as usize);
-        let delivery = self.codec.deliver_part(
-            self.from.source(),
-            self.representation,
-            &self.to,
-            part,
-            parts,
+    fn copy(&self, part: u32) {
+        let transfer = &self.transfer;
+        let delivery = transfer.codec.deliver_part(
+            transfer.source(),
+            transfer.representation,
+            &transfer.to,
+            part as usize,
+            self.parts.count() as usize,
         );
-        if delivery.error.is_none() {
-            return Some(delivery);
+        if transfer.codec.is_heterogeneous() {
+            let mut converted = self.converted.lock();
+            if converted.is_none() || delivery.error.is_some() {
+                *converted = Some(delivery);
+            }
         }
-        *self.failed.lock() = Some(delivery);
-        None
+    }
+}
+
+/// The copies that a rank is invited to. They bypass its mailbox, since it must see them while it
+/// waits for a copy of its own, in the middle of serving a packet.
+pub(crate) struct Invitations {
+    are_any: AtomicBool,
+    copies: SpinLock<SmallVec<[Arc<SharedCopy>; 2]>>,
+}
+
+impl Invitations {
+    pub(crate) fn new() -> Self {
+        Self {
+            are_any: AtomicBool::new(false),
+            copies: SpinLock::new(SmallVec::new()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn are_any(&self) -> bool {
+        self.are_any.load(Ordering::Relaxed)
+    }
+
+    fn change<R>(&self, change: impl FnOnce(&mut SmallVec<[Arc<SharedCopy>; 2]>) -> R) -> R {
+        self.copies.with(|copies| {
+            let result = change(copies);
+            self.are_any.store(!copies.is_empty(), Ordering::Relaxed);
+            result
+        })
+    }
+
+    /// Works on the oldest, if there is one.
+    #[inline]
+    pub(crate) fn accept(&self) {
+        if self.are_any() {
+            self.accept_oldest();
+        }
+    }
+
+    #[inline(never)]
+    fn accept_oldest(&self) {
+        if let Some(copy) = self.change(|copies| (!copies.is_empty()).then(|| copies.remove(0))) {
+            copy.parts.help(|part| copy.copy(part));
+        }
+    }
+}
+
+/// A copy that another rank may be working on. It must be finished before the guest goes on.
+#[must_use]
+pub(crate) struct Underway<'a> {
+    copy: Arc<SharedCopy>,
+    own: &'a Endpoint,
+    sender: Option<&'a Endpoint>,
+}
+
+impl Process {
+    /// Whether a copy of so many bytes is one for [`Self::begin_copy`].
+    #[inline]
+    pub(crate) fn is_worth_sharing(&self, bytes: usize) -> bool {
+        bytes >= SHARED_COPY_BYTES && self.node.has_core_per_rank()
+    }
+
+    /// Starts a copy into memory that the caller may write. `sender` is the rank whose memory holds
+    /// the data. Without one the caller works alone, but still stops to serve its own invitations.
+    pub(crate) fn begin_copy<'a>(
+        &'a self,
+        transfer: Transfer,
+        sender: Option<&'a Endpoint>,
+    ) -> Underway<'a> {
+        let len = transfer.bytes.len();
+        let parts = len.div_ceil(PART_BYTES).clamp(2, MOST_PARTS);
+        let copy = Arc::new(SharedCopy {
+            transfer,
+            parts: Parts::new(parts as u32),
+            converted: Mutex::new(None),
+        });
+        let sender = sender.filter(|sender| !std::ptr::eq(*sender, self.endpoint));
+        if let Some(sender) = sender {
+            let invitation = copy.clone();
+            sender.invitations.change(|copies| copies.push(invitation));
+            if len >= WAKING_BYTES {
+                sender.nudge();
+            }
+        }
+        Underway {
+            copy,
+            own: self.endpoint,
+            sender,
+        }
+    }
+}
+
+impl Underway<'_> {
+    pub(crate) fn finish(self) -> Delivery {
+        let Self { copy, own, sender } = self;
+        let transfer = &copy.transfer;
+        copy.parts.finish(
+            sender.is_some() && transfer.is_plain(),
+            |part| copy.copy(part),
+            || own.invitations.accept(),
+        );
+        if let Some(sender) = sender.filter(|_| !copy.parts.has_helper()) {
+            let withdraw = |copies: &mut SmallVec<_>| copies.retain(|it| !Arc::ptr_eq(it, &copy));
+            sender.invitations.change(withdraw);
+        }
+        let converted = transfer
+            .codec
+            .is_heterogeneous()
+            .then(|| copy.converted.lock().take());
+        converted
+            .flatten()
+            .unwrap_or_else(|| Delivery::of(transfer.bytes.len(), transfer.to.len()))
     }
 }

@@ -66,7 +66,7 @@ impl<T> SpinLock<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
         let take = || {
             self.locked

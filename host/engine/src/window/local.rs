@@ -8,10 +8,10 @@ use super::action::{Action, Operand};
 use super::site::{Reach, Segment};
 use crate::error::Result;
 use crate::node::Endpoint;
-use crate::transport::EAGER_BYTES;
+use crate::transport::{EAGER_BYTES, Transfer};
 
 /// From here up, a rank that reads another's memory is faster with that rank's help.
-const SHARED_BYTES: usize = 128 << 10;
+const SHARED_BYTES: usize = 32 << 10;
 /// A long put waits for its target's gate for one spin to so many bytes, which is about what it
 /// would lose by being queued.
 const BYTES_PER_SPIN: usize = 256;
@@ -97,7 +97,10 @@ impl Window {
     ) -> Result<()> {
         let codec = self.communicator.codec;
         let delivery = match helper {
-            Some(helper) => helper.share_copy(from, representation, codec, to),
+            Some(_) => {
+                let transfer = Transfer::whole(from, representation, codec, to);
+                (self.communicator.process.begin_copy(transfer, helper)).finish()
+            }
             None => codec.deliver(from.source(), representation, to),
         };
         self.account_for(from.len(), delivery)

@@ -29,7 +29,7 @@ fn touched(address: i64, count: u64, datatype: &Datatype) -> (i128, i128) {
 impl Buffer {
     /// Checks that `count` items from `address` are inside `memory`. An empty buffer may have any
     /// address. In a guest, address 0 is `MPI_BOTTOM`.
-    #[inline]
+    #[inline(always)]
     pub fn new(
         memory: &Memory,
         address: i64,
@@ -209,6 +209,25 @@ impl Buffer {
     pub fn write(&self, offset: usize, from: Source<'_>) {
         // SAFETY: the place is of a checked buffer, which is writable.
         unsafe { transfer::<u8>(from.place(), self.place().slice(offset, usize::MAX)) }
+    }
+
+    /// Like [`Self::write`], for little-endian words. They go from registers straight to their place:
+    /// a wide copy of bytes that narrow stores have just assembled stalls the processor.
+    #[inline(always)]
+    pub fn write_words<const N: usize>(&self, offset: usize, words: [u64; N]) {
+        let to = self.place().slice(offset, usize::MAX);
+        if to.layout.is_some() || to.len < size_of_val(&words) {
+            return self.write(offset, words.map(u64::to_le_bytes).as_flattened().into());
+        }
+        for (index, word) in words.into_iter().enumerate() {
+            // SAFETY: the place is writable, flat and long enough.
+            unsafe {
+                to.origin
+                    .cast::<u64>()
+                    .add(index)
+                    .write_unaligned(word.to_le())
+            };
+        }
     }
 
     /// Like [`Self::write`], but reverses the bytes of each scalar of `width` bytes. Both sides'
