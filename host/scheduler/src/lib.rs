@@ -1,11 +1,12 @@
 //! The executor that runs ranks as tasks on about one thread for each core.
 //!
-//! Tasks are dealt to workers in contiguous blocks and stay there. A wake on the task's own worker
+//! Tasks are dealt to workers in contiguous blocks and mostly stay there. A wake on the task's own worker
 //! is two plain stores; from elsewhere it writes one cache line, and makes a system call only if
 //! that worker sleeps. A task may be polled when nothing has woken it.
 
 mod balance;
 mod crowding;
+mod gathering;
 mod inbox;
 #[cfg(all(test, loom))]
 mod loom_tests;

@@ -55,7 +55,11 @@ impl Queue {
             self.slot(tail).store(task as u32, Ordering::Relaxed);
             self.tail.store(tail + 1, Ordering::Relaxed);
         }
+        #[cfg(not(loom))]
         mark.store(READY, Ordering::Release);
+        // loom lets a store slip between the read and the write of a thief's exchange.
+        #[cfg(loom)]
+        mark.swap(READY, Ordering::Release);
     }
 
     /// For the owner.

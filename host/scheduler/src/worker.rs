@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use wasmpi_platform::{ThreadClock, Times};
 
 use super::balance::Thief;
+use super::gathering::Gathering;
 use super::inbox::Inbox;
 use super::queue::Queue;
 use super::{Poller, Scheduler, Work};
@@ -40,6 +41,7 @@ pub(crate) struct Worker {
     /// How long one of its ranks may spin before it parks.
     pub(crate) patience: Duration,
     is_crowded: AtomicBool,
+    gives_way: AtomicBool,
     thread: OnceLock<(Thread, ThreadClock)>,
     pub(crate) own: Own,
 }
@@ -71,6 +73,7 @@ impl Worker {
             poller,
             patience,
             is_crowded: AtomicBool::new(false),
+            gives_way: AtomicBool::new(false),
             thread: OnceLock::new(),
             own,
         }
@@ -84,11 +87,13 @@ impl Worker {
         }
     }
 
-    /// As `wake`, but the calling worker keeps the task if this one is crowded.
+    /// As `wake`, but the calling worker keeps the task if this one is crowded or gives way.
     #[inline]
     pub(crate) fn wake_or_keep(&self, task: usize) {
         match current() {
-            Some(current) if std::ptr::eq(current, self) || self.is_crowded() => {
+            Some(current)
+                if std::ptr::eq(current, self) || self.is_crowded() || self.gives_way() =>
+            {
                 current.own.queue.push(task)
             }
             _ => self.post(task),
@@ -107,6 +112,11 @@ impl Worker {
     #[inline]
     pub(crate) fn is_crowded(&self) -> bool {
         self.is_crowded.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    fn gives_way(&self) -> bool {
+        self.gives_way.load(Ordering::Relaxed)
     }
 
     pub(crate) fn set_crowded(&self, is_crowded: bool) {
@@ -145,10 +155,13 @@ impl Worker {
         CURRENT.set(Some(self));
         let queue = &self.own.queue;
         let mut order = scheduler.seed.map(fastrand::Rng::with_seed);
-        let mut thief = Thief::default();
+        let (mut thief, mut gathering) = (Thief::default(), Gathering::default());
         loop {
             // Once a round is fair enough, and leaves the inbox's line to those who post.
-            self.inbox.drain(|task| queue.push(task));
+            self.inbox.drain(|task| {
+                gathering.count_post();
+                queue.push(task);
+            });
             let mut round = queue.len();
             if let Some(order) = &mut order {
                 work.between_seeded_turns(round == 0);
@@ -159,7 +172,7 @@ impl Worker {
             }
             if round == 0 {
                 self.count_turn();
-                self.idle(scheduler, work, &mut thief);
+                self.idle(scheduler, work, &mut thief, &mut gathering);
             }
             for task in (0..round).map_while(|_| queue.pop()) {
                 self.take_turn(scheduler, work, task);
@@ -187,35 +200,62 @@ impl Worker {
 
     /// Returns when a task may be ready.
     #[cold]
-    fn idle(&'static self, scheduler: &Scheduler, work: &dyn Work, thief: &mut Thief) {
+    fn idle(
+        &'static self,
+        scheduler: &Scheduler,
+        work: &dyn Work,
+        thief: &mut Thief,
+        gathering: &mut Gathering,
+    ) {
         // An added worker has no core of its own, so it neither spins nor steals.
         let is_regular = self.index < scheduler.regular && scheduler.seed.is_none();
         let steals = is_regular && scheduler.regular > 1;
         let since = Instant::now();
-        let mut now = since;
-        while is_regular && !self.is_crowded() && now - since < IDLE_SPIN {
-            for _ in 0..16 {
-                self.poll_links();
-                if self.has_ready_task() {
-                    return;
-                }
-                std::hint::spin_loop();
+        let may_give_way = steals && self.index > 0 && scheduler.tasks.len() > scheduler.regular;
+        if may_give_way && !self.gives_way() && gathering.should_give_way(since, self.turns()) {
+            self.gives_way.store(true, Ordering::Relaxed);
+        }
+        let mut look_around = |now| {
+            if self.gives_way() && gathering.should_return(now, || scheduler.worker(0).turns()) {
+                self.gives_way.store(false, Ordering::Relaxed);
             }
-            now = Instant::now();
-            if steals {
+            if steals && !self.gives_way() {
                 thief.prowl(scheduler, self, since, now);
             }
+        };
+        let mut now = since;
+        while is_regular && !self.is_crowded() && now - since < IDLE_SPIN && !self.spin_for_task() {
+            now = Instant::now();
+            look_around(now);
         }
         let mut doze = steals.then_some(IDLE_SPIN);
         while !self.has_ready_task() {
             self.sleep(scheduler, work, doze);
-            if steals && !self.has_ready_task() {
-                thief.prowl(scheduler, self, since, Instant::now());
+            now = Instant::now();
+            if !self.has_ready_task() {
+                look_around(now);
             }
             doze = doze
                 .map(|doze| doze * 2)
                 .filter(|&doze| doze <= LONGEST_DOZE);
+            if self.gives_way() {
+                doze = Some(IDLE_SPIN);
+            }
         }
+        if may_give_way {
+            gathering.resume(Instant::now(), self.turns());
+        }
+    }
+
+    fn spin_for_task(&self) -> bool {
+        (0..16).any(|_| {
+            self.poll_links();
+            let is_ready = self.has_ready_task();
+            if !is_ready {
+                std::hint::spin_loop();
+            }
+            is_ready
+        })
     }
 
     fn sleep(&'static self, scheduler: &Scheduler, work: &dyn Work, timeout: Option<Duration>) {
