@@ -329,10 +329,11 @@ fn check(job: &Job, calls: usize) {
             let longest = if matches!(kind, 1 | 7..) {
                 300_000 / guest.size as usize
             } else {
-                100_000 / (guest.size as usize).pow(2)
+                200_000 / (guest.size as usize).pow(2)
             };
-            let count = [0, 1, 1, 3, 4, 17, 40, 130, 1025, 2100, 9000, 40_000][random.usize(..12)]
-                .min(longest);
+            let count = [0, 1, 1, 3, 4, 17, 40, 130, 1025, 2100, 9000, 17_000, 70_000]
+                [random.usize(..13)]
+            .min(longest);
             let mode = [Mode::Blocking, Mode::Nonblocking, Mode::Persistent]
                 [random.usize(..if kind == 6 { 2 } else { 3 })];
             let case = Case {

@@ -5,8 +5,8 @@ mod harness;
 use harness::*;
 use wasmpi_engine::{Class, Completion, Manner, Mode, Peer, Region};
 
-/// Lengths in words: in a slot, in the arena, lent, and long enough to share the copy.
-const LENGTHS: [usize; 6] = [1, 3, 4, 500, 1100, 9000];
+/// Lengths in words: in a slot, in the arena, lent when ranks share a core, and always lent.
+const LENGTHS: [usize; 6] = [1, 3, 4, 500, 1100, 17_000];
 
 /// The tag and length of each message that a sender has for rank 0.
 fn script(seed: u64, sender: u32) -> Vec<(i32, usize)> {
