@@ -43,6 +43,19 @@ static void shared_parts_are_rebuilt_once(void) {
     OK(MPI_Type_free(&types[0]) ?: MPI_Type_free(&types[1]) ?: MPI_Type_free(&type));
 }
 
+/// These levels vanish from the compiled type, so no limit applies to them.
+static void a_long_chain_of_types_is_rebuilt_and_freed(void) {
+    MPI_Datatype type, outer, inner;
+    OK(MPI_Type_dup(MPI_INT, &type));
+    for (int level = 0; level < 300000; level++) {
+        OK(MPI_Type_contiguous(1, type, &outer) ?: MPI_Type_free(&type));
+        type = outer;
+    }
+    OK(MPI_Type_get_contents(type, 1, 0, 1, (int[1]){0}, NULL, &inner));
+    expect_shape(inner, 4, 0, 4);
+    OK(MPI_Type_free(&inner) ?: MPI_Type_free(&type));
+}
+
 static void large_counts(void) {
     MPI_Datatype huge, old;
     MPI_Count lengths[4], count;
@@ -117,6 +130,7 @@ int main(void) {
     start();
     contents_outlive_the_types_in_them();
     shared_parts_are_rebuilt_once();
+    a_long_chain_of_types_is_rebuilt_and_freed();
     large_counts();
     calls_of_mpi_1();
     types_chosen_by_precision();

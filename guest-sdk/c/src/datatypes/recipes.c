@@ -114,16 +114,33 @@ static int follow(const struct recipe *recipe, uint32_t *made) {
     }
 }
 
+static struct recipe *enter(struct recipe *recipe, struct recipe *from) {
+    recipe->reached_from = from;
+    recipe->visited = 0;
+    return recipe;
+}
+
+/// The next derived ingredient in a walk, or null after the last.
+static struct recipe *next_ingredient(struct recipe *recipe) {
+    struct recipe *next = NULL;
+    while (!next && recipe->visited < recipe->ingredient_count) next = recipe->ingredients[recipe->visited++].recipe;
+    return next;
+}
+
 /// Follows a recipe, after making again the ingredients that were freed. Those join `*borrowed`.
-static int rebuild(const struct recipe *recipe, struct recipe **borrowed, uint32_t *made) {
-    for (size_t i = 0; i < recipe->ingredient_count; i++) {
-        struct recipe *ingredient = recipe->ingredients[i].recipe;
-        if (!ingredient || ingredient->handle) continue;
-        TRY(rebuild(ingredient, borrowed, &ingredient->handle));
-        ingredient->next_borrowed = *borrowed;
-        *borrowed = ingredient;
+static int rebuild(struct recipe *whole, struct recipe **borrowed, uint32_t *made) {
+    for (struct recipe *recipe = enter(whole, NULL);;) {
+        struct recipe *ingredient = next_ingredient(recipe);
+        if (ingredient) {
+            if (!ingredient->handle) recipe = enter(ingredient, recipe);
+            continue;
+        }
+        if (recipe == whole) return follow(whole, made);
+        TRY(follow(recipe, &recipe->handle));
+        recipe->next_borrowed = *borrowed;
+        *borrowed = recipe;
+        recipe = recipe->reached_from;
     }
-    return follow(recipe, made);
 }
 
 int wasmpi_make_datatype(struct recipe *recipe, MPI_Datatype *made) {
@@ -145,6 +162,13 @@ int wasmpi_make_datatype(struct recipe *recipe, MPI_Datatype *made) {
 
 void wasmpi_release_recipe(struct recipe *recipe) {
     if (!recipe || --recipe->references) return;
-    for (size_t i = 0; i < recipe->ingredient_count; i++) wasmpi_release_recipe(recipe->ingredients[i].recipe);
-    free(recipe);
+    for (enter(recipe, NULL); recipe;) {
+        struct recipe *ingredient = next_ingredient(recipe), *from = recipe->reached_from;
+        if (ingredient) {
+            if (!--ingredient->references) recipe = enter(ingredient, recipe);
+            continue;
+        }
+        free(recipe);
+        recipe = from;
+    }
 }

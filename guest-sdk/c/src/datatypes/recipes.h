@@ -25,6 +25,9 @@ struct recipe {
     uint32_t handle;
     /// Links the recipes whose handle is only borrowed for the making of another type.
     struct recipe *next_borrowed;
+    /// A walk's way back, and its place among the ingredients. Types nest too deeply for recursion.
+    struct recipe *reached_from;
+    size_t visited;
     int combiner;
     /// For a type that has arguments, but otherwise counts as predefined.
     bool is_permanent;
