@@ -54,6 +54,29 @@ fn a_module_keeps_its_exit_status() {
 }
 
 #[test]
+fn a_module_that_carries_the_wit_of_another_release_runs() {
+    let wit = "package wasmpi:mpi@1.0.0;
+        interface job { abort: func(code: s32); }
+        interface later { unused: func(); }
+        world imports { import job; import later; }";
+    let mut resolve = wit_parser::Resolve::default();
+    let package = resolve.push_str("other.wit", wit).unwrap();
+    let world = resolve.select_world(&[package], None).unwrap();
+    let mut module = wat::parse_str(
+        r#"(module
+            (import "wasmpi:mpi/job@1.0.0" "abort" (func $abort (param i32)))
+            (memory (export "memory") 1)
+            (func (export "_start") (call $abort (i32.const 7))))"#,
+    )
+    .unwrap();
+    let encoding = wit_component::StringEncoding::UTF8;
+    wit_component::embed_component_metadata(&mut module, &resolve, world, encoding).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, module).unwrap();
+    run(1, &file).finish().assert_status(7);
+}
+
+#[test]
 fn a_component_runs_as_it_is() {
     run(2, component(0, "")).finish().assert_ok();
     run(2, component(1, "")).finish().assert_status(1);

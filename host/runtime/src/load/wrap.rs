@@ -8,7 +8,9 @@ use wasi_preview1_component_adapter_provider::{
 };
 use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
 use wasm_encoder::{ImportSection, Module, RawSection};
-use wasmparser::{Import, ImportSectionReader, MemoryType, Parser, Payload, TypeRef};
+use wasmparser::{
+    CustomSectionReader, Import, ImportSectionReader, MemoryType, Parser, Payload, TypeRef,
+};
 use wit_component::ComponentEncoder;
 
 use super::LoadError;
@@ -66,6 +68,7 @@ pub(super) fn wrap(module: &[u8]) -> Result<(Vec<u8>, u64), LoadError> {
                     .any(|export| export.name == "_start");
             }
             Payload::CodeSectionStart { range, .. } => code = range.clone(),
+            Payload::CustomSection(section) if describes_our_world(section) => continue,
             _ => {}
         }
         if let Some((id, range)) = payload.as_section() {
@@ -89,6 +92,14 @@ pub(super) fn wrap(module: &[u8]) -> Result<(Vec<u8>, u64), LoadError> {
         code_sections(&component).find(|range| component[range.clone()] == module[code.clone()]);
     let code_start = code_start.map_or(0, |range| range.start as u64);
     Ok((component, code_start))
+}
+
+/// Bindings may embed the WIT that they were made from, which would not merge with that of any other
+/// release. The imports are still checked against [`WORLD`].
+fn describes_our_world(section: &CustomSectionReader<'_>) -> bool {
+    const PACKAGE: &[u8] = b"wasmpi:mpi/";
+    let mut parts = section.data().windows(PACKAGE.len());
+    section.name().starts_with("component-type") && parts.any(|part| part == PACKAGE)
 }
 
 fn code_sections(component: &[u8]) -> impl Iterator<Item = Range<usize>> {
