@@ -1,7 +1,7 @@
 //! A job that fails ends promptly, and names the rank, the call and the source line.
 
 use serde_json::json;
-use wasmpi_tests::{Finished, Job, compiled, guest, root, run};
+use wasmpi_tests::{Finished, Job, check, compiled, guest, root, run};
 
 const SOURCE: &str = include_str!("../guests/runtime/failures.c");
 
@@ -155,6 +155,12 @@ fn a_deadlock_names_the_rank_that_has_exited() {
     finished
         .assert_status(121)
         .assert_stderr_has("deadlock: rank 0 waits for rank 1, which has exited");
+}
+
+#[test]
+fn a_deadlock_is_found_though_a_rank_exits_with_an_operation_held() {
+    let job = check(2, guest("runtime/failures.c")).arg("exits_while_sending");
+    job.options(["--seed", "1"]).finish().assert_status(121);
 }
 
 #[test]

@@ -59,6 +59,16 @@ static void sender_exits(void) {
     MPI_Recv(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+// Under `check` this stalls twice, and letting the last send go wakes nobody.
+static void exits_while_sending(void) {
+    MPI_Request request;
+    MPI_Send(&value, 1, MPI_INT, 1 - rank, 2, MPI_COMM_WORLD);
+    MPI_Recv(&value, 1, MPI_INT, 1 - rank, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (rank == 1) MPI_Isend(&value, 1, MPI_INT, 0, 1, MPI_COMM_WORLD, &request);
+    if (rank == 1) MPI_Test(&request, &(int){0}, MPI_STATUS_IGNORE);
+    sender_exits();
+}
+
 static void broken_operator(void *in, void *inout, int *count, MPI_Datatype *type) {
     (void)in, (void)inout, (void)count, (void)type;
     __builtin_trap(); // operator
@@ -71,4 +81,5 @@ static void trap_in_operator(void) {
 }
 
 SCENES(SCENE(wild_store), SCENE(divide), SCENE(assertion), SCENE(aborts), SCENE(exits), SCENE(usage),
-       SCENE(bad_rank), SCENE(both_receive), SCENE(sender_exits), SCENE(trap_in_operator))
+       SCENE(bad_rank), SCENE(both_receive), SCENE(sender_exits), SCENE(exits_while_sending),
+       SCENE(trap_in_operator))

@@ -167,11 +167,11 @@ impl Work for Job {
 
     fn stalled(&self) {
         // With one node nothing can be in flight. With more, the others have to agree first.
-        if self.plan.cluster.is_none()
-            && self.is_stuck()
-            && !self.checker.is_some_and(Checker::relieve)
-        {
-            self.fail(Cause::Deadlock);
+        // What the checker lets go may wake nobody, as when its rank has exited.
+        while self.plan.cluster.is_none() && self.is_stuck() {
+            if !self.checker.is_some_and(Checker::relieve) {
+                return self.fail(Cause::Deadlock);
+            }
         }
     }
 
