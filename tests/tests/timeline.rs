@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf, process::Command};
 
 use serde_json::{Value, json};
-use wasmpi_tests::{Execute, Job, Project, root, run, tool};
+use wasmpi_tests::{Execute, Job, Project, check, root, run, tool};
 
 const SOURCE: &str = include_str!("../guests/runtime/timeline.c");
 
@@ -183,6 +183,26 @@ fn a_rank_that_never_returns_has_its_lane_and_its_mark() {
     };
     assert_eq!(names("X"), ["MPI_Barrier"]);
     assert_eq!(names("i"), ["the job was interrupted"]);
+}
+
+#[test]
+fn a_finding_is_marked_in_the_round_in_which_it_happened() {
+    let trace = Trace::of(check(2, source()).arg("slips_once"), 120);
+    let is_mismatch = |mark: &&Value| mark["name"].as_str().unwrap().starts_with("type-mismatch");
+    let barriers_before = |mark: &Value| {
+        let earlier = trace
+            .events("X")
+            .filter(|call| call["ts"].as_f64() < mark["ts"].as_f64());
+        earlier
+            .filter(|call| call["tid"] == mark["tid"] && call["name"] == "MPI_Barrier")
+            .count()
+    };
+    let rounds: Vec<_> = trace
+        .events("i")
+        .filter(is_mismatch)
+        .map(barriers_before)
+        .collect();
+    assert_eq!(rounds, [3, 3]);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! One thing that went wrong in a job, and where.
 
+use std::time::Instant;
+
 use serde::{Deserialize, Serialize};
 
 /// What a finding is about.
@@ -122,6 +124,9 @@ pub struct Finding {
     pub notes: Vec<String>,
     /// What to do about it.
     pub help: Option<String>,
+    /// When this node's checker first saw it.
+    #[serde(skip)]
+    pub noticed: Option<Instant>,
 }
 
 impl Finding {
@@ -135,6 +140,7 @@ impl Finding {
             locations: Vec::new(),
             notes: Vec::new(),
             help: None,
+            noticed: None,
         }
     }
 

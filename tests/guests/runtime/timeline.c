@@ -50,6 +50,16 @@ static void spins(void) {
     MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+static void slips_once(void) {
+    for (int round = 0; round < 5; round++) {
+        MPI_Datatype type = round == 3 ? MPI_FLOAT : MPI_INT;
+        void *volatile data = values;
+        if (rank == 0) MPI_Send(data, 1, type, 1, 0, MPI_COMM_WORLD);
+        if (rank == 1) MPI_Recv(data, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
 static void markup(void) {
     MPI_Comm_set_name(MPI_COMM_WORLD, "</script><img src=name onerror=alert(1)>");
     MPI_Barrier(MPI_COMM_WORLD); // </script><img src=code onerror=alert(1)> <!-- <script>
@@ -63,4 +73,4 @@ static void names_a_secret(void) {
 }
 
 SCENES(SCENE(late_sender), SCENE(ring), SCENE(polls), SCENE(puts_once), SCENE(spins), SCENE(markup),
-       SCENE(names_a_secret))
+       SCENE(slips_once), SCENE(names_a_secret))

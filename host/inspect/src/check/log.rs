@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -47,6 +48,7 @@ struct Draft {
     /// By the place of the site in the first note, then by rank.
     details: BTreeMap<(usize, u32), String>,
     sites: Vec<SiteId>,
+    noticed: Instant,
 }
 
 #[derive(Default)]
@@ -90,6 +92,7 @@ impl Log {
                 message: message.to_string(),
                 details: BTreeMap::new(),
                 sites: Vec::new(),
+                noticed: Instant::now(),
             });
             all.drafts.len() - 1
         });
@@ -121,9 +124,11 @@ impl Log {
                     detail: Some(detail.clone()).filter(|detail| !detail.is_empty()),
                 });
             let Rule(kind, help) = draft.rule;
-            Finding::of_kind(kind, &draft.message)
-                .at(locations)
-                .with_help(help)
+            let finding = Finding::of_kind(kind, &draft.message);
+            Finding {
+                noticed: Some(draft.noticed),
+                ..finding.at(locations).with_help(help)
+            }
         };
         self.0.lock().drafts.iter().map(finding).collect()
     }

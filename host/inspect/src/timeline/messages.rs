@@ -66,8 +66,12 @@ pub(super) fn pair(lanes: &mut [Lane]) -> Vec<Message> {
 }
 
 /// Nodes start their clocks at about the same time. This delays each as little as it takes for no
-/// message to be received before it was sent.
-pub(super) fn align(lanes: &mut [Lane], messages: &[Message], node_of: impl Fn(u32) -> usize) {
+/// message to be received before it was sent. Gives the delay of the first node.
+pub(super) fn align(
+    lanes: &mut [Lane],
+    messages: &[Message],
+    node_of: impl Fn(u32) -> usize,
+) -> u64 {
     let mut earliness: FxHashMap<(usize, usize), i128> = FxHashMap::default();
     for message in messages {
         let nodes = (
@@ -91,6 +95,7 @@ pub(super) fn align(lanes: &mut [Lane], messages: &[Message], node_of: impl Fn(u
             lane.delay(delay as u64);
         }
     }
+    delays.get(&0).map_or(0, |&delay| delay as u64)
 }
 
 #[cfg(test)]

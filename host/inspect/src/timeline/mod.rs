@@ -7,6 +7,7 @@ mod perfetto;
 mod recorder;
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
@@ -57,6 +58,8 @@ pub struct Timeline<'a> {
     nodes: Vec<(u32, String)>,
     /// On all nodes.
     cores: u64,
+    /// Time 0 on this node, which is the first.
+    origin: Option<Instant>,
     lines: Vec<Line>,
     /// In order of rank. Their sites are indices of `lines`.
     lanes: Vec<Lane>,
@@ -68,6 +71,7 @@ impl<'a> Timeline<'a> {
     pub fn new(recordings: Vec<Recording>, report: &'a Report) -> Self {
         let (mut nodes, mut lines, mut lanes) = (Vec::new(), Vec::<Line>::new(), Vec::new());
         let cores = recordings.iter().map(|node| u64::from(node.cores)).sum();
+        let origin = recordings.first().and_then(|node| node.origin);
         let mut line_of = FxHashMap::default();
         for recording in recordings {
             let first = recording.lanes.first().map_or(0, |lane| lane.rank);
@@ -98,11 +102,12 @@ impl<'a> Timeline<'a> {
             }
         }
         let messages = messages::pair(&mut lanes);
-        messages::align(&mut lanes, &messages, |rank| node_of(&nodes, rank));
+        let delay = messages::align(&mut lanes, &messages, |rank| node_of(&nodes, rank));
         Self {
             report,
             nodes,
             cores,
+            origin: origin.and_then(|origin| origin.checked_sub(Duration::from_nanos(delay))),
             lines,
             lanes,
             messages,
@@ -136,16 +141,25 @@ impl<'a> Timeline<'a> {
 
     /// The ranks and times at which `finding` happened.
     fn marks(&self, finding: &Finding) -> Vec<(u32, u64)> {
+        let noticed = finding.noticed.zip(self.origin);
+        let noticed = noticed.map_or(u64::MAX, |(at, origin)| (at - origin).as_nanos() as u64);
         let mark = |location: &Location| {
             let lane = self
                 .lanes
                 .binary_search_by_key(&location.rank, |lane| lane.rank);
             let lane = &self.lanes[lane.ok()?];
             let is_there = |call: &&Call| self.lines[call.site as usize].site == location.site;
+            let (before, after) = lane
+                .calls
+                .split_at(lane.calls.partition_point(|call| call.start <= noticed));
             let call = match finding.kind {
                 Kind::Exit | Kind::Abort | Kind::MpiError | Kind::Trap => None,
-                Kind::Limit | Kind::NodeLost | Kind::Interrupted | Kind::Deadlock => None,
-                _ => lane.calls.iter().find(is_there),
+                Kind::Limit | Kind::NodeLost | Kind::Interrupted => None,
+                Kind::Deadlock if finding.noticed.is_none() => None,
+                _ => before
+                    .iter()
+                    .rfind(is_there)
+                    .or(after.iter().find(is_there)),
             };
             Some((
                 lane.rank,

@@ -24,6 +24,9 @@ const ONE_SIDED: i32 = -1;
 pub struct Recording {
     pub(super) node: String,
     pub(super) cores: u32,
+    /// When its clock started, for the node itself.
+    #[serde(skip)]
+    pub(super) origin: Option<Instant>,
     pub(super) sites: FxHashMap<u32, Site>,
     pub(super) lanes: Vec<Lane>,
 }
@@ -115,6 +118,7 @@ impl Recorder {
         Recording {
             node: node.to_owned(),
             cores,
+            origin: self.origin.get().copied(),
             sites,
             lanes,
         }
