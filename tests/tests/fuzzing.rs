@@ -3,17 +3,18 @@
 //! The calls are generated from the WIT, so a new import is fuzzed from its first day. To run other
 //! seeds, set `WASMPI_FUZZ_SEEDS=FIRST..LAST`.
 
-use std::{collections::BTreeSet, env, fmt::Write, ops::Range};
+use std::{collections::BTreeSet, env, fmt::Write, fs, ops::Range};
 
-use wasmpi_tests::{guest_from_source, root, run};
+use wasmpi_tests::{check, guest, guest_from_source, root, run};
 use wit_parser::{
     Function, Int, Resolve, SizeAlign, Type, TypeDefKind, WorldItem,
     abi::{AbiVariant, WasmType},
 };
 
-const SEEDS: Range<u64> = 0..120;
+const SEEDS: Range<u64> = 0..300;
 const CALLS: &str = "600";
-const ENDS_THE_JOB: [&str; 2] = ["job.abort", "job.fail"];
+/// Random calls can deadlock, end the job, and overwrite the guest's own data.
+const HARMLESS: [&str; 6] = ["ok", "findings", "deadlock", "abort", "mpi-error", "trap"];
 
 /// Where a value goes: into the call's flat parameters from this one on, or to a C address.
 #[derive(Clone)]
@@ -262,11 +263,9 @@ fn fuzzer() -> (String, BTreeSet<String>) {
         let interface = &resolve.interfaces[*id];
         for function in interface.functions.values() {
             let name = format!("{}.{}", interface.name.as_ref().unwrap(), function.name);
-            if !ENDS_THE_JOB.contains(&&*name) {
-                generator.function(names.len(), &resolve.name_world_key(key), &name, function);
-                writeln!(table, "{{{name:?}, call_{}, false}},", names.len()).unwrap();
-                names.insert(name);
-            }
+            generator.function(names.len(), &resolve.name_world_key(key), &name, function);
+            writeln!(table, "{{{name:?}, call_{}, false}},", names.len()).unwrap();
+            names.insert(name);
         }
     }
     let main = "int main(int count, char **arguments) { (void)count; return fuzz(imports, LENGTH(imports), arguments); }";
@@ -281,15 +280,26 @@ fn fuzzer() -> (String, BTreeSet<String>) {
 
 #[test]
 fn random_calls_never_harm_the_host_or_another_rank() {
-    let (source, names) = fuzzer();
+    let (source, mut never_succeeded) = fuzzer();
     let program = guest_from_source("fuzzer.c", &source);
     let seeds = env::var("WASMPI_FUZZ_SEEDS").map_or(SEEDS, |range| {
         let (first, last) = range.split_once("..").expect("FIRST..LAST");
         first.parse().unwrap()..last.parse().unwrap()
     });
-    let mut never_succeeded = names.clone();
+    let folder = tempfile::tempdir().unwrap();
     for seed in seeds {
-        let mut job = run(2 + seed as usize % 3, &program).args([&seed.to_string(), CALLS]);
+        let ranks = 2 + seed as usize % 3;
+        let job = match seed % 7 {
+            0 => check(ranks, &program),
+            _ => run(ranks, &program).report(),
+        };
+        let job = job.on_nodes(if seed % 20 == 1 { 2 } else { 1 });
+        let mut job = job.args([&seed.to_string(), CALLS]);
+        if seed % 11 == 0 {
+            job = job
+                .option("--timeline")
+                .option(folder.path().join("run.html"));
+        }
         // Half of the runs repeat exactly, and the others race on real threads.
         if seed % 2 == 0 {
             job = job.options(["--seed", &seed.to_string()]);
@@ -300,8 +310,9 @@ fn random_calls_never_harm_the_host_or_another_rank() {
         let finished = job
             .options(["--memory-limit", "256M", "--time-limit", "60"])
             .finish();
-        // Random calls can deadlock, and can overwrite the guest's own data.
-        let is_harmless = matches!(finished.status, 0 | 121 | 123)
+        let is_harmless = HARMLESS
+            .iter()
+            .any(|outcome| finished.report["outcome"] == *outcome)
             || finished.stderr.contains("past the memory limit");
         assert!(
             is_harmless && !finished.stderr.contains("panicked at"),
@@ -313,7 +324,42 @@ fn random_calls_never_harm_the_host_or_another_rank() {
             .for_each(|name| _ = never_succeeded.remove(name));
     }
     assert!(
-        never_succeeded.len() <= names.len() / 10,
+        never_succeeded.is_empty(),
         "the calls are too shallow; none of these succeeded: {never_succeeded:?}"
     );
+}
+
+/// Source lines are read from the guest's own bytes, outside the sandbox.
+#[test]
+fn damaged_dwarf_costs_only_the_source_line() {
+    let whole = fs::read(guest("runtime/failures.c")).unwrap();
+    let find = |text: &str, from: usize| {
+        let mut places = whole[from..].windows(text.len());
+        places
+            .position(|bytes| bytes == text.as_bytes())
+            .map(|place| from + place)
+    };
+    // The program's own unit comes first. A section's header takes at most 7 bytes.
+    let sections = [".debug_info", ".debug_abbrev", ".debug_line"].map(|name| {
+        let start = find(name, 0).unwrap() + name.len();
+        start
+            ..find(".debug_", start)
+                .map_or(whole.len(), |next| next - 7)
+                .min(start + 400)
+    });
+    let program = tempfile::NamedTempFile::new().unwrap();
+    let mut lines_lost = 0;
+    for seed in 0..40 {
+        let (mut random, mut damaged) = (fastrand::Rng::with_seed(seed), whole.clone());
+        for _ in 0..random.usize(1..20) {
+            damaged[random.usize(sections[seed as usize % 3].clone())] = random.u8(..);
+        }
+        fs::write(&program, damaged).unwrap();
+        let finished = run(2, &program).arg("both_receive").finish();
+        finished
+            .assert_status(121)
+            .assert_stderr_has("MPI_Recv from 1");
+        lines_lost += usize::from(!finished.stderr.contains("failures.c:"));
+    }
+    assert!(lines_lost > 0, "the damage missed");
 }

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ARENA = 1 << 19, MOAT = 32 << 20, POOL = 6 };
+enum { ARENA = 1 << 19, MOAT = 32 << 20, POOL = 6, EXPOSED = 4096, SECRET = 64 };
 enum { DONE, PENDING, UPCALL, REFUSED };
 
 struct import {
@@ -21,9 +21,16 @@ struct import {
 
 static int rank, size;
 static uint64_t shared_state, own_state;
-// What calls may read and write. No address that is drawn lies near the secret.
+// What calls may read and write.
 static char *arena;
-static uint64_t secret[64];
+// No address that is drawn lies near the secrets, but a window ends right at them.
+static struct {
+    uint64_t before[SECRET];
+    char exposed[EXPOSED];
+    uint64_t after[SECRET];
+} vault;
+// The import whose arguments are being drawn.
+static const char *calling = "";
 static _Alignas(16) char scratch[1 << 20], results[256];
 static size_t scratch_used;
 
@@ -31,6 +38,7 @@ static size_t scratch_used;
 #define ONE_OF(...) pick((int64_t[]){__VA_ARGS__}, LENGTH(((int64_t[]){__VA_ARGS__})))
 #define HANDLE(name) (intptr_t)(name)
 #define IS(text) (strcmp(kind, text) == 0)
+#define CALLING(text) (strstr(calling, text) != NULL)
 
 static uint64_t next(uint64_t *state) {
     *state = *state * 6364136223846793005u + 1442695040888963407u;
@@ -71,7 +79,31 @@ static int64_t kept(const char *kind, int64_t otherwise, int odds) {
     return rarely(odds) || pool->count <= age ? otherwise : pool->values[(pool->count - 1 - age) % POOL];
 }
 
+// Objects that random calls would seldom make, for the calls that need just those.
+static const struct {
+    const char *calls, *kind, *pool;
+} needs[] = {
+    {"topologies.", "communicator", "grid"},
+    {".neighbor-", "communicator", "grid"},
+    {".merge", "communicator", "intercommunicator"},
+    {".remote-group", "communicator", "intercommunicator"},
+    {".mark-ready", "request", "partitioned"},
+    {".has-arrived", "request", "partitioned"},
+    {".finish-generalized", "request", "generalized"},
+    {"staging.", "address", "address"},
+    {"tach", "window", "dynamic window"},
+    {"tach", "address", "attached"},
+    {".publish", "group", "world"},
+};
+
 static int64_t plausible(const char *kind) {
+    for (size_t index = 0; index < LENGTH(needs); index++)
+        if (CALLING(needs[index].calls) && IS(needs[index].kind) && !rarely(4)) return kept(needs[index].pool, 0, 50);
+    // These fail unless their two or three sides agree.
+    bool has_sides = CALLING("windows.") || CALLING("dynamic-collectives.broadcast");
+    if (has_sides && (IS("datatype") || IS("count")) && !rarely(6)) return IS("count") ? 2 : HANDLE(MPI_INT);
+    if (IS("communicator") && rarely(12)) return kept("intercommunicator", 0, 50);
+    if (IS("displacement") && CALLING("windows.") && rarely(4)) return EXPOSED - below(64);
     if (IS("communicator")) return kept(kind, HANDLE(rarely(6) ? MPI_COMM_SELF : MPI_COMM_WORLD), 2);
     if (IS("datatype")) {
         int64_t basic = ONE_OF(HANDLE(MPI_INT), HANDLE(MPI_BYTE), HANDLE(MPI_DOUBLE), HANDLE(MPI_LONG), HANDLE(MPI_PACKED),
@@ -104,7 +136,7 @@ static int64_t draw(const char *kind) {
 
 // A case of an enum, variant or bool. Calls seldom wait, because a deadlock ends the run.
 static int64_t choose(const char *kind, int cases) {
-    if (IS("mode") || IS("manner")) return rarely(40) ? 0 : 1 + rarely(4);
+    if (IS("mode") || IS("manner")) return rarely(CALLING("dynamic-collectives.broadcast") ? 2 : 40) ? 0 : 1 + rarely(4);
     if (IS("wait") || IS("block")) return rarely(40);
     return below(cases);
 }
@@ -140,6 +172,7 @@ static bool progressed(const char *name, uint64_t progress) {
 
 static void call(struct import *import) {
     scratch_used = 0;
+    calling = import->name;
     if (import->call() && !import->has_succeeded) {
         import->has_succeeded = true;
         puts(import->name);
@@ -149,28 +182,89 @@ static void call(struct import *import) {
 static uint64_t secret_of(int owner) { return 0x5ec2e7c0ffee0000 + owner; }
 
 static void check_secrets(void) {
-    for (size_t index = 0; index < LENGTH(secret); index++)
-        if (((volatile uint64_t *)secret)[index] != secret_of(rank)) exit(77);
+    volatile uint64_t *before = vault.before, *after = vault.after;
+    for (size_t index = 0; index < SECRET; index++)
+        if (before[index] != secret_of(rank) || after[index] != secret_of(rank)) exit(77);
     for (size_t offset = 0; offset + 8 <= ARENA; offset++)
         if ((uint64_t)get(arena + offset, 8) - secret_of(0) < (uint64_t)size) exit(78);
 }
 
+static void furnish(MPI_Group world) {
+    MPI_Comm grid, half, bridge;
+    MPI_Cart_create(MPI_COMM_WORLD, 1, &size, (int[]){below(2)}, 0, &grid);
+    keep("grid", HANDLE(grid));
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, 0, &half);
+    MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 99, &bridge);
+    keep("intercommunicator", HANDLE(bridge));
+
+    MPI_Win dynamic, window;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &dynamic);
+    MPI_Win_attach(dynamic, vault.exposed, EXPOSED);
+    MPI_Win_lock_all(0, dynamic);
+    keep("attached", HANDLE(vault.exposed));
+    keep("dynamic window", HANDLE(dynamic));
+    keep("window", HANDLE(dynamic));
+    MPI_Win_create(vault.exposed, EXPOSED, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    keep("window", HANDLE(window));
+    int epoch = below(3);
+    if (epoch == 0) MPI_Win_lock_all(0, window);
+    if (epoch == 1) MPI_Win_fence(0, window);
+    if (epoch == 2) MPI_Win_post(world, 0, window), MPI_Win_start(world, 0, window);
+
+    int next = (rank + 1) % size, previous = (rank + size - 1) % size;
+    MPI_Request halves[2], generalized;
+    MPI_Psend_init(arena, 4, 16, MPI_INT, next, 98, MPI_COMM_WORLD, MPI_INFO_NULL, &halves[0]);
+    MPI_Precv_init(arena + 256, 4, 16, MPI_INT, previous, 98, MPI_COMM_WORLD, MPI_INFO_NULL, &halves[1]);
+    MPI_Startall(2, halves);
+    int first = below(2);
+    keep("partitioned", HANDLE(halves[first]));
+    keep("partitioned", HANDLE(halves[1 - first]));
+    MPI_Grequest_start(NULL, NULL, NULL, NULL, &generalized);
+    keep("generalized", HANDLE(generalized));
+
+    MPI_Request send;
+    MPI_Message message;
+    MPI_Isend(arena, 2, MPI_INT, next, 97, MPI_COMM_WORLD, &send);
+    MPI_Mprobe(previous, 97, MPI_COMM_WORLD, &message, MPI_STATUS_IGNORE);
+    keep("message", HANDLE(message));
+}
+
+static MPI_Group open_session(void) {
+    MPI_Session session;
+    MPI_Group world;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &world);
+    MPI_Group_rank(world, &rank);
+    MPI_Group_size(world, &size);
+    keep("session", HANDLE(session));
+    keep("world", HANDLE(world));
+    keep("group", HANDLE(world));
+    return world;
+}
+
+static bool ends_the_job(const char *kind) { return IS("job.abort") || IS("job.fail"); }
+
 static int fuzz(struct import *imports, size_t count, char **arguments) {
-    MPI_Init(NULL, NULL);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Group world = open_session();
     shared_state = strtoull(arguments[1], NULL, 10);
     own_state = next(&shared_state) + rank;
-    for (size_t index = 0; index < LENGTH(secret); index++) secret[index] = secret_of(rank);
+    for (size_t index = 0; index < SECRET; index++) vault.before[index] = vault.after[index] = secret_of(rank);
     arena = (char *)malloc(2 * MOAT + ARENA) + MOAT;
+    if (!rarely(10)) MPI_Init(NULL, NULL), furnish(world);
+    for (struct import *import = imports; import < imports + count; import++)
+        if (strcmp(import->name, "sessions.open-world") == 0 && !rarely(8)) call(import);
     // Each run has a few favourites, so that it goes deep into some interfaces.
     uint64_t theme = next(&shared_state);
     for (int left = atoi(arguments[2]); left > 0; left--) {
         struct import *import = &imports[rarely(2) ? (uint64_t)below(count) : (theme + below(20)) % count];
         const char *kind = import->name;
+        if (ends_the_job(kind)) continue;
         bool may_hang = IS("requests.wait") || IS("sessions.close") || strstr(kind, ".connect") || IS("windows.start");
-        if (!(may_hang || strstr(kind, ".free")) || rarely(may_hang ? 10 : 3)) call(import);
+        bool is_risky = strstr(kind, ".free") || strstr(kind, ".create") || IS("communicators.split");
+        if (rarely(may_hang ? 10 : is_risky ? 3 : 1)) call(import);
         if (left % 100 == 1) check_secrets();
     }
+    for (struct import *import = imports; import < imports + count; import++)
+        if (ends_the_job(import->name) && rarely(4)) puts(import->name), call(import);
     return 0;
 }
