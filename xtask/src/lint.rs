@@ -22,6 +22,8 @@ pub(crate) enum Part {
     /// C and C++
     C,
     Python,
+    /// The timeline's page, and its test
+    Javascript,
     Shell,
 }
 
@@ -39,6 +41,7 @@ pub(crate) fn run(parts: &[Part]) -> Result<()> {
             Part::Sdk => sdk(),
             Part::C => c(),
             Part::Python => python(),
+            Part::Javascript => javascript(),
             Part::Shell => shell_scripts(),
         };
         if let Err(error) = result {
@@ -132,6 +135,13 @@ fn python() -> Result<()> {
     let mut mypy = tool("mypy", "--strict --follow-imports=silent --cache-dir");
     mypy.arg(folder.path().join("cache")).args(&sources);
     mypy.env("MYPYPATH", &bindings).run()
+}
+
+fn javascript() -> Result<()> {
+    let mut biome = setup::javascript("biome")?;
+    biome.args(["check", "--error-on-warnings"]).run()?;
+    let mut tsc = setup::javascript("tsc")?;
+    tsc.args(["-p", "host/inspect/src/timeline/page"]).run()
 }
 
 fn shell_scripts() -> Result<()> {

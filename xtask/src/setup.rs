@@ -1,6 +1,7 @@
 //! Installs what the tasks need: into `target/tools`, but for system packages and the C compiler.
 //! Each function returns at once if its part is there.
 
+mod javascript;
 mod rust_guest;
 mod sysroot;
 
@@ -12,7 +13,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-pub(crate) use self::{rust_guest::guest_cargo, sysroot::sysroot};
+pub(crate) use self::{javascript::javascript, rust_guest::guest_cargo, sysroot::sysroot};
 use crate::shell::{self, Run};
 
 const TEST_PACKAGES: &[&str] = &[
@@ -20,6 +21,10 @@ const TEST_PACKAGES: &[&str] = &[
     "make",
     // `script`, which gives a command a terminal.
     "bsdutils",
+    // The timeline's page is tested in it.
+    "chromium",
+    // `ps`, which tells a job's memory.
+    "procps",
     // Clusters: a real Slurm, and hosts made of network namespaces.
     "slurmctld",
     "slurmd",
@@ -51,6 +56,7 @@ pub(crate) fn everything() -> Result<()> {
     debian(TEST_PACKAGES)?;
     mpich()?;
     python()?;
+    javascript("node")?;
     guest_cargo()?;
     wasmpi()?;
     Ok(())
