@@ -452,8 +452,12 @@ fn a_node_sends_log_nodes_messages_for_a_short_collective_whatever_its_ranks() {
     for (nodes, ranks) in [(4, 1), (4, 8), (16, 3), (64, 1), (64, 2)] {
         for kind in 0..12 {
             let (messages, _) = busiest_node(&vec![ranks; nodes], kind, 1);
-            // Nodes that gather pass on once what they have, and no more.
-            let expected = if kind == 2 { 1 } else { nodes.ilog2() as usize };
+            // Nodes that gather or reduce pass on once what they have, and no more.
+            let expected = if matches!(kind, 2 | 7) {
+                1
+            } else {
+                nodes.ilog2() as usize
+            };
             assert_eq!(messages, expected, "kind {kind}, {nodes} nodes of {ranks}");
         }
     }
@@ -462,7 +466,7 @@ fn a_node_sends_log_nodes_messages_for_a_short_collective_whatever_its_ranks() {
 #[test]
 fn a_node_sends_long_data_about_twice_however_many_nodes_there_are() {
     const WORDS: usize = 40_000;
-    for (nodes, kind) in [(8, 1), (8, 11), (64, 1), (64, 11)] {
+    for (nodes, kind) in [(8, 1), (5, 7), (7, 7), (8, 11), (64, 7), (64, 1), (64, 11)] {
         let (_, bytes) = busiest_node(&vec![1; nodes], kind, WORDS);
         assert!(
             (8 * WORDS..17 * WORDS).contains(&bytes),

@@ -67,33 +67,45 @@ impl Call {
         Ok(())
     }
 
-    /// Combines one buffer from each node, in node order, and gives every node the result:
-    /// recursive doubling, or for long data recursive halving and then doubling (Rabenseifner).
+    /// Combines one buffer from each node, in node order, by recursive doubling, or for long data
+    /// recursive halving and then doubling (Rabenseifner). With a `root` site, only the messages that
+    /// lead there are sent, so it gets the same bits as all would, and the others get nothing.
     pub(super) async fn reduce_between_nodes(
         &self,
         combiner: &Combiner,
         mut partial: Buffer,
-    ) -> Result<Buffer> {
+        root: Option<u32>,
+    ) -> Result<Option<Buffer>> {
         let roster = &self.communicator.roster;
         let (here, sites) = (roster.site, roster.leaders.len());
         let (count, datatype) = (partial.count(), partial.datatype().clone());
         // The first sites pair up, so that a power of two is left.
         let players = 1 << sites.ilog2();
         let pairs = sites - players;
+        let wants = |site: u32| root.is_none_or(|root| root == site);
         let mate = (here < 2 * pairs).then(|| roster.leaders.at(here ^ 1));
         if let Some(mate) = mate.filter(|_| here % 2 == 1) {
             self.send(mate, Stage::Between, &self.raw(partial))?;
+            if !wants(here) {
+                return Ok(None);
+            }
             let result = self.scratch(count, &datatype)?;
             self.deliver(&self.receive_from(Stage::Between, mate).await?, &result);
-            return Ok(result);
+            return Ok(Some(result));
         } else if let Some(mate) = mate {
             partial = self.combine_with(combiner, partial, mate, true).await?;
         }
-        let me = if here < 2 * pairs {
-            here / 2
-        } else {
-            here - pairs
+        let player = |site: u32| {
+            if site < 2 * pairs {
+                site / 2
+            } else {
+                site - pairs
+            }
         };
+        let me = player(here);
+        // Of two partners, only the one that is further from the root sends, and is then done.
+        let is_further =
+            |distance: u32| root.is_some_and(|root| (me ^ player(root)) & distance != 0);
         let partner = |distance: u32| {
             roster
                 .leaders
@@ -114,7 +126,12 @@ impl Call {
                 given_away.push((if is_lower { first + half } else { first }, sent.count()));
                 first += if is_lower { 0 } else { half };
             }
-            self.send(partner(distance), Stage::Between, &self.raw(sent))?;
+            if halving || root.is_none() || is_further(distance) {
+                self.send(partner(distance), Stage::Between, &self.raw(sent))?;
+            }
+            if !halving && is_further(distance) {
+                return Ok(None);
+            }
             partial = self
                 .combine_with(combiner, partial, partner(distance), is_lower)
                 .await?;
@@ -125,11 +142,13 @@ impl Call {
             for (distance, (start, len)) in
                 distances(players).rev().zip(given_away.into_iter().rev())
             {
-                self.send(
-                    partner(distance),
-                    Stage::Between,
-                    &self.raw(result.items(first, held)),
-                )?;
+                if root.is_none() || is_further(distance) {
+                    let sent = self.raw(result.items(first, held));
+                    self.send(partner(distance), Stage::Between, &sent)?;
+                }
+                if is_further(distance) {
+                    return Ok(None);
+                }
                 self.deliver(
                     &self.receive_from(Stage::Between, partner(distance)).await?,
                     &result.items(start, len),
@@ -138,10 +157,10 @@ impl Call {
             }
             partial = result;
         }
-        mate.map_or(Ok(()), |mate| {
-            self.send(mate, Stage::Between, &self.raw(partial.clone()))
-        })?;
-        Ok(partial)
+        if let Some(mate) = mate.filter(|_| wants(here ^ 1)) {
+            self.send(mate, Stage::Between, &self.raw(partial.clone()))?;
+        }
+        Ok(wants(here).then_some(partial))
     }
 
     /// `own` combined with the next buffer from `member`, in new memory since `own` may be lent.

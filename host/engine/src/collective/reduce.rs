@@ -312,7 +312,14 @@ impl Reduce {
             _ => roster.local.clone(),
         };
         let result = if leads {
-            let result = call.raw(call.reduce_between_nodes(&self.combiner, total).await?);
+            let root = match self.audience {
+                Audience::Root(root) => Some(roster.site_of(root)),
+                _ => None,
+            };
+            let reduced = call.reduce_between_nodes(&self.combiner, total, root);
+            let Some(result) = reduced.await?.map(|result| call.raw(result)) else {
+                return Ok(());
+            };
             call.send_to_all(&audience, Stage::Down, &result)?;
             call.own(result)
         } else if audience.contains(me) {
