@@ -18,7 +18,8 @@ pub(crate) struct Inside<'a>(&'a Gate);
 impl Gate {
     /// For the rank, which must close it again before its guest goes on.
     pub(crate) fn open(&self) {
-        self.0.fetch_or(OPEN, Release);
+        // Nobody is inside a closed gate, so a plain store will do, which waits for no earlier one.
+        self.0.store(OPEN, Release);
     }
 
     /// For the rank. Returns once no writer is inside.
@@ -34,6 +35,7 @@ impl Gate {
     }
 
     /// For a writer, which must not wait for the rank while it is inside.
+    #[inline]
     pub(crate) fn enter(&self) -> Option<Inside<'_>> {
         let entered = self.0.fetch_update(Acquire, Relaxed, |state| {
             (state & OPEN != 0).then_some(state + 1)
@@ -43,6 +45,7 @@ impl Gate {
 }
 
 impl Drop for Inside<'_> {
+    #[inline]
     fn drop(&mut self) {
         self.0.0.fetch_sub(1, Release);
     }

@@ -37,7 +37,7 @@ pub(super) struct Access {
 }
 
 impl Access {
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&self) -> Operand<'_> {
         Operand {
             bytes: self.data.source(),
@@ -177,7 +177,7 @@ impl Rank {
         self.access(action, buffers.map(Some), target, place, window, tracked)
     }
 
-    #[inline]
+    #[inline(always)]
     fn access(
         &mut self,
         action: Action,
@@ -218,7 +218,7 @@ impl Rank {
         Ok(Step::Return(Progress::pending(self.add_request(purpose)?)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_access(
         &self,
         window: &Window,
@@ -226,10 +226,8 @@ impl Rank {
         [data, result]: [Option<Region>; 2],
         place: Place,
     ) -> Result<Access> {
-        let buffer = |region: Option<Region>| {
-            region.map_or(Ok(Buffer::empty()), |region| self.buffer(region))
-        };
-        let (data, result, codec) = (buffer(data)?, buffer(result)?, window.communicator.codec);
+        let (data, result) = (self.buffer_or_empty(data)?, self.buffer_or_empty(result)?);
+        let codec = window.communicator.codec;
         let reach = Reach {
             displacement: place.displacement,
             count: count(place.count)?,
@@ -265,6 +263,14 @@ impl Rank {
         })
     }
 
+    #[inline(always)]
+    fn buffer_or_empty(&self, region: Option<Region>) -> Result<Buffer> {
+        match region {
+            Some(region) => self.buffer(region),
+            None => Ok(Buffer::empty()),
+        }
+    }
+
     #[inline]
     fn count_access(&mut self, window: &Window) {
         let accesses = window.accesses.get().wrapping_add(1);
@@ -276,7 +282,7 @@ impl Rank {
     }
 
     /// Ends an access that has no request, and says whether a flush would have nothing to do.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_access(
         &mut self,
         window: Rc<Window>,
@@ -331,7 +337,7 @@ fn require_same_unit(origin: &Datatype, target: &Datatype) -> Result<()> {
 
 impl Window {
     /// The member that is `target`, if the caller's epoch lets it be accessed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn admit(&self, target: i32) -> Result<u32> {
         let target = self.member(target)?;
         self.epochs.borrow_mut().admit(target)?;
@@ -339,7 +345,7 @@ impl Window {
     }
 
     /// Starts an access, and says whether its target has yet to answer it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn issue(&self, access: &Access, target: u32) -> Result<bool> {
         match self.segment(target) {
             _ if access.reach.bytes() == 0 => Ok(false),

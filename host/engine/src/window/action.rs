@@ -57,7 +57,7 @@ pub(super) struct Operand<'a> {
 impl Window {
     /// Carries out an access at `place` in `target`, whose memory the caller may write if the access
     /// stores. `fetch` is given what the window holds before that changes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn perform(
         &self,
         action: Action,
@@ -66,24 +66,34 @@ impl Window {
         place: &Buffer,
         fetch: impl FnOnce(Buffer, Representation) -> Result<()>,
     ) -> Result<()> {
-        let perform = || {
-            if action.fetches() {
-                let account = &self.communicator.process.endpoint.account;
-                let cost = target.codec.outgoing_cost(place);
-                let _charge = (cost > 0).then(|| account.charge(cost)).transpose()?;
-                let (previous, representation) = target.codec.outgoing(place.clone())?;
-                fetch(previous, representation)?;
-            }
-            self.store(action, data, target, place)
-        };
         match action {
-            Action::Put | Action::Get => perform(),
-            _ => target.endpoint.door.atomically(perform),
+            Action::Put | Action::Get => self.fetch_and_store(action, data, target, place, fetch),
+            _ => (target.endpoint.door)
+                .atomically(|| self.fetch_and_store(action, data, target, place, fetch)),
         }
     }
 
+    #[inline(always)]
+    fn fetch_and_store(
+        &self,
+        action: Action,
+        data: Operand<'_>,
+        target: &Segment,
+        place: &Buffer,
+        fetch: impl FnOnce(Buffer, Representation) -> Result<()>,
+    ) -> Result<()> {
+        if action.fetches() {
+            let account = &self.communicator.process.endpoint.account;
+            let cost = target.codec.outgoing_cost(place);
+            let _charge = (cost > 0).then(|| account.charge(cost)).transpose()?;
+            let (previous, representation) = target.codec.outgoing(place.clone())?;
+            fetch(previous, representation)?;
+        }
+        self.store(action, data, target, place)
+    }
+
     /// Stores `data` at `place` in `target`, whose memory the caller may write.
-    #[inline]
+    #[inline(always)]
     pub(super) fn store(
         &self,
         action: Action,

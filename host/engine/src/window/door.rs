@@ -6,7 +6,7 @@
 
 use crossbeam_utils::CachePadded;
 
-use crate::transport::gate::Gate;
+use crate::transport::gate::{Gate, Inside};
 use crate::transport::sync::{AtomicU32, Ordering, SpinLock};
 
 /// Origins write `queued` and the rank writes `applied`, so each has a cache line of its own.
@@ -27,12 +27,10 @@ impl Door {
         }
     }
 
-    /// Does `write` while the rank is held in its call, unless it is running or has accesses to
-    /// apply first.
+    /// Holds the rank in its call, unless it is running or has accesses to apply first.
     #[inline]
-    pub(super) fn claim<R>(&self, gate: &Gate, write: impl FnOnce() -> R) -> Option<R> {
-        let _inside = self.is_settled().then(|| gate.enter())??;
-        Some(write())
+    pub(super) fn claim<'a>(&self, gate: &'a Gate) -> Option<Inside<'a>> {
+        self.is_settled().then(|| gate.enter())?
     }
 
     /// For the rank itself, an origin that has claimed it, or one that only reads.
@@ -104,9 +102,8 @@ mod loom_tests {
         }
 
         fn claim(&self, value: u8) -> bool {
-            self.door
-                .claim(&self.gate, || self.accumulate(value))
-                .is_some()
+            let inside = self.door.claim(&self.gate);
+            inside.map(|_inside| self.accumulate(value)).is_some()
         }
 
         fn write(&self, value: u8) -> Vec<u8> {

@@ -1,5 +1,8 @@
 //! Accesses within a node: done by the origin where the target's door allows, and otherwise queued.
 
+use std::hint::spin_loop;
+use std::ops::RangeInclusive;
+
 use wasmpi_marshal::{Buffer, Representation};
 
 use super::Window;
@@ -8,86 +11,112 @@ use super::action::{Action, Operand};
 use super::site::{Reach, Segment};
 use crate::error::Result;
 use crate::node::Endpoint;
+use crate::transport::gate::Inside;
 use crate::transport::{EAGER_BYTES, Transfer};
 
-/// From here up, a rank that reads another's memory is faster with that rank's help.
-const SHARED_BYTES: usize = 32 << 10;
-/// A long put waits for its target's gate for one spin to so many bytes, which is about what it
-/// would lose by being queued.
+/// A put waits for its target for one spin to so many bytes, which is about what it would lose by
+/// being queued.
 const BYTES_PER_SPIN: usize = 256;
-const MOST_SPINS: usize = 4096;
+const SPINS: RangeInclusive<usize> = 64..=4096;
 
 impl Segment {
     #[inline]
-    fn claim<R>(&self, write: impl FnOnce() -> R) -> Option<R> {
-        self.endpoint.door.claim(&self.endpoint.gate, write)
+    fn claim(&self) -> Option<Inside<'static>> {
+        self.endpoint.door.claim(&self.endpoint.gate)
+    }
+
+    /// Claims a target on another core, and waits a little if it is applying what is queued, or if
+    /// it `is_expected` to open its gate. Otherwise one queued access would draw all the later ones
+    /// after it.
+    #[inline(never)]
+    fn claim_soon(&self, bytes: usize, is_expected: bool) -> Option<Inside<'static>> {
+        let Endpoint { gate, door, .. } = self.endpoint;
+        for _ in 0..(bytes / BYTES_PER_SPIN).clamp(*SPINS.start(), *SPINS.end()) {
+            match self.claim() {
+                None if gate.is_open() || is_expected && door.is_settled() => spin_loop(),
+                claimed => return claimed,
+            }
+        }
+        None
     }
 }
 
 impl Window {
     /// Starts an access to a target on this node, and says whether that has yet to answer it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn issue_locally(&self, access: &Access, target: &Segment) -> Result<bool> {
-        let (action, apply) = (access.action, || self.apply(access, target));
-        let applied = if target.member == self.communicator.me {
-            Some(apply())
+        let (action, bytes) = (access.action, access.data.len());
+        let mut inside = None;
+        let may_apply = if target.member == self.communicator.me {
+            true
         } else if !action.stores() {
-            target.endpoint.door.is_settled().then(apply)
-        } else if action.fetches() || !self.communicator.process.node.has_core_per_rank() {
-            target.claim(apply)
-        } else if action == Action::Put && access.data.len() > EAGER_BYTES {
-            self.meet(target, access.data.len(), apply)
-        } else if self.epochs.borrow().is_passive() {
-            target.claim(apply)
+            target.endpoint.door.is_settled()
         } else {
-            // The target is about to serve its mailbox, on a core of its own. A short put gets there
-            // sooner than the state of its gate gets here, and it has what an accumulate reads.
-            None
+            inside = if !self.communicator.process.node.has_core_per_rank() {
+                target.claim()
+            } else if action == Action::Put && bytes > EAGER_BYTES {
+                return self.put_long(access, target);
+            } else if action.fetches() || self.epochs.borrow().is_passive() {
+                target.claim().or_else(|| target.claim_soon(0, false))
+            } else {
+                // The target is about to serve its mailbox. A short put gets there sooner than the
+                // state of its gate gets here, and it has in its cache what an accumulate reads.
+                None
+            };
+            inside.is_some()
         };
+        if !may_apply {
+            return self.queue(access, target);
+        }
+        let applied = self.apply(access, target);
+        drop(inside);
+        applied.map(|()| false)
+    }
+
+    /// Writing the target's memory is faster than having it read the caller's. Ranks often put to
+    /// each other at once, so the caller opens its own gate meanwhile.
+    #[inline(never)]
+    fn put_long(&self, access: &Access, target: &Segment) -> Result<bool> {
+        let own = &self.communicator.process.endpoint.gate;
+        own.open();
+        let inside = target.claim_soon(access.data.len(), true);
+        let applied = inside.map(|_inside| self.apply(access, target));
+        own.close();
         match applied {
             Some(outcome) => outcome.map(|()| false),
             None => self.queue(access, target),
         }
     }
 
-    /// Claims a target for a put of `bytes`, which is faster than if the target read them. Ranks
-    /// often put to each other at once, so the caller opens its own gate, and waits a little.
-    #[inline(never)]
-    fn meet<R>(&self, target: &Segment, bytes: usize, write: impl FnOnce() -> R) -> Option<R> {
-        let (own, Endpoint { gate, door, .. }) =
-            (self.communicator.process.endpoint, target.endpoint);
-        own.gate.open();
-        (0..MOST_SPINS.min(bytes / BYTES_PER_SPIN))
-            .take_while(|_| !gate.is_open() && door.is_settled())
-            .for_each(|_| std::hint::spin_loop());
-        let written = target.claim(write);
-        own.gate.close();
-        written
-    }
-
-    /// The rank of `segment`, if it is worth inviting to share a copy of so many bytes.
+    /// The rank of `segment`, if it is worth inviting to a copy of so many of its bytes: it is
+    /// waiting, or takes part in the epoch and so will be soon.
     #[inline]
-    pub(super) fn helper<'a>(&self, segment: &'a Segment, bytes: usize) -> Option<&'a Endpoint> {
-        let is_worth_it = bytes >= SHARED_BYTES
-            && self.communicator.process.node.has_core_per_rank()
+    pub(super) fn helper(&self, segment: &Segment, bytes: usize) -> Option<&'static Endpoint> {
+        let is_worth_it = self.communicator.process.is_worth_sharing(bytes)
             && segment.member != self.communicator.me
-            && segment.endpoint.gate.is_open();
+            && (!self.epochs.borrow().is_passive() || segment.endpoint.gate.is_open());
         is_worth_it.then_some(segment.endpoint)
     }
 
-    #[inline]
+    #[inline(always)]
     fn apply(&self, access: &Access, target: &Segment) -> Result<()> {
         let (action, place) = (access.action, target.locate(&access.reach)?);
-        let fetch = |previous: Buffer, representation| {
-            let helper = self.helper(target, previous.len());
-            let helper = helper.filter(|_| action == Action::Get);
-            self.copy(&previous, representation, &access.result, helper)
-        };
-        self.perform(action, access.operand(), target, &place, fetch)
+        self.perform(
+            action,
+            access.operand(),
+            target,
+            &place,
+            #[inline(always)]
+            |previous, representation| {
+                let helper = self.helper(target, previous.len());
+                let helper = helper.filter(|_| action == Action::Get);
+                self.copy(&previous, representation, &access.result, helper)
+            },
+        )
     }
 
     /// Delivers into the caller's own memory.
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy(
         &self,
         from: &Buffer,
@@ -119,10 +148,12 @@ impl Window {
             bytes: data.source(),
             representation,
         };
-        let put = || self.store(Action::Put, operand, target, &target.locate(reach)?);
-        // Targets that copy for themselves do so side by side.
-        let is_left = self.helper(target, data.len());
-        let applied = is_left.is_none().then(|| target.claim(put)).flatten();
-        applied.unwrap_or_else(|| self.queue_relayed(data, representation, target, reach, targets))
+        // Targets that have a core each copy for themselves, side by side.
+        if !self.communicator.process.is_worth_sharing(data.len())
+            && let Some(_inside) = target.claim()
+        {
+            return self.store(Action::Put, operand, target, &target.locate(reach)?);
+        }
+        self.queue_relayed(data, representation, target, reach, targets)
     }
 }

@@ -10,6 +10,7 @@ mod active;
 mod between_nodes;
 mod collective;
 mod door;
+mod enclosed;
 mod epochs;
 mod lifetime;
 mod local;

@@ -5,17 +5,18 @@
 
 use std::sync::Arc;
 
-use wasmpi_marshal::{Buffer, Datatype, Representation};
+use wasmpi_marshal::{Buffer, Representation};
 
 use super::Window;
 use super::access::Access;
 use super::action::{Action, Answer, Operand};
+use super::enclosed;
 use super::signals::Signal;
 use super::site::{Reach, Segment};
 use super::unfinished::{ACCESS_OVERHEAD, Stage};
 use crate::account::Charge;
 use crate::error::Result;
-use crate::transport::{Attachment, Contents, EAGER_BYTES, Envelope, Packet};
+use crate::transport::{Attachment, Contents, Envelope, Packet};
 
 /// The longest data that is queued as a copy, so that its origin need not wait for the target. It
 /// is faster too, while the copy fits a core's cache.
@@ -41,64 +42,40 @@ impl Window {
         let (action, data) = (access.action, &access.data);
         target.locate(&access.reach)?;
         // Only a conversion can still fail, and the origin must hear of that.
-        let may_copy =
-            !action.fetches() && !target.codec.is_heterogeneous() && data.len() <= COPIED_BYTES;
-        if may_copy && data.len() <= EAGER_BYTES && self.try_enclose(access, target) {
-            return Ok(false);
+        let may_copy = !target.codec.is_heterogeneous() && data.len() <= COPIED_BYTES;
+        let mut ticket = None;
+        if action.fetches() {
+            ticket = Some(self.expect_answer(access, target.member, Stage::Issued, true, 0)?);
+        }
+        if may_copy && self.try_enclose(access, ticket, target) {
+            return Ok(ticket.is_some());
         }
         let account = &self.communicator.process.endpoint.account;
         let held = ACCESS_OVERHEAD + data.len();
-        let is_copied = may_copy
-            && account.may_buffer()
-            && !(target.endpoint.door).is_behind_by((BACKLOG_BYTES / held) as u32);
-        let (data, ticket, charge) = if is_copied {
-            let copy = Contents::Bytes(data.source().to_vec().into());
-            (copy, None, Some(account.record(held)))
-        } else {
-            // Past a fence, a third rank might overwrite data that is lent from the window itself.
-            let stage = if action.fetches() || self.own_segment().may_expose(data) {
-                Stage::Issued
+        let (mut contents, mut charge) = (Contents::Own(data.clone()), None);
+        if ticket.is_none() {
+            let is_behind = (target.endpoint.door).is_behind_by((BACKLOG_BYTES / held) as u32);
+            if may_copy && account.may_buffer() && !is_behind {
+                contents = Contents::Bytes(data.source().to_vec().into());
+                charge = Some(account.record(held));
             } else {
-                Stage::Ordered
-            };
-            let ticket = self.expect_answer(access, target.member, stage, true, 0)?;
-            (Contents::Own(data.clone()), Some(ticket), None)
-        };
+                // Past a fence, a third rank might overwrite data lent from the window itself.
+                let stage = match self.own_segment().may_expose(data) {
+                    true => Stage::Issued,
+                    false => Stage::Ordered,
+                };
+                ticket = Some(self.expect_answer(access, target.member, stage, true, 0)?);
+            }
+        }
         let queued = Queued {
             action,
             reach: access.reach.clone(),
-            data,
+            data: contents,
             ticket,
             _charge: charge,
         };
         self.push(queued, access.representation, target);
         Ok(ticket.is_some())
-    }
-
-    /// Copies a store of a predefined datatype into the mailbox itself, if that has room. The tag
-    /// is the operator, or 0 for a put, above the datatype. The payload is the displacement, then
-    /// the data.
-    #[inline]
-    fn try_enclose(&self, access: &Access, target: &Segment) -> bool {
-        let Some(datatype) = access.reach.datatype.handle() else {
-            return false;
-        };
-        let tag = match access.action {
-            Action::Accumulate(operator) => operator << 16 | datatype,
-            _ => datatype,
-        };
-        let packet = Packet {
-            envelope: self.envelope(Signal::Enclosed, tag, access.representation),
-            attachment: None,
-        };
-        let (endpoint, displacement) = (target.endpoint, access.reach.displacement.to_ne_bytes());
-        let len = displacement.len() + access.data.len();
-        endpoint.mailbox.try_push(packet, len, |payload| {
-            let (start, data) = payload.split_at_mut(displacement.len());
-            start.copy_from_slice(&displacement);
-            access.data.source().read(data);
-            endpoint.door.count_queued();
-        })
     }
 
     /// Queues a put for one of `targets` that share `data`, which is in host memory.
@@ -139,38 +116,25 @@ impl Window {
         queued: Option<&Queued>,
         payload: &[u8],
     ) {
-        let answer = match queued {
-            Some(queued) => self.apply_attached(envelope, queued),
-            None => self.apply_enclosed(envelope, payload),
+        let (ticket, answer) = match queued {
+            Some(queued) => (queued.ticket, self.apply_attached(envelope, queued)),
+            None => {
+                let (action, reach, data, ticket) =
+                    enclosed::open(envelope, payload).expect("a rank of this node enclosed it");
+                let place = self.own_segment().locate(&reach);
+                (
+                    ticket,
+                    place.and_then(|place| self.serve(action, data, &place)),
+                )
+            }
         };
         self.communicator.process.endpoint.door.count_applied();
-        match (queued.and_then(|queued| queued.ticket), answer) {
+        match (ticket, answer) {
             (Some(ticket), answer) => self.answer(envelope.source, ticket, answer),
             // Its origin has gone on, so the target hears of it.
             (None, Err(error)) => self.note_failure(error),
             (None, Ok(_)) => {}
         }
-    }
-
-    #[inline]
-    fn apply_enclosed(&self, envelope: &Envelope, payload: &[u8]) -> Result<Answer> {
-        let ((displacement, data), datatype) = (payload.split_first_chunk())
-            .zip(Datatype::predefined(envelope.tag & 0xffff))
-            .expect("`try_enclose` made the packet");
-        let action = match envelope.tag >> 16 {
-            0 => Action::Put,
-            operator => Action::Accumulate(operator),
-        };
-        let reach = Reach {
-            displacement: i64::from_ne_bytes(*displacement),
-            count: (data.len() as u64).div_ceil(datatype.size()).max(1),
-            datatype: datatype.clone(),
-        };
-        let data = Operand {
-            bytes: data.into(),
-            representation: envelope.representation,
-        };
-        self.serve(action, data, &self.own_segment().locate(&reach)?)
     }
 
     fn apply_attached(&self, envelope: &Envelope, queued: &Queued) -> Result<Answer> {

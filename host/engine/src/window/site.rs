@@ -80,7 +80,7 @@ impl Reach {
     }
 
     /// The items in the memory of `bytes`, from `offset` past its start.
-    #[inline]
+    #[inline(always)]
     fn from(&self, bytes: &Buffer, offset: i64) -> Option<Buffer> {
         let address = bytes.address().checked_add(offset)?;
         Buffer::new(bytes.memory(), address, self.count, &self.datatype).ok()
@@ -95,13 +95,16 @@ fn covers(bytes: &Buffer, place: &Buffer) -> bool {
 
 impl Segment {
     /// The items, if all their bytes are exposed. `reach` is not empty.
-    #[inline]
+    #[inline(always)]
     pub(super) fn locate(&self, reach: &Reach) -> Result<Buffer> {
         let place = match &self.memory {
             _ if self.freed.load(Ordering::Relaxed) => None,
-            Exposure::Fixed { bytes, unit } => (reach.displacement.checked_mul(*unit))
-                .and_then(|offset| reach.from(bytes, offset))
-                .filter(|place| covers(bytes, place)),
+            Exposure::Fixed { bytes, unit } => match reach.displacement.checked_mul(*unit) {
+                Some(offset) => reach
+                    .from(bytes, offset)
+                    .filter(|place| covers(bytes, place)),
+                None => None,
+            },
             Exposure::Dynamic(regions) => locate_attached(&regions.read(), reach),
         };
         place.ok_or_else(|| self.refuse(reach))
@@ -200,7 +203,7 @@ fn locate_attached(regions: &BTreeMap<i64, (Buffer, Charge)>, reach: &Reach) -> 
 
 impl Window {
     /// A member's segment, if it is on this node.
-    #[inline]
+    #[inline(always)]
     pub(super) fn segment(&self, member: u32) -> Option<&Segment> {
         let position = self.communicator.roster.local.position(member)?;
         self.site.segments.get(position as usize)?.get()
