@@ -126,8 +126,6 @@ pub struct Sent<'a> {
     pub destination: i32,
     /// What is sent.
     pub data: &'a Buffer,
-    /// Whether the same call receives into `data`.
-    pub is_replaced: bool,
     /// When the send is complete. An observer may change it.
     pub completion: &'a Cell<Completion>,
     /// Its communicator.

@@ -14,6 +14,8 @@ pub enum Call {
     Transfer(Transfer),
     /// A collective whose sizes are not known beforehand, with its root argument.
     Rooted(i32),
+    /// Sends a buffer and receives into it.
+    Replace,
     /// A probe on this communicator, and whether it takes the message.
     Probe(u32, bool),
     /// A receive into this buffer of the message with this handle.

@@ -30,7 +30,6 @@ impl Rank {
             },
             destination: send.to.rank,
             data: &send.data,
-            is_replaced: send.replaced,
             completion: &completion,
             communicator,
         }));

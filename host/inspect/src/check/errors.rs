@@ -1,11 +1,13 @@
 //! The finding that an MPI error stands for.
 
+use rustc_hash::FxHashSet;
 use wasmpi_engine::Class;
 
 use super::Rule;
 use super::log::Part;
 use super::observer::RankChecker;
-use crate::Kind;
+use super::pending::ALIAS;
+use crate::{Finding, Kind, Location};
 
 /// The most that is kept of a guest's own words.
 const LONGEST_TEXT: usize = 500;
@@ -32,6 +34,7 @@ pub fn classify(class: u32, call: &str, cause: &str) -> Option<(Kind, &'static s
             Kind::Lifecycle,
             "call MPI_Init once before any other MPI call, and MPI_Finalize once after the last",
         ),
+        Class::BUFFER if cause.contains("buffers are the same") => (ALIAS.0, ALIAS.1),
         Class::OTHER | Class::INTERN | Class::NO_MEM => return None,
         Class::BUFFER => {
             invalid("pass the address of memory that holds as many items as the count says")
@@ -61,15 +64,46 @@ pub fn classify(class: u32, call: &str, cause: &str) -> Option<(Kind, &'static s
 /// a program may ask what this MPI can do.
 const FAULTLESS: [u32; 3] = [49, 54, 55];
 
+/// Drops each MPI error that only repeats a mismatch which names both sides.
+pub fn drop_repeated_errors(findings: &mut Vec<Finding>) {
+    let is_about_transfer = |finding: &&Finding| {
+        matches!(
+            finding.kind,
+            Kind::Truncation | Kind::TypeMismatch | Kind::CollectiveMismatch
+        )
+    };
+    // Only the checker's own findings describe the arguments of calls.
+    let is_error = |finding: &Finding| {
+        finding
+            .locations
+            .iter()
+            .all(|location| location.detail.is_none())
+    };
+    let mismatches = findings
+        .iter()
+        .filter(is_about_transfer)
+        .filter(|finding| !is_error(finding));
+    let locations = mismatches.flat_map(|finding| &finding.locations);
+    let (ranks, sites): (FxHashSet<_>, FxHashSet<_>) = locations
+        .map(|location| (location.rank, location.site.clone()))
+        .unzip();
+    findings.retain(|finding| {
+        // A truncation may be returned by a later wait.
+        let is_explained = |location: &Location| match finding.kind {
+            Kind::Truncation | Kind::CollectiveMismatch => ranks.contains(&location.rank),
+            Kind::InvalidArgument => sites.contains(&location.site),
+            _ => false,
+        };
+        !is_error(finding) || !finding.locations.iter().any(is_explained)
+    });
+}
+
 impl RankChecker {
     /// For an error that the program got as a return code.
     pub(super) fn note_error(&self, class: u32, call: &str, cause: &str) {
         let Some((kind, help)) = classify(class, call, cause) else {
             return;
         };
-        if self.has_explained_error && matches!(kind, Kind::Truncation | Kind::CollectiveMismatch) {
-            return;
-        }
         let [call, cause] =
             [call, cause].map(|text| &text[..text.floor_char_boundary(LONGEST_TEXT)]);
         self.checker.log.note(

@@ -50,7 +50,7 @@ impl RankChecker {
         self.count_traffic();
         self.answer(message.peer);
         self.check_variable(mpi, data);
-        if !sent.is_replaced {
+        if !matches!(self.call, Call::Replace) {
             self.begin_use(mpi, Owner::Request(sent.request), data, Use::Read);
         }
         if !data.is_empty()
@@ -236,7 +236,7 @@ impl RankChecker {
         }
     }
 
-    fn compare(&mut self, letter: &Letter, into: &Buffer, site: SiteId) {
+    fn compare(&self, letter: &Letter, into: &Buffer, site: SiteId) {
         let data = &letter.data;
         let (sent, received) = (data.datatype().signature(), into.datatype().signature());
         let elements = (
@@ -255,7 +255,6 @@ impl RankChecker {
                 ),
             ),
         };
-        self.has_explained_error = true;
         let receive = Part::new(self.rank, site, items(into));
         self.checker
             .log

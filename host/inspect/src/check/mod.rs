@@ -31,7 +31,7 @@ use wasmpi_engine::events::{Observer, SiteId};
 
 use self::budget::Budget;
 use self::collectives::Meetings;
-pub use self::errors::classify;
+pub use self::errors::{classify, drop_repeated_errors};
 use self::inbox::Inbox;
 pub use self::inbox::lost_message;
 use self::log::Log;

@@ -30,8 +30,6 @@ pub(super) struct RankChecker {
     pub(super) descriptions: Vec<Description>,
     /// When a test last found nothing, unless the rank has slept since.
     pub(super) polled_at: Option<Instant>,
-    /// Whether the checker has already said why a transfer of this rank fails.
-    pub(super) has_explained_error: bool,
 
     /// Where each handle was made.
     pub(super) origins: FxHashMap<u32, SiteId>,
@@ -58,7 +56,6 @@ impl RankChecker {
             call: Call::Other,
             descriptions: Vec::new(),
             polled_at: None,
-            has_explained_error: false,
             origins: FxHashMap::default(),
             sends: FxHashMap::default(),
             receives: FxHashMap::default(),

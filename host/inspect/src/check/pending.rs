@@ -23,7 +23,7 @@ const OVERLAP: Rule = Rule(
     Kind::BufferOverlap,
     "give each operation its own buffer, or complete the first before starting the second",
 );
-const ALIAS: Rule = Rule(
+pub(super) const ALIAS: Rule = Rule(
     Kind::BufferOverlap,
     "use separate buffers, or else MPI_IN_PLACE or MPI_Sendrecv_replace",
 );

@@ -20,7 +20,8 @@ interface! {
         starts start_receive(mpi, data: Buffer, rank: i32, tag: i32, communicator: u32) =
             mpi.receive(data.into(), Peer { rank, tag }, communicator, engine::Mode::Nonblocking);
         waits exchange(mpi, outgoing: Option<Buffer>, to: i32, to_tag: i32, incoming: Buffer, rank: i32, tag: i32, communicator: u32, mode: Mode) =
-            mpi.exchange(outgoing.map(Into::into), Peer { rank: to, tag: to_tag }, incoming.into(), Peer { rank, tag }, communicator, mode.into());
+            mpi.exchange(outgoing.map(Into::into), Peer { rank: to, tag: to_tag }, incoming.into(), Peer { rank, tag }, communicator, mode.into())
+            => outgoing.map_or(Call::Replace, |_| Call::Other);
         waits probe(mpi, rank: i32, tag: i32, communicator: u32, wait: bool, take: bool) =
             mpi.probe(Peer { rank, tag }, communicator, wait, take) => Call::Probe(communicator, take);
         waits receive_taken(mpi, data: Buffer, message: u32, mode: Mode) = mpi.receive_taken(data.into(), message, mode.into())

@@ -1,6 +1,6 @@
 //! Makes one report of how a checked job ended and what its checkers found.
 
-use wasmpi_inspect::check::{Conclusion, classify, lost_message, merge};
+use wasmpi_inspect::check::{Conclusion, classify, drop_repeated_errors, lost_message, merge};
 use wasmpi_inspect::{Finding, Kind, Outcome, Report, Severity};
 
 use super::ending::Ending;
@@ -16,20 +16,13 @@ pub(super) fn amend(mut report: Report, ending: &mut Ending) -> Report {
         schedule,
         is_suspected,
     } = std::mem::take(&mut ending.checked);
-    let has = |findings: &[Finding], kinds: &[Kind]| {
-        findings.iter().any(|finding| kinds.contains(&finding.kind))
-    };
+    let has = |findings: &[Finding], kind| findings.iter().any(|finding| finding.kind == kind);
     let mut last = report.findings.pop();
     let mut is_explained = report.outcome == Outcome::Ok;
     match (ending.cause(), &mut last) {
         (Cause::Fatal { class, call, cause }, Some(error)) => {
             if let Some((kind, help)) = classify(class, &call, &cause) {
                 is_explained = true;
-                let transfers = [
-                    Kind::Truncation,
-                    Kind::TypeMismatch,
-                    Kind::CollectiveMismatch,
-                ];
                 let restated = Finding::of_kind(kind, &error.message)
                     .at(error.locations.clone())
                     .with_help(help);
@@ -37,12 +30,11 @@ pub(super) fn amend(mut report: Report, ending: &mut Ending) -> Report {
                     notes: error.notes.clone(),
                     ..restated
                 };
-                last.take_if(|_| transfers.contains(&kind) && has(&findings, &transfers));
             }
         }
         (Cause::Deadlock, Some(stall)) => {
             let unheard = deadlock::unheard_sends(&ending.waiters);
-            is_explained = !unheard.is_empty() || has(&findings, &[Kind::CollectiveMismatch]);
+            is_explained = !unheard.is_empty() || has(&findings, Kind::CollectiveMismatch);
             if !unheard.is_empty() {
                 findings.push(lost_message(unheard));
             }
@@ -65,6 +57,7 @@ pub(super) fn amend(mut report: Report, ending: &mut Ending) -> Report {
         _ => {}
     }
     findings.extend(last);
+    drop_repeated_errors(&mut findings);
     report.findings = merge(findings);
     report.schedule = schedule;
     if is_explained
@@ -73,7 +66,7 @@ pub(super) fn amend(mut report: Report, ending: &mut Ending) -> Report {
             .iter()
             .any(|finding| finding.severity == Severity::Error)
     {
-        report.outcome = if has(&report.findings, &[Kind::Deadlock]) {
+        report.outcome = if has(&report.findings, Kind::Deadlock) {
             Outcome::Deadlock
         } else {
             Outcome::Findings

@@ -1,0 +1,17 @@
+//! `wasmpi check`, and repeatable schedules.
+
+mod nodes;
+mod programs;
+mod scenarios;
+mod schedules;
+mod tutorial;
+
+use wasmpi_tests::Finished;
+
+/// The kinds of a report's findings, in order.
+fn kinds(finished: &Finished) -> Vec<&str> {
+    let findings = finished.report["findings"].as_array().unwrap().iter();
+    findings
+        .map(|finding| finding["kind"].as_str().unwrap())
+        .collect()
+}
