@@ -19,7 +19,7 @@ pub(crate) struct Process {
     pub(crate) world_rank: u32,
     pub(crate) memory: OnceCell<Memory>,
     pub(crate) staging: RefCell<Staging>,
-    /// Where lenders put the operands that this rank combines.
+    /// Where lenders put what this rank combines, scatters or converts.
     pub(crate) tray: OnceCell<Buffer>,
     pub(crate) meetings: RefCell<Meetings>,
     pub(crate) upcalls: Upcalls,

@@ -20,7 +20,7 @@ use crate::process::Process;
 use crate::process_sets::Published;
 use crate::request::{Goal, REQUESTS, Request, Status};
 use crate::sessions::{SESSIONS, Session, World};
-use crate::transport::mailbox::Reader;
+use crate::transport::mailbox::{Payload, Reader};
 use crate::transport::{Arrival, Lane, Packet};
 use crate::window::{WINDOWS, Window};
 
@@ -207,13 +207,13 @@ impl Rank {
     }
 
     #[inline]
-    fn dispatch(&mut self, packet: Packet, payload: &[u8]) {
+    fn dispatch(&mut self, packet: Packet, payload: Payload<'_>) {
         match packet.envelope.lane {
-            Lane::MESSAGE => self.accept_message(packet, payload),
+            Lane::MESSAGE => self.accept_message(packet, payload.bytes),
             Lane::RETURNED => self.finish_part(packet.envelope.tag),
             Lane::FETCHED => self.accept_fetched(packet),
             Lane::WITHDRAWN => self.accept_withdrawn(packet.envelope.tag),
-            Lane::WINDOW => self.accept_signal(packet, payload),
+            Lane::WINDOW => self.accept_signal(packet, payload.bytes),
             _ => {
                 if let Some(request) = self.process.accept_piece(packet, payload) {
                     self.poll_task(request);

@@ -274,7 +274,7 @@ impl Codec {
 #[inline]
 fn copy_part(from: Source<'_>, to: &Buffer, part: usize, parts: usize) {
     let share = share(from.len().min(to.len()), part, parts);
-    to.write(share.start, from.slice(share.start, share.len()));
+    to.stream(share.start, from.slice(share.start, share.len()));
 }
 
 fn swapped(from: Source<'_>, width: usize) -> Buffer {

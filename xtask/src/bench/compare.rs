@@ -81,10 +81,12 @@ impl<'a> ComparedTable<'a> {
         geometric_mean(self.figures().map(|(_, figure)| figure))
     }
 
-    /// The geometric mean of the speedups over one system alone.
-    pub(super) fn mean_speedup_over(&self, system: &str) -> Option<f64> {
-        let speedup =
-            |row: &ComparedRow<'_>| Some(row.cell(system)?.median()? / row.cells[0].median()?);
+    /// The geometric mean of the speedups over the best of some systems.
+    pub(super) fn mean_speedup_over(&self, systems: &[&str]) -> Option<f64> {
+        let speedup = |row: &ComparedRow<'_>| {
+            let times = systems.iter().filter_map(|it| row.cell(it)?.median());
+            Some(times.reduce(f64::min)? / row.cells[0].median()?)
+        };
         geometric_mean(self.rows.iter().filter_map(speedup))
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     compare::{Cell, ComparedRow, ComparedTable},
     plan::{Figure, KIB, MIB, Quantity, Row, Target},
+    systems::TUNED,
 };
 
 /// The headline figures, what qualifies them, and the rows where the peers win.
@@ -38,18 +39,37 @@ pub(super) fn summary(tables: &[ComparedTable<'_>]) -> String {
         );
     }
 
+    text + &losses(tables) + &failures(tables)
+}
+
+/// The rows in which a peer is faster, a line for each case, the worst first.
+fn losses(tables: &[ComparedTable<'_>]) -> String {
     let speedups = tables
         .iter()
         .filter(|it| it.table.figure == Figure::Speedup);
-    let mut losses: Vec<_> = speedups.flat_map(ComparedTable::figures).collect();
+    let mut losses: Vec<_> = speedups
+        .flat_map(|table| table.figures().map(|loss| (table.table.title, loss)))
+        .collect();
     let has_peer = |row: &Row| row.measures.iter().any(|it| it.launch.is_peer());
-    losses.retain(|(compared, speedup)| *speedup < 1.0 && has_peer(compared.row));
-    losses.sort_by(|a, b| a.1.total_cmp(&b.1));
-    if !losses.is_empty() {
-        let losses: Vec<_> = losses.into_iter().map(|(row, _)| row).collect();
-        text += &section("Where wasmpi loses", &grid(Figure::Speedup, &losses));
+    losses.retain(|(_, (compared, speedup))| *speedup < 1.0 && has_peer(compared.row));
+    losses.sort_by(|(_, a), (_, b)| a.1.total_cmp(&b.1));
+    let mut cases: Vec<(String, Vec<String>)> = Vec::new();
+    for (title, (compared, _)) in losses {
+        let case = format!("{title}, `{}`", compared.row.name);
+        let loss = format!("{} {}", compared.row.size, ratio_of(compared));
+        match cases.iter_mut().find(|(name, _)| *name == case) {
+            Some((_, sizes)) => sizes.push(loss),
+            None => cases.push((case, vec![loss])),
+        }
     }
-    text + &failures(tables)
+    let lines =
+        (cases.iter()).map(|(case, sizes)| format!("- {case}: {}\n", sizes.join(", ").trim()));
+    section("Where wasmpi loses", &lines.collect::<String>())
+}
+
+fn ratio_of(row: &ComparedRow<'_>) -> String {
+    let mark = if row.interleaved { "" } else { "*" };
+    (row.figure.map(|it| format!("{}x{mark}", digits(it)))).unwrap_or_default()
 }
 
 /// One table with all its rows.
@@ -94,8 +114,15 @@ fn headlines(tables: &[ComparedTable<'_>]) -> String {
         let label = format!("{title}: geometric mean of {have} of {all} rows");
         add(label, mean, Some(headline.geometric_mean));
         let peers = systems(&table.rows).split_off(1);
+        let installed = Vec::from_iter(peers.iter().copied().filter(|peer| *peer != TUNED));
+        if installed.len() > 1
+            && let Some(mean) = table.mean_speedup_over(&installed)
+        {
+            let label = format!("{title}: the same against the better peer as installed");
+            add(label, mean, Some(headline.geometric_mean));
+        }
         for peer in peers.iter().filter(|_| peers.len() > 1) {
-            if let Some(mean) = table.mean_speedup_over(peer) {
+            if let Some(mean) = table.mean_speedup_over(&[peer]) {
                 add(
                     format!("{title}: the same against {peer} alone"),
                     mean,
@@ -171,15 +198,7 @@ fn grid(figure: Figure, rows: &[&ComparedRow<'_>]) -> String {
         ];
         let cell = |system: &&str| compared.cell(system).map(value).unwrap_or_default();
         line.extend(systems.iter().map(cell));
-        if ratio.is_some() {
-            let mark = if compared.interleaved { "" } else { "*" };
-            line.push(
-                compared
-                    .figure
-                    .map(|it| format!("{}x{mark}", digits(it)))
-                    .unwrap_or_default(),
-            );
-        }
+        line.extend(ratio.map(|_| ratio_of(compared)));
         let bound = |bound: f64| match figure {
             Figure::Value => with_unit(bound, &row.measures[0].quantity),
             _ => format!("{bound}x"),

@@ -12,6 +12,7 @@ const OPEN_MPI: &str =
     "{openmpi}/bin/mpiexec --allow-run-as-root --mca pml ob1 --mca btl self,sm --mca osc sm";
 /// Copying through shared memory beats the kernel's single copy at most sizes.
 const TWO_COPIES: &str = "--mca smsc ^cma --mca btl_sm_eager_limit 32768";
+pub(super) const TUNED: &str = "Open MPI tuned";
 pub(super) const MPICH: &str =
     "UCX_TLS=sm,self {mpich}/bin/mpiexec -launcher fork -localhost 127.0.0.1";
 
@@ -39,9 +40,7 @@ pub(super) fn mpich(ranks: usize, options: &str, program: &str) -> Launch {
 /// left: Open MPI's shared-memory collectives and all of MPICH are then several times slower.
 pub(super) fn contenders(ranks: usize) -> Vec<Launch> {
     let mut launches = vec![wasmpi(ranks, "", CASES)];
-    let tuned = |options| {
-        open_mpi(ranks, &format!("{TWO_COPIES} {options}"), CASES).named("Open MPI tuned")
-    };
+    let tuned = |options| open_mpi(ranks, &format!("{TWO_COPIES} {options}"), CASES).named(TUNED);
     if ranks <= cores() {
         launches.push(open_mpi(ranks, "--bind-to core", CASES));
         launches.push(tuned("--bind-to core --mca coll_sm_priority 100"));

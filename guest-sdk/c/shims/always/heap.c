@@ -23,6 +23,9 @@ enum { BIN_BITS = 4, BINS = 400, BIN_WORDS = BINS / 32 + 1 };
 /* How many blocks of its own bin, which may be too small, a request tries. */
 enum { FIT_ATTEMPTS = 8 };
 
+/* WASI's adapter takes two pages at once. Growing for each would touch three ends of the heap. */
+enum { FIRST_PAGES = 3 };
+
 /* A free block also keeps its size in its last word. A region ends with an empty block in use. */
 typedef struct block {
     size_t size_and_flags;
@@ -141,7 +144,10 @@ static block *free_tail(void) {
 static block *grow(size_t size) {
     if (!region_end) {
         uintptr_t start = ((uintptr_t)&__heap_base + FLAGS) & ~(uintptr_t)FLAGS;
-        if (start + 2 * GRAIN <= (uintptr_t)&__heap_end) add_region(start, (uintptr_t)&__heap_end);
+        uintptr_t end = (uintptr_t)&__heap_end;
+        if (end == __builtin_wasm_memory_size(0) * PAGE && __builtin_wasm_memory_grow(0, FIRST_PAGES) != SIZE_MAX)
+            end += FIRST_PAGES * PAGE;
+        if (start + 2 * GRAIN <= end) add_region(start, end);
     }
     block *tail = free_tail();
     if (tail && size_of(tail) >= size) return tail;

@@ -50,6 +50,8 @@ pub(crate) struct Bundle {
     /// What keeps the chunks readable.
     lease: Option<Lease>,
     kept: Vec<Arc<Attachment>>,
+    /// Whether it has no blocks of its own, but keeps every member's bundle, in order.
+    is_table: bool,
     /// The length of every block, when all are alike and follow each other in `bytes`.
     stride: Option<usize>,
     /// Whether any block was sent directly.
@@ -60,8 +62,50 @@ pub(crate) struct Bundle {
 }
 
 impl Bundle {
+    /// For members that each have a block for every peer, so that a reader can find its own by
+    /// place, and the leader does not have to sort them all.
+    pub(super) fn table(rows: Vec<Arrival>) -> Self {
+        let attached = |row: Arrival| match row.contents {
+            Contents::Attached(bundle) => Some(bundle),
+            _ => None,
+        };
+        Self {
+            kept: rows.into_iter().filter_map(attached).collect(),
+            is_table: true,
+            ..Self::default()
+        }
+    }
+
+    /// The indexes of the blocks that these members have for a destination.
+    pub(super) fn blocks_for(&self, destination: u32, sources: &Range<u32>) -> Range<usize> {
+        let before = |source: u32| {
+            if self.is_table {
+                return source as usize;
+            }
+            (self.entries)
+                .partition_point(|entry| (entry.destination, entry.source) < (destination, source))
+        };
+        before(sources.start)..before(sources.end)
+    }
+
+    /// The block at one of those indexes, for the reader of this rank in its group.
+    #[inline(always)]
+    pub(super) fn block(&self, index: usize, reader: u32) -> (&Entry, Source<'_>) {
+        let (bundle, index) = match self
+            .kept
+            .get(index)
+            .filter(|_| self.is_table)
+            .map(Arc::as_ref)
+        {
+            Some(Attachment::Bundle(row)) => (&**row, reader as usize),
+            _ => (self, index),
+        };
+        let entry = &bundle.entries[index];
+        (entry, bundle.data(entry))
+    }
+
     #[inline]
-    pub(super) fn data(&self, entry: &Entry) -> Source<'_> {
+    fn data(&self, entry: &Entry) -> Source<'_> {
         let whole = self
             .chunks
             .get(entry.chunk as usize)
@@ -98,6 +142,9 @@ impl Bundle {
     #[inline]
     pub(super) fn add(&mut self, call: &Call, destination: u32, block: Outgoing) -> Result<()> {
         let (communicator, len) = (&call.communicator, block.data.len());
+        if self.entries.is_empty() && len <= COPIED_BYTES {
+            self.bytes.reserve(len * self.entries.capacity());
+        }
         let entry = Entry {
             source: communicator.me,
             destination,

@@ -1,11 +1,13 @@
 //! Applying an operator to operands that have arrived.
 
+use std::ops::Range;
+
 use wasmpi_marshal::{Buffer, Datatype, Operator, Reduction, Representation, Source};
 
 use super::call::Call;
-use super::tray;
 use crate::abi::PREDEFINED_HANDLES;
 use crate::error::{Class, Error, Result, error};
+use crate::node::Endpoint;
 use crate::transport::{Arrival, Contents};
 use crate::upcalls::Upcall;
 
@@ -144,7 +146,7 @@ fn fold_predefined(
     into: &Buffer,
 ) {
     if call.process().is_worth_sharing(into.len())
-        && tray::fold(call, reduction, operands, offset, into)
+        && fold_lent(call, reduction, operands, offset, into)
     {
         return;
     }
@@ -153,6 +155,33 @@ fn fold_predefined(
         [left, right] => reduction.fold(&[part(left), part(right)], into),
         _ => reduction.fold(&operands.iter().map(part).collect::<Vec<_>>(), into),
     }
+}
+
+/// False, doing nothing, if no lender can help.
+#[inline(never)]
+fn fold_lent(
+    call: &Call,
+    reduction: &Reduction,
+    operands: &[Arrival],
+    offset: usize,
+    into: &Buffer,
+) -> bool {
+    fn lent(operand: &Arrival) -> Option<(&Buffer, &Endpoint)> {
+        let (data, lender) = operand.contents.buffer()?;
+        Some((data, lender?))
+    }
+    let size = into.datatype().size() as usize;
+    let fold = |bytes: Range<usize>, helpings: &[Source<'_>]| {
+        let result = into.items((bytes.start / size) as u64, (bytes.len() / size) as u64);
+        let mut helpings = helpings.iter().copied();
+        let parts = operands.iter().map(|operand| {
+            let helping = lent(operand).and_then(|_| helpings.next());
+            helping.unwrap_or_else(|| part(operand, offset + bytes.start, &result))
+        });
+        reduction.fold(&parts.collect::<Vec<_>>(), &result);
+    };
+    let all_lent: Vec<_> = operands.iter().filter_map(lent).collect();
+    (call.process()).consume_lent(&all_lent, offset..offset + into.len(), size, fold)
 }
 
 #[cold]

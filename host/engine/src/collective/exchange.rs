@@ -145,6 +145,7 @@ impl<'a> Exchange<'a> {
         Ok(Received {
             pieces,
             board: None,
+            reader: call.communicator.rank(),
         })
     }
 
@@ -177,6 +178,7 @@ impl<'a> Exchange<'a> {
         let mut received = Received {
             pieces: Vec::new(),
             board: None,
+            reader: call.communicator.rank(),
         };
         if let Some(Attachment::Bundle(bundle)) = board.as_deref() {
             let destination = if matches!(self.pattern, Pattern::Broadcast(_) | Pattern::AllGather)
@@ -185,12 +187,7 @@ impl<'a> Exchange<'a> {
             } else {
                 me
             };
-            let before = |source| {
-                bundle.entries.partition_point(|entry| {
-                    (entry.destination, entry.source) < (destination, source)
-                })
-            };
-            let mine = before(self.peers.start)..before(self.peers.end);
+            let mine = bundle.blocks_for(destination, &self.peers);
             if bundle.has_direct {
                 let direct = bundle.entries[mine.clone()]
                     .iter()
@@ -210,9 +207,12 @@ impl<'a> Exchange<'a> {
             Pattern::Broadcast(root) | Pattern::Scatter(root) => roster.local.contains(root).into(),
             _ => roster.local.len(),
         };
+        let handed_in = call.collect(Stage::Up, senders as usize).await?;
+        if self.pattern == Pattern::AllToAll && !roster.spans_nodes() {
+            return Bundle::table(handed_in).seal(call);
+        }
         let mut bundle = Bundle::default();
-        call.collect(Stage::Up, senders as usize)
-            .await?
+        handed_in
             .into_iter()
             .for_each(|arrival| bundle.absorb(arrival));
         call.route(self.pattern, &mut bundle).await?;
@@ -244,12 +244,14 @@ impl Block<'_> {
     pub(super) fn invite<'a>(&self, call: &'a Call, to: &Buffer) -> Option<Underway<'a>> {
         let (from, lender) = self.piece?.contents.buffer()?;
         let (process, codec) = (call.process(), call.communicator.codec);
-        (lender.is_some() && process.is_worth_sharing(from.len())).then(|| {
-            process.begin_copy(
-                Transfer::whole(from, self.representation, codec, to),
-                lender,
-            )
-        })
+        (lender.is_some() && to.is_contiguous() && process.is_worth_sharing(from.len())).then(
+            || {
+                process.begin_copy(
+                    Transfer::whole(from, self.representation, codec, to),
+                    lender,
+                )
+            },
+        )
     }
 }
 
@@ -258,6 +260,7 @@ pub(crate) struct Received {
     pieces: Vec<Arrival>,
     /// A leader's bundle, and which of its entries are the caller's.
     board: Option<(Arc<Attachment>, Range<usize>)>,
+    reader: u32,
 }
 
 impl Received {
@@ -277,23 +280,19 @@ impl Received {
         bundle
             .map_or(0..self.pieces.len(), |(_, mine)| mine.clone())
             .map(move |index| {
-                if let Some((bundle, _)) =
-                    bundle.filter(|(bundle, _)| !bundle.entries[index].is_direct())
-                {
-                    let entry = &bundle.entries[index];
+                let listed = bundle.map(|(bundle, _)| bundle.block(index, self.reader));
+                if let Some((entry, data)) = listed.filter(|(entry, _)| !entry.is_direct()) {
                     return Block {
                         source: entry.source,
                         representation: entry.representation,
-                        data: bundle.data(entry),
+                        data,
                         piece: None,
                     };
                 }
                 let piece = pieces
                     .next()
                     .expect("one piece was collected for each direct entry");
-                let source = bundle.map_or(piece.envelope.source, |(bundle, _)| {
-                    bundle.entries[index].source
-                });
+                let source = listed.map_or(piece.envelope.source, |(entry, _)| entry.source);
                 Block {
                     source,
                     representation: piece.envelope.representation,

@@ -9,6 +9,7 @@ use super::call::{Call, Stage};
 use crate::error::{Error, Result, error};
 use crate::operation::{Mode, Operation};
 use crate::process::Process;
+use crate::transport::mailbox::Payload;
 use crate::transport::{Arrival, Attachment, Contents, Envelope, Packet};
 
 /// A communicator's context, and the number of one of its collectives.
@@ -76,21 +77,26 @@ impl Meetings {
 impl Process {
     /// Files a collective's packet, and returns the request to poll, if one can go on.
     #[inline]
-    pub(crate) fn accept_piece(&self, packet: Packet, payload: &[u8]) -> Option<u32> {
+    pub(crate) fn accept_piece(&self, packet: Packet, payload: Payload<'_>) -> Option<u32> {
         let envelope = packet.envelope;
         let mut meetings = self.meetings.borrow_mut();
         let meeting = meetings.at((envelope.context, envelope.tag));
         if meeting.request == 0 {
-            meeting.arrivals.push(self.keep(packet, payload));
+            meeting.arrivals.push(self.keep(packet, payload.bytes));
             return None;
         }
+        let is_last = meeting.arrivals.len() + 1 >= meeting.wanted;
+        // The last to come is used at once, so it can stay where it is.
+        let contents = match is_last.then(|| payload.pin()).flatten() {
+            Some(pinned) => Contents::Pinned(pinned),
+            None => Contents::new(packet.attachment, payload.bytes),
+        };
         meeting.arrivals.push(Arrival {
             envelope,
-            contents: Contents::new(packet.attachment, payload),
+            contents,
             _charge: None,
         });
-        (meeting.arrivals.len() >= meeting.wanted || envelope.signature != meeting.signature)
-            .then_some(meeting.request)
+        (is_last || envelope.signature != meeting.signature).then_some(meeting.request)
     }
 }
 

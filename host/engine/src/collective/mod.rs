@@ -19,7 +19,6 @@ mod reduce;
 mod reductions;
 mod scan;
 mod sink;
-mod tray;
 
 use std::rc::Rc;
 

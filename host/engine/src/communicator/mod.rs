@@ -245,7 +245,7 @@ impl Communicator {
             return self.deliver(from.source(), representation, to);
         }
         let transfer = Transfer::whole(from, representation, self.codec, to);
-        let delivery = self.process.begin_copy(transfer, lender).finish();
+        let delivery = self.process.copy_long(transfer, lender);
         self.count(1, from.len(), delivery.converted);
         delivery
     }

@@ -63,6 +63,8 @@ pub(crate) struct Queue<T> {
     entries: VecDeque<Option<(Pattern, T)>>,
     first_serial: usize,
     live: usize,
+    /// A bit for each set of wildcards that an entry has had since the queue was last empty.
+    wildcards: u8,
     /// One for each set of wildcards.
     indexes: Option<Box<[Index; 4]>>,
 }
@@ -73,6 +75,7 @@ impl<T> Default for Queue<T> {
             entries: VecDeque::new(),
             first_serial: 0,
             live: 0,
+            wildcards: 0,
             indexes: None,
         }
     }
@@ -82,6 +85,7 @@ impl<T> Queue<T> {
     #[inline]
     pub(crate) fn push(&mut self, pattern: Pattern, value: T) {
         self.entries.push_back(Some((pattern, value)));
+        self.wildcards = if self.live == 0 { 0 } else { self.wildcards } | 1 << pattern.wildcards();
         self.live += 1;
     }
 
@@ -102,7 +106,9 @@ impl<T> Queue<T> {
     pub(crate) fn find_receive(&mut self, message: Pattern) -> Option<usize> {
         let scanned = self.scan(|receive| receive.accepts(message));
         scanned.unwrap_or_else(|| {
+            let present = self.wildcards;
             (0..4)
+                .filter(|wildcards| present & 1 << wildcards != 0)
                 .filter_map(|wildcards| self.look_up(0, message.widen(wildcards)))
                 .min()
         })

@@ -22,7 +22,7 @@ fn mailbox(slots: u32) -> &'static Mailbox<u8> {
 
 fn take(reader: &mut Reader<u8>) -> (u8, Vec<u8>) {
     let mut taken = None;
-    while !reader.pop(|item, payload| taken = Some((item, payload.to_vec()))) {
+    while !reader.pop(|item, payload| taken = Some((item, payload.bytes.to_vec()))) {
         thread::yield_now();
     }
     taken.unwrap()
@@ -52,6 +52,25 @@ fn loom_payloads_of_two_writers_arrive_whole() {
         assert!(other.join().unwrap());
         items.sort();
         assert_eq!(items, [(1, vec![1; 40]), (2, vec![2; 8])]);
+    });
+}
+
+#[test]
+fn loom_a_pinned_payload_is_not_overwritten() {
+    model(|| {
+        let mailbox = mailbox(4);
+        let mut reader = mailbox.reader();
+        let push = |item| mailbox.try_push(item, 64, |payload| payload.fill(item));
+        assert!(push(1));
+        let mut pinned = None;
+        assert!(reader.pop(|_, payload| pinned = payload.pin()));
+        let writer = thread::spawn(move || [push(2), push(3)]);
+        assert_eq!(take(&mut reader).0, 2);
+        assert_eq!(writer.join().unwrap(), [true, false]);
+        assert_eq!(pinned.take().unwrap().bytes(), [1; 64]);
+        mailbox.push(4);
+        assert_eq!(take(&mut reader).0, 4);
+        assert!(push(5) && push(6));
     });
 }
 

@@ -13,13 +13,15 @@ use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
 
-use super::sync::{AtomicBool, AtomicU32, Ordering, SpinLock, UnsafeCell, prefetch_for_write};
+use wasmpi_marshal::OVERWRITTEN_BYTES;
+
+use super::sync::{
+    AtomicBool, AtomicU32, Ordering, SpinLock, UnsafeCell, prefetch, prefetch_for_write,
+};
 
 /// The payload bytes that fit in a slot beside a 32-byte item.
 pub(crate) const INLINE_BYTES: usize = 24;
 const LINE: usize = 64;
-/// `memcpy` writes more than this as whole lines, without fetching them first.
-const PREFETCHED_BYTES: usize = 2 << 10;
 /// Past the slots that a waiting reader keeps fetching.
 const SLOTS_AHEAD: u32 = 4;
 
@@ -58,6 +60,8 @@ pub(crate) struct Mailbox<T> {
     has_reader: AtomicBool,
     writers: CachePadded<SpinLock<Writers<T>>>,
     released: CachePadded<(AtomicU32, AtomicU32)>,
+    /// While any payload is pinned, the reader releases no more of the arena.
+    pins: CachePadded<AtomicU32>,
 }
 
 // SAFETY: a slot and its arena bytes belong to the writer that holds the lock until `turn` is
@@ -87,6 +91,7 @@ impl<T> Mailbox<T> {
                 sleeper: None,
             })),
             released: CachePadded::new((AtomicU32::new(0), AtomicU32::new(0))),
+            pins: CachePadded::new(AtomicU32::new(0)),
         }
     }
 
@@ -100,6 +105,7 @@ impl<T> Mailbox<T> {
             mailbox: self,
             next: Position::default(),
             spilled: VecDeque::new(),
+            last_len: 0,
         }
     }
 
@@ -194,12 +200,18 @@ impl<T> Mailbox<T> {
             ..next
         };
         prefetch_for_write(std::ptr::from_ref(self.slot(ahead)).cast());
-        if (INLINE_BYTES + 1..=PREFETCHED_BYTES).contains(&(len as usize)) {
-            let (start, _) = self.advance(next, len);
-            let start = self.arena_at(start);
+        self.for_lines(next, len, prefetch_for_write);
+    }
+
+    /// Visits the cache lines that a payload of `len` bytes would have, unless it is in its slot or
+    /// long enough to overwrite them unseen.
+    #[inline(always)]
+    fn for_lines(&self, at: Position, len: u32, visit: impl Fn(*const u8)) {
+        if (INLINE_BYTES + 1..OVERWRITTEN_BYTES).contains(&(len as usize)) {
+            let start = self.arena_at(self.advance(at, len).0);
             (0..len as usize)
                 .step_by(LINE)
-                .for_each(|offset| prefetch_for_write(start.wrapping_add(offset)));
+                .for_each(|offset| visit(start.wrapping_add(offset)));
         }
     }
 
@@ -249,12 +261,60 @@ impl<T> Mailbox<T> {
     }
 }
 
+/// The bytes that came with an item.
+#[derive(Clone, Copy)]
+pub(crate) struct Payload<'a> {
+    pub(crate) bytes: &'a [u8],
+    pins: &'static AtomicU32,
+}
+
+/// A payload that stays in the arena until this is dropped. Writers cannot get past it meanwhile.
+pub(crate) struct Pinned {
+    bytes: *const [u8],
+    pins: &'static AtomicU32,
+}
+
+// SAFETY: it only reads bytes that nobody writes, and counts atomically.
+unsafe impl Send for Pinned {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Pinned {}
+
+impl Payload<'_> {
+    /// None if it is in its slot.
+    #[inline]
+    pub(crate) fn pin(self) -> Option<Pinned> {
+        (self.bytes.len() > INLINE_BYTES).then(|| {
+            self.pins.fetch_add(1, Ordering::Relaxed);
+            Pinned {
+                bytes: self.bytes,
+                pins: self.pins,
+            }
+        })
+    }
+}
+
+impl Pinned {
+    #[inline]
+    pub(crate) fn bytes(&self) -> &[u8] {
+        // SAFETY: the arena lasts for ever, and the pin keeps these bytes from being released.
+        unsafe { &*self.bytes }
+    }
+}
+
+impl Drop for Pinned {
+    #[inline]
+    fn drop(&mut self) {
+        self.pins.fetch_sub(1, Ordering::Release);
+    }
+}
+
 /// The side of the queue that its rank uses.
 pub(crate) struct Reader<T: 'static> {
     mailbox: &'static Mailbox<T>,
     next: Position,
     /// Overflow that has been taken over. It is older than anything in the ring.
     spilled: VecDeque<T>,
+    last_len: u32,
 }
 
 impl<T> Reader<T> {
@@ -265,6 +325,8 @@ impl<T> Reader<T> {
 
     #[inline]
     pub(crate) fn has_item(&self) -> bool {
+        // Fetches a payload like the last one together with its flag, instead of after it.
+        self.mailbox.for_lines(self.next, self.last_len, prefetch);
         self.ring_has_item()
             || !self.spilled.is_empty()
             || self.mailbox.overflowed.load(Ordering::Acquire)
@@ -272,12 +334,11 @@ impl<T> Reader<T> {
 
     /// Gives the oldest item and its payload to `handle`; false if there is none.
     #[inline]
-    pub(crate) fn pop(&mut self, handle: impl FnOnce(T, &[u8])) -> bool {
+    pub(crate) fn pop(&mut self, handle: impl FnOnce(T, Payload<'_>)) -> bool {
         let mailbox = self.mailbox;
         if self.spilled.is_empty() && !self.ring_has_item() && !self.take_overflow() {
             return false;
         }
-        let from_ring = self.spilled.is_empty();
         let (item, payload) = match self.spilled.pop_front() {
             Some(item) => (item, &[][..]),
             None => {
@@ -287,6 +348,7 @@ impl<T> Reader<T> {
                 // that it is read once.
                 unsafe {
                     let len = slot.len.with(|len| *len);
+                    self.last_len = len;
                     let start;
                     (start, self.next) = mailbox.advance(self.next, len);
                     let payload = if len as usize > INLINE_BYTES {
@@ -301,11 +363,18 @@ impl<T> Reader<T> {
                 }
             }
         };
-        handle(item, payload);
-        if from_ring {
+        let pins = &*mailbox.pins;
+        handle(
+            item,
+            Payload {
+                bytes: payload,
+                pins,
+            },
+        );
+        if pins.load(Ordering::Acquire) == 0 {
             mailbox.released.1.store(self.next.byte, Ordering::Release);
-            mailbox.released.0.store(self.next.slot, Ordering::Release);
         }
+        mailbox.released.0.store(self.next.slot, Ordering::Release);
         true
     }
 

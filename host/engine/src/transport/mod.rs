@@ -11,6 +11,7 @@ mod packet;
 mod parts;
 mod shared_copy;
 pub(crate) mod sync;
+mod tray;
 
 use std::sync::Arc;
 
@@ -28,7 +29,7 @@ use crate::process::Process;
 /// The longest data that a standard send within a node copies instead of lending. Programs lean on
 /// such buffering, so it is no less than Open MPI's or MPICH's.
 pub(crate) const EAGER_BYTES: usize = 8 << 10;
-/// The same for contiguous data between ranks that have a core each. Up to here, a second copy
+/// The same between ranks that have a core each. Up to here, a second copy
 /// costs less than the exchanges that set up a single one.
 pub(crate) const EAGER_BETWEEN_CORES_BYTES: usize = 128 << 10;
 
@@ -44,9 +45,7 @@ impl Process {
             return self.try_send_remote(to, envelope, data);
         };
         let is_short = data.len() <= EAGER_BYTES
-            || data.len() <= EAGER_BETWEEN_CORES_BYTES
-                && self.node.has_core_per_rank()
-                && data.span().is_some();
+            || data.len() <= EAGER_BETWEEN_CORES_BYTES && self.node.has_core_per_rank();
         if !is_short || !self.endpoint.account.may_buffer() {
             return false;
         }
@@ -56,7 +55,7 @@ impl Process {
         };
         if !endpoint
             .mailbox
-            .try_push(packet, data.len(), |payload| data.read(payload))
+            .try_push(packet, data.len(), |payload| data.stream(payload))
         {
             self.send_past_full_mailbox(to, envelope, data);
         }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use smallvec::SmallVec;
 use wasmpi_marshal::{Buffer, Representation, Source};
 
-use super::mailbox::INLINE_BYTES;
+use super::mailbox::{INLINE_BYTES, Pinned};
 use crate::account::Charge;
 use crate::collective::Bundle;
 use crate::node::Endpoint;
@@ -200,6 +200,7 @@ pub(crate) struct Arrival {
 /// The data of a packet that has left its mailbox.
 pub(crate) enum Contents {
     Bytes(SmallVec<[u8; INLINE_BYTES]>),
+    Pinned(Pinned),
     Attached(Arc<Attachment>),
     /// What a rank gives itself in a collective.
     Own(Buffer),
@@ -249,6 +250,7 @@ impl Contents {
     pub(crate) fn payload(&self) -> &[u8] {
         match self {
             Self::Bytes(bytes) => bytes,
+            Self::Pinned(pinned) => pinned.bytes(),
             _ => &[],
         }
     }

@@ -1,8 +1,9 @@
 //! A long copy that its receiver invites the sender, who is waiting anyway, to work on.
 //!
-//! Contiguous data is left to the sender. If the receiver read it, the sender would have to win back
-//! every cache line when it next writes its buffer, which takes as long again as the copy. Other
-//! data costs more to walk than to move, so both work, each from its own end.
+//! A plain copy is left to the sender. If the receiver read the data, the sender would have to win
+//! back every cache line when it next writes its buffer, which takes as long again as the copy. Data
+//! that is scattered or converted goes over a [tray](super::tray) if it can, and otherwise both work
+//! on it, each from its own end.
 //!
 //! The receiver stays inside its call until every part is done, so its memory is still written only
 //! while it is held in MPI.
@@ -57,7 +58,7 @@ impl Transfer {
     }
 
     fn is_plain(&self) -> bool {
-        self.from.is_contiguous() && self.to.is_contiguous() && !self.codec.is_heterogeneous()
+        self.to.is_contiguous() && !self.codec.is_heterogeneous()
     }
 }
 
@@ -146,6 +147,14 @@ impl Process {
         bytes >= SHARED_COPY_BYTES && self.node.has_core_per_rank()
     }
 
+    /// Does a transfer into the caller's own memory, with the help of the rank whose data it is.
+    pub(crate) fn copy_long(&self, transfer: Transfer, sender: Option<&Endpoint>) -> Delivery {
+        let on_tray = sender.filter(|_| !transfer.is_plain());
+        on_tray
+            .and_then(|sender| self.deliver_from_tray(&transfer, sender))
+            .unwrap_or_else(|| self.begin_copy(transfer, sender).finish())
+    }
+
     /// Starts a copy into memory that the caller may write. `sender` is the rank whose memory holds
     /// the data. Without one the caller works alone, but still stops to serve its own invitations.
     pub(crate) fn begin_copy<'a>(
@@ -154,7 +163,9 @@ impl Process {
         sender: Option<&'a Endpoint>,
     ) -> Underway<'a> {
         let len = transfer.bytes.len();
-        let parts = len.div_ceil(PART_BYTES).clamp(2, MOST_PARTS);
+        let parts = len
+            .div_ceil(PART_BYTES)
+            .clamp(if transfer.is_plain() { 1 } else { 2 }, MOST_PARTS);
         let copy = Arc::new(SharedCopy {
             transfer,
             parts: Parts::new(parts as u32),

@@ -83,6 +83,18 @@ impl<T> SpinLock<T> {
     }
 }
 
+/// Asks for a cache line that is about to be read.
+#[inline]
+pub(crate) fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch accesses nothing and cannot fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Asks for a cache line that is about to be written.
 #[inline]
 pub(crate) fn prefetch_for_write(address: *const u8) {

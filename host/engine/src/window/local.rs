@@ -128,7 +128,7 @@ impl Window {
         let delivery = match helper {
             Some(_) => {
                 let transfer = Transfer::whole(from, representation, codec, to);
-                (self.communicator.process.begin_copy(transfer, helper)).finish()
+                self.communicator.process.copy_long(transfer, helper)
             }
             None => codec.deliver(from.source(), representation, to),
         };

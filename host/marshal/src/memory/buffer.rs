@@ -1,6 +1,6 @@
 //! Buffers, and the check that every guest address goes through.
 
-use super::transfer::{Place, transfer};
+use super::transfer::{Place, stream, transfer};
 use super::{Memory, Owner, Source};
 use crate::limits::MAX_BUFFER_BYTES;
 use crate::{Cause, Datatype, Error};
@@ -209,6 +209,12 @@ impl Buffer {
     pub fn write(&self, offset: usize, from: Source<'_>) {
         // SAFETY: the place is of a checked buffer, which is writable.
         unsafe { transfer::<u8>(from.place(), self.place().slice(offset, usize::MAX)) }
+    }
+
+    /// Like [`Self::write`], into a buffer that another core will read.
+    pub fn stream(&self, offset: usize, from: Source<'_>) {
+        // SAFETY: as in `write`.
+        unsafe { stream(from.place(), self.place().slice(offset, usize::MAX)) }
     }
 
     /// Like [`Self::write`], for little-endian words. They go from registers straight to their place:

@@ -7,6 +7,9 @@ use std::ptr;
 
 use multiversion::multiversion;
 
+/// From here up, data that is streamed to another core overwrites whole cache lines.
+pub const OVERWRITTEN_BYTES: usize = 512;
+
 pub(super) trait Word: Copy {
     fn swapped(self) -> Self;
 }
@@ -53,6 +56,27 @@ pub(super) unsafe fn run<W: Word>(from: *const u8, to: *mut u8, len: usize) {
             ptr::copy(from, to, len);
         }
     }
+}
+
+/// Copies `len` bytes to memory that another core has cached. A string move overwrites whole lines
+/// without first fetching them, as ordinary stores must; `memcpy` uses one only for some lengths.
+#[inline(always)]
+pub(super) unsafe fn overwrite(from: *const u8, to: *mut u8, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if len >= OVERWRITTEN_BYTES {
+        // SAFETY: the caller's promise. The instruction copies `len` bytes upwards.
+        return unsafe {
+            std::arch::asm!(
+                "rep movsb",
+                inout("rsi") from => _,
+                inout("rdi") to => _,
+                inout("rcx") len => _,
+                options(nostack, preserves_flags),
+            )
+        };
+    }
+    // SAFETY: the caller's promise.
+    unsafe { run::<u8>(from, to, len) }
 }
 
 /// Copies from one to two times the size of `T`, without a loop or a call.

@@ -1,6 +1,6 @@
 //! Packed bytes to copy from.
 
-use super::transfer::{Place, transfer};
+use super::transfer::{Place, stream, transfer};
 
 /// A range of the packed bytes of a slice or a [`Buffer`](super::Buffer).
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +58,13 @@ impl<'a> Source<'a> {
     pub fn read(&self, into: &mut [u8]) {
         // SAFETY: the slice is writable.
         unsafe { transfer::<u8>(self.0, Place::flat(into.as_mut_ptr(), into.len())) }
+    }
+
+    /// As [`Self::read`], into bytes that another core will read.
+    #[inline(always)]
+    pub fn stream(&self, into: &mut [u8]) {
+        // SAFETY: the slice is writable.
+        unsafe { stream(self.0, Place::flat(into.as_mut_ptr(), into.len())) }
     }
 
     /// Copies the bytes to the end of `out`.

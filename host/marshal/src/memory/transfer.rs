@@ -11,6 +11,9 @@ use crate::layout::{Layout, Runs, Strip, Visitor};
 const FINE_GRAIN: u64 = 256;
 
 const STAGE_BYTES: usize = 4096;
+/// Each string move to another core waits once for that core, so its stage is longer.
+const GATHERED_BYTES: usize = 16 << 10;
+const PAGE: usize = 4096;
 
 /// `len` packed bytes that stay readable for `'a`.
 #[derive(Clone, Copy, Debug)]
@@ -82,6 +85,46 @@ pub(super) unsafe fn transfer<W: Word>(from: Place<'_>, to: Place<'_>) {
             copy::run::<W>(from.origin, to.origin, len);
         } else {
             transfer_strided::<W>(Place { len, ..from }, Place { len, ..to });
+        }
+    }
+}
+
+/// As [`transfer`], for a place that another core will read.
+#[inline(always)]
+pub(super) unsafe fn stream(from: Place<'_>, to: Place<'_>) {
+    let len = from.len.min(to.len);
+    // SAFETY: both places have `len` bytes.
+    unsafe {
+        match (from.layout, to.layout) {
+            (_, None) if len >= GATHERED_BYTES / 8 && !can_overwrite_from(from, to.origin) => {
+                gather_and_overwrite(Place { len, ..from }, to.origin)
+            }
+            (None, None) => copy::overwrite(from.origin, to.origin, len),
+            _ => transfer_strided::<u8>(Place { len, ..from }, Place { len, ..to }),
+        }
+    }
+}
+
+/// AMD's processors make ordinary stores, at a third of the speed, of a string move whose target is
+/// just ahead of its source within a page.
+#[inline(always)]
+fn can_overwrite_from(from: Place<'_>, to: *mut u8) -> bool {
+    let ahead = to.addr().wrapping_sub(from.origin.addr()) % PAGE;
+    from.layout.is_none() && !(1..=64).contains(&ahead)
+}
+
+#[inline(never)]
+unsafe fn gather_and_overwrite(from: Place<'_>, to: *mut u8) {
+    let mut room = MaybeUninit::<[u8; GATHERED_BYTES + PAGE]>::uninit();
+    let room = room.as_mut_ptr().cast::<u8>();
+    let stage = room.wrapping_add(to.addr().wrapping_sub(room.addr()) % PAGE);
+    for offset in (0..from.len).step_by(GATHERED_BYTES) {
+        let from = from.slice(offset, GATHERED_BYTES);
+        // SAFETY: the stage starts within a page of its room. The transfer fills the part of it that
+        // is read, and `to` has room for that.
+        unsafe {
+            transfer::<u8>(from, Place::flat(stage, from.len));
+            copy::overwrite(stage, to.add(offset), from.len);
         }
     }
 }

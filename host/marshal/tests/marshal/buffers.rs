@@ -78,6 +78,27 @@ fn a_copy_between_any_two_types_writes_just_the_target() {
 }
 
 #[test]
+fn streaming_gives_the_same_bytes_at_any_distance_within_a_page() {
+    const LEN: usize = 40_001;
+    let data = noise(&mut fastrand::Rng::with_seed(0), 2 * LEN);
+    let every_other = Datatype::strided(LEN as u64, 1, 2, Datatype::byte()).unwrap();
+    let strided = Buffer::new(&Memory::host(data.clone()), 0, 1, &every_other).unwrap();
+    let sources = [
+        (Source::from(&data[..LEN]), data[..LEN].to_vec()),
+        (strided.source(), data.iter().copied().step_by(2).collect()),
+    ];
+    for (source, packed) in sources {
+        for offset in (0..4096).step_by(31) {
+            for len in [511, 512, 2048, LEN] {
+                let mut target = vec![0; offset + len + 1];
+                source.stream(&mut target[offset..][..len]);
+                assert!(target == [&vec![0; offset], &packed[..len], &[0]].concat());
+            }
+        }
+    }
+}
+
+#[test]
 fn vectors_of_any_two_block_sizes_exchange_data() {
     const BLOCKS: [u64; 14] = [1, 2, 3, 4, 8, 12, 16, 24, 32, 48, 65, 256, 300, 1000];
     let data = noise(&mut fastrand::Rng::with_seed(0), 9000);
