@@ -67,7 +67,7 @@ fn a_receive_gets_the_oldest_message_of_its_sender_that_it_accepts() {
                     .collect::<Vec<_>>()
             };
             let mut model: Vec<_> = (0..guest.size).map(unreceived).collect();
-            let data = guest.zeros(9000);
+            let data = guest.zeros(LENGTHS[LENGTHS.len() - 1]);
             while let Some(sender) = random.choice(
                 (0..model.len())
                     .filter(|&sender| !model[sender].is_empty())

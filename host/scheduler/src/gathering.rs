@@ -73,7 +73,7 @@ mod tests {
     #[test]
     fn only_short_turns_that_others_wake_make_a_worker_give_way() {
         let start = Instant::now();
-        let gives_way = |turns, microseconds, posts| {
+        let gives_way = |turns: u64, microseconds, posts| {
             let mut gathering = Gathering::default();
             gathering.resume(start, 7);
             (0..posts).for_each(|_| gathering.count_post());
