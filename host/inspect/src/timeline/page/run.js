@@ -48,7 +48,7 @@ import { byId } from "./dom.js";
 /** What a rank can be doing. Each has a colour of that name. */
 export const KINDS = [
   { name: "compute", label: "computing", calls: /^$/ },
-  { name: "one-sided", label: "one-sided", calls: /win|epoch|put|(_|::)r?get|accumul|fetch|swap/i },
+  { name: "one-sided", label: "one-sided", calls: /win|epoch|put|r?get(_all|_c)?$|accumul|fetch|swap/i },
   {
     name: "collectives",
     label: "collectives",
