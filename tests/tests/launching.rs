@@ -92,6 +92,20 @@ fn lines_never_interleave() {
 }
 
 #[test]
+fn lines_stay_whole_when_both_channels_lead_to_one_file() {
+    let job = scene(2, "crosstalk")
+        .options(["--seed", "1"])
+        .into_command();
+    let mut joined = Command::new("sh");
+    joined
+        .args(["-c", r#"exec "$@" 2>&1"#, "sh"])
+        .arg(job.get_program())
+        .args(job.get_args());
+    let expected = "working...\na warning\nlast words\nerror: rank 0 exited with status 3";
+    joined.finish().assert_status(3).assert_stdout_has(expected);
+}
+
+#[test]
 fn a_prompt_is_shown_before_its_answer_is_read() {
     let mut command = scene(4, "prompt")
         .options(["--time-limit", "120"])

@@ -52,6 +52,15 @@ static void busy(void) {
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+// Rank 1 writes to the other channel while rank 0's unfinished line is on show.
+static void crosstalk(void) {
+    if (rank == 0) printf("working..."), fflush(stdout), getchar();
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 1) fprintf(stderr, "a warning\n");
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) printf("\nlast words"), exit(3);
+}
+
 static void chatter(void) {
     for (;;) printf("rank %d is still here\n", rank);
 }
@@ -106,4 +115,4 @@ static void steady(void) {
 }
 
 SCENES(SCENE(arguments), SCENE(environment), SCENE(echo), SCENE(pieces), SCENE(prompt), SCENE(busy),
-       SCENE(chatter), SCENE(nap), SCENE(watch_clock), SCENE(chance), SCENE(steady))
+       SCENE(chatter), SCENE(nap), SCENE(watch_clock), SCENE(chance), SCENE(steady), SCENE(crosstalk))

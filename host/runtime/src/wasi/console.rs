@@ -1,12 +1,12 @@
 //! The job's standard output and standard error.
 
-use std::io::IsTerminal;
 use std::os::fd::BorrowedFd;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::fstat;
 use rustix::io::Errno;
 
 use super::lines::Lines;
@@ -36,12 +36,17 @@ pub(crate) struct Console {
     lines: Mutex<[Lines; 2]>,
     allowance: Allowance,
     has_one_writer: bool,
+    /// Whether both channels lead to one file, whose lines are then all kept as standard output's.
+    is_joined: bool,
     is_closed: AtomicBool,
 }
 
 impl Console {
     pub(crate) fn new(plan: &Plan, world_size: u32) -> Self {
+        let identity =
+            |channel: Channel| fstat(channel.file()).map(|file| (file.st_dev, file.st_ino));
         Self {
+            is_joined: identity(Channel::Output) == identity(Channel::Error),
             lines: Mutex::new(Channel::BOTH.map(|_| Lines::new(plan.tag_output))),
             allowance: Allowance::new(plan.limits.output, Limit::Output),
             has_one_writer: world_size == 1,
@@ -54,7 +59,7 @@ impl Console {
         let (granted, within_limit) = self.allowance.draw(bytes.len() as u64);
         let mut all = self.lines.lock();
         if !self.is_closed.load(Relaxed) {
-            let lines = &mut all[channel as usize];
+            let lines = &mut all[self.place_of(channel)];
             lines.write(rank, &bytes[..granted as usize]);
             if self.has_one_writer {
                 lines.show(rank);
@@ -83,7 +88,7 @@ impl Console {
     pub(crate) fn close(&self, message_follows: bool) -> bool {
         self.is_closed.store(true, Relaxed);
         self.lines.try_lock().is_none_or(|mut all| {
-            release_all(&mut all, message_follows);
+            self.release_all(&mut all, message_follows);
             has_ready(&all)
         })
     }
@@ -96,23 +101,28 @@ impl Console {
     /// Writes everything, after [`Console::close`]. It may block.
     pub(crate) fn flush_all(&self, message_follows: bool) -> Result<(), Cause> {
         let mut all = self.lines.lock();
-        release_all(&mut all, message_follows);
+        self.release_all(&mut all, message_follows);
         flush(&mut all)
+    }
+
+    fn release_all(&self, all: &mut [Lines; 2], message_follows: bool) {
+        all.iter_mut().for_each(Lines::show_all);
+        if message_follows {
+            all[self.place_of(Channel::Error)].break_line();
+        }
+    }
+
+    fn place_of(&self, channel: Channel) -> usize {
+        (if self.is_joined {
+            Channel::Output
+        } else {
+            channel
+        }) as usize
     }
 }
 
 fn has_ready(all: &[Lines; 2]) -> bool {
     all.iter().any(|lines| !lines.ready.is_empty())
-}
-
-fn release_all(all: &mut [Lines; 2], message_follows: bool) {
-    all.iter_mut().for_each(Lines::show_all);
-    if message_follows {
-        all[Channel::Error as usize].break_line();
-        if Channel::Output.file().is_terminal() {
-            all[Channel::Output as usize].break_line();
-        }
-    }
 }
 
 fn flush(all: &mut [Lines; 2]) -> Result<(), Cause> {
