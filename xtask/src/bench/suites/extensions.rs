@@ -42,6 +42,16 @@ fn sparse_growth() -> Table {
             let name = format!("alltoalldv {what} a rank");
             rows.push(Row::new(name, ranks, BLOCK, measures).at_most(2.0));
         }
+        // The floor: any call costs more once the ranks no longer fit the caches.
+        let barrier = |ranks| {
+            let job = wasmpi(ranks, "", CASES).every(3);
+            job.case("barrier", Size::None).per(ranks)
+        };
+        let measures = [
+            barrier(ranks).named("This job"),
+            barrier(100).named("100 ranks"),
+        ];
+        rows.push(Row::new("barrier time a rank", ranks, Size::None, measures));
     }
     Table::new("Alltoalldv with six destinations", Figure::Cost, rows)
 }
