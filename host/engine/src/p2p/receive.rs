@@ -198,7 +198,7 @@ impl Rank {
             return;
         };
         let delivery = match attachment {
-            Some(Attachment::Parcel(parcel)) => communicator.unload(
+            Some(Attachment::Parcel(parcel)) if payload.is_empty() => communicator.unload(
                 &parcel.data,
                 parcel.lender(),
                 envelope.representation,

@@ -178,7 +178,7 @@ impl Rank {
         if request.purpose.mode != Mode::Blocking {
             request.lent = Arc::downgrade(&parcel);
         }
-        self.process.send_attached(destination, envelope, parcel);
+        self.process.send_lent(destination, envelope, parcel);
         Ok(())
     }
 

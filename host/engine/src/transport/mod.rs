@@ -44,9 +44,7 @@ impl Process {
         let Some(endpoint) = self.node.endpoint(to) else {
             return self.try_send_remote(to, envelope, data);
         };
-        let is_short = data.len() <= EAGER_BYTES
-            || data.len() <= EAGER_BETWEEN_CORES_BYTES && self.node.has_core_per_rank();
-        if !is_short || !self.endpoint.account.may_buffer() {
+        if !self.is_short(data.len()) || !self.endpoint.account.may_buffer() {
             return false;
         }
         let packet = Packet {
@@ -60,6 +58,32 @@ impl Process {
             self.send_past_full_mailbox(to, envelope, data);
         }
         true
+    }
+
+    #[inline(always)]
+    fn is_short(&self, bytes: usize) -> bool {
+        bytes <= EAGER_BYTES || bytes <= EAGER_BETWEEN_CORES_BYTES && self.node.has_core_per_rank()
+    }
+
+    /// Sends a message as a parcel. Short data for another core goes through
+    /// the mailbox too, which a receive that is already posted reads instead.
+    pub(crate) fn send_lent(&self, to: u32, envelope: Envelope, lent: Arc<Attachment>) {
+        if let (Some(endpoint), Attachment::Parcel(Parcel { data, .. })) =
+            (self.node.endpoint(to), &*lent)
+            && self.node.has_core_per_rank()
+            && self.is_short(data.len())
+        {
+            let packet = Packet {
+                envelope,
+                attachment: Some(lent.clone()),
+            };
+            if (endpoint.mailbox)
+                .try_push(packet, data.len(), |payload| data.source().stream(payload))
+            {
+                return;
+            }
+        }
+        self.send_attached(to, envelope, lent);
     }
 
     #[cold]

@@ -68,7 +68,7 @@ impl Envelope {
     }
 }
 
-/// One item of a mailbox. Without an attachment, its data is the mailbox's payload.
+/// One item of a mailbox. Its data is the mailbox's payload, an attachment, or both.
 pub(crate) struct Packet {
     pub(crate) envelope: Envelope,
     pub(crate) attachment: Option<Arc<Attachment>>,
