@@ -77,7 +77,7 @@ CASE(bare_cache_line, BARE) {
 }
 
 // Ping-pong in which the receiver sees a flag and copies from the sender's buffer.
-CASE(bare_single_copy, BARE) {
+CASE(bare_copy_by_receiver, BARE) {
     rewrite(mine->data, count);
     if (rank == 0)
         raise_flag(&mine->posted);
@@ -90,6 +90,24 @@ CASE(bare_single_copy, BARE) {
         await_flag(&theirs->copied);
     }
     received(in, count, left, 0);
+}
+
+// The same, with the sender copying into the receiver's buffer once that has been read.
+CASE(bare_copy_by_sender, BARE) {
+    // Up to this length, memcpy overwrites whole cache lines without fetching them.
+    enum { PIECE = (256 << 10) / sizeof(double) };
+    raise_flag(&mine->copied);
+    rewrite(out, count);
+    if (rank == 1)
+        await_flag(&mine->posted);
+    await_flag(&theirs->copied);
+    for (int done = 0; done < count; done += PIECE)
+        memcpy(theirs->data + done, out + done,
+               (count - done < PIECE ? count - done : PIECE) * sizeof *out);
+    raise_flag(&theirs->posted);
+    if (rank == 0)
+        await_flag(&mine->posted);
+    received(mine->data, count, left, 0);
 }
 
 #endif

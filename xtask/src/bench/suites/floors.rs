@@ -16,7 +16,9 @@ pub(super) fn tables() -> Vec<Table> {
     };
     let sizes = [KIB, 16 * KIB, 256 * KIB, 4 * MIB];
     let mut rows = vec![bare("bare_cache_line", 8)];
-    rows.extend(sizes.map(|bytes| bare("bare_single_copy", bytes)));
+    for name in ["bare_copy_by_sender", "bare_copy_by_receiver"] {
+        rows.extend(sizes.map(|bytes| bare(name, bytes)));
+    }
 
     let both = [wasm, native];
     rows.push(Row::case("wtime", 2, Size::None, &both));
