@@ -63,7 +63,7 @@ struct Held<B, R> {
 }
 
 impl<B, R> Held<B, R> {
-    #[inline]
+    #[inline(always)]
     fn into_buffers(self) -> B {
         // SAFETY: they are always initialised.
         unsafe { self.buffers.assume_init() }
@@ -125,7 +125,7 @@ impl<B, R> Operation<B, R> {
     }
 
     /// Takes note that the host has completed the request.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn conclude(&mut self, status: &wit::Status, verdict: Result<()>) -> Result<R> {
         self.active = false;
         let result = self.held().finish.finish(status);
@@ -139,7 +139,7 @@ impl<B, R> Operation<B, R> {
     }
 
     /// Hands back the buffers of an inactive operation, with its result.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn hand_back<T>(mut self, result: Result<T>) -> Result<(B, T), Failed<B>> {
         assert!(!self.active);
         let buffers = self.held.take().expect("taken only here").into_buffers();

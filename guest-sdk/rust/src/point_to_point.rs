@@ -127,14 +127,21 @@ impl<M> Communicator<M> {
             Completion::Buffered => point_to_point::Completion::Buffered,
             Completion::Ready => point_to_point::Completion::Ready,
         };
-        M::run(&self.0, data, |data, mode| {
-            let (data, to, tag) = (data.region()?, destination.encode()?, tag.tag()?);
-            let on = self.handle();
-            plain(|| match mode {
-                wit::Mode::Nonblocking => point_to_point::start_send(data, to, tag, on, completion),
-                _ => point_to_point::send(data, to, tag, on, completion, mode),
-            })
-        })
+        M::run(
+            &self.0,
+            data,
+            #[inline(always)]
+            |data, mode| {
+                let (data, to, tag) = (data.region()?, destination.encode()?, tag.tag()?);
+                let on = self.handle();
+                plain(|| match mode {
+                    wit::Mode::Nonblocking => {
+                        point_to_point::start_send(data, to, tag, on, completion)
+                    }
+                    _ => point_to_point::send(data, to, tag, on, completion, mode),
+                })
+            },
+        )
     }
 
     /// Receives a message into the start of a buffer. One that is too long fills the buffer, and
@@ -157,15 +164,20 @@ impl<M> Communicator<M> {
         S: Source,
         M: Holds<B>,
     {
-        M::run(&self.0, into, |into, mode| {
-            let (into, from, tag) = (into.region_mut()?, source.encode()?, tag.tag()?);
-            let on = self.handle();
-            let progress = Progress::of(|| match mode {
-                wit::Mode::Nonblocking => point_to_point::start_receive(into, from, tag, on),
-                _ => point_to_point::receive(into, from, tag, on, mode),
-            });
-            Ok((progress, Arrival::<B::Item, S, true>(PhantomData)))
-        })
+        M::run(
+            &self.0,
+            into,
+            #[inline(always)]
+            |into, mode| {
+                let (into, from, tag) = (into.region_mut()?, source.encode()?, tag.tag()?);
+                let on = self.handle();
+                let progress = Progress::of(|| match mode {
+                    wit::Mode::Nonblocking => point_to_point::start_receive(into, from, tag, on),
+                    _ => point_to_point::receive(into, from, tag, on, mode),
+                });
+                Ok((progress, Arrival::<B::Item, S, true>(PhantomData)))
+            },
+        )
     }
 
     /// Sends and receives at once, so that ranks which all do so cannot deadlock: `MPI_Sendrecv`.

@@ -18,6 +18,7 @@ pub(crate) const UNDEFINED: i32 = -32766;
 
 pub(crate) const COMMUNICATOR_NULL: u32 = 0x100;
 pub(crate) const COMMUNICATOR_WORLD: u32 = 0x101;
+pub(crate) const REQUEST_NULL: u32 = 0x180;
 pub(crate) const BYTE: u32 = 0x247;
 
 /// Every handle below this is predefined, and is never freed.

@@ -153,21 +153,21 @@ fn pingpong(bench: &mut Bench) -> Result<()> {
 fn message_rate(bench: &mut Bench) -> Result<()> {
     let nonblocking = bench.world.nonblocking();
     if bench.pattern.rank == 0 {
-        let mut sends = RequestSet::new();
+        let mut sends = RequestSet::with_capacity(IN_FLIGHT);
         for mut message in bench.messages.drain(..) {
             bench.pattern.rewrite(&mut message);
             sends.push(nonblocking.send(message, 1, 0)?);
         }
-        for (_, sent) in sends {
+        for (_, sent) in sends.wait_all() {
             bench.messages.push(sent?.0);
         }
         bench.world.receive(&mut [0.0_f64; 0], 1, 1)?;
     } else {
-        let mut receives = RequestSet::new();
+        let mut receives = RequestSet::with_capacity(IN_FLIGHT);
         for message in bench.messages.drain(..) {
             receives.push(nonblocking.receive(message, 0, 0)?);
         }
-        for (_, received) in receives {
+        for (_, received) in receives.wait_all() {
             bench.messages.push(received?.0);
         }
         bench.world.send(&[0.0_f64; 0], 0, 1)?;

@@ -159,6 +159,36 @@ fn a_set_gives_each_request_once() -> Result<()> {
 }
 
 #[test]
+fn no_request_gets_the_cause_of_another() -> Result<()> {
+    let (world, rank, _) = world();
+    let mut set = RequestSet::new();
+    for length in [777, 888] {
+        set.push(world.nonblocking().receive(vec![0_u8], rank, 0)?);
+        world.send(vec![0_u8; length], rank, 0)?;
+    }
+    let mut results = set.wait_all().map(|(_, result)| result);
+    assert_fails(results.next().unwrap(), ErrorKind::Truncate, "777");
+    assert_fails(results.next().unwrap(), ErrorKind::Truncate, "together");
+    Ok(())
+}
+
+#[test]
+fn a_set_can_grow_or_be_dropped_between_outcomes() -> Result<()> {
+    let (world, rank, _) = world();
+    let shared = Rc::new(7);
+    let send = || (world.nonblocking()).send_with(shared.clone(), rank, 0, Completion::Buffered);
+    let mut set = RequestSet::from_iter([send()?, send()?, send()?]);
+    let mut numbers = vec![set.next().unwrap().0];
+    set.push(send()?);
+    set.push(send()?);
+    numbers.extend(set.by_ref().take(3).map(|(number, _)| number));
+    assert_eq!((numbers, set.len()), (vec![0, 1, 2, 3], 1));
+    drop(set);
+    assert_eq!(Rc::strong_count(&shared), 1);
+    (0..5).try_for_each(|_| world.receive(&mut 0, rank, 0).map(drop))
+}
+
+#[test]
 fn sends_can_share_a_buffer() -> Result<()> {
     let (world, rank, size) = world();
     let shared = Rc::<[usize]>::from(vec![rank; LONG]);
