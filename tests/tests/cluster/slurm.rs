@@ -145,7 +145,9 @@ fn a_node_that_is_killed_frozen_or_absent_ends_the_step() {
     let slurm = Slurm::start();
     let (srun, host) = (|| slurm.launcher("pmi2", 3), &slurm.namespace);
     for transport in ["", "--transport mpi"] {
-        strike(srun(), host, transport, Signal::STOP).assert_stderr_has(FROZEN);
+        strike(srun(), host, transport, Signal::STOP)
+            .assert_status(137)
+            .assert_stderr_has(FROZEN);
     }
     strike(srun(), host, "", Signal::KILL)
         .assert_stderr_has("lost node 1 (n1, rank 1): its connection ended");
