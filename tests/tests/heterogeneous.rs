@@ -64,6 +64,19 @@ fn reductions() {
     passes_in_every_world("reductions");
 }
 
+/// Senders work on long data for their receivers only when every rank has a worker.
+#[test]
+fn long_data_between_ranks_with_a_worker_each() {
+    let pairs = [(&[][..], 0), (&[], 0b10), (&["0=mips", "1=x86_64"], 0)];
+    let jobs = (pairs.map(|world| (2, world)).into_iter()).chain(WORLDS.map(|world| (5, world)));
+    for (ranks, (machines, big_ranks)) in jobs {
+        let finished = job(ranks, "long_data", machines, big_ranks)
+            .options(["--workers", &ranks.to_string()])
+            .finish();
+        finished.assert_ok().assert_stdout("done\n");
+    }
+}
+
 #[test]
 fn packing() {
     passes_in_every_world("packing");

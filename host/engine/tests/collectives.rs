@@ -395,6 +395,13 @@ fn on_one_node() {
 }
 
 #[test]
+fn with_a_worker_for_each_rank() {
+    for (seed, ranks) in [(400, 4), (401, 6)] {
+        check(&Job::new(&[ranks], ranks as usize, seed), 240);
+    }
+}
+
+#[test]
 fn across_nodes() {
     let shapes: [&[u32]; 6] = [
         &[1, 1],
@@ -477,12 +484,17 @@ fn a_node_sends_long_data_about_twice_however_many_nodes_there_are() {
 
 #[test]
 fn between_unlike_machines() {
-    for (seed, shape) in [(200, &[3][..]), (201, &[7]), (202, &[3, 1, 3])] {
+    for (seed, shape, workers) in [
+        (200, &[3][..], 2),
+        (201, &[7], 2),
+        (202, &[3, 1, 3], 2),
+        (203, &[3], 3),
+    ] {
         let machines = vec![("s390x".to_owned(), vec![1]), ("mips".to_owned(), vec![2])];
         check(
             &Job {
                 machines,
-                ..Job::new(shape, 2, seed)
+                ..Job::new(shape, workers, seed)
             },
             360,
         );
