@@ -43,7 +43,7 @@ impl Account {
         self.used() < buffer_limit(self.share.load(Relaxed))
     }
 
-    /// Charges for a copy that another node holds, until `repay`.
+    /// Charges for what another node or rank holds, until `repay`.
     #[inline]
     pub(crate) fn borrow(&self, bytes: usize) {
         self.used.fetch_add(bytes, Relaxed);

@@ -10,7 +10,7 @@ use wasmpi_marshal::{Buffer, Representation, Source};
 use super::call::{Call, Outgoing, Stage};
 use crate::account::Charge;
 use crate::error::{Result, error};
-use crate::transport::{Arrival, Attachment, Contents, Lease};
+use crate::transport::{Arrival, Attachment, Contents, Lease, may_be_converted};
 
 /// The destination of a block that every member reads.
 pub(super) const EVERYONE: u32 = u32::MAX;
@@ -164,6 +164,9 @@ impl Bundle {
             let data = if block.volatile {
                 call.copy(&block.data)?
             } else {
+                if may_be_converted(&block.data, communicator.codec) {
+                    self.charge(call, len)?;
+                }
                 block.data
             };
             self.lease.get_or_insert_with(|| call.process().lease());
@@ -173,17 +176,20 @@ impl Bundle {
         Ok(())
     }
 
-    /// Charges the caller for the bundle while it lasts. A rank past its share waits until it has
-    /// been read.
+    /// Charges the caller while the bundle lasts.
+    fn charge(&mut self, call: &Call, bytes: usize) -> Result<()> {
+        let open = || call.process().endpoint.account.open();
+        self.charge.get_or_insert_with(open).grow(bytes)
+    }
+
+    /// Makes it ready to send. A rank past its share waits until it has been read.
     pub(super) fn seal(mut self, call: &Call) -> Result<Arc<Attachment>> {
-        let account = &call.process().endpoint.account;
-        self.charge = Some(account.charge(
-            size_of::<Self>()
-                + size_of_val(&self.entries[..])
-                + self.bytes.len()
-                + size_of_val(&self.chunks[..]),
-        )?);
-        if !account.may_buffer() {
+        let bytes = size_of::<Self>()
+            + size_of_val(&self.entries[..])
+            + self.bytes.len()
+            + size_of_val(&self.chunks[..]);
+        self.charge(call, bytes)?;
+        if !call.process().endpoint.account.may_buffer() {
             self.lease.get_or_insert_with(|| call.process().lease());
         }
         Ok(Arc::new(Attachment::Bundle(Box::new(self))))

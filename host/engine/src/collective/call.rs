@@ -13,7 +13,9 @@ use crate::group::Group;
 use crate::operation::{Mode, Operation};
 use crate::process::Process;
 use crate::request::{Finished, Made};
-use crate::transport::{Arrival, Attachment, Contents, EAGER_BYTES, Envelope, Lane, Parcel};
+use crate::transport::{
+    Arrival, Attachment, Contents, EAGER_BYTES, Envelope, Lane, Parcel, may_be_converted,
+};
 
 /// Past this, one host copy that many read is cheaper than a copy in each mailbox.
 const COPIED_TO_MANY_BYTES: usize = 256;
@@ -227,6 +229,15 @@ impl Call {
             representation,
             volatile,
         })
+    }
+
+    /// Charges for the conversion of a block that the caller keeps while it waits.
+    #[inline(always)]
+    pub(super) fn hold_converted(&self, own: &Outgoing) -> Result<()> {
+        if may_be_converted(&own.data, self.communicator.codec) {
+            self.hold(own.data.len())?;
+        }
+        Ok(())
     }
 
     /// A result or control data, exactly as this rank holds it.

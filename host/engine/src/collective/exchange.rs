@@ -80,6 +80,7 @@ impl<'a> Exchange<'a> {
         }
         call.send_to_all(&Group::range(self.peers.clone()), Stage::Direct, &block)?;
         if self.pattern == Pattern::AllGather && self.peers.contains(&me) {
+            call.hold_converted(&block)?;
             self.own = Some(block);
         }
         Ok(())
@@ -95,7 +96,7 @@ impl<'a> Exchange<'a> {
         if self.direct {
             for (member, block) in blocks {
                 if member == call.communicator.me {
-                    self.own = Some(block?);
+                    call.hold_converted(self.own.insert(block?))?;
                 } else {
                     call.send(member, Stage::Direct, &block?)?;
                 }

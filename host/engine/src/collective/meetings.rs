@@ -12,6 +12,9 @@ use crate::process::Process;
 use crate::transport::mailbox::Payload;
 use crate::transport::{Arrival, Attachment, Contents, Envelope, Packet};
 
+/// About the most that the first meeting holds at nobody's expense while its task waits there.
+const UNCHARGED_BYTES: usize = 1 << 20;
+
 /// A communicator's context, and the number of one of its collectives.
 type Key = (u64, u32);
 
@@ -30,6 +33,8 @@ struct Meeting {
     signature: u16,
     /// Its task cannot go on with fewer arrivals than this.
     wanted: usize,
+    /// Whether it is one of the others, of which a guest can make any number.
+    is_other: bool,
 }
 
 impl Meeting {
@@ -54,7 +59,10 @@ impl Meetings {
 
     #[inline(never)]
     fn other(&mut self, key: Key) -> &mut Meeting {
-        self.others.entry(key).or_default()
+        self.others.entry(key).or_insert_with(|| Meeting {
+            is_other: true,
+            ..Meeting::default()
+        })
     }
 
     /// Nobody waits at this meeting any more. Its arrivals stay for whoever comes next.
@@ -86,16 +94,20 @@ impl Process {
             return None;
         }
         let is_last = meeting.arrivals.len() + 1 >= meeting.wanted;
-        // The last to come is used at once, so it can stay where it is.
-        let contents = match is_last.then(|| payload.pin()).flatten() {
-            Some(pinned) => Contents::Pinned(pinned),
-            None => Contents::new(packet.attachment, payload.bytes),
-        };
-        meeting.arrivals.push(Arrival {
+        let is_free =
+            !meeting.is_other && meeting.arrivals.len() * payload.bytes.len() < UNCHARGED_BYTES;
+        let uncharged = |contents| Arrival {
             envelope,
             contents,
             _charge: None,
-        });
+        };
+        // The last to come is used at once, so it can stay where it is.
+        let arrival = match is_last.then(|| payload.pin()).flatten() {
+            Some(pinned) => uncharged(Contents::Pinned(pinned)),
+            None if is_free => uncharged(Contents::new(packet.attachment, payload.bytes)),
+            None => self.keep(packet, payload.bytes),
+        };
+        meeting.arrivals.push(arrival);
         (is_last || envelope.signature != meeting.signature).then_some(meeting.request)
     }
 }
@@ -223,7 +235,7 @@ impl Call {
         self.listening.set(found < count);
         if found < count {
             meeting.wanted = meeting.arrivals.len() + count - found;
-            if meeting.arrivals.capacity() == 0 {
+            if meeting.arrivals.capacity() == 0 && !meeting.is_other {
                 // The caller may add a block of its own.
                 meeting.arrivals = Vec::with_capacity(count + 1);
             }

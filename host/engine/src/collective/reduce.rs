@@ -158,10 +158,11 @@ impl Reduce {
         }
         let input = call.typed(input, self.in_place && plan.repeated && !shifted)?;
         call.send_to_all(&plan.reducers, Stage::Up, &input)?;
-        Ok(plan
-            .reducers
-            .contains(call.communicator.me)
-            .then_some(input))
+        if !plan.reducers.contains(call.communicator.me) {
+            return Ok(None);
+        }
+        call.hold_converted(&input)?;
+        Ok(Some(input))
     }
 
     #[inline(never)]
@@ -171,7 +172,7 @@ impl Reduce {
             let slice = self.slice(plan, reducer);
             let operand = call.typed(input.items(slice.start, slice.end - slice.start), false)?;
             if member == call.communicator.me {
-                own = Some(operand);
+                call.hold_converted(own.insert(operand))?;
             } else {
                 call.send(member, Stage::Up, &operand)?;
             }

@@ -35,7 +35,13 @@ impl Scan {
             me == chain.at(0),
             Some(me + 1).filter(|&next| chain.contains(next)),
         );
-        let mut total = call.typed(input.clone(), false)?;
+        // The second member of an exclusive scan still reads the first's input after it has passed on
+        // the total, and so perhaps after the earlier nodes' total has reached the first.
+        let volatile = self.in_place && by_node && !self.inclusive;
+        let mut total = call.typed(input.clone(), volatile)?;
+        if !is_first || by_node {
+            call.hold_converted(&total)?;
+        }
         if is_first {
             next.map_or(Ok(()), |next| call.send(next, Stage::Up, &total))?;
             if self.inclusive && !self.in_place {

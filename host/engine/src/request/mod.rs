@@ -28,7 +28,7 @@ use crate::handles::Kind;
 use crate::operation::{Mode, Operation};
 use crate::process_sets::ProcessSet;
 use crate::rank::Rank;
-use crate::transport::Attachment;
+use crate::transport::{Attachment, MESSAGE_OVERHEAD};
 
 pub(crate) static REQUESTS: Kind = Kind {
     code: 5,
@@ -226,7 +226,11 @@ impl Rank {
         }
         let cancelled = match request.purpose.operation {
             Operation::Receive | Operation::PartitionedReceive => self.cancel_receive(handle),
-            Operation::Send | Operation::SynchronousSend => self.cancel_send(handle),
+            Operation::Send | Operation::SynchronousSend => {
+                // Only a check: the packet that stays behind is charged by its lease.
+                self.process.endpoint.account.charge(MESSAGE_OVERHEAD)?;
+                self.cancel_send(handle)
+            }
             Operation::Barrier => self.cancel_barrier(handle),
             _ => false,
         };

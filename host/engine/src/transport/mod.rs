@@ -36,6 +36,12 @@ pub(crate) const EAGER_BETWEEN_CORES_BYTES: usize = 128 << 10;
 /// What the host holds for a queued message besides its data.
 pub(crate) const MESSAGE_OVERHEAD: usize = 256;
 
+/// Whether `data` may be a copy that `codec` made in host memory, which its keeper is charged for.
+#[inline(always)]
+pub(crate) fn may_be_converted(data: &Buffer, codec: Codec) -> bool {
+    codec.is_heterogeneous() && !data.is_guest()
+}
+
 impl Process {
     /// Sends a copy of `data` to a world rank, unless it is too long or this rank has too much
     /// unreceived. Then the caller lends it instead.
@@ -130,8 +136,7 @@ impl Process {
                 .snapshot(data)
                 .map(|(data, charge)| (data, Some(charge)));
         }
-        let converted = codec.is_heterogeneous() && !data.is_guest();
-        let charge = converted
+        let charge = may_be_converted(&data, codec)
             .then(|| self.endpoint.account.charge(data.len()))
             .transpose()?;
         Ok((data, charge))

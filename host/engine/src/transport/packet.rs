@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use smallvec::SmallVec;
 use wasmpi_marshal::{Buffer, Representation, Source};
 
+use super::MESSAGE_OVERHEAD;
 use super::mailbox::{INLINE_BYTES, Pinned};
 use crate::account::Charge;
 use crate::collective::Bundle;
@@ -162,9 +163,12 @@ impl Lease {
         }
     }
 
-    /// For a cancelled send, whose request no longer waits.
+    /// For a cancelled send, whose request no longer waits. Its packet may stay queued for ever, so
+    /// that is charged in the request's stead.
     pub(crate) fn void(&self) {
-        self.void.store(true, Ordering::Relaxed);
+        if !self.void.swap(true, Ordering::Relaxed) {
+            self.owner.account.borrow(MESSAGE_OVERHEAD);
+        }
     }
 
     /// Completes the request as cancelled, from any thread.
@@ -180,7 +184,9 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if !*self.void.get_mut() {
+        if *self.void.get_mut() {
+            self.owner.account.repay(MESSAGE_OVERHEAD);
+        } else {
             let envelope = Envelope::control(Lane::RETURNED, self.request);
             self.owner.mailbox.push(Packet {
                 envelope,
