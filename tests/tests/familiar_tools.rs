@@ -66,23 +66,6 @@ fn mpirun_passes_on_only_what_it_is_told_to() {
 }
 
 #[test]
-fn a_number_of_ranks_after_the_program_draws_a_note() {
-    let project = with_wrappers(&[("sum.c", SUM)]);
-    project.shell("mpicc sum.c -o sum").assert_ok();
-    for (line, draws_note) in [
-        ("wasmpi run sum -n 4", true),
-        ("mpirun -x NAME=-n sum -np 4", true),
-        ("wasmpi run -n1 sum -n 4", false),
-        ("wasmpi run sum : -n 2 sum", false),
-    ] {
-        let finished = on_terminal(&project, line);
-        finished.assert_ok().assert_stdout_has("sum ");
-        let has_note = finished.stdout.contains("is passed to the program");
-        assert_eq!(has_note, draws_note, "{finished}");
-    }
-}
-
-#[test]
 fn slow_work_shows_on_a_terminal_only() {
     // The compiler never gets to the end of this, so the time limit says how long it works.
     let twice = "#include __FILE__\n#include __FILE__\n";

@@ -22,8 +22,9 @@ fn with_checkout(name: &str) -> Project {
     let script = r#"mkdir "$1"
         git -C "$0" ls-files -z --cached --others --exclude-standard |
             tar -C "$0" -c --null --ignore-failed-read --files-from - | tar -C "$1" -x
-        cd "$1"; git init -q; git add .
-        git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm copy"#;
+        cd "$1"; git init -q; git config commit.gpgsign false
+        git config user.name test; git config user.email test@localhost
+        git add .; git commit -qm copy"#;
     let mut shell = project.command("sh");
     shell.args(["-ec", script]).arg(root()).arg(CHECKOUT);
     shell.finish().assert_ok();
@@ -92,6 +93,11 @@ fn assert_works_alone(project: &Project) {
 #[test]
 fn from_a_git_url() {
     let project = with_checkout("git");
+    // Cargo would take what it built from an earlier commit for fresh, unless the lints differ.
+    let commit = r#"cd "$0"; sed -i "s/cfg(loom)/cfg(loom, run_$(date +%s%N))/" Cargo.toml
+        git commit -qam lints"#;
+    let mut shell = project.command("sh");
+    shell.args(["-ec", commit, CHECKOUT]).finish().assert_ok();
     let url = format!("file://{}", project.path(CHECKOUT).display());
     let install = ["install", "--debug", "--locked", "--git", &url, "wasmpi"];
     cargo(&project, ".", &install);

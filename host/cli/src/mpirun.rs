@@ -1,10 +1,6 @@
 //! Translates the command line of Open MPI's `mpirun` or MPICH's `mpiexec` into `wasmpi run`.
 
-use std::{
-    env,
-    ffi::OsString,
-    io::{self, IsTerminal},
-};
+use std::{env, ffi::OsString};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
@@ -91,37 +87,24 @@ pub(crate) fn translate(words: Vec<OsString>) -> Result<Vec<OsString>> {
 }
 
 /// Turns `-np` into `-n` among the options before the program, where clap would read it as `-n p`.
-/// Tells a user at a terminal if the only number of ranks comes after the program.
 pub(crate) fn respell_rank_count(words: &mut [OsString]) {
-    let is_rank_count = |word: &OsString| ["-n", "-np", "--np"].iter().any(|name| word == name);
-    // The usual line needs neither, and should not pay for describing every option.
-    if !words.iter().skip(1).any(is_rank_count) && words.first().is_none_or(|word| word != "-np") {
+    let is_np = |word: &OsString| word == "-np" || word == "--np";
+    if !words.iter().any(is_np) {
         return;
     }
     let own_options = own_options();
     let mut words = words.iter_mut();
-    let mut is_given = false;
     while let Some(word) = words.next() {
-        if is_rank_count(word) {
+        if is_np(word) {
             *word = "-n".into();
         }
         let flag = word.to_string_lossy();
         if !flag.starts_with('-') {
             break;
         }
-        is_given |= flag.starts_with("-n") || flag.starts_with("--np");
         if takes_value(&own_options, &flag) == Some(true) {
             words.next();
         }
-    }
-    let mut arguments = words.take_while(|word| *word != ":");
-    if let Some(flag) = arguments.find(|word| !is_given && is_rank_count(word))
-        && io::stderr().is_terminal()
-    {
-        eprintln!(
-            "note: `{}` is passed to the program; to set the number of ranks, put it before the program",
-            flag.display()
-        );
     }
 }
 
