@@ -50,7 +50,7 @@ impl Call {
                     EVERYONE => ahead(roster.site_of(entry.source), here) + distance < sites,
                     member => ahead(here, roster.site_of(member)) & distance != 0,
                 };
-                let wire = self.raw(Buffer::from_vec(bundle.encode(travels)));
+                let wire = self.raw(Buffer::from_vec(bundle.encode(self, travels)?));
                 self.send(
                     roster.leaders.at((here + distance) % sites),
                     Stage::Between,

@@ -90,18 +90,26 @@ impl Bundle {
 
     /// The block at one of those indexes, for the reader of this rank in its group.
     #[inline(always)]
-    pub(super) fn block(&self, index: usize, reader: u32) -> (&Entry, Source<'_>) {
-        let (bundle, index) = match self
-            .kept
-            .get(index)
-            .filter(|_| self.is_table)
-            .map(Arc::as_ref)
-        {
-            Some(Attachment::Bundle(row)) => (&**row, reader as usize),
-            _ => (self, index),
+    pub(super) fn block(&self, index: usize, reader: u32) -> (Entry, Source<'_>) {
+        if !self.is_table {
+            let entry = self.entries[index];
+            return (entry, self.data(&entry));
+        }
+        let found = match self.kept.get(index).map(Arc::as_ref) {
+            Some(Attachment::Bundle(row)) => (row.entries.get(reader as usize))
+                .map(|entry| (entry.representation, row.data(entry))),
+            _ => None,
         };
-        let entry = &bundle.entries[index];
-        (entry, bundle.data(entry))
+        let (representation, data) = found.unwrap_or((Representation::WASM32, [][..].into()));
+        let entry = Entry {
+            source: index as u32,
+            destination: reader,
+            representation,
+            chunk: IN_BYTES,
+            offset: 0,
+            len: data.len(),
+        };
+        (entry, data)
     }
 
     #[inline]
@@ -274,14 +282,19 @@ impl Bundle {
     }
 
     /// The blocks that `travels` picks, for another node. Those for one member leave this bundle.
-    pub(super) fn encode(&mut self, travels: impl Fn(&Entry) -> bool) -> Vec<u8> {
+    pub(super) fn encode(
+        &mut self,
+        call: &Call,
+        travels: impl Fn(&Entry) -> bool,
+    ) -> Result<Vec<u8>> {
         let leaving = self.entries.iter().filter(|entry| travels(entry));
-        let mut wire = Vec::with_capacity(
-            leaving
-                .clone()
-                .map(|entry| WIRE_ENTRY_BYTES + entry.len)
-                .sum(),
-        );
+        let len = leaving
+            .clone()
+            .map(|entry| WIRE_ENTRY_BYTES + entry.len)
+            .sum();
+        // Only a check: the copy is gone by the end of the call.
+        call.process().endpoint.account.charge(len)?;
+        let mut wire = Vec::with_capacity(len);
         for entry in leaving {
             wire.extend(entry.source.to_le_bytes());
             wire.extend(entry.destination.to_le_bytes());
@@ -291,7 +304,7 @@ impl Bundle {
         }
         self.entries
             .retain(|entry| entry.destination == EVERYONE || !travels(entry));
-        wire
+        Ok(wire)
     }
 
     /// Adds the blocks that another node encoded.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use wasmpi_marshal::{Buffer, Datatype, Delivery, Representation, Source};
 
+use super::exchange::DIRECT_MEMBERS;
 use crate::account::Charge;
 use crate::communicator::Communicator;
 use crate::error::{Error, Result};
@@ -274,12 +275,13 @@ impl Call {
             self.communicator.world_rank(member),
             self.envelope(stage, outgoing.representation),
         );
-        if !self
-            .process()
-            .try_send_copy(to, envelope, outgoing.data.source())
-        {
-            self.process()
-                .send_attached(to, envelope, self.lend(outgoing)?);
+        let (process, data) = (self.process(), outgoing.data.source());
+        // Among many, one rank would make all the second copies while the others wait.
+        let is_crowded = data.len() > EAGER_BYTES
+            && self.communicator.roster.local.len() > DIRECT_MEMBERS
+            && process.node.endpoint(to).is_some();
+        if is_crowded || !process.try_send_copy(to, envelope, data) {
+            process.send_attached(to, envelope, self.lend(outgoing)?);
         }
         Ok(())
     }

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use wasmpi_marshal::Buffer;
 
 use super::Role;
+use super::blocks::{BlockLayout, check_in_place};
 use super::call::{Call, Header};
 use super::exchange::{Exchange, Pattern};
-use super::movement::{BlockLayout, check_in_place};
 use super::reduce::{Audience, Reduce};
 use super::reductions::Operands;
 use super::sink::{Basin, Sink};

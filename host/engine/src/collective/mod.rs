@@ -7,6 +7,7 @@
 mod agreement;
 mod barrier;
 mod between_nodes;
+mod blocks;
 mod bundle;
 mod call;
 mod combiner;
@@ -23,11 +24,11 @@ mod sink;
 use std::rc::Rc;
 
 pub(crate) use barrier::BarrierLedger;
+pub use blocks::BlockLayout;
 pub(crate) use bundle::Bundle;
 pub(crate) use call::{Call, Header, Stage};
 pub(crate) use exchange::{Exchange, Pattern};
 pub(crate) use meetings::Meetings;
-pub use movement::BlockLayout;
 pub use reductions::{Operands, Shares};
 pub(crate) use sink::{RECEIPTS, Receipt};
 pub use sink::{Sink, Target};

@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use wasmpi_marshal::Buffer;
 
+use super::blocks::{BlockLayout, check_in_place};
 use super::call::{Call, Header, Stage};
-use super::movement::{BlockLayout, check_in_place};
 use super::reductions::Operands;
 use crate::communicator::Communicator;
 use crate::datatypes::Region;

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use wasmpi_marshal::{Buffer, Representation};
 
 use super::Role;
+use super::blocks::check_in_place;
 use super::call::Header;
 use super::combiner::Combiner;
-use super::movement::check_in_place;
 use super::reduce::{Audience, Reduce};
 use super::scan::Scan;
 use crate::communicator::Communicator;
