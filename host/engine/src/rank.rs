@@ -186,13 +186,17 @@ impl Rank {
     pub fn serve_if_neglected(&mut self) {
         self.tell(Event::Served);
         if !self.has_served {
-            for _ in 0..PACKETS_PER_VISIT {
-                if !self.serve_one() {
-                    break;
-                }
-            }
+            self.serve_waiting();
         }
         self.has_served = false;
+    }
+
+    pub(crate) fn serve_waiting(&mut self) {
+        for _ in 0..PACKETS_PER_VISIT {
+            if !self.serve_one() {
+                break;
+            }
+        }
     }
 
     #[inline]

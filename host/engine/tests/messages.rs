@@ -3,7 +3,7 @@
 mod harness;
 
 use harness::*;
-use wasmpi_engine::{Class, Completion, Manner, Mode, Peer, Region};
+use wasmpi_engine::{Class, Completion, Manner, Mode, Peer, Quorum, Region};
 
 /// Lengths in words: in a slot, in the arena, lent when ranks share a core, and always lent.
 const LENGTHS: [usize; 6] = [1, 3, 4, 500, 1100, 17_000];
@@ -263,5 +263,27 @@ fn a_mix_of_modes_is_an_error_that_names_both_calls() {
             guest.mpi.last_error(),
             "this rank called MPI_Bcast on MPI_COMM_WORLD, but world rank 0 called MPI_Bcast_init"
         );
+    });
+}
+
+#[test]
+fn waiting_for_some_requests_completes_all_whose_messages_have_come() {
+    const BURST: i32 = 100;
+    Job::new(&[1], 1, 0).run(async |guest| {
+        let (data, me) = (guest.zeros(1), Peer { rank: 0, tag: 0 });
+        let mut handles = Vec::new();
+        for _ in 0..BURST {
+            let receive = guest.call(|mpi| mpi.receive(data, me, WORLD, Mode::Nonblocking));
+            handles.extend(receive.await.to_le_bytes());
+            guest
+                .call(|mpi| mpi.send(data, me, WORLD, Completion::Standard, Mode::Blocking))
+                .await;
+        }
+        let requests = guest.mpi.stage(handles, 4 * BURST as u64).unwrap();
+        let outcomes = guest.zeros(5 * BURST as usize).address;
+        let completed = guest
+            .call(|mpi| mpi.complete_many(requests, BURST, Quorum::Some, Manner::Wait, outcomes))
+            .await;
+        assert_eq!(completed, BURST as u32);
     });
 }

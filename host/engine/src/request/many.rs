@@ -83,6 +83,10 @@ impl Rank {
 
     #[inline(never)]
     pub(super) fn reach_many(&mut self, mut many: Many) -> Option<Status> {
+        // Each call reads the whole array, so a burst must not take a call for each message.
+        if many.quorum == Quorum::Some {
+            self.serve_waiting();
+        }
         if many.looked_at == Some(self.completions) {
             return None;
         }
