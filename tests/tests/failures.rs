@@ -108,6 +108,41 @@ fn rank_0_still_prints_the_usage_when_another_rank_exits_first() {
 }
 
 #[test]
+fn an_exit_after_finalizing_lets_the_other_ranks_finish() {
+    let job = || scene(4, "exits_after_finalizing");
+    for job in [job(), job().options(["--seed", "1"]), job().on_nodes(2)] {
+        job.finish()
+            .assert_status(1)
+            .assert_outcome("exit")
+            .assert_stdout_has("the results")
+            .assert_stderr_has("error: rank 1 exited with status 1");
+    }
+}
+
+#[test]
+fn a_callback_of_another_type_is_shown_the_right_one() {
+    let finished = scene(1, "mistyped_handler").finish();
+    finished
+        .assert_status(123)
+        .assert_stderr_has("`void f(MPI_Comm *, int *, ...)`");
+    assert_located(
+        &finished,
+        "trap",
+        0,
+        Some("MPI_Comm_call_errhandler"),
+        "handler",
+    );
+}
+
+#[test]
+fn a_deadlock_names_a_collective_that_ranks_are_in_just_once() {
+    let job = check(2, guest("runtime/failures.c")).arg("lone_barrier");
+    let finished = job.finish();
+    let calls = finished.assert_status(121).stderr.matches("MPI_Barrier");
+    assert_eq!(calls.count(), 1, "{finished}");
+}
+
+#[test]
 fn an_mpi_error_names_the_value() {
     let finished = scene(2, "bad_rank").finish();
     finished

@@ -132,6 +132,11 @@ impl Rank {
         Ok(handle)
     }
 
+    /// Whether the rank has called `MPI_Finalize`, and has no session left.
+    pub fn has_finalized(&self) -> bool {
+        matches!(self.world, World::Closed) && self.sessions.iter().next().is_none()
+    }
+
     /// `sessions.close`
     pub fn close_session(&mut self, session: u32) -> Result<Step> {
         self.linger_for_windows(&self.sessions.get(session)?.clone())?;

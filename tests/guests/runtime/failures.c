@@ -2,6 +2,7 @@
 #include "scenes.h"
 
 #include <assert.h>
+#include <unistd.h>
 
 static int value;
 
@@ -44,6 +45,19 @@ static void usage(void) {
     exit(2);
 }
 
+static void exits_after_finalizing(void) {
+    MPI_Finalize();
+    if (rank == 0) {
+        usleep(500000);
+        printf("the results");
+    }
+    exit(rank);
+}
+
+static void lone_barrier(void) {
+    if (rank == 0) wait_for_all();
+}
+
 static void bad_rank(void) {
     if (rank == 1) MPI_Send(&value, 1, MPI_INT, 77, 0, MPI_COMM_WORLD); // bad rank
     wait_for_all();
@@ -80,6 +94,18 @@ static void trap_in_operator(void) {
     MPI_Allreduce(&rank, &value, 1, MPI_INT, operator, MPI_COMM_WORLD);
 }
 
+static void handler_without_dots(MPI_Comm *comm, int *code) {
+    (void)comm, (void)code;
+}
+
+static void mistyped_handler(void) {
+    MPI_Errhandler handler;
+    MPI_Comm_create_errhandler((MPI_Comm_errhandler_function *)(void *)handler_without_dots, &handler);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+    MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER); // handler
+}
+
 SCENES(SCENE(wild_store), SCENE(divide), SCENE(assertion), SCENE(aborts), SCENE(exits), SCENE(usage),
        SCENE(bad_rank), SCENE(both_receive), SCENE(sender_exits), SCENE(exits_while_sending),
-       SCENE(trap_in_operator))
+       SCENE(trap_in_operator), SCENE(exits_after_finalizing), SCENE(mistyped_handler),
+       SCENE(lone_barrier))

@@ -30,7 +30,7 @@ fn a_failure_on_any_node_ends_them_all() {
         (
             "sender_exits",
             121,
-            "deadlock: rank 0 waits for rank 1, which has exited",
+            "deadlock: ranks 0, 2-3 wait for rank 1, which has exited",
         ),
     ] {
         fail(

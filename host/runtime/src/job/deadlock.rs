@@ -85,12 +85,8 @@ pub(super) fn explain(waiters: &[Waiter], world_size: u32) -> Finding {
             if ranks.len() == 1 { "has" } else { "have" }
         )
     };
-    let abandoned = waiters.iter().find_map(|waiter| {
-        Some((
-            waiter,
-            waiter.peer.filter(|peer| !by_rank.contains_key(peer))?,
-        ))
-    });
+    let missed =
+        (waiters.iter()).find_map(|waiter| waiter.peer.filter(|peer| !by_rank.contains_key(peer)));
     let (first, message, help) = if let Some(cycle) = cycle(waiters, &by_rank) {
         let senders = cycle.iter().filter(|rank| by_rank[rank].is_sending).count();
         let help = match (cycle.len(), senders) {
@@ -111,14 +107,13 @@ pub(super) fn explain(waiters: &[Waiter], world_size: u32) -> Finding {
         };
         let message = format!("{} for {whom}", wait(&cycle));
         (cycle, message, help)
-    } else if let Some((waiter, peer)) = abandoned {
+    } else if let Some(peer) = missed {
         let help =
             "each send needs a receive with the same tag and communicator, and each receive a send";
-        (
-            vec![waiter.rank()],
-            format!("{} for {}", wait(&[waiter.rank()]), gone(&[peer])),
-            help,
-        )
+        let abandoned = waiters.iter().filter(|waiter| waiter.peer == Some(peer));
+        let abandoned: Vec<u32> = abandoned.map(Waiter::rank).collect();
+        let message = format!("{} for {}", wait(&abandoned), gone(&[peer]));
+        (abandoned, message, help)
     } else if !exited.is_empty() {
         let help = "every member of a communicator must make each collective call, and each receive needs a send";
         (

@@ -15,6 +15,9 @@ pub(super) struct Ending {
     /// The ranks that failed for the first cause, each with the functions that it was in.
     pub(super) culprits: Vec<(u32, Vec<Site>)>,
     pub(super) waiters: Vec<Waiter>,
+    /// The ranks that exited with a status after `MPI_Finalize`. Nobody needs them any more, so the
+    /// others go on: one may still be writing the results.
+    pub(super) late_exits: Vec<(u32, i32)>,
     /// Whether each of this node's ranks has ended.
     pub(super) ended: Vec<bool>,
     pub(super) checked: Conclusion,
@@ -49,9 +52,21 @@ impl Ending {
             self.culprits.extend(other.culprits);
         }
         self.waiters.extend(other.waiters);
+        self.late_exits.extend(other.late_exits);
         self.ended.extend(other.ended);
         self.checked.findings.extend(other.checked.findings);
         self.checked.unreceived.extend(other.checked.unreceived);
+    }
+
+    /// Gives a job that nothing else has ended the status of its lowest rank that has one.
+    pub(super) fn count_late_exits(&mut self) {
+        if self.first.is_none()
+            && let Some(&(_, status)) = self.late_exits.iter().min()
+        {
+            self.first = Some(Failure::new(Cause::Exit(status), true, 0));
+            let alike = self.late_exits.iter().filter(|exit| exit.1 == status);
+            self.culprits = alike.map(|&(rank, _)| (rank, Vec::new())).collect();
+        }
     }
 
     pub(super) fn cause(&self) -> Cause {

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use wasmpi_engine::{CommunicatorTraffic, Config, Node, Placement};
 use wasmpi_inspect::check::Checker;
 use wasmpi_inspect::timeline::Recorder;
-use wasmpi_inspect::{CommunicatorStatistics, Report, Traffic};
+use wasmpi_inspect::{CommunicatorStatistics, Finding, Kind, Report, Traffic};
 
 use super::cluster::Part;
 use super::ending::Ending;
@@ -45,7 +45,7 @@ pub fn run(plan: &'static Plan) -> Report {
             job.sites.resolve(site)
         })
     });
-    match plan.cluster {
+    let mut report = match plan.cluster {
         Some(cluster) => cluster.conclude(
             Part {
                 ending,
@@ -59,6 +59,25 @@ pub fn run(plan: &'static Plan) -> Report {
             recordings: Vec::from_iter(recording),
             ..report(Some(plan), &mut ending, traffic)
         },
+    };
+    mention_missing_folders(job, &mut report);
+    report
+}
+
+/// The C library refuses a path outside every folder by itself, so the host cannot tell that one was
+/// tried, and the program says only that the file does not exist.
+fn mention_missing_folders(job: &Job, report: &mut Report) {
+    let is_own =
+        |finding: &&mut Finding| matches!(finding.kind, Kind::Exit | Kind::Abort | Kind::Trap);
+    if job.plan.directories.is_empty()
+        && let Some(finding) = report.findings.iter_mut().find(is_own)
+        && job
+            .programs
+            .iter()
+            .any(|program| program.source.opens_files())
+    {
+        let note = "if it failed to open a file: ranks see none without --dir or --dir-ro, as in `--dir .`";
+        finding.notes.push(note.to_owned());
     }
 }
 
@@ -75,6 +94,7 @@ pub(super) fn report(
     ending: &mut Ending,
     traffic: Vec<CommunicatorTraffic>,
 ) -> Report {
+    ending.count_late_exits();
     let findings = ending.findings();
     let stats = traffic.into_iter().map(statistics).collect();
     let report = Report {

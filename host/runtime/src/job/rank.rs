@@ -42,10 +42,17 @@ pub(super) async fn live(
     store.set_hostcall_fuel(limit.unwrap_or(u64::MAX).min(MOST_BYTES_BY_VALUE) as usize);
     let outcome = run(store, program).await;
     job.reporting.fetch_add(1, AcqRel);
-    let is_orderly = (outcome.as_ref().err())
-        .is_none_or(|error| matches!(error.downcast_ref(), Some(I32Exit(0))));
-    if let Err(error) = outcome {
-        account_for(store.data(), program, &error);
+    let status = match &outcome {
+        Ok(()) => Some(0),
+        Err(error) => error.downcast_ref().map(|&I32Exit(status)| status),
+    };
+    let is_orderly = status.is_some_and(|status| status == 0 || store.data().mpi.has_finalized());
+    match (outcome, status) {
+        (_, Some(status)) if is_orderly && status != 0 => {
+            job.ending.lock().late_exits.push((rank, status));
+        }
+        (Err(error), _) => account_for(store.data(), program, &error),
+        (Ok(()), _) => {}
     }
     store.data_mut().mpi.tell(Event::Exit { is_orderly });
     store.data_mut().mpi.exit();

@@ -73,7 +73,8 @@ impl<'a> Supervisor<'a> {
         let deadline = Instant::now() + LAST_WAIT;
         self.serve_until(|now| job.reporting.load(Acquire) == 0 || now >= deadline);
         job.files.freeze();
-        self.close_console(cause != Cause::Exit(0) || job.plan.statistics);
+        let has_failed = cause != Cause::Exit(0) || !job.ending.lock().late_exits.is_empty();
+        self.close_console(has_failed || job.plan.statistics);
     }
 
     /// Wakes the ranks, which then trap with their backtraces.

@@ -32,12 +32,14 @@ impl Part {
         let Ending {
             culprits,
             waiters,
+            late_exits,
             ended,
             ..
         } = &self.ending;
         let mut named = culprits
             .iter()
             .map(|culprit| culprit.0)
+            .chain(late_exits.iter().map(|exit| exit.0))
             .chain(waiters.iter().map(|waiter| waiter.location.rank));
         ended.len() == ranks.len()
             && named.all(|rank| ranks.contains(&rank))
