@@ -40,6 +40,8 @@ pub enum Kind {
     BufferModified,
     /// A buffer is of another type than its datatype, or shorter than its count.
     BufferType,
+    /// The program wrote through a null pointer.
+    NullPointer,
     /// A message's receiver ended without it.
     LostMessage,
     /// A request was never completed.

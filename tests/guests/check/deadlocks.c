@@ -17,6 +17,17 @@ SCENARIO(tags_differ) {
     if (rank == 1) MPI_Recv(&in, 1, MPI_INT, 0, 2, WORLD, IGNORE); // here
 }
 
+// 4 ranks: 121 deadlock: ranks 1-3 wait for rank 0, which has exited
+SCENARIO(nobody_sends) {
+    if (rank > 0) MPI_Recv(&in, 1, MPI_INT, 0, 0, WORLD, IGNORE); // here
+}
+
+// 4 ranks: 121 deadlock: rank 0 called MPI_Bcast on MPI_COMM_WORLD at
+SCENARIO(broadcast_meets_receives) {
+    if (rank == 0) MPI_Bcast(&out, 1, MPI_INT, 0, WORLD);
+    if (rank > 0) MPI_Recv(&in, 1, MPI_INT, 0, 0, WORLD, IGNORE); // here
+}
+
 // 5 ranks: 121 deadlock: only if MPI buffers a send
 SCENARIO(ring_sends_first) {
     for (int i = 0; i < 100; i++) {

@@ -29,10 +29,37 @@ SCENARIO(long_as_int) {
     free(values);
 }
 
+// 1 ranks: 120 buffer-type: MPI_LONG have 4 bytes here
+SCENARIO(int64_as_long) {
+    int64_t value = 1;
+    MPI_Bcast(&value, 1, MPI_LONG, 0, WORLD); // here
+}
+
+// 1 ranks: 120 buffer-type: MPI_LONG have 4 bytes here
+SCENARIO(size_as_uint64) {
+    size_t values[2] = {0};
+    MPI_Bcast(values, 1, MPI_UINT64_T, 0, WORLD); // here
+}
+
+// 1 ranks: 120 buffer-type: at byte 0, the struct has a pointer, but
+SCENARIO(nameless_struct_with_a_pointer) {
+    struct { int *items; } list = {0};
+    MPI_Bcast(&list, 1, MPI_INT, 0, WORLD); // here
+}
+
 // 1 ranks: 120 buffer-type: the buffer holds a pointer
 SCENARIO(address_of_the_pointer) {
     int value = 0, *pointer = &value;
     MPI_Bcast(&pointer, 1, MPI_INT, 0, WORLD); // here
+}
+
+// 3 ranks: 120 null-pointer: the program wrote through a null pointer
+SCENARIO(only_the_root_allocates) {
+    int *volatile values = rank == 0 ? malloc(sizeof(int)) : NULL;
+    int count = 1;
+    *values = 3;
+    MPI_Bcast(&count, 1, MPI_INT, 0, WORLD); // here
+    free(values);
 }
 
 // 3 ranks: 120 buffer-type: the call uses 12 bytes of a buffer that has 8

@@ -119,6 +119,11 @@ fn variables() {
 }
 
 #[test]
+fn containers() {
+    run_all("containers.cpp", &["--check"]);
+}
+
+#[test]
 fn lifecycle() {
     run_all("lifecycle.c", &[]);
 }

@@ -16,8 +16,8 @@ use super::pending::Owner;
 use super::races::Clock;
 use super::stalls::{Held, Suspicion};
 use super::terms::Terms;
-use super::{Checker, Rule, agreement};
-use crate::{Kind, Ranks};
+use super::{Checker, MOST_UNRECEIVED, Rule, agreement, at};
+use crate::{Kind, Ranks, Site};
 
 const ABSENT: Rule = Rule(
     Kind::CollectiveMismatch,
@@ -251,8 +251,14 @@ impl Checker {
         false
     }
 
-    /// A deadlock has its own explanation of who is missing.
-    pub(super) fn conclude_meetings(&self, is_deadlocked: bool) {
+    /// A deadlock has its own explanation of who is missing, but it shows only the calls that ranks
+    /// are still in. Returns the collectives that some have left and others never joined, in words.
+    pub(super) fn conclude_meetings(
+        &self,
+        is_deadlocked: bool,
+        resolve: &dyn Fn(SiteId) -> Site,
+    ) -> Vec<String> {
+        let mut unjoined = Vec::new();
         let mut meetings = self.meetings.lock();
         let mut open: Vec<_> = meetings
             .open
@@ -274,8 +280,29 @@ impl Checker {
                 .iter()
                 .copied()
                 .filter(|rank| !present.contains(rank));
-            let mut absent: Vec<u32> = absent.filter(has_ended).collect();
+            let mut absent: Vec<u32> = absent.collect();
             absent.sort_unstable();
+            let has_left = |member: &&Member| {
+                self.shared(member.rank)
+                    .is_some_and(|shared| shared.activity.has_left(member.site))
+            };
+            let gone_on = meeting
+                .members
+                .iter()
+                .filter(has_left)
+                .min_by_key(|member| member.rank);
+            if let Some(member) = gone_on.filter(|_| unjoined.len() < MOST_UNRECEIVED) {
+                let site = resolve(member.site);
+                unjoined.push(format!(
+                    "rank {} called {} on {}{}, which {} must call too",
+                    member.rank,
+                    site.call.as_deref().unwrap_or("a collective"),
+                    meeting.communicator,
+                    at(&site),
+                    Ranks(&absent)
+                ));
+            }
+            absent.retain(has_ended);
             if self.adjourn(meeting) && !absent.is_empty() && !is_deadlocked {
                 let parts = meeting
                     .members
@@ -285,5 +312,6 @@ impl Checker {
                 self.log.note(ABSENT, message, parts);
             }
         }
+        unjoined
     }
 }

@@ -13,7 +13,7 @@ use super::budget::Share;
 use super::log::{Part, items};
 use super::races::{Clock, Decision};
 use super::stalls::{Held, Suspicion};
-use super::{Checker, Rule};
+use super::{Checker, MOST_UNRECEIVED, Rule, at};
 use crate::{Finding, Kind, Location, Site};
 
 const LOST_MESSAGE: Rule = Rule(
@@ -21,7 +21,6 @@ const LOST_MESSAGE: Rule = Rule(
     "each send needs a receive with the same tag and communicator",
 );
 const LOST: &str = "a message is never received: its receiver has ended";
-const MOST_UNRECEIVED: usize = 3;
 
 /// Messages that agree on these match in the order in which they were sent.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -156,14 +155,10 @@ impl Checker {
                     self.note_lost(letter);
                 } else if unreceived.len() < MOST_UNRECEIVED {
                     let Channel { sender, tag, .. } = letter.channel;
-                    let Site { file, line, .. } = resolve(letter.site);
-                    let place = file
-                        .zip(line)
-                        .map(|(file, line)| format!(" at {file}:{line}"));
                     unreceived.push(format!(
                         "rank {rank} has not received what rank {sender} sent with tag {tag} on {}{}",
                         letter.communicator,
-                        place.unwrap_or_default()
+                        at(&resolve(letter.site))
                     ));
                 }
             }

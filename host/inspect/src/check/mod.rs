@@ -14,6 +14,7 @@ mod holdings;
 mod inbox;
 mod log;
 mod messages;
+mod null;
 mod observer;
 mod pending;
 mod races;
@@ -43,6 +44,9 @@ pub use self::stalls::PollWatch;
 use self::stalls::{Activity, Stalls};
 pub use self::variables::{CType, Field, Shape};
 use crate::{Finding, Kind, Site};
+
+/// How many of each kind [`Conclusion::unreceived`] holds.
+const MOST_UNRECEIVED: usize = 3;
 
 /// What the user can set.
 #[derive(Clone, Debug)]
@@ -84,7 +88,7 @@ struct Shared {
 pub struct Conclusion {
     /// The mistakes.
     pub findings: Vec<Finding>,
-    /// A few messages that still waited for a rank, in words. They often explain a deadlock.
+    /// A few messages and collectives that still waited for a rank, in words. They often explain a deadlock.
     pub unreceived: Vec<String>,
     /// How wildcards were matched.
     pub schedule: Option<Schedule>,
@@ -130,8 +134,8 @@ impl Checker {
 
     /// Ends the checks. `resolve` spells out a site.
     pub fn conclude(&self, is_deadlocked: bool, resolve: &dyn Fn(SiteId) -> Site) -> Conclusion {
-        let unreceived = self.conclude_messages(resolve);
-        self.conclude_meetings(is_deadlocked);
+        let mut unreceived = self.conclude_messages(resolve);
+        unreceived.extend(self.conclude_meetings(is_deadlocked, resolve));
         self.conclude_stalls();
         let mut findings = self.log.findings(resolve);
         findings.retain(|finding| !holdings::is_the_librarys(finding));
@@ -151,6 +155,14 @@ impl Checker {
 
     fn every_rank(&self) -> impl Iterator<Item = (u32, &Shared)> {
         self.ranks.clone().zip(&self.shared)
+    }
+}
+
+/// ` at ring.c:21`, if the line is known.
+fn at(site: &Site) -> String {
+    match (&site.file, site.line) {
+        (Some(file), Some(line)) => format!(" at {file}:{line}"),
+        _ => String::new(),
     }
 }
 

@@ -91,6 +91,10 @@ impl Activity {
         self.has_ended.store(true, Relaxed);
     }
 
+    pub(super) fn has_left(&self, site: SiteId) -> bool {
+        self.has_ended_orderly() || self.site.load(Relaxed) != site.0
+    }
+
     pub(super) fn has_ended_orderly(&self) -> bool {
         self.has_ended_orderly.load(Relaxed)
     }

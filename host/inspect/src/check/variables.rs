@@ -17,6 +17,14 @@ const OTHER_TYPE: Rule = Rule(
     "name the datatype that matches the variable, or MPI_BYTE for raw memory",
 );
 const POINTER: Rule = Rule(Kind::BufferType, "pass the pointer itself, not its address");
+const CONTAINER: Rule = Rule(
+    Kind::BufferType,
+    "pass its `.data()`, after `resize` if it is to receive",
+);
+const NARROW_LONG: Rule = Rule(
+    Kind::BufferType,
+    "`long`, `size_t` and MPI_LONG have 4 bytes here, not 8; send an `int64_t` as MPI_INT64_T, and a `size_t` as MPI_UNSIGNED_LONG",
+);
 
 /// A call has no more buffers than this.
 const MOST_DESCRIPTIONS: usize = 3;
@@ -63,8 +71,28 @@ pub struct Field {
 }
 
 impl CType {
+    fn in_words(&self) -> String {
+        match self.shape {
+            Shape::Pointer => "a pointer".to_owned(),
+            Shape::Enumeration if self.name.is_empty() => "an enumeration".to_owned(),
+            _ if self.name.is_empty() => "the struct".to_owned(),
+            _ => format!("`{}`", self.name),
+        }
+    }
+
+    /// The name of a C++ container whose items are not in the object itself.
+    fn container(&self) -> Option<&'static str> {
+        match self.name.split_once('<')? {
+            ("vector", arguments) if arguments.contains("::allocator<") => Some("std::vector"),
+            ("basic_string", arguments) if arguments.contains("::char_traits<") => {
+                Some("std::string")
+            }
+            _ => None,
+        }
+    }
+
     /// What is at `offset` in an array of these, in words, if `element` does not fit it.
-    fn misfit(&self, offset: u64, element: &Element) -> Option<String> {
+    fn misfit(&self, offset: u64, element: &Element) -> Option<(Rule, String)> {
         use ElementKind::{Complex, Real, Signed, Unsigned, Untyped};
         let offset = offset.checked_rem(self.size)?;
         let is_whole = offset == 0 && element.size == self.size;
@@ -78,7 +106,7 @@ impl CType {
                 };
                 return match fields.iter().find(holds) {
                     Some(field) => field.item.misfit(offset - field.offset, element),
-                    None => Some("padding".to_owned()),
+                    None => Some((OTHER_TYPE, "padding".to_owned())),
                 };
             }
             (Shape::Number(Real, _), Complex) => offset == 0 && element.size == 2 * self.size,
@@ -90,7 +118,15 @@ impl CType {
             (Shape::Pointer, _) => is_whole && element.is_long,
         };
         let within = if offset == 0 { "" } else { "the middle of " };
-        (!fits).then(|| format!("{within}`{}`", self.name))
+        // These fit each other where `long` has 8 bytes, as on most machines.
+        let rule = match self.shape {
+            Shape::Number(kind, true) if kind == element.kind && element.size == 8 => NARROW_LONG,
+            Shape::Number(kind, _) if kind == element.kind && self.size == 8 && element.is_long => {
+                NARROW_LONG
+            }
+            _ => OTHER_TYPE,
+        };
+        (!fits).then(|| (rule, format!("{within}{}", self.in_words())))
     }
 }
 
@@ -105,6 +141,13 @@ pub(super) struct Description {
 impl Description {
     fn misfit(&self, data: &Buffer) -> Option<(Rule, String)> {
         let (pointee, datatype) = (self.pointee?, data.datatype());
+        if let Some(name) = pointee
+            .container()
+            .filter(|_| !datatype.has_displacements())
+        {
+            let message = format!("the buffer is a {name} object, not the items that it holds");
+            return Some((CONTAINER, message));
+        }
         let is_record = matches!(pointee.shape, Shape::Record(_));
         // A pointer to a number may be to the first field of a struct.
         let compared = if is_record { COMPARED_ELEMENTS } else { 1 };
@@ -116,21 +159,21 @@ impl Description {
                 let offset = u64::try_from(element.offset).ok();
                 let offset = offset
                     .filter(|&offset| offset < pointee.size || !datatype.has_displacements())?;
-                let (there, name) = (pointee.misfit(offset, element)?, element.name);
+                let ((rule, there), name) = (pointee.misfit(offset, element)?, element.name);
                 Some(match pointee.shape {
                     Shape::Pointer => (
                         POINTER,
                         format!("the buffer holds a pointer, but its datatype says {name}"),
                     ),
                     Shape::Record(_) => (
-                        OTHER_TYPE,
+                        rule,
                         format!(
-                            "at byte {offset}, `{}` has {there}, but the datatype says {name}",
-                            pointee.name
+                            "at byte {offset}, {} has {there}, but the datatype says {name}",
+                            pointee.in_words()
                         ),
                     ),
                     _ => (
-                        OTHER_TYPE,
+                        rule,
                         format!("the buffer holds {there}, but its datatype says {name}"),
                     ),
                 })
