@@ -34,6 +34,47 @@ fn cxx_runs_from_source() {
 }
 
 #[test]
+fn a_program_that_fails_without_its_file_is_told_of_folders() {
+    const NOTE: &str = "ranks see none without --dir";
+    let source = "#include <stdio.h>\nint main(void) { return !fopen(\"data\", \"r\"); }";
+    let project = Project::with(&[
+        ("main.c", source),
+        ("plain.c", "int main(void) { return 1; }"),
+    ]);
+    run_in(&project, "main.c", &[])
+        .assert_status(1)
+        .assert_stderr_has(NOTE);
+    for (source, options) in [("main.c", &["--dir", "."][..]), ("plain.c", &[])] {
+        let finished = run_in(&project, source, options);
+        assert!(
+            !finished.assert_status(1).stderr.contains(NOTE),
+            "{finished}"
+        );
+    }
+}
+
+#[test]
+fn a_function_of_another_file_leads_to_the_command_that_links_both() {
+    let project = Project::with(&[("main.c", "int f(void);\nint main(void) { return f(); }")]);
+    run_in(&project, "main.c", &[])
+        .assert_status(125)
+        .assert_stderr_has("`wasmpi cc a.c b.c");
+}
+
+#[test]
+fn a_rank_count_after_the_program_is_pointed_out() {
+    let project = Project::with(&[("main.c", "int main(void) {}")]);
+    let finished = project.shell("wasmpi run main.c -n 4");
+    finished
+        .assert_ok()
+        .assert_stderr_has("warning: running one rank");
+    project
+        .shell("wasmpi run -n 1 main.c -n 4")
+        .assert_ok()
+        .assert_no_stderr();
+}
+
+#[test]
 fn warnings_are_shown_on_every_run() {
     let project = Project::with(&[("main.c", "#warning take care\nint main(void) {}\n")]);
     for _ in 0..2 {

@@ -63,6 +63,12 @@ fn run(
     check: bool,
     cluster: Option<&'static Cluster>,
 ) -> Report {
+    if options.has_misplaced_ranks() {
+        eprintln!(
+            "warning: running one rank, since a `-n` after the program is passed to the program\n\
+             help: put wasmpi's options before the program, or `-n 1` if that is what you mean"
+        );
+    }
     let mut plan = match options.plan(started, check, cluster) {
         Ok(plan) => plan,
         Err(error) => return launch_failure(&error, cluster),

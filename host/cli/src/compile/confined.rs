@@ -226,12 +226,13 @@ impl Compilation<'_> {
         self.driver.link(&mut linker)?;
 
         let mut diagnostics = String::new();
-        for step in [compiler, linker] {
+        let several_files = "\nhelp: if the program has several source files, build it first: `wasmpi cc a.c b.c -o program.wasm`";
+        for (step, help) in [(compiler, ""), (linker, several_files)] {
             let (succeeded, text) = self.run(&step)?;
             diagnostics += &text;
             if !succeeded {
                 let source = printable(&self.source.to_string_lossy());
-                bail!("cannot compile {source}\n{}", diagnostics.trim_end());
+                bail!("cannot compile {source}\n{}{help}", diagnostics.trim_end());
             }
         }
         validate(program)?;

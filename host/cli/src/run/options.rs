@@ -16,9 +16,9 @@ use crate::{progress::Spinner, store::Store};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// The number of ranks; any number runs on any number of cores
-    #[arg(short = 'n', long = "np", alias = "ranks", value_name = "N", default_value = "1", value_parser = values::rank_count)]
-    ranks: u32,
+    /// The number of ranks, 1 by default; any number runs on any number of cores
+    #[arg(short = 'n', long = "np", alias = "ranks", value_name = "N", value_parser = values::rank_count)]
+    ranks: Option<u32>,
 
     /// A .wasm, .c or .cpp file and its arguments; `: -n M OTHER ...` adds ranks of another
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
@@ -195,6 +195,12 @@ impl Options {
         })
     }
 
+    /// Whether the only `-n` comes after the program, where it is the program's own argument.
+    pub(super) fn has_misplaced_ranks(&self) -> bool {
+        let mut first = self.words.iter().take_while(|word| *word != ":");
+        self.ranks.is_none() && first.any(|word| word == "-n" || word == "-np")
+    }
+
     fn wants_statistics(&self) -> bool {
         self.stats || self.report.is_some()
     }
@@ -252,7 +258,7 @@ impl Options {
     pub(super) fn applications(&self) -> Result<Vec<Application>> {
         let application = |(index, words): (usize, &[OsString])| {
             let (ranks, words) = match words {
-                _ if index == 0 => (self.ranks, words),
+                _ if index == 0 => (self.ranks.unwrap_or(1), words),
                 [flag, count, rest @ ..]
                     if ["-n", "-np", "--np"].iter().any(|name| flag == name) =>
                 {
