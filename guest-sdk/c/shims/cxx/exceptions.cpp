@@ -24,7 +24,7 @@ bool is_standard_exception(const std::type_info *type) {
 [[noreturn]] void end_rank(const char *description) {
     std::fprintf(stderr, "a C++ exception was thrown, and wasmpi cannot catch exceptions: %s\n",
                  description);
-    __builtin_trap();
+    std::abort();
 }
 
 }  // namespace
