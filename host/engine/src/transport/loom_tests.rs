@@ -108,13 +108,12 @@ fn loom_each_part_is_done_once_before_the_receiver_leaves() {
     }
     let run = |defers| {
         let job = Arc::new(Job(
-            Parts::new(4),
+            Parts::new(4, defers),
             std::array::from_fn(|_| UnsafeCell::new(0)),
         ));
         let shared = job.clone();
         let helper = thread::spawn(move || shared.0.help(|part| assert_eq!(shared.visit(part), 0)));
-        job.0
-            .finish(defers, |part| assert_eq!(job.visit(part), 0), || ());
+        job.0.finish(|part| assert_eq!(job.visit(part), 0), || ());
         (0..4).for_each(|part| assert_eq!(job.visit(part), 1));
         helper.join().unwrap();
     };

@@ -162,16 +162,17 @@ impl Process {
         transfer: Transfer,
         sender: Option<&'a Endpoint>,
     ) -> Underway<'a> {
+        let sender = sender.filter(|sender| !std::ptr::eq(*sender, self.endpoint));
+        let defers = sender.is_some() && transfer.is_plain();
         let len = transfer.bytes.len();
         let parts = len
             .div_ceil(PART_BYTES)
             .clamp(if transfer.is_plain() { 1 } else { 2 }, MOST_PARTS);
         let copy = Arc::new(SharedCopy {
             transfer,
-            parts: Parts::new(parts as u32),
+            parts: Parts::new(parts as u32, defers),
             converted: Mutex::new(None),
         });
-        let sender = sender.filter(|sender| !std::ptr::eq(*sender, self.endpoint));
         if let Some(sender) = sender {
             let invitation = copy.clone();
             sender.invitations.change(|copies| copies.push(invitation));
@@ -191,11 +192,8 @@ impl Underway<'_> {
     pub(crate) fn finish(self) -> Delivery {
         let Self { copy, own, sender } = self;
         let transfer = &copy.transfer;
-        copy.parts.finish(
-            sender.is_some() && transfer.is_plain(),
-            |part| copy.copy(part),
-            || own.invitations.accept(),
-        );
+        copy.parts
+            .finish(|part| copy.copy(part), || own.invitations.accept());
         if let Some(sender) = sender.filter(|_| !copy.parts.has_helper()) {
             let withdraw = |copies: &mut SmallVec<_>| copies.retain(|it| !Arc::ptr_eq(it, &copy));
             sender.invitations.change(withdraw);
