@@ -148,9 +148,8 @@ impl Node {
         let local = config.placement.local_ranks();
         // Few ranks get rings long enough for a deep pipeline; many share the caches.
         let (slots, arena_bytes) = match local.len() {
-            ranks if ranks <= config.workers => (256, 2 * EAGER_BETWEEN_CORES_BYTES as u32),
-            0..=8 => (256, 128 << 10),
-            9..=256 => (128, 32 << 10),
+            ranks if ranks <= config.workers.max(8) => (256, 2 * EAGER_BETWEEN_CORES_BYTES as u32),
+            ..=256 => (128, 32 << 10),
             _ => (32, 16 << 10),
         };
         let endpoint = |_| Endpoint {
@@ -220,6 +219,12 @@ impl Node {
     pub(crate) fn endpoint(&self, rank: u32) -> Option<&Endpoint> {
         self.endpoints
             .get(rank.wrapping_sub(self.first_rank) as usize)
+    }
+
+    /// The worker that a rank of this node is dealt to, and mostly runs on.
+    #[inline]
+    pub(crate) fn worker_of(&self, rank: u32) -> usize {
+        (rank - self.first_rank) as usize * self.config.workers / self.endpoints.len()
     }
 
     #[inline]

@@ -115,13 +115,16 @@ fn headlines(tables: &[ComparedTable<'_>]) -> String {
         add(label, mean, Some(headline.geometric_mean));
         let peers = systems(&table.rows).split_off(1);
         let installed = Vec::from_iter(peers.iter().copied().filter(|peer| *peer != TUNED));
-        if installed.len() > 1
+        if installed.len() < peers.len()
             && let Some(mean) = table.mean_speedup_over(&installed)
         {
             let label = format!("{title}: the same against the better peer as installed");
             add(label, mean, Some(headline.geometric_mean));
         }
-        for peer in peers.iter().filter(|_| peers.len() > 1) {
+        for peer in peers
+            .iter()
+            .filter(|it| installed != [**it] && peers.len() > 1)
+        {
             if let Some(mean) = table.mean_speedup_over(&[peer]) {
                 add(
                     format!("{title}: the same against {peer} alone"),

@@ -36,8 +36,8 @@ pub(super) fn mpich(ranks: usize, options: &str, program: &str) -> Launch {
 }
 
 /// wasmpi and then its peers, each ready to be given cases. No one setting is best for every row,
-/// so Open MPI runs both as installed and tuned. With more ranks than cores only one contender is
-/// left: Open MPI's shared-memory collectives and all of MPICH are then several times slower.
+/// so Open MPI runs both as installed and tuned. With more ranks than cores, Open MPI's
+/// shared-memory collectives and all of MPICH are several times slower, and are left out.
 pub(super) fn contenders(ranks: usize) -> Vec<Launch> {
     let mut launches = vec![wasmpi(ranks, "", CASES)];
     let tuned = |options| open_mpi(ranks, &format!("{TWO_COPIES} {options}"), CASES).named(TUNED);
@@ -46,6 +46,7 @@ pub(super) fn contenders(ranks: usize) -> Vec<Launch> {
         launches.push(tuned("--bind-to core --mca coll_sm_priority 100"));
         launches.push(mpich(ranks, "-bind-to core", CASES));
     } else {
+        launches.push(open_mpi(ranks, "--oversubscribe", CASES));
         launches.push(tuned(
             "--oversubscribe --bind-to core:overload-allowed --mca mpi_yield_when_idle 1",
         ));

@@ -47,9 +47,9 @@ impl<'a> Exchange<'a> {
         let communicator = &call.communicator;
         let one_node = !communicator.roster.spans_nodes();
         let direct = match pattern {
-            Pattern::AllGather | Pattern::AllToAll => {
-                one_node && communicator.members() <= DIRECT_MEMBERS
-            }
+            Pattern::AllGather => one_node && communicator.members() <= DIRECT_MEMBERS,
+            // No block is read twice, so a bundle saves only packets.
+            Pattern::AllToAll => one_node && communicator.members() <= 2 * DIRECT_MEMBERS,
             Pattern::Sparse => false,
             // A leader might be a bystander, which is not told the root.
             _ => one_node || communicator.is_inter(),

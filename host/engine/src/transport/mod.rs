@@ -29,7 +29,7 @@ use crate::process::Process;
 /// The longest data that a standard send within a node copies instead of lending. Programs lean on
 /// such buffering, so it is no less than Open MPI's or MPICH's.
 pub(crate) const EAGER_BYTES: usize = 8 << 10;
-/// The same between ranks that have a core each. Up to here, a second copy
+/// The same between ranks on different workers. Up to here, a second copy
 /// costs less than the exchanges that set up a single one.
 pub(crate) const EAGER_BETWEEN_CORES_BYTES: usize = 128 << 10;
 
@@ -50,7 +50,7 @@ impl Process {
         let Some(endpoint) = self.node.endpoint(to) else {
             return self.try_send_remote(to, envelope, data);
         };
-        if !self.is_short(data.len()) || !self.endpoint.account.may_buffer() {
+        if !self.is_short(data.len(), to) || !self.endpoint.account.may_buffer() {
             return false;
         }
         let packet = Packet {
@@ -67,8 +67,10 @@ impl Process {
     }
 
     #[inline(always)]
-    fn is_short(&self, bytes: usize) -> bool {
-        bytes <= EAGER_BYTES || bytes <= EAGER_BETWEEN_CORES_BYTES && self.node.has_core_per_rank()
+    fn is_short(&self, bytes: usize, to: u32) -> bool {
+        bytes <= EAGER_BYTES
+            || bytes <= EAGER_BETWEEN_CORES_BYTES
+                && self.node.worker_of(to) != self.node.worker_of(self.world_rank)
     }
 
     /// Sends a message as a parcel. Short data for another core goes through
@@ -77,7 +79,7 @@ impl Process {
         if let (Some(endpoint), Attachment::Parcel(Parcel { data, .. })) =
             (self.node.endpoint(to), &*lent)
             && self.node.has_core_per_rank()
-            && self.is_short(data.len())
+            && self.is_short(data.len(), to)
         {
             let packet = Packet {
                 envelope,
