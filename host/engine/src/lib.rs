@@ -43,5 +43,6 @@ pub use remote::{Arriving, FrameError, Inbox, Links, Loan, MAX_FRAME, MAX_PIECE}
 pub use request::{Manner, Progress, Quorum, Status, Step, Waiting};
 pub use statistics::{CommunicatorTraffic, Traffic};
 pub use topology::{Dimension, Edge, Graph, Neighborhood, Topology, balance};
+pub use transport::Copier;
 pub use upcalls::Upcall;
 pub use window::{Fence, Place};

@@ -16,7 +16,7 @@ use crate::remote::Remote;
 use crate::statistics::Ledger;
 use crate::transport::gate::Gate;
 use crate::transport::mailbox::Mailbox;
-use crate::transport::{Arrival, EAGER_BETWEEN_CORES_BYTES, Invitations, Packet};
+use crate::transport::{Arrival, Copier, EAGER_BETWEEN_CORES_BYTES, Invitations, Packet};
 use crate::window::{Door, Sites};
 
 /// Which ranks run where. World ranks are numbered node by node.
@@ -83,6 +83,8 @@ pub struct Config {
     pub placement: Placement,
     /// How many of this node's ranks can run at once.
     pub workers: usize,
+    /// Who copies long data between two of them.
+    pub copier: Copier,
     /// The ranks of each program of the command line.
     pub applications: Vec<Vec<u32>>,
     /// The user's process sets, each of distinct ranks, with names that `check_set_name` accepts.
@@ -104,6 +106,7 @@ impl Config {
             applications: vec![(0..placement.world_size()).collect()],
             placement,
             workers,
+            copier: Copier::best(),
             process_sets: Vec::new(),
             machines: Vec::new(),
             processor: "localhost".to_owned(),

@@ -489,6 +489,7 @@ fn between_unlike_machines() {
         (201, &[7], 2),
         (202, &[3, 1, 3], 2),
         (203, &[3], 3),
+        (204, &[3], 3),
     ] {
         let machines = vec![("s390x".to_owned(), vec![1]), ("mips".to_owned(), vec![2])];
         check(

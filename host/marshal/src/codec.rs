@@ -274,7 +274,12 @@ impl Codec {
 #[inline]
 fn copy_part(from: Source<'_>, to: &Buffer, part: usize, parts: usize) {
     let share = share(from.len().min(to.len()), part, parts);
-    to.stream(share.start, from.slice(share.start, share.len()));
+    let from = from.slice(share.start, share.len());
+    if crate::has_fast_string_moves() {
+        to.stream(share.start, from);
+    } else {
+        to.write(share.start, from);
+    }
 }
 
 fn swapped(from: Source<'_>, width: usize) -> Buffer {

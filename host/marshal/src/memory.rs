@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering, fence};
 
 pub use buffer::Buffer;
-pub use copy::OVERWRITTEN_BYTES;
+pub use copy::{OVERWRITTEN_BYTES, has_fast_string_moves};
 pub(crate) use fold::{Combine, Kernel};
 pub use source::Source;
 pub use span::{Room, Span};

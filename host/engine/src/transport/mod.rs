@@ -3,6 +3,7 @@
 //! Short data is copied through the receiver's mailbox. Long data is lent, and copied once,
 //! straight from the sender's memory into the receiver's.
 
+mod copier;
 pub(crate) mod gate;
 #[cfg(all(test, loom))]
 mod loom_tests;
@@ -15,6 +16,7 @@ mod tray;
 
 use std::sync::Arc;
 
+pub use copier::Copier;
 pub(crate) use packet::{
     Arrival, Attachment, Contents, Envelope, Expense, Lane, Lease, Packet, Parcel,
 };
@@ -29,8 +31,8 @@ use crate::process::Process;
 /// The longest data that a standard send within a node copies instead of lending. Programs lean on
 /// such buffering, so it is no less than Open MPI's or MPICH's.
 pub(crate) const EAGER_BYTES: usize = 8 << 10;
-/// The same between ranks on different workers. Up to here, a second copy
-/// costs less than the exchanges that set up a single one.
+/// The same between ranks on different workers, where the sender is the better [`Copier`]. Up to
+/// here, a second copy costs less than the exchanges that set up a single one.
 pub(crate) const EAGER_BETWEEN_CORES_BYTES: usize = 128 << 10;
 
 /// What the host holds for a queued message besides its data.
@@ -69,7 +71,7 @@ impl Process {
     #[inline(always)]
     fn is_short(&self, bytes: usize, to: u32) -> bool {
         bytes <= EAGER_BYTES
-            || bytes <= EAGER_BETWEEN_CORES_BYTES
+            || bytes <= self.node.config.copier.eager_bytes()
                 && self.node.worker_of(to) != self.node.worker_of(self.world_rank)
     }
 

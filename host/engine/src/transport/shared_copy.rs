@@ -1,9 +1,8 @@
 //! A long copy that its receiver invites the sender, who is waiting anyway, to work on.
 //!
-//! A plain copy is left to the sender. If the receiver read the data, the sender would have to win
-//! back every cache line when it next writes its buffer, which takes as long again as the copy. Data
-//! that is scattered or converted goes over a [tray](super::tray) if it can, and otherwise both work
-//! on it, each from its own end.
+//! Where the sender is the better [`Copier`], a plain copy is left to it, and data that is scattered
+//! or converted goes over a [tray](super::tray) if it can. Otherwise both work on it, each from its
+//! own end.
 //!
 //! The receiver stays inside its call until every part is done, so its memory is still written only
 //! while it is held in MPI.
@@ -15,16 +14,14 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 use wasmpi_marshal::{Buffer, Codec, Delivery, Representation, Source};
 
+use super::copier::Copier;
 use super::parts::Parts;
 use super::sync::{AtomicBool, Ordering, SpinLock};
 use crate::node::Endpoint;
 use crate::process::Process;
 
-/// Below this, inviting the sender costs more than it saves.
-const SHARED_COPY_BYTES: usize = 12 << 10;
 /// From here up, it is worth waking a sender that sleeps.
 const WAKING_BYTES: usize = 1 << 20;
-const PART_BYTES: usize = 64 << 10;
 const MOST_PARTS: usize = 1 << 12;
 
 /// What to copy where.
@@ -136,7 +133,8 @@ impl Invitations {
 #[must_use]
 pub(crate) struct Underway<'a> {
     copy: Arc<SharedCopy>,
-    own: &'a Endpoint,
+    /// The caller's own invitations, if they are worth stopping for.
+    invitations: Option<&'a Invitations>,
     sender: Option<&'a Endpoint>,
 }
 
@@ -144,7 +142,7 @@ impl Process {
     /// Whether a copy of so many bytes is one for [`Self::begin_copy`].
     #[inline]
     pub(crate) fn is_worth_sharing(&self, bytes: usize) -> bool {
-        bytes >= SHARED_COPY_BYTES && self.node.has_core_per_rank()
+        bytes >= self.node.config.copier.shared_bytes() && self.node.has_core_per_rank()
     }
 
     /// Does a transfer into the caller's own memory, with the help of the rank whose data it is.
@@ -156,17 +154,18 @@ impl Process {
     }
 
     /// Starts a copy into memory that the caller may write. `sender` is the rank whose memory holds
-    /// the data. Without one the caller works alone, but still stops to serve its own invitations.
+    /// the data. Without one the caller works alone.
     pub(crate) fn begin_copy<'a>(
         &'a self,
         transfer: Transfer,
         sender: Option<&'a Endpoint>,
     ) -> Underway<'a> {
         let sender = sender.filter(|sender| !std::ptr::eq(*sender, self.endpoint));
-        let defers = sender.is_some() && transfer.is_plain();
+        let copier = self.node.config.copier;
+        let defers = copier == Copier::Sender && sender.is_some() && transfer.is_plain();
         let len = transfer.bytes.len();
         let parts = len
-            .div_ceil(PART_BYTES)
+            .div_ceil(copier.part_bytes())
             .clamp(if transfer.is_plain() { 1 } else { 2 }, MOST_PARTS);
         let copy = Arc::new(SharedCopy {
             transfer,
@@ -182,7 +181,7 @@ impl Process {
         }
         Underway {
             copy,
-            own: self.endpoint,
+            invitations: (copier == Copier::Sender).then_some(&*self.endpoint.invitations),
             sender,
         }
     }
@@ -190,10 +189,14 @@ impl Process {
 
 impl Underway<'_> {
     pub(crate) fn finish(self) -> Delivery {
-        let Self { copy, own, sender } = self;
+        let Self {
+            copy,
+            invitations,
+            sender,
+        } = self;
         let transfer = &copy.transfer;
-        copy.parts
-            .finish(|part| copy.copy(part), || own.invitations.accept());
+        let meanwhile = || invitations.into_iter().for_each(Invitations::accept);
+        copy.parts.finish(|part| copy.copy(part), meanwhile);
         if let Some(sender) = sender.filter(|_| !copy.parts.has_helper()) {
             let withdraw = |copies: &mut SmallVec<_>| copies.retain(|it| !Arc::ptr_eq(it, &copy));
             sender.invitations.change(withdraw);

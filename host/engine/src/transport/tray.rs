@@ -6,6 +6,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use wasmpi_marshal::{Buffer, Codec, Delivery, Representation, Source};
 
+use super::copier::Copier;
 use super::shared_copy::{Transfer, Underway};
 use crate::node::Endpoint;
 use crate::process::Process;
@@ -65,7 +66,7 @@ impl Process {
         mut consume: impl FnMut(Range<usize>, &[Source<'_>]),
     ) -> bool {
         let helping = (TRAY_BYTES / 2).checked_div(lent.len() * unit).unwrap_or(0) * unit;
-        if helping < SMALLEST_HELPING {
+        if helping < SMALLEST_HELPING || self.node.config.copier == Copier::Receiver {
             return false;
         }
         let tray = (self.tray).get_or_init(|| Buffer::from_vec(vec![0; TRAY_BYTES]));

@@ -12,7 +12,7 @@ use super::site::{Reach, Segment};
 use crate::error::Result;
 use crate::node::Endpoint;
 use crate::transport::gate::Inside;
-use crate::transport::{EAGER_BYTES, Transfer};
+use crate::transport::{Copier, EAGER_BYTES, Transfer};
 
 /// A put waits for its target for one spin to so many bytes, which is about what it would lose by
 /// being queued.
@@ -54,6 +54,8 @@ impl Window {
         } else {
             inside = if !self.communicator.process.node.has_core_per_rank() {
                 target.claim()
+            } else if self.is_left_to_target(bytes) {
+                None
             } else if action == Action::Put && bytes > EAGER_BYTES {
                 return self.put_long(access, target);
             } else if action.fetches() || self.epochs.borrow().is_passive() {
@@ -73,8 +75,18 @@ impl Window {
         applied.map(|()| false)
     }
 
-    /// Writing the target's memory is faster than having it read the caller's. Ranks often put to
-    /// each other at once, so the caller opens its own gate meanwhile.
+    /// Whether the data of a store is best lent to its target, which will soon end the epoch.
+    #[inline]
+    pub(super) fn is_left_to_target(&self, bytes: usize) -> bool {
+        let node = self.communicator.process.node;
+        bytes > EAGER_BYTES
+            && node.config.copier == Copier::Receiver
+            && node.has_core_per_rank()
+            && !self.epochs.borrow().is_passive()
+    }
+
+    /// Writes the target's memory. Ranks often put to each other at once, so the caller opens its
+    /// own gate meanwhile.
     #[inline(never)]
     fn put_long(&self, access: &Access, target: &Segment) -> Result<bool> {
         let own = &self.communicator.process.endpoint.gate;

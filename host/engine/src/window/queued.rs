@@ -42,7 +42,9 @@ impl Window {
         let (action, data) = (access.action, &access.data);
         target.locate(&access.reach)?;
         // Only a conversion can still fail, and the origin must hear of that.
-        let may_copy = !target.codec.is_heterogeneous() && data.len() <= COPIED_BYTES;
+        let may_copy = !target.codec.is_heterogeneous()
+            && data.len() <= COPIED_BYTES
+            && !self.is_left_to_target(data.len());
         let mut ticket = None;
         if action.fetches() {
             ticket = Some(self.expect_answer(access, target.member, Stage::Issued, true, 0)?);

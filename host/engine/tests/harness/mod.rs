@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use guest::*;
 use network::{Network, Sent};
-use wasmpi_engine::{Config, Node, Placement};
+use wasmpi_engine::{Config, Copier, Node, Placement};
 
 /// Only there to end a test that hangs.
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -48,6 +48,8 @@ impl Job {
         let node = |here| {
             let config = Config::new(Placement::new(&self.ranks_per_node, here), self.workers);
             Node::new(Config {
+                // Both are tested on any processor.
+                copier: [Copier::Sender, Copier::Receiver][self.seed as usize % 2],
                 machines: self.machines.clone(),
                 memory_share: self.memory_share,
                 ..config

@@ -10,6 +10,15 @@ use multiversion::multiversion;
 /// From here up, data that is streamed to another core overwrites whole cache lines.
 pub const OVERWRITTEN_BYTES: usize = 512;
 
+/// Whether this processor's long string moves overwrite cache lines without fetching them.
+#[inline]
+pub fn has_fast_string_moves() -> bool {
+    cfg_select! {
+        target_arch = "x86_64" => { std::arch::is_x86_feature_detected!("ermsb") }
+        _ => { false }
+    }
+}
+
 pub(super) trait Word: Copy {
     fn swapped(self) -> Self;
 }
