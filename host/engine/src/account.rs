@@ -8,8 +8,7 @@ use crate::error::{Result, error};
 /// wait for their receivers.
 const UNRECEIVED_BYTES: usize = 32 << 20;
 
-/// What a rank with this share may hold before its sends wait for their receivers.
-#[inline]
+/// The most that a rank with this share can have unreceived before its sends wait.
 pub(crate) fn buffer_limit(share: usize) -> usize {
     UNRECEIVED_BYTES.min(share / 2)
 }
@@ -17,14 +16,18 @@ pub(crate) fn buffer_limit(share: usize) -> usize {
 /// What one rank holds of the host's memory.
 #[derive(Debug)]
 pub(crate) struct Account {
-    used: AtomicUsize,
+    /// Copies of what it has sent.
+    unreceived: AtomicUsize,
+    /// Requests, datatypes, scratch space and the like.
+    other: AtomicUsize,
     share: AtomicUsize,
 }
 
 impl Account {
     pub(crate) fn new(share: usize) -> Self {
         Self {
-            used: AtomicUsize::new(0),
+            unreceived: AtomicUsize::new(0),
+            other: AtomicUsize::new(0),
             share: AtomicUsize::new(share),
         }
     }
@@ -33,24 +36,26 @@ impl Account {
         self.share.store(share, Relaxed);
     }
 
+    #[inline]
     pub(crate) fn used(&self) -> usize {
-        self.used.load(Relaxed)
+        self.unreceived.load(Relaxed) + self.other.load(Relaxed)
     }
 
     /// Whether the host may keep another copy of a message for this rank.
     #[inline]
     pub(crate) fn may_buffer(&self) -> bool {
-        self.used() < buffer_limit(self.share.load(Relaxed))
+        self.unreceived.load(Relaxed) < UNRECEIVED_BYTES
+            && self.used() < self.share.load(Relaxed) / 2
     }
 
-    /// Charges for what another node or rank holds, until `repay`.
+    /// Charges for a message that another node holds, until `repay`.
     #[inline]
     pub(crate) fn borrow(&self, bytes: usize) {
-        self.used.fetch_add(bytes, Relaxed);
+        self.unreceived.fetch_add(bytes, Relaxed);
     }
 
     pub(crate) fn repay(&self, bytes: usize) {
-        self.used.fetch_sub(bytes, Relaxed);
+        self.unreceived.fetch_sub(bytes, Relaxed);
     }
 
     /// Charges `bytes`, or fails with `MPI_ERR_NO_MEM`.
@@ -60,11 +65,12 @@ impl Account {
         Ok(charge)
     }
 
-    /// Charges for memory that is already held, and that something else bounds.
+    /// Charges for a copy of a message, which `may_buffer` bounds.
     pub(crate) fn record(&'static self, bytes: usize) -> Charge {
-        self.used.fetch_add(bytes, Relaxed);
+        self.borrow(bytes);
         Charge {
             account: self,
+            is_message: true,
             bytes,
         }
     }
@@ -73,6 +79,7 @@ impl Account {
     pub(crate) fn open(&'static self) -> Charge {
         Charge {
             account: self,
+            is_message: false,
             bytes: 0,
         }
     }
@@ -82,13 +89,21 @@ impl Account {
 #[derive(Debug)]
 pub(crate) struct Charge {
     account: &'static Account,
+    is_message: bool,
     bytes: usize,
 }
 
 impl Charge {
+    #[inline]
+    fn tally(&self) -> &AtomicUsize {
+        match self.is_message {
+            true => &self.account.unreceived,
+            false => &self.account.other,
+        }
+    }
+
     pub(crate) fn grow(&mut self, bytes: usize) -> Result<()> {
-        let Account { used, share } = self.account;
-        let (held, share) = (used.load(Relaxed), share.load(Relaxed));
+        let (held, share) = (self.account.used(), self.account.share.load(Relaxed));
         if bytes > share.saturating_sub(held) {
             return Err(error!(
                 NO_MEM,
@@ -96,7 +111,7 @@ impl Charge {
                  messages, datatypes and communicators already hold {held} of its {share}"
             ));
         }
-        used.fetch_add(bytes, Relaxed);
+        self.tally().fetch_add(bytes, Relaxed);
         self.bytes += bytes;
         Ok(())
     }
@@ -106,7 +121,7 @@ impl Drop for Charge {
     #[inline]
     fn drop(&mut self) {
         if self.bytes > 0 {
-            self.account.used.fetch_sub(self.bytes, Relaxed);
+            self.tally().fetch_sub(self.bytes, Relaxed);
         }
     }
 }

@@ -180,6 +180,31 @@ fn past_its_share_a_sender_waits_and_then_gets_its_share_back() {
 }
 
 #[test]
+fn short_sends_are_buffered_however_many_receives_are_pending() {
+    Job::new(&[1], 1, 0).run(async |guest| {
+        let (data, peer) = (guest.zeros(1), |tag| Peer { rank: 0, tag });
+        while guest.node.charged(0) < 64 << 20 {
+            guest
+                .call(|mpi| mpi.receive(data, peer(0), WORLD, Mode::Nonblocking))
+                .await;
+        }
+        let send = guest
+            .call(|mpi| {
+                mpi.send(
+                    data,
+                    peer(1),
+                    WORLD,
+                    Completion::Standard,
+                    Mode::Nonblocking,
+                )
+            })
+            .await;
+        let progress = guest.try_call(|mpi| mpi.complete(send, Manner::Test)).await;
+        assert!(!progress.is_pending());
+    });
+}
+
+#[test]
 fn a_cancelled_send_is_never_received() {
     Job::new(&[2], 1, 0).run(async |guest| {
         let (first, second, peer) = (

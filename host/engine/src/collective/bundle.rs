@@ -186,7 +186,7 @@ impl Bundle {
 
     /// Charges the caller while the bundle lasts.
     fn charge(&mut self, call: &Call, bytes: usize) -> Result<()> {
-        let open = || call.process().endpoint.account.open();
+        let open = || call.process().endpoint.account.record(0);
         self.charge.get_or_insert_with(open).grow(bytes)
     }
 
