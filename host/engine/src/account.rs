@@ -68,10 +68,17 @@ impl Account {
     /// Charges for a copy of a message, which `may_buffer` bounds.
     pub(crate) fn record(&'static self, bytes: usize) -> Charge {
         self.borrow(bytes);
+        let mut charge = self.open_message();
+        charge.bytes = bytes;
+        charge
+    }
+
+    /// A charge of nothing yet, for a message.
+    pub(crate) fn open_message(&'static self) -> Charge {
         Charge {
             account: self,
             is_message: true,
-            bytes,
+            bytes: 0,
         }
     }
 

@@ -186,7 +186,7 @@ impl Bundle {
 
     /// Charges the caller while the bundle lasts.
     fn charge(&mut self, call: &Call, bytes: usize) -> Result<()> {
-        let open = || call.process().endpoint.account.record(0);
+        let open = || call.process().endpoint.account.open_message();
         self.charge.get_or_insert_with(open).grow(bytes)
     }
 
