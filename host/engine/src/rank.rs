@@ -124,6 +124,12 @@ impl Rank {
         self.process.memory.get_or_init(|| memory);
     }
 
+    /// Its guest's memory, which is empty until one is bound.
+    #[inline]
+    pub fn memory(&self) -> &Memory {
+        self.process.memory.get().unwrap_or(Memory::NONE)
+    }
+
     /// Its rank in the world.
     pub fn world_rank(&self) -> u32 {
         self.process.world_rank

@@ -11,6 +11,8 @@ pub struct Error(Box<Cause>);
 pub enum Cause {
     #[error("the buffer is a null pointer, but it should hold {bytes} bytes")]
     NullBuffer { bytes: u64 },
+    #[error("the buffer starts at address {lowest}, which is an offset from a null pointer")]
+    NearNull { lowest: i128 },
     #[error(
         "the buffer at address {address} covers bytes {lowest} to {highest}, \
          outside the memory of {memory} bytes"
@@ -65,7 +67,7 @@ impl Error {
     /// The error class, as the MPI standard ABI numbers it.
     pub fn class(&self) -> u32 {
         match *self.0 {
-            Cause::NullBuffer { .. } | Cause::OutOfBounds { .. } => 1,
+            Cause::NullBuffer { .. } | Cause::NearNull { .. } | Cause::OutOfBounds { .. } => 1,
             Cause::BufferTooLarge { .. } => 2,
             Cause::TypeTooLarge { .. } | Cause::TypeTooDeep { .. } | Cause::DamagedType(_) => 3,
             Cause::Operator { .. } => 10,

@@ -24,11 +24,16 @@ pub(crate) use fold::{Combine, Kernel};
 pub use source::Source;
 pub use span::{Room, Span};
 
+use crate::{Cause, Error};
+
 /// A guest's linear memory.
 #[derive(Debug)]
 pub struct LinearMemory {
     base: NonNull<u8>,
+    /// The lowest address that may be touched.
+    start: usize,
     len: AtomicUsize,
+    is_writable_by_peers: bool,
 }
 
 // SAFETY: the memory belongs to no thread, and is reached only by raw copies.
@@ -43,7 +48,26 @@ impl LinearMemory {
     pub unsafe fn new(base: NonNull<u8>, len: usize) -> Self {
         Self {
             base,
+            start: 0,
             len: AtomicUsize::new(len),
+            is_writable_by_peers: false,
+        }
+    }
+
+    /// Refuses every address below `start`, so that those bytes need not stay accessible.
+    pub fn with_null_guard(self, start: usize) -> Self {
+        Self { start, ..self }
+    }
+
+    /// Lets other threads write it while its guest runs.
+    ///
+    /// # Safety
+    ///
+    /// The host must never hold a reference into it, as Wasmtime does for a component's strings.
+    pub unsafe fn writable_by_peers(self) -> Self {
+        Self {
+            is_writable_by_peers: true,
+            ..self
         }
     }
 
@@ -87,6 +111,9 @@ struct HostBytes {
 }
 
 impl Memory {
+    /// No bytes.
+    pub const NONE: &'static Self = &Self(Owner::Nobody);
+
     /// A guest's memory. Clones of it count no references.
     #[inline]
     pub fn guest(memory: &'static LinearMemory) -> Self {
@@ -113,6 +140,86 @@ impl Memory {
     /// Whether it has no bytes.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// Whether any thread may write it at any time. Otherwise only its own rank may.
+    #[inline]
+    pub fn is_writable_by_peers(&self) -> bool {
+        self.linear()
+            .is_some_and(|memory| memory.is_writable_by_peers)
+    }
+
+    /// `len` bytes from `address`, to copy from.
+    #[inline]
+    pub fn span(&self, address: u64, len: usize) -> Result<Span<'_>, Error> {
+        // SAFETY: the bytes are checked, and memory never moves or shrinks.
+        Ok(unsafe { Span::new(self.checked(address, len)?, len) })
+    }
+
+    /// `len` bytes from `address`, to copy to.
+    #[inline]
+    pub fn room(&self, address: u64, len: usize) -> Result<Room<'_>, Error> {
+        // SAFETY: as in `span`.
+        Ok(unsafe { Room::new(self.checked(address, len)?, len) })
+    }
+
+    /// Fills `into` from `address`.
+    #[inline]
+    pub fn read(&self, address: u64, into: &mut [u8]) -> Result<(), Error> {
+        self.span(address, into.len())?.copy_to(into);
+        Ok(())
+    }
+
+    /// Copies `from` to `address`.
+    #[inline]
+    pub fn write(&self, address: u64, from: &[u8]) -> Result<(), Error> {
+        self.room(address, from.len())?.fill(from);
+        Ok(())
+    }
+
+    /// A copy of `len` bytes from `address`.
+    pub fn to_vec(&self, address: u64, len: usize) -> Result<Vec<u8>, Error> {
+        let span = self.span(address, len)?;
+        let mut bytes = vec![0; len];
+        span.copy_to(&mut bytes);
+        Ok(bytes)
+    }
+
+    /// The host's address of `len` bytes. No bytes may have any address.
+    #[inline]
+    fn checked(&self, address: u64, len: usize) -> Result<*mut u8, Error> {
+        if len == 0 {
+            return Ok(self.base());
+        }
+        if !self.contains(address, address.saturating_add(len as u64)) {
+            let lowest = i128::from(address);
+            return Err(self.refuse(address as i64, lowest, lowest + len as i128));
+        }
+        Ok(self.base().wrapping_add(address as usize))
+    }
+
+    /// Whether the bytes from `lowest` up to `end` may be touched.
+    #[inline]
+    fn contains(&self, lowest: u64, end: u64) -> bool {
+        self.linear()
+            .is_some_and(|memory| lowest >= memory.start as u64 && end <= memory.len() as u64)
+    }
+
+    /// Why the bytes of the buffer at `address` may not be touched.
+    #[cold]
+    fn refuse(&self, address: i64, lowest: i128, end: i128) -> Error {
+        let memory = self.len();
+        if lowest >= 0 && end <= memory as i128 {
+            return Cause::NearNull { lowest }.into();
+        }
+        let highest = end - 1;
+        Cause::OutOfBounds {
+            address,
+            lowest,
+            highest,
+            memory,
+        }
+        .into()
     }
 
     /// Whether another memory or buffer may refer to these bytes. For a guest's, one always may.

@@ -41,7 +41,7 @@ impl Buffer {
         let is_plain = node.dense
             && node.true_bounds.0 == 0
             && (address.wrapping_sub(1) as u64 | count | node.size) >> 31 == 0;
-        if is_plain && address as u64 + count * node.size <= memory.len() as u64 {
+        if is_plain && memory.contains(address as u64, address as u64 + count * node.size) {
             return Ok(Self {
                 memory: memory.clone(),
                 address,
@@ -84,17 +84,10 @@ impl Buffer {
         if is_bottom && lowest == 0 {
             return Err(Cause::NullBuffer { bytes }.into());
         }
-        let memory = memory.len();
-        if lowest < 0 || end > memory as i128 {
-            return Err(Cause::OutOfBounds {
-                address,
-                lowest,
-                highest: end - 1,
-                memory,
-            }
-            .into());
+        match (u64::try_from(lowest), u64::try_from(end)) {
+            (Ok(lowest), Ok(end)) if memory.contains(lowest, end) => Ok(datatype),
+            _ => Err(memory.refuse(address, lowest, end)),
         }
-        Ok(datatype)
     }
 
     /// These bytes as `MPI_BYTE`, in host memory.

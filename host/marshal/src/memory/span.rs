@@ -23,6 +23,18 @@ impl<'a> From<&'a [u8]> for Span<'a> {
 }
 
 impl Span<'_> {
+    /// # Safety
+    ///
+    /// `len` bytes from `address` must stay readable for the lifetime.
+    #[inline]
+    pub(super) unsafe fn new(address: *const u8, len: usize) -> Self {
+        Self {
+            address,
+            len,
+            bytes: PhantomData,
+        }
+    }
+
     /// The first byte.
     pub fn address(&self) -> *const u8 {
         self.address
@@ -57,6 +69,7 @@ impl Span<'_> {
     }
 
     /// Copies as many bytes as both sides have.
+    #[inline]
     pub fn copy_to(self, into: &mut [u8]) {
         // SAFETY: the span is readable, and cannot overlap a slice that is borrowed for writing.
         unsafe {
@@ -85,6 +98,18 @@ impl<'a> From<&'a mut [u8]> for Room<'a> {
 }
 
 impl Room<'_> {
+    /// # Safety
+    ///
+    /// `len` bytes from `address` must stay writable for the lifetime.
+    #[inline]
+    pub(super) unsafe fn new(address: *mut u8, len: usize) -> Self {
+        Self {
+            address,
+            len,
+            bytes: PhantomData,
+        }
+    }
+
     /// The first byte.
     pub fn address(&self) -> *mut u8 {
         self.address
@@ -109,6 +134,7 @@ impl Room<'_> {
     }
 
     /// Copies as much of `from` as fits to its start, which it then leaves behind. Returns how much.
+    #[inline]
     pub fn fill(&mut self, from: &[u8]) -> usize {
         let len = from.len().min(self.len);
         // SAFETY: that much of the room is writable, and no reference points into it.

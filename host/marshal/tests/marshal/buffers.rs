@@ -7,11 +7,37 @@ use wasmpi_marshal::{Buffer, Datatype, LinearMemory, Memory, Source};
 use crate::model::Model;
 use crate::support::{contents, dump, for_seeds, named, noise};
 
-#[expect(unsafe_code)]
 fn guest(len: usize) -> Memory {
+    guarded_guest(0, len)
+}
+
+#[expect(unsafe_code)]
+fn guarded_guest(start: usize, len: usize) -> Memory {
     let base = NonNull::new(vec![0_u8; len].leak().as_mut_ptr()).unwrap();
     // SAFETY: the bytes are leaked, and nothing else refers to them.
-    Memory::guest(Box::leak(Box::new(unsafe { LinearMemory::new(base, len) })))
+    let memory = unsafe { LinearMemory::new(base, len) };
+    Memory::guest(Box::leak(Box::new(memory.with_null_guard(start))))
+}
+
+#[test]
+fn nothing_reaches_below_the_null_guard_or_past_the_end() {
+    let memory = guarded_guest(64, 128);
+    for (address, len, is_inside) in [
+        (64, 64, true),
+        (63, 2, false),
+        (8, 4, false),
+        (127, 2, false),
+        (u64::MAX, 2, false),
+        (8, 0, true),
+    ] {
+        let buffer = Buffer::new(&memory, address as i64, len as u64, Datatype::byte());
+        assert_eq!(buffer.is_ok(), is_inside, "{len} bytes at {address}");
+        assert_eq!(memory.write(address, &vec![7; len]).is_ok(), is_inside);
+        let expected = is_inside.then(|| vec![7; len]);
+        assert_eq!(memory.to_vec(address, len).ok(), expected);
+    }
+    let error = memory.to_vec(8, 4).unwrap_err().to_string();
+    assert!(error.contains("null pointer"), "{error}");
 }
 
 #[test]
