@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <malloc.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,7 +33,7 @@ static void expect_filled(const unsigned char *bytes, unsigned char fill, size_t
 static void use_at_random(void) {
     for (int step = 0; step < STEPS; step++) {
         __typeof__(&slots[0]) slot = &slots[next_random() % SLOTS];
-        size_t size = next_random() % (1u << next_random() % 18), known;
+        size_t size = 1 + next_random() % (1u << next_random() % 18), known;
         expect_filled(slot->bytes, slot->fill, slot->size);
         unsigned action = next_random() % 4;
         if (action) {
@@ -75,10 +76,32 @@ static void reuses_and_merges(void) {
 static void refuses_the_impossible(void) {
     void *kept = malloc(1), *result;
     assert(!malloc(SIZE_MAX) && errno == ENOMEM);
-    assert(!calloc(65536, 65536) && !aligned_alloc(4096, SIZE_MAX - 8));
+    assert(!calloc(65536, 65536) && !calloc(SIZE_MAX / 2 + 2, 2) && !aligned_alloc(4096, SIZE_MAX - 8));
     assert(!realloc(kept, SIZE_MAX - 8));
     assert(posix_memalign(&result, 24, 1) == EINVAL);
-    free(kept);
+    assert(!aligned_alloc(SIZE_MAX / 2 + 1, SIZE_MAX / 2 + 1) && !pvalloc(SIZE_MAX));
+    assert(!realloc(kept, 0) && !wasmpi_heap_block_size(kept, &(size_t){0}));
+}
+
+static void has_glibc_s_extras(void) {
+    size_t before = mallinfo2().uordblks;
+    void *empty = malloc(0), *page = pvalloc(1);
+    assert(empty && (uintptr_t)page % 4096 == 0 && malloc_usable_size(page) == 4096);
+    assert(mallinfo2().uordblks - before == 32 + 4096 + 16 && mallopt(M_MMAP_MAX, 0) == 1);
+}
+
+/* Only a 64-bit pointer difference spans such a block. */
+static void allocates_over_2_gib(void) {
+    size_t size = 3072u * MIB, known;
+    char *block = calloc(size, 1);
+    assert(!block == (sizeof(void *) == 4));
+    if (!block) return;
+    assert(!block[size - 1] && wasmpi_heap_block_size(block, &known) && known == size);
+    char *high = malloc(100 * MIB);
+    assert(high > block + size && !malloc(1024 * MIB));
+    free(block);
+    free(high);
+    assert(malloc(size + 500 * MIB));
 }
 
 int main(int argc, char **argv) {
@@ -90,6 +113,8 @@ int main(int argc, char **argv) {
     use_at_random();
     reuses_and_merges();
     refuses_the_impossible();
+    has_glibc_s_extras();
+    allocates_over_2_gib();
     puts("correct");
     return 0;
 }

@@ -2,8 +2,12 @@
  *
  * The default toolchain's allocator rounds every block up to a power of two and never merges
  * neighbours, so a rank could use only half of its memory limit, and large arrays would all start
- * on the same cache sets. This one wastes at most 23 bytes a block, takes constant time, and
- * knows each block's size, so that a bad free or a buffer shorter than its count can be told.
+ * on the same cache sets. This one takes constant time, and knows each block's size, so that a bad
+ * free or a buffer shorter than its count can be told. Blocks are as large as glibc's, so a
+ * program that overruns one into its padding behaves as on Linux.
+ *
+ * Memory ends below 4 GiB, so blocks hold 32-bit words whatever a pointer's size, and the checker
+ * reads one layout.
  *
  * Every function is weak: a program may bring its own allocator. */
 
@@ -16,7 +20,7 @@
 
 #define WEAK __attribute__((weak))
 
-enum { GRAIN = 16, HEADER = 8, PAGE = 65536, MAX_PAGES = 65535 };
+enum { GRAIN = 16, HEADER = 8, LEAST_BLOCK = 32, PAGE = 65536, MAX_PAGES = 65535, LINUX_PAGE = 4096 };
 enum { IN_USE = 1, FOLLOWS_FREE = 2, FLAGS = GRAIN - 1 };
 /* Each power of two is divided into 16 bins. */
 enum { BIN_BITS = 4, BINS = 400, BIN_WORDS = BINS / 32 + 1 };
@@ -26,31 +30,41 @@ enum { FIT_ATTEMPTS = 8 };
 /* WASI's adapter takes two pages at once. Growing for each would touch three ends of the heap. */
 enum { FIRST_PAGES = 3 };
 
+/* A difference of pointers must fit, and so must the block in memory. */
+static const uint64_t MAX_REQUEST = sizeof(void *) == 4 ? INT32_MAX : (uint64_t)MAX_PAGES * PAGE;
+
 /* A free block also keeps its size in its last word. A region ends with an empty block in use. */
 typedef struct block {
-    size_t size_and_flags;
+    uint32_t size_and_flags;
     union {
-        size_t sealed_request;
-        struct block *previous;
+        uint32_t sealed_request;
+        uint32_t previous;
     };
-    struct block *next;
+    uint32_t next;
 } block;
 
 extern char __heap_base, __heap_end;
 
-static block *bins[BINS];
+static uint32_t bins[BINS];
 static uint32_t filled_bins[BIN_WORDS], filled_words;
 static uintptr_t region_end;
+static size_t region_bytes;
 /* From here up memory is still zero, but for the last word of the last block. */
 static uintptr_t untouched;
 
 static size_t size_of(const block *b) { return b->size_and_flags & ~(size_t)FLAGS; }
 static block *at(const void *base, size_t offset) { return (block *)((uintptr_t)base + offset); }
 static block *after(const block *b) { return at(b, size_of(b)); }
-static size_t *word_before(const block *b) { return (size_t *)b - 1; }
-static block *free_before(const block *b) { return at(b, -*word_before(b)); }
-static size_t seal(const block *b) { return (uintptr_t)b * 0x9e3779b1u; }
-static size_t size_for(size_t request) { return (request + HEADER + FLAGS) & ~(size_t)FLAGS; }
+static uint32_t link_to(const block *b) { return (uintptr_t)b; }
+static block *linked(uint32_t link) { return (block *)(uintptr_t)link; }
+static uint32_t *word_before(const block *b) { return (uint32_t *)b - 1; }
+static block *free_before(const block *b) { return linked(link_to(b) - *word_before(b)); }
+static uint32_t seal(const block *b) { return link_to(b) * 0x9e3779b1u; }
+
+static size_t size_for(size_t request) {
+    size_t size = (request + HEADER + FLAGS) & ~(size_t)FLAGS;
+    return size < LEAST_BLOCK ? LEAST_BLOCK : size;
+}
 
 static unsigned bin_of(size_t size) {
     size_t grains = size / GRAIN;
@@ -62,8 +76,8 @@ static unsigned bin_of(size_t size) {
 static void add_free(block *b, size_t size) {
     unsigned bin = bin_of(size);
     *b = (block){.size_and_flags = size, .next = bins[bin]};
-    if (b->next) b->next->previous = b;
-    bins[bin] = b;
+    if (b->next) linked(b->next)->previous = link_to(b);
+    bins[bin] = link_to(b);
     filled_bins[bin / 32] |= 1u << bin % 32;
     filled_words |= 1u << bin / 32;
     *word_before(at(b, size)) = size;
@@ -71,9 +85,9 @@ static void add_free(block *b, size_t size) {
 }
 
 static void remove_free(block *b) {
-    if (b->next) b->next->previous = b->previous;
+    if (b->next) linked(b->next)->previous = b->previous;
     if (b->previous) {
-        b->previous->next = b->next;
+        linked(b->previous)->next = b->next;
         return;
     }
     unsigned bin = bin_of(size_of(b));
@@ -102,7 +116,7 @@ static void release(block *b) {
 
 static block *find_free(size_t size) {
     unsigned bin = bin_of(size), attempts = FIT_ATTEMPTS;
-    for (block *b = bins[bin]; b && attempts--; b = b->next)
+    for (block *b = linked(bins[bin]); b && attempts--; b = linked(b->next))
         if (size_of(b) >= size) return b;
     unsigned word = ++bin / 32;
     uint32_t larger = filled_bins[word] & ~0u << bin % 32;
@@ -112,7 +126,7 @@ static block *find_free(size_t size) {
         word = __builtin_ctz(words);
         larger = filled_bins[word];
     }
-    return bins[word * 32 + __builtin_ctz(larger)];
+    return linked(bins[word * 32 + __builtin_ctz(larger)]);
 }
 
 static void add_region(uintptr_t start, uintptr_t end) {
@@ -130,6 +144,7 @@ static void add_region(uintptr_t start, uintptr_t end) {
         *word_before(old_end) = old_end->size_and_flags = 0;
     }
     region_end = end;
+    region_bytes += end - start;
     at(b, size)->size_and_flags = IN_USE;
     add_free(b, size);
 }
@@ -175,9 +190,9 @@ static void *carve(block *b, size_t request) {
 }
 
 /* Takes a free block with room for `request` bytes out of its bin. */
-static block *take(uint64_t request) {
+static block *take(size_t request) {
     block *b = NULL;
-    if (request <= PTRDIFF_MAX && !(b = find_free(size_for(request)))) b = grow(size_for(request));
+    if (request <= MAX_REQUEST && !(b = find_free(size_for(request)))) b = grow(size_for(request));
     if (b)
         remove_free(b);
     else
@@ -214,11 +229,16 @@ WEAK void free(void *pointer) {
     release(at(pointer, -HEADER));
 }
 
+static size_t saturating_product(size_t count, size_t size) {
+    size_t product;
+    return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
+}
+
 /* Leaves untouched pages alone, so that they cost the host nothing until they are used. */
 WEAK void *calloc(size_t count, size_t size) {
-    block *b = take((uint64_t)count * size);
+    size_t request = saturating_product(count, size);
+    block *b = take(request);
     if (!b) return NULL;
-    size_t request = count * size;
     uintptr_t start = (uintptr_t)b + HEADER;
     size_t dirty = untouched > start ? untouched - start : 0;
     void *pointer = carve(b, request);
@@ -228,9 +248,13 @@ WEAK void *calloc(size_t count, size_t size) {
 
 WEAK void *realloc(void *pointer, size_t request) {
     if (!pointer) return malloc(request);
+    if (!request) {
+        free(pointer);
+        return NULL;
+    }
     size_t old_request = request_of(pointer);
     block *b = at(pointer, -HEADER), *following = after(b);
-    if (request <= PTRDIFF_MAX) {
+    if (request <= MAX_REQUEST) {
         size_t size = size_for(request);
         bool is_last = following == free_tail() || (uintptr_t)following + HEADER == region_end;
         if (is_last && size > size_of(b)) grow(size - size_of(b));
@@ -254,7 +278,8 @@ WEAK void *aligned_alloc(size_t alignment, size_t request) {
         return NULL;
     }
     if (alignment <= GRAIN) return malloc(request);
-    block *b = take((uint64_t)request + alignment);
+    bool could_fit = request <= MAX_REQUEST && alignment <= MAX_REQUEST;
+    block *b = take(could_fit ? size_for(request) + alignment : SIZE_MAX);
     if (!b) return NULL;
     size_t lead = -((uintptr_t)b + HEADER) & (alignment - 1);
     if (lead) {
@@ -273,13 +298,24 @@ WEAK int posix_memalign(void **result, size_t alignment, size_t request) {
 }
 
 WEAK void *reallocarray(void *pointer, size_t count, size_t size) {
-    size_t request;
-    return realloc(pointer, __builtin_mul_overflow(count, size, &request) ? SIZE_MAX : request);
+    return realloc(pointer, saturating_product(count, size));
 }
 
 WEAK void *memalign(size_t alignment, size_t request) { return aligned_alloc(alignment, request); }
-WEAK void *valloc(size_t request) { return aligned_alloc(PAGE, request); }
+WEAK void *valloc(size_t request) { return aligned_alloc(LINUX_PAGE, request); }
+
+WEAK void *pvalloc(size_t request) {
+    return valloc(saturating_product(request / LINUX_PAGE + (request % LINUX_PAGE != 0), LINUX_PAGE));
+}
+
 WEAK size_t malloc_usable_size(void *pointer) { return pointer ? request_of(pointer) : 0; }
+
+struct wasmpi_heap_usage wasmpi_heap_usage(void) {
+    struct wasmpi_heap_usage usage = {.total = region_bytes};
+    for (unsigned bin = 0; bin < BINS; bin++)
+        for (block *b = linked(bins[bin]); b; b = linked(b->next)) usage.free += size_of(b), usage.free_blocks++;
+    return usage;
+}
 
 /* The names by which the C library allocates for itself. */
 WEAK void *__libc_malloc(size_t request) { return malloc(request); }

@@ -196,6 +196,7 @@ pub(super) fn bytes(mpi: &Rank, address: i64, count: i64) -> Option<Buffer> {
 pub(super) fn heap_block(mpi: &Rank, address: i64) -> Option<u64> {
     const GRAIN: u32 = 16;
     const HEADER: u32 = 8;
+    const LEAST_GRAINS: u32 = 2;
     const IN_USE: u32 = 1;
     const SEAL: u32 = 0x9e37_79b1;
     let start = u32::try_from(address)
@@ -212,7 +213,8 @@ pub(super) fn heap_block(mpi: &Rank, address: i64) -> Option<u64> {
         (words >> 32) as u32 ^ header.wrapping_mul(SEAL),
     );
     let expected = size.checked_add(HEADER + GRAIN - 1)? / GRAIN;
-    (length & IN_USE != 0 && length / GRAIN == expected).then_some(size.into())
+    let fits = [expected, expected.max(LEAST_GRAINS)].contains(&(length / GRAIN));
+    (length & IN_USE != 0 && fits).then_some(size.into())
 }
 
 impl RankChecker {
