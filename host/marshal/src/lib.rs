@@ -26,7 +26,8 @@ pub use datatype::{Datatype, DistributedDimension, Distribution, Element, Slice}
 pub use error::{Cause, Error};
 pub use limits::{MAX_BUFFER_BYTES, MAX_TYPE_BYTES, MAX_TYPE_DEPTH};
 pub use memory::{
-    Buffer, LinearMemory, Memory, OVERWRITTEN_BYTES, Room, Source, Span, has_fast_string_moves,
+    Buffer, LinearMemory, Memory, OVERWRITTEN_BYTES, PeerBuffer, Room, Source, Span,
+    has_fast_string_moves,
 };
 pub use reduction::{Operator, Reduction};
 pub use representation::Representation;

@@ -10,6 +10,7 @@ mod buffer;
 mod copy;
 mod fold;
 mod overlap;
+mod peer;
 mod source;
 mod span;
 mod transfer;
@@ -21,6 +22,7 @@ use std::sync::atomic::{AtomicUsize, Ordering, fence};
 pub use buffer::Buffer;
 pub use copy::{OVERWRITTEN_BYTES, has_fast_string_moves};
 pub(crate) use fold::{Combine, Kernel};
+pub use peer::PeerBuffer;
 pub use source::Source;
 pub use span::{Room, Span};
 

@@ -137,14 +137,20 @@ impl Reduction {
     /// goes. Any input may be `to` itself.
     #[inline]
     pub fn fold(&self, inputs: &[Source<'_>], to: &Buffer) {
+        self.fold_at(inputs, to, 0);
+    }
+
+    /// As [`Self::fold`], from `offset` in the packed stream of `to`.
+    #[inline]
+    pub fn fold_at(&self, inputs: &[Source<'_>], to: &Buffer, offset: usize) {
         match (self.0, inputs) {
             (_, []) => {}
             (Action::Combine(kernel), [first, others @ ..]) if !others.is_empty() => {
-                kernel.fold(*first, others, to)
+                kernel.fold(*first, others, to, offset)
             }
             (Action::TakeLast, [.., taken]) | (_, [taken, ..]) => {
                 to.write(
-                    0,
+                    offset,
                     taken.slice(
                         0,
                         inputs.iter().map(Source::len).fold(usize::MAX, usize::min),

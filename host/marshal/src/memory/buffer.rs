@@ -191,6 +191,23 @@ impl Buffer {
         }
     }
 
+    /// Other items at `offset` in this run of bytes, if they have data and all of it is inside.
+    #[inline(always)]
+    pub fn inner(&self, offset: i64, count: u64, datatype: &Datatype) -> Option<Self> {
+        let own = self.datatype.node();
+        if !own.dense || !(1..=MAX_BUFFER_BYTES).contains(&count.checked_mul(datatype.size())?) {
+            return None;
+        }
+        let (lowest, end) = touched(offset, count, datatype);
+        let address = (self.address.checked_add(own.true_bounds.0)?).checked_add(offset)?;
+        (lowest >= 0 && end <= self.len() as i128).then(|| Self {
+            memory: self.memory.clone(),
+            address,
+            count,
+            datatype: datatype.clone(),
+        })
+    }
+
     /// Its data, to copy from.
     #[inline]
     pub fn source(&self) -> Source<'_> {

@@ -108,10 +108,11 @@ impl Kernel {
         }
     }
 
-    /// Sets each whole element that `to` and all inputs have to the inputs' combination, from the left.
+    /// Sets each whole element that all inputs have, and `to` has from `offset`, to the inputs'
+    /// combination, from the left.
     #[inline]
-    pub(crate) fn fold(self, first: Source<'_>, others: &[Source<'_>], to: &Buffer) {
-        let (first, to) = (first.place(), to.place());
+    pub(crate) fn fold(self, first: Source<'_>, others: &[Source<'_>], to: &Buffer, offset: usize) {
+        let (first, to) = (first.place(), to.place().slice(offset, usize::MAX));
         if let [second] = others
             && let second = second.place()
             && first.layout.is_none()
