@@ -1,6 +1,9 @@
 //! The calls on datatypes and packing: handles here, meaning in `wasmpi_marshal`.
 
-use wasmpi_marshal::{Buffer, Datatype, DistributedDimension, Representation, Slice, external32};
+mod constructors;
+
+pub use constructors::{Constructor, Unit};
+use wasmpi_marshal::{Buffer, Datatype, Representation, external32};
 
 use crate::account::Charge;
 use crate::error::{Class, Result, count, error, require};
@@ -35,46 +38,6 @@ pub struct Region {
     pub datatype: u32,
 }
 
-/// How to make a datatype from others; `datatypes.wit` describes each way.
-#[derive(Clone, Debug)]
-#[allow(missing_docs)]
-pub enum Constructor {
-    Strided {
-        blocks: i64,
-        length: i64,
-        stride: i64,
-        item: u32,
-    },
-    /// Each run is a displacement and a length.
-    Indexed {
-        runs: Vec<(i64, i64)>,
-        item: u32,
-    },
-    Structure {
-        fields: Vec<Region>,
-    },
-    Subarray {
-        dimensions: Vec<Slice>,
-        column_major: bool,
-        item: u32,
-    },
-    DistributedArray {
-        processes: i32,
-        process: i32,
-        dimensions: Vec<DistributedDimension>,
-        column_major: bool,
-        item: u32,
-    },
-    Resized {
-        item: u32,
-        lower_bound: i64,
-        extent: i64,
-    },
-    Duplicate {
-        item: u32,
-    },
-}
-
 /// A packing unit, a position in it, and its communicator, or none for external32.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
@@ -86,9 +49,14 @@ pub struct PackingCursor {
 }
 
 impl Rank {
+    #[inline(always)]
+    fn predefined(&self, handle: u32) -> Option<&'static Datatype> {
+        Datatype::predefined(handle, self.process.representation)
+    }
+
     /// Any datatype, committed or not.
     pub fn datatype(&self, handle: u32) -> Result<&Datatype> {
-        match Datatype::predefined(handle) {
+        match self.predefined(handle) {
             Some(datatype) => Ok(datatype),
             None => Ok(&self.datatypes.get(handle)?.datatype),
         }
@@ -96,7 +64,7 @@ impl Rank {
 
     #[inline(always)]
     pub(crate) fn committed(&self, handle: u32) -> Result<&Datatype> {
-        if let Some(datatype) = Datatype::predefined(handle) {
+        if let Some(datatype) = self.predefined(handle) {
             return Ok(datatype);
         }
         let owned = self.datatypes.get(handle)?;
@@ -122,71 +90,9 @@ impl Rank {
         )
     }
 
-    /// The constructors of `datatypes`.
-    pub fn create_datatype(&mut self, constructor: Constructor) -> Result<u32> {
-        let mut committed = false;
-        let datatype = match constructor {
-            Constructor::Strided {
-                blocks,
-                length,
-                stride,
-                item,
-            } => Datatype::strided(count(blocks)?, count(length)?, stride, self.datatype(item)?)?,
-            Constructor::Indexed { runs, item } => {
-                let runs = runs
-                    .into_iter()
-                    .map(|(displacement, length)| Ok((displacement, count(length)?)));
-                Datatype::indexed(&runs.collect::<Result<Vec<_>>>()?, self.datatype(item)?)?
-            }
-            Constructor::Structure { fields } => {
-                let fields = fields.iter().map(|field| {
-                    Ok((
-                        field.address,
-                        count(field.count)?,
-                        self.datatype(field.datatype)?.clone(),
-                    ))
-                });
-                Datatype::structure(&fields.collect::<Result<Vec<_>>>()?)?
-            }
-            Constructor::Subarray {
-                dimensions,
-                column_major,
-                item,
-            } => Datatype::subarray(&dimensions, column_major, self.datatype(item)?)?,
-            Constructor::DistributedArray {
-                processes,
-                process,
-                dimensions,
-                column_major,
-                item,
-            } => Datatype::distributed_array(
-                processes,
-                process,
-                &dimensions,
-                column_major,
-                self.datatype(item)?,
-            )?,
-            Constructor::Resized {
-                item,
-                lower_bound,
-                extent,
-            } => Datatype::resized(self.datatype(item)?, lower_bound, extent)?,
-            Constructor::Duplicate { item } => {
-                committed = self.committed(item).is_ok();
-                self.datatype(item)?.clone()
-            }
-        };
-        let charge = self.process.endpoint.account.charge(datatype.footprint())?;
-        self.datatypes.insert(OwnedDatatype {
-            datatype,
-            committed,
-            _charge: charge,
-        })
-    }
-
     /// `datatypes.commit`
     pub fn commit_datatype(&mut self, datatype: u32) -> Result<()> {
-        if Datatype::predefined(datatype).is_none() {
+        if self.predefined(datatype).is_none() {
             self.datatypes.get_mut(datatype)?.committed = true;
         }
         Ok(())
@@ -194,7 +100,7 @@ impl Rank {
 
     /// `datatypes.free`
     pub fn free_datatype(&mut self, datatype: u32) -> Result<()> {
-        if let Some(predefined) = Datatype::predefined(datatype) {
+        if let Some(predefined) = self.predefined(datatype) {
             return Err(error!(
                 TYPE,
                 "{} is predefined and cannot be freed",
@@ -213,7 +119,7 @@ impl Rank {
     ) -> Result<(Option<u64>, Option<u64>)> {
         let datatype = self.datatype(datatype)?;
         if encoding == 0 {
-            return Ok(datatype.measure(bytes, Representation::WASM32));
+            return Ok(datatype.measure(bytes, datatype.guest()));
         }
         let sent_as = Representation::from_byte(encoding)
             .ok_or_else(|| error!(ARG, "the status was not set by a receive or a probe"))?;

@@ -31,7 +31,7 @@ mod window;
 
 pub use collective::{BlockLayout, Operands, Shares, Sink, Target};
 pub use communicator::Description;
-pub use datatypes::{Constructor, PackingCursor, Region};
+pub use datatypes::{Constructor, PackingCursor, Region, Unit};
 pub use error::{Class, Error, Result};
 pub use groups::{RankRange, SetOperation, Similarity};
 pub use node::{Config, Node, Placement};

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
-use wasmpi_marshal::Representation;
+use wasmpi_marshal::{Profile, Representation};
 
 use crate::account::Account;
 use crate::collective::BarrierLedger;
@@ -89,7 +89,9 @@ pub struct Config {
     pub applications: Vec<Vec<u32>>,
     /// The user's process sets, each of distinct ranks, with names that `check_set_name` accepts.
     pub process_sets: Vec<(String, Vec<u32>)>,
-    /// The ranks that stand for each named machine; the rest are `wasm32`.
+    /// Whether each rank's guest is a 64-bit one.
+    pub is_64_bit: Vec<bool>,
+    /// The ranks that stand for each named machine; the rest are `wasm32` or `wasm64`.
     pub machines: Vec<(String, Vec<u32>)>,
     /// The name of this node.
     pub processor: String,
@@ -104,6 +106,7 @@ impl Config {
     pub fn new(placement: Placement, workers: usize) -> Self {
         Self {
             applications: vec![(0..placement.world_size()).collect()],
+            is_64_bit: vec![false; placement.world_size() as usize],
             placement,
             workers,
             copier: Copier::best(),
@@ -113,6 +116,16 @@ impl Config {
             memory_share: 1 << 30,
             statistics: false,
         }
+    }
+
+    /// The name of the machine that each rank stands for.
+    fn machine_names(&self) -> Vec<&str> {
+        let own = |&is_64_bit| if is_64_bit { "wasm64" } else { "wasm32" };
+        let mut names: Vec<_> = self.is_64_bit.iter().map(own).collect();
+        for (name, ranks) in &self.machines {
+            ranks.iter().for_each(|&rank| names[rank as usize] = name);
+        }
+        names
     }
 }
 
@@ -133,7 +146,7 @@ pub struct Node {
     pub(crate) config: Config,
     first_rank: u32,
     endpoints: Box<[Endpoint]>,
-    /// The representation of each world rank, before any session asks for another.
+    /// The profile of each world rank, before any session asks for another.
     pub(crate) machines: Encodings,
     pub(crate) applications: Vec<Group>,
     pub(crate) process_sets: Vec<ProcessSet>,
@@ -163,14 +176,19 @@ impl Node {
             door: Door::new(),
             unreceived: Mutex::default(),
         };
-        let mut machines = vec![Representation::WASM32; config.placement.world_size() as usize];
-        for (name, ranks) in &config.machines {
-            let machine =
-                Representation::machine(name).expect("the command line checks machine names");
-            ranks
-                .iter()
-                .for_each(|&rank| machines[rank as usize] = machine);
-        }
+        let machines = config.machine_names();
+        let profiles = machines
+            .iter()
+            .zip(&config.is_64_bit)
+            .map(|(name, &is_64_bit)| Profile {
+                memory: if is_64_bit {
+                    Representation::WASM64
+                } else {
+                    Representation::WASM32
+                },
+                machine: Representation::machine(name)
+                    .expect("the command line checks machine names"),
+            });
         let applications: Vec<Group> = config
             .applications
             .iter()
@@ -181,7 +199,7 @@ impl Node {
             first_rank: local.start,
             endpoints: local.map(endpoint).collect(),
             process_sets: built_in_sets(&config, &applications, &machines),
-            machines: Encodings::new(machines),
+            machines: Encodings::new(profiles.collect()),
             applications,
             versions: Versions::default(),
             rosters: Rosters::default(),

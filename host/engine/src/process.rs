@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use wasmpi_marshal::{Buffer, Datatype, Memory};
+use wasmpi_marshal::{Buffer, Datatype, Memory, Representation};
 
 use crate::abi::IN_PLACE;
 use crate::collective::Meetings;
@@ -17,6 +17,8 @@ pub(crate) struct Process {
     pub(crate) node: &'static Node,
     pub(crate) endpoint: &'static Endpoint,
     pub(crate) world_rank: u32,
+    /// What its guest's memory holds.
+    pub(crate) representation: Representation,
     pub(crate) memory: OnceCell<Memory>,
     pub(crate) staging: RefCell<Staging>,
     /// Where lenders put what this rank combines, scatters or converts.
@@ -40,6 +42,7 @@ impl Process {
                 .endpoint(world_rank)
                 .expect("a rank is made on its own node"),
             world_rank,
+            representation: node.machines.at(world_rank).memory,
             memory: OnceCell::new(),
             staging: RefCell::default(),
             tray: OnceCell::new(),

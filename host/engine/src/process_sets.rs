@@ -67,7 +67,7 @@ pub fn check_set_name(name: &str) -> Result<()> {
 pub(crate) fn built_in_sets(
     config: &Config,
     applications: &[Group],
-    machines: &[Representation],
+    machines: &[&str],
 ) -> Vec<ProcessSet> {
     let world = 0..config.placement.world_size();
     let mut sets = vec![
@@ -84,11 +84,11 @@ pub(crate) fn built_in_sets(
             .enumerate()
             .map(|(index, ranks)| (format!("wasmpi://app/{index}"), ranks.clone())),
     );
-    for (name, machine) in Representation::MACHINES {
+    for (name, _) in Representation::MACHINES {
         let ranks = Group::new(
             world
                 .clone()
-                .filter(|&rank| machines[rank as usize] == *machine)
+                .filter(|&rank| machines[rank as usize] == *name)
                 .collect(),
         );
         sets.extend((ranks.len() > 0).then(|| (format!("wasmpi://machine/{name}"), ranks)));

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use wasmpi_marshal::Representation;
+use wasmpi_marshal::{Profile, Representation};
 
 use crate::communicator::{Communicator, Shape};
 use crate::error::{Class, Result, error, require};
@@ -78,10 +78,9 @@ impl Rank {
     /// `sessions.open`
     pub fn open_session(&mut self, info: &[(String, String)]) -> Result<u32> {
         let big_endian = choice(info, "byte_order", "little", "big")?;
-        let has_machine =
-            self.process.node.machines.at(self.process.world_rank) != Representation::WASM32;
+        let Profile { memory, machine } = self.process.node.machines.at(self.process.world_rank);
         require!(
-            !(big_endian && has_machine),
+            !big_endian || machine == memory,
             INFO_VALUE,
             "byte_order=big cannot be used on a rank that has a --machine"
         );
@@ -90,9 +89,9 @@ impl Rank {
             .snapshot(choice(info, "pset_versions", "all", "latest")?)?;
         self.sessions.insert(Rc::new(Session {
             memory: if big_endian {
-                Representation::WASM32_BIG
+                memory.big_endian()
             } else {
-                Representation::WASM32
+                memory
             },
             listed: RefCell::new(listed),
             abandoned: Cell::new(0),

@@ -4,7 +4,7 @@
 //! representation, and the receiver converts.
 
 use crate::conversion::{Conversion, share};
-use crate::packing::{self, HEADER_BYTES, Packing, header, read_header};
+use crate::packing::{HEADER_BYTES, header};
 use crate::{Buffer, Cause, Datatype, Error, Representation, Source};
 
 /// From this length, a rank that emulates a big-endian machine leaves the swap to the receiver,
@@ -14,9 +14,11 @@ const LAZY_SWAP_BYTES: usize = 16 << 10;
 /// One member's view of one communicator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Codec {
-    memory: Representation,
-    wire: Representation,
-    heterogeneous: bool,
+    pub(crate) memory: Representation,
+    pub(crate) wire: Representation,
+    pub(crate) heterogeneous: bool,
+    /// Whether some members are 32-bit guests and some 64-bit.
+    pub(crate) mixed_widths: bool,
 }
 
 /// What came of writing a message into a buffer.
@@ -45,13 +47,14 @@ impl Delivery {
 }
 
 impl Codec {
-    /// For a member whose buffers hold `memory`, and whose own representation is `wire`.
+    /// For a member whose buffers hold `memory`, and who sends in `wire`, among guests of its width.
     #[inline]
     pub fn new(memory: Representation, wire: Representation, heterogeneous: bool) -> Self {
         Self {
             memory,
             wire,
             heterogeneous,
+            mixed_widths: false,
         }
     }
 
@@ -67,10 +70,51 @@ impl Codec {
         self.memory
     }
 
-    /// This member's own representation.
+    /// The representation in which this member sends.
     #[inline]
     pub fn wire(&self) -> Representation {
         self.wire
+    }
+
+    /// A size for one item that is the same at every member, for choices that all must make alike.
+    #[inline]
+    pub fn agreed_size(&self, datatype: &Datatype) -> u64 {
+        if self.mixed_widths {
+            datatype.size_in(Representation::WASM64)
+        } else {
+            datatype.size()
+        }
+    }
+
+    /// Another member's datatype, as this member would have made it by the same calls.
+    #[inline]
+    pub fn held<'a>(&self, datatype: &'a Datatype) -> Result<&'a Datatype, Error> {
+        if self.mixed_widths {
+            datatype.in_memory(self.memory)
+        } else {
+            Ok(datatype)
+        }
+    }
+
+    /// Whether this member's `long` is narrower than another's.
+    #[inline]
+    pub fn is_narrower(&self) -> bool {
+        self.mixed_widths && !self.memory.has_wide_long()
+    }
+
+    /// Whether items of `datatype` in `representation` are already as this member holds them.
+    #[inline]
+    pub fn holds(&self, representation: Representation, datatype: &Datatype) -> bool {
+        representation == self.memory
+            || representation == Representation::COMMON
+                && datatype.size() == datatype.size_in(representation)
+    }
+
+    /// The bytes that this member converts as it sends `data`. What it takes to emulate a machine in
+    /// Wasm memory does not count.
+    pub fn converted_on_sending(&self, data: &Buffer) -> usize {
+        let is_widened = !self.wire.has_header() && !self.holds(self.wire, data.datatype());
+        if is_widened { data.len() } else { 0 }
     }
 
     /// The bytes to send for `data`, and their representation. They are a copy only if they differ.
@@ -102,7 +146,8 @@ impl Codec {
     #[inline(never)]
     fn encode(&self, data: Buffer) -> Result<(Buffer, Representation), Error> {
         if data.datatype().is_packed() {
-            return Ok(match read_header(data.source()) {
+            return Ok(match self.header_of(&data) {
+                None if self.mixed_widths => (data, Representation::COMMON),
                 None => (data, Representation::OPAQUE),
                 Some(named) if data.datatype().size() == 1 => {
                     (data.items(HEADER_BYTES as u64, u64::MAX), named)
@@ -191,7 +236,11 @@ impl Codec {
             Some(_) => Ok(()),
         };
         delivery.error = delivery.error.or(outcome.err());
-        if !Conversion::new(to.datatype(), representation, self.wire).is_copy() {
+        let machine = match self.wire.has_header() {
+            true => self.wire,
+            false => self.memory,
+        };
+        if !Conversion::new(to.datatype(), representation, machine).is_copy() {
             delivery.converted = from
                 .len()
                 .min((to.count() * to.datatype().size_in(representation)) as usize);
@@ -214,60 +263,6 @@ impl Codec {
         } else {
             Conversion::new(datatype, representation, self.memory).output_len(bytes)
         }
-    }
-
-    /// Writes `data` at `position` in `unit`, and gives the position after it.
-    pub fn pack(&self, data: &Buffer, unit: &Buffer, position: usize) -> Result<usize, Error> {
-        if !self.heterogeneous || position != 0 || data.is_empty() {
-            return self.open(unit, position, data).pack(data);
-        }
-        let end = Packing {
-            unit,
-            position: HEADER_BYTES,
-            packed: self.wire,
-            memory: self.memory,
-        }
-        .pack(data)?;
-        unit.write(0, header(self.wire)[..].into());
-        Ok(end)
-    }
-
-    /// Fills `data` from `position` in `unit`, and gives the position after what it took.
-    pub fn unpack(&self, unit: &Buffer, position: usize, data: &Buffer) -> Result<usize, Error> {
-        self.open(unit, position, data).unpack(data)
-    }
-
-    fn open<'a>(&self, unit: &'a Buffer, position: usize, data: &Buffer) -> Packing<'a> {
-        let (packed, position) = if !self.heterogeneous || data.is_empty() {
-            (self.memory, position)
-        } else if let Some(named) = read_header(unit.source()) {
-            (
-                named,
-                if position == 0 {
-                    HEADER_BYTES
-                } else {
-                    position
-                },
-            )
-        } else {
-            // A unit begun past position 0 has no header, so every member must assume the same.
-            (Representation::WASM32, position)
-        };
-        Packing {
-            unit,
-            position,
-            packed,
-            memory: self.memory,
-        }
-    }
-
-    /// The most that [`Self::pack`] advances by for `count` items. It is the same for every member,
-    /// because programs size their receive buffers and broadcasts with it.
-    pub fn packed_size(&self, count: u64, datatype: &Datatype) -> Result<u64, Error> {
-        if !self.heterogeneous {
-            return packing::packed_size(count, datatype, self.memory);
-        }
-        Ok(packing::packed_size(count, datatype, Representation::WIDEST)? + HEADER_BYTES as u64)
     }
 }
 

@@ -11,7 +11,7 @@ use std::fmt;
 use crate::basic::PACKED;
 use crate::layout::Layout;
 use crate::limits::shifted_bounds;
-use crate::{Error, Representation, Signature};
+use crate::{Cause, Error, Representation, Signature};
 pub use arrays::{DistributedDimension, Distribution, Slice};
 pub use elements::Element;
 pub(crate) use predefined::{HANDLES, pair};
@@ -46,13 +46,23 @@ pub(crate) struct Node {
     /// The layout of any number of items.
     pub stream: Layout,
     pub parts: Parts,
+    /// The kind of guest whose sizes its layout has. A type with no `long` counts as 32-bit.
+    pub guest: Representation,
+    /// For a derived type with a `long`, what the same calls make in a guest of the other width.
+    twin: Option<Datatype>,
 }
 
 impl Node {
     fn new(parts: Parts) -> Result<Self, Error> {
         let (low, high) = shifted_bounds(parts.bounds.unwrap_or_default(), 0)?;
         let (size, extent) = (parts.layout.size(), high - low);
+        let guest = match size == parts.signature.size(Representation::WASM32) {
+            true => Representation::WASM32,
+            false => Representation::WASM64,
+        };
         Ok(Self {
+            guest,
+            twin: None,
             size,
             extent,
             true_bounds: parts.layout.bounds(),
@@ -67,6 +77,42 @@ impl Node {
 impl Datatype {
     pub(crate) fn derived(parts: Parts) -> Result<Self, Error> {
         Node::new(parts).map(Self::share)
+    }
+
+    /// The same derived type, which knows `twin`: what its constructors make in a guest of the other
+    /// width.
+    pub fn with_twin(&self, twin: Self) -> Result<Self, Error> {
+        let node = Node::new(self.node().parts.clone())?;
+        Ok(Self::share(Node {
+            twin: Some(twin),
+            ..node
+        }))
+    }
+
+    pub(crate) fn twin(&self) -> Option<&Self> {
+        self.node().twin.as_ref()
+    }
+
+    /// Whether its size differs between 32-bit and 64-bit guests.
+    pub fn depends_on_width(&self) -> bool {
+        self.size_in(Representation::WASM32) != self.size_in(Representation::WASM64)
+    }
+
+    /// The type that its constructors make in a guest whose buffers hold `memory`.
+    pub fn in_memory(&self, memory: Representation) -> Result<&Self, Error> {
+        let fits = |datatype: &&Self| datatype.size() == datatype.size_in(memory);
+        let other = || match self.handle() {
+            Some(handle) => Self::predefined(handle, memory),
+            None => self.twin().filter(fits),
+        };
+        let found = Some(self).filter(fits).or_else(other);
+        found.ok_or_else(|| Cause::NoTwin(self.name()).into())
+    }
+
+    /// A representation that has the sizes of its layout, in Wasm's order.
+    #[inline]
+    pub fn guest(&self) -> Representation {
+        self.node().guest
     }
 
     /// The same signature, bounds and extent over another layout of the same size.
@@ -138,6 +184,7 @@ impl Datatype {
         let layout = stream.footprint().max(parts.layout.footprint());
         layout
             .saturating_add(parts.signature.footprint())
+            .saturating_add(self.twin().map_or(0, Self::footprint))
             .saturating_add(size_of::<Node>())
     }
 
@@ -159,7 +206,7 @@ impl Datatype {
     /// The one predefined type that it is made of, where a pair type counts as one.
     #[inline]
     pub fn unit(&self) -> Option<&'static Self> {
-        Self::predefined(self.node().parts.unit?)
+        Self::predefined(self.node().parts.unit?, self.guest())
     }
 
     /// Whether it is made of `MPI_PACKED`.
@@ -196,10 +243,7 @@ impl Datatype {
         if self.size() == 0 {
             return (elements == 0).then_some(0);
         }
-        self.node()
-            .parts
-            .signature
-            .bytes_of(elements, Representation::WASM32)
+        self.node().parts.signature.bytes_of(elements, self.guest())
     }
 }
 

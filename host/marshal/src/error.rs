@@ -31,6 +31,8 @@ pub enum Cause {
     TypeTooDeep { limit: u32 },
     #[error("the encoded datatype is damaged: {0}")]
     DamagedType(String),
+    #[error("{0} would be too large in a guest with another size of `long`")]
+    NoTwin(String),
     #[error("{what} is {value}; it must be from {lowest} to {highest}")]
     Argument {
         what: String,
@@ -69,7 +71,10 @@ impl Error {
         match *self.0 {
             Cause::NullBuffer { .. } | Cause::NearNull { .. } | Cause::OutOfBounds { .. } => 1,
             Cause::BufferTooLarge { .. } => 2,
-            Cause::TypeTooLarge { .. } | Cause::TypeTooDeep { .. } | Cause::DamagedType(_) => 3,
+            Cause::TypeTooLarge { .. }
+            | Cause::TypeTooDeep { .. }
+            | Cause::DamagedType(_)
+            | Cause::NoTwin(_) => 3,
             Cause::Operator { .. } => 10,
             Cause::Argument { .. } => 13,
             Cause::Truncated { .. } | Cause::PastUnit { .. } => 15,

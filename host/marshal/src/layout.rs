@@ -227,9 +227,14 @@ impl Layout {
         self.body.as_ref()
     }
 
-    /// The same layout, with 2^32 added to each of its outermost parts that starts below zero.
-    pub(crate) fn with_unsigned_offsets(&self) -> Result<Self, Error> {
-        let unsigned = |part: Self| part.shifted(if part.bounds().0 < 0 { 1 << 32 } else { 0 });
+    /// The same layout for an item at `address` in a guest, where addresses wrap at 2^32. Each of its
+    /// outermost parts whose offset is a 32-bit number moves to where that leads.
+    pub(crate) fn wrapped(&self, address: i64) -> Result<Self, Error> {
+        let wrapped = |part: Self| {
+            let offset = i32::try_from(part.bounds().0);
+            let turns = offset.map_or(0, |offset| (address + i64::from(offset)) >> 32);
+            part.shifted(-turns << 32)
+        };
         let parts = match &self.body {
             Some(body) if self.count == 1 => body.parts(),
             // Two equal fields look like a vector, which may jump from high addresses to low ones.
@@ -237,11 +242,9 @@ impl Layout {
                 let first = Self::bytes(self.unit);
                 vec![first.clone(), first.shifted(self.stride)?]
             }
-            _ => return unsigned(self.clone()),
+            _ => return wrapped(self.clone()),
         };
-        let parts = parts
-            .iter()
-            .map(|part| unsigned(part.shifted(self.offset)?));
+        let parts = parts.iter().map(|part| wrapped(part.shifted(self.offset)?));
         Self::list(parts.collect::<Result<_, _>>()?)
     }
 }

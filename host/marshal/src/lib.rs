@@ -14,6 +14,7 @@ mod layout;
 mod limits;
 mod memory;
 mod packing;
+mod profile;
 mod reduction;
 mod representation;
 mod scalar;
@@ -29,6 +30,7 @@ pub use memory::{
     Buffer, LinearMemory, Memory, OVERWRITTEN_BYTES, PeerBuffer, Room, Source, Span,
     has_fast_string_moves,
 };
+pub use profile::{Differences, Profile};
 pub use reduction::{Operator, Reduction};
 pub use representation::Representation;
 pub use signature::{Mismatch, Signature};

@@ -2,7 +2,7 @@
 
 use crate::conversion::Conversion;
 use crate::limits::MAX_TYPE_BYTES;
-use crate::{Buffer, Cause, Datatype, Error, Representation, Source};
+use crate::{Buffer, Cause, Codec, Datatype, Error, Representation, Source};
 
 /// Eight bytes, so that packed values keep their alignment.
 pub(crate) const HEADER_BYTES: usize = 8;
@@ -21,22 +21,81 @@ pub(crate) fn header(representation: Representation) -> [u8; HEADER_BYTES] {
 }
 
 /// The representation that a unit names, if it starts with a header.
-pub(crate) fn read_header(unit: Source<'_>) -> Option<Representation> {
+fn read_header(unit: Source<'_>) -> Option<Representation> {
     let mut bytes = [0; HEADER_BYTES];
     unit.read(&mut bytes);
     Representation::from_byte(bytes[HEADER_BYTES - 1])
         .map(|named| named.without_debt().0)
-        .filter(|&named| named != Representation::OPAQUE && header(named) == bytes)
+        .filter(|&named| named.has_header() && header(named) == bytes)
 }
 
 impl Representation {
     /// What a message of `bytes` in this representation takes when it is received as `MPI_PACKED`
     /// on a heterogeneous communicator.
     pub fn packed_len(self, bytes: usize) -> usize {
-        if bytes == 0 || self == Self::OPAQUE {
+        if bytes == 0 || !self.has_header() {
             bytes
         } else {
             bytes.saturating_add(HEADER_BYTES)
+        }
+    }
+}
+
+impl Codec {
+    /// Writes `data` at `position` in `unit`, and gives the position after it.
+    pub fn pack(&self, data: &Buffer, unit: &Buffer, position: usize) -> Result<usize, Error> {
+        if !self.has_headers() || position != 0 || data.is_empty() {
+            return self.open(unit, position, data).pack(data);
+        }
+        let end = Packing {
+            unit,
+            position: HEADER_BYTES,
+            packed: self.wire,
+            memory: self.memory,
+        }
+        .pack(data)?;
+        unit.write(0, header(self.wire)[..].into());
+        Ok(end)
+    }
+
+    /// Fills `data` from `position` in `unit`, and gives the position after what it took.
+    pub fn unpack(&self, unit: &Buffer, position: usize, data: &Buffer) -> Result<usize, Error> {
+        self.open(unit, position, data).unpack(data)
+    }
+
+    /// The most that [`Self::pack`] advances by for `count` items. It is the same for every member,
+    /// because programs size their receive buffers and broadcasts with it.
+    pub fn packed_size(&self, count: u64, datatype: &Datatype) -> Result<u64, Error> {
+        if !self.heterogeneous {
+            return packed_size(count, datatype, self.memory);
+        }
+        let header = if self.has_headers() { HEADER_BYTES } else { 0 };
+        Ok(packed_size(count, datatype, Representation::WASM64)? + header as u64)
+    }
+
+    fn has_headers(&self) -> bool {
+        self.heterogeneous && self.wire.has_header()
+    }
+
+    /// The representation that `unit` names.
+    pub(crate) fn header_of(&self, unit: &Buffer) -> Option<Representation> {
+        self.has_headers().then(|| read_header(unit.source()))?
+    }
+
+    fn open<'a>(&self, unit: &'a Buffer, position: usize, data: &Buffer) -> Packing<'a> {
+        let (packed, position) = match self.header_of(unit) {
+            _ if !self.heterogeneous || data.is_empty() => (self.memory, position),
+            Some(named) if position == 0 => (named, HEADER_BYTES),
+            Some(named) => (named, position),
+            // Without a header, as when packing began past position 0, all must assume the same.
+            None if self.mixed_widths => (Representation::COMMON, position),
+            None => (self.memory.of_guest(), position),
+        };
+        Packing {
+            unit,
+            position,
+            packed,
+            memory: self.memory,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The predefined reduction operators.
 
 mod kernels;
+mod overflow;
 mod scalars;
 
 use std::sync::LazyLock;
@@ -68,15 +69,16 @@ impl Operator {
     }
 }
 
-/// Kernels by type, then by byte order and operator.
-type KernelTable = Vec<Option<Box<[[Option<Kernel>; OPERATORS.len()]; 2]>>>;
+/// Kernels by type, then by the guest's width, byte order and operator.
+type KernelTable = Vec<Option<Box<[[[Option<Kernel>; OPERATORS.len()]; 2]; 2]>>>;
 
 static KERNELS: LazyLock<KernelTable> = LazyLock::new(|| {
     let row = |handle| {
-        Datatype::predefined(handle)?;
+        Datatype::predefined(handle, Representation::WASM32)?;
+        let guests = [Representation::WASM32, Representation::WASM64];
         let selectors = [kernels::select::<false>, kernels::select::<true>];
-        Some(Box::new(selectors.map(|select| {
-            OPERATORS.map(|(operator, ..)| select(operator, handle))
+        Some(Box::new(guests.map(|guest| {
+            selectors.map(|select| OPERATORS.map(|(operator, ..)| select(operator, handle, guest)))
         })))
     };
     HANDLES.map(row).collect()
@@ -94,8 +96,8 @@ enum Action {
 }
 
 impl Reduction {
-    /// For buffers that hold `memory`. Unless the operator only picks an operand, the datatype must
-    /// be made of one predefined type that the operator is defined for.
+    /// For buffers in the byte order of `memory`. Unless the operator only picks an operand, the
+    /// datatype must be made of one predefined type that the operator is defined for.
     #[inline]
     pub fn new(
         operator: Operator,
@@ -105,7 +107,8 @@ impl Reduction {
         let kernel = || {
             let row =
                 KERNELS.get(datatype.node().parts.unit?.wrapping_sub(HANDLES.start) as usize)?;
-            row.as_ref()?[usize::from(memory.is_big_endian())][operator as usize].as_ref()
+            let orders = &row.as_ref()?[usize::from(datatype.guest().has_wide_long())];
+            orders[usize::from(memory.is_big_endian())][operator as usize].as_ref()
         };
         match kernel() {
             Some(kernel) => Ok(Self(Action::Combine(kernel))),

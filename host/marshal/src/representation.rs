@@ -27,15 +27,16 @@ const UNTYPED: u8 = 64;
 const SWAP_OWED: u8 = 128;
 
 impl Representation {
-    /// What Wasm memory holds.
+    /// What a 32-bit guest's memory holds.
     pub const WASM32: Self = Self(TYPED);
 
-    /// Wasm's sizes in big-endian order: the buffers of a session with `byte_order=big`.
-    pub const WASM32_BIG: Self = Self(TYPED | BIG);
+    /// What a 64-bit guest's memory holds. No machine has a larger size for any type.
+    pub const WASM64: Self = Self(TYPED | WIDE_LONG);
 
     /// The machines that a rank can stand in for.
     pub const MACHINES: &[(&str, Self)] = &[
         ("wasm32", Self::WASM32),
+        ("wasm64", Self::WASM64),
         ("x86_64", Self(TYPED | WIDE_LONG | X87)),
         ("aarch64", Self(TYPED | WIDE_LONG)),
         ("s390x", Self(TYPED | BIG | WIDE_LONG)),
@@ -45,15 +46,16 @@ impl Representation {
     /// `MPI_PACKED` data without a header, which is never converted.
     pub const OPAQUE: Self = Self(UNTYPED);
 
-    /// No machine has a larger size for any type.
-    pub(crate) const WIDEST: Self = Self(TYPED | WIDE_LONG);
+    /// The form of [`Self::WASM64`], where every member of a communicator knows to expect it. A
+    /// packing unit then needs no header.
+    pub(crate) const COMMON: Self = Self(UNTYPED | WIDE_LONG);
 
     pub(crate) const EXTERNAL32: Self = Self(TYPED | BIG | EXTERNAL);
 
     /// One representation for each way to size the basic types, in the order of `sizing`.
     pub(crate) const SIZINGS: [Self; 4] = [
         Self::WASM32,
-        Self::WIDEST,
+        Self::WASM64,
         Self(TYPED | NARROW_LONG_DOUBLE),
         Self::EXTERNAL32,
     ];
@@ -62,6 +64,21 @@ impl Representation {
     pub fn machine(name: &str) -> Option<Self> {
         let found = Self::MACHINES.iter().find(|(known, _)| *known == name);
         found.map(|&(_, representation)| representation)
+    }
+
+    /// A guest's sizes in big-endian order: the buffers of a session with `byte_order=big`.
+    pub const fn big_endian(self) -> Self {
+        Self(self.0 | BIG)
+    }
+
+    /// What the memory of a guest with this size of `long` holds.
+    pub(crate) fn of_guest(self) -> Self {
+        Self(TYPED | self.0 & WIDE_LONG)
+    }
+
+    /// Whether a packing unit in it says so in a header.
+    pub(crate) fn has_header(self) -> bool {
+        self.0 & UNTYPED == 0
     }
 
     /// Its encoding, which is never 0.
@@ -75,7 +92,7 @@ impl Representation {
     pub fn from_byte(byte: u8) -> Option<Self> {
         let machines = Self::MACHINES.iter().map(|&(_, machine)| machine);
         let (settled, owed) = Self(byte).without_debt();
-        let mut known = machines.chain([Self::WASM32_BIG, Self::OPAQUE]);
+        let mut known = machines.chain([Self::WASM32.big_endian(), Self::OPAQUE, Self::COMMON]);
         (known.any(|known| known == settled) && (owed.is_none() || settled.is_big_endian()))
             .then_some(Self(byte))
     }
@@ -125,7 +142,9 @@ impl Representation {
         self.0 & BIG != 0
     }
 
-    pub(crate) fn has_wide_long(self) -> bool {
+    /// Whether `long` and `MPI_Aint` have 8 bytes.
+    #[inline]
+    pub fn has_wide_long(self) -> bool {
         self.0 & WIDE_LONG != 0
     }
 

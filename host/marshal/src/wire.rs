@@ -12,11 +12,11 @@ use crate::basic::Basic;
 use crate::datatype::Parts;
 use crate::layout::Layout;
 use crate::signature::Period;
-use crate::{Cause, Datatype, Error, Signature};
+use crate::{Cause, Datatype, Error, Representation, Signature};
 
 #[derive(Serialize, Deserialize)]
 enum FlatDatatype {
-    Predefined(u32),
+    Predefined(u32, Representation),
     Derived {
         layout: Table<FlatLoop>,
         signature: FlatSignature,
@@ -176,13 +176,12 @@ impl TryFrom<FlatSignature> for Signature {
     }
 }
 
-impl Datatype {
-    /// An encoding for [`Self::from_wire`], whose size does not grow with counts.
-    pub fn to_wire(&self) -> Vec<u8> {
-        let parts = &self.node().parts;
-        let flat = match self.handle() {
-            Some(handle) => FlatDatatype::Predefined(handle),
-            None => FlatDatatype::Derived {
+impl FlatDatatype {
+    fn new(datatype: &Datatype) -> Self {
+        let parts = &datatype.node().parts;
+        match datatype.handle() {
+            Some(handle) => Self::Predefined(handle, datatype.guest()),
+            None => Self::Derived {
                 layout: Encoder::<FlatLoop>::table(|encoder| encoder.layout(&parts.layout)),
                 signature: parts.signature.clone().into(),
                 bounds: parts.bounds,
@@ -190,17 +189,15 @@ impl Datatype {
                 alignment: parts.alignment,
                 unit: parts.unit,
             },
-        };
-        rmp_serde::to_vec(&flat).expect("plain data encodes into a vector")
+        }
     }
 
-    /// Decodes and checks what [`Self::to_wire`] gave.
-    pub fn from_wire(bytes: &[u8]) -> Result<Self, Error> {
-        match rmp_serde::from_slice(bytes).map_err(damaged)? {
-            FlatDatatype::Predefined(handle) => Self::predefined(handle)
+    fn decode(self) -> Result<Datatype, Error> {
+        match self {
+            Self::Predefined(handle, guest) => Datatype::predefined(handle, guest)
                 .cloned()
                 .ok_or_else(|| unknown(handle.into())),
-            FlatDatatype::Derived {
+            Self::Derived {
                 layout,
                 signature,
                 bounds,
@@ -208,22 +205,38 @@ impl Datatype {
                 alignment,
                 unit,
             } => {
-                let layout = layout.decode(decode_loop, Layout::list)?;
-                let signature = Signature::try_from(signature)?;
-                if layout.size() != signature.size(crate::Representation::WASM32) {
-                    return Err(damaged("its layout and its signature differ in size"));
-                }
-                let alignment = alignment.max(1);
-                Self::derived(Parts {
-                    layout,
-                    signature,
+                let datatype = Datatype::derived(Parts {
+                    layout: layout.decode(decode_loop, Layout::list)?,
+                    signature: Signature::try_from(signature)?,
                     bounds,
                     resized,
                     listed: true,
-                    alignment,
+                    alignment: alignment.max(1),
                     unit,
-                })
+                })?;
+                if datatype.size() != datatype.size_in(datatype.guest()) {
+                    return Err(damaged("its layout and its signature differ in size"));
+                }
+                Ok(datatype)
             }
+        }
+    }
+}
+
+impl Datatype {
+    /// An encoding for [`Self::from_wire`], whose size does not grow with counts.
+    pub fn to_wire(&self) -> Vec<u8> {
+        let flat = (FlatDatatype::new(self), self.twin().map(FlatDatatype::new));
+        rmp_serde::to_vec(&flat).expect("plain data encodes into a vector")
+    }
+
+    /// Decodes and checks what [`Self::to_wire`] gave.
+    pub fn from_wire(bytes: &[u8]) -> Result<Self, Error> {
+        let (own, twin): (FlatDatatype, Option<FlatDatatype>) =
+            rmp_serde::from_slice(bytes).map_err(damaged)?;
+        match twin {
+            Some(twin) => own.decode()?.with_twin(twin.decode()?),
+            None => own.decode(),
         }
     }
 }

@@ -111,7 +111,8 @@ impl Call {
                 .leaders
                 .at((me ^ distance) + (me ^ distance).min(pairs))
         };
-        let halving = partial.len() >= HALVED_BYTES && combiner.is_predefined();
+        let bytes = count * self.communicator.codec.agreed_size(&datatype);
+        let halving = bytes >= HALVED_BYTES as u64 && combiner.is_predefined();
         let (mut first, mut given_away) = (0, Vec::new());
         for distance in distances(players) {
             let is_lower = me & distance == 0;

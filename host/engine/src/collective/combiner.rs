@@ -97,7 +97,10 @@ impl Combiner {
         }
         let offset = (first * into.datatype().size()) as usize;
         match self {
-            Self::Predefined(reduction, _) => {
+            Self::Predefined(reduction, operator) => {
+                if call.communicator.codec.is_narrower() {
+                    note_overflow(call, *operator, operands, offset, into);
+                }
                 fold_predefined(call, reduction, operands, offset, into)
             }
             Self::User {
@@ -117,9 +120,9 @@ impl Combiner {
 /// Brings the operands into the caller's representation; false if one has not `count` items.
 #[inline(always)]
 fn align(call: &Call, operands: &mut [Arrival], count: u64, into: &Buffer) -> Result<bool> {
-    let (memory, size) = (call.communicator.codec.memory(), into.datatype().size());
+    let (codec, size) = (&call.communicator.codec, into.datatype().size());
     for operand in operands {
-        if operand.envelope.representation == memory {
+        if codec.holds(operand.envelope.representation, into.datatype()) {
             call.communicator.count(1, into.len(), 0);
         } else {
             convert(call, operand, count, into.datatype())?;
@@ -182,6 +185,25 @@ fn fold_lent(
     };
     let all_lent: Vec<_> = operands.iter().filter_map(lent).collect();
     (call.process()).consume_lent(&all_lent, offset..offset + into.len(), size, fold)
+}
+
+/// A `long` that is right for the 64-bit members must not wrap here without a word.
+#[cold]
+fn note_overflow(
+    call: &Call,
+    operator: Operator,
+    operands: &[Arrival],
+    offset: usize,
+    into: &Buffer,
+) {
+    let parts: Vec<_> = operands
+        .iter()
+        .map(|operand| part(operand, offset, into))
+        .collect();
+    let memory = call.communicator.codec.memory();
+    if let Err(error) = operator.check_overflow(into.datatype(), memory, &parts) {
+        call.note(error.into());
+    }
 }
 
 #[cold]

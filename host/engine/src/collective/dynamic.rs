@@ -224,10 +224,13 @@ impl Rank {
                     return Ok(Made::Nothing);
                 };
                 let mut ask = Exchange::new(call, Pattern::Gather(root));
+                let bytes = |data: &Buffer| {
+                    data.count() * call.communicator.codec.agreed_size(data.datatype())
+                };
                 ask.address(
                     incoming
                         .iter()
-                        .map(|data| (root, Ok(call.encode(&(data.len() as u64))))),
+                        .map(|data| (root, Ok(call.encode(&bytes(data))))),
                 )?;
                 let asked = ask.finish().await?;
                 let mut deal = Exchange::new(call, Pattern::Scatter(root));
@@ -315,14 +318,14 @@ fn deal_in_order(
     data: &Buffer,
     wanted: &[(u32, u64)],
 ) -> Result<()> {
-    let size = data.datatype().size().max(1);
+    let size = call.communicator.codec.agreed_size(data.datatype());
     let mut next = 0u64;
     deal.address(wanted.iter().map(|&(member, bytes)| {
         let first = next;
-        next = next.saturating_add(bytes.div_ceil(size));
+        next = next.saturating_add(bytes.div_ceil(size.max(1)));
         (member, call.typed(data.items(first, next - first), false))
     }))?;
-    if next.saturating_mul(size) != data.len() as u64 {
+    if next != if size == 0 { 0 } else { data.count() } {
         call.note(error!(
             COUNT,
             "the ranks asked for {next} items, but the total was given as {}",

@@ -92,7 +92,7 @@ impl Reduce {
     #[inline(always)]
     fn plan(&self, call: &Call, contributors: Group, audience: Group, one_node: bool) -> Plan {
         let communicator = &call.communicator;
-        let bytes = (self.count * self.output.datatype().size()) as usize;
+        let bytes = (self.count * communicator.codec.agreed_size(self.output.datatype())) as usize;
         let (givers, takers) = (contributors.len(), audience.len());
         let cheap = bytes <= REPEATED_BYTES
             || self.audience == Audience::Parts
@@ -346,7 +346,8 @@ fn take_overlap(call: &Call, result: &Arrival, slice: Range<u64>, first: u64, ou
     if (start..end) == slice {
         return call.deliver(result, &to);
     }
-    let offset = ((start - slice.start) * output.datatype().size()) as usize;
-    let data = result.contents.source().slice(offset, to.len());
-    call.place(data, result.envelope.representation, &to);
+    let representation = result.envelope.representation;
+    let bytes = |items: u64| (items * output.datatype().size_in(representation)) as usize;
+    let data = (result.contents.source()).slice(bytes(start - slice.start), bytes(end - start));
+    call.place(data, representation, &to);
 }

@@ -209,7 +209,7 @@ impl Rank {
             Shares::Even(each) => *each as u64,
             Shares::Listed(counts) => counts[rank] as u64,
         });
-        let bytes = reduce.count * reduce.output.datatype().size();
+        let bytes = reduce.count * communicator.codec.agreed_size(reduce.output.datatype());
         reduce.parts = Reduce::parts(&communicator, bytes, counts);
         self.launch_reduce(
             communicator,

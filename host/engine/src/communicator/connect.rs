@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use wasmpi_marshal::Representation;
+use wasmpi_marshal::Profile;
 
 use super::create::{exchange_encodings, label_hash};
 use super::{Communicator, Encodings, Shape};
@@ -20,7 +20,7 @@ use crate::request::{Made, Step};
 struct Side {
     /// Differs for every connection that the group makes.
     nonce: u64,
-    members: Vec<(u32, Representation)>,
+    members: Vec<(u32, Profile)>,
 }
 
 impl Rank {

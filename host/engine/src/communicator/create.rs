@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use wasmpi_marshal::Representation;
+use wasmpi_marshal::Profile;
 
 use super::{Communicator, Encodings, Shape};
 use crate::abi::UNDEFINED;
@@ -237,9 +237,10 @@ impl Rank {
 /// The forum's members, each in the representation that its own session gives it.
 pub(super) async fn exchange_encodings(call: &Call) -> Result<Shape> {
     let forum = &call.communicator;
-    let own = Some(forum.session.memory)
-        .filter(|&memory| memory != Representation::WASM32)
-        .unwrap_or(forum.encodings.at(forum.me));
+    let own = match forum.session.memory.is_big_endian() {
+        true => Profile::plain(forum.session.memory),
+        false => forum.encodings.at(forum.me),
+    };
     let encodings = call.agree(&own, |each| Ok(Encodings::new(each))).await?;
     Ok(Shape {
         encodings: (*encodings).clone(),

@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use queries::Description;
 pub(crate) use queries::NAME_CHARACTERS;
 pub(crate) use roster::{Encodings, Roster, Rosters, Shape};
-use wasmpi_marshal::{Buffer, Codec, Delivery, Representation, Source};
+use wasmpi_marshal::{Buffer, Codec, Delivery, Profile, Representation, Source};
 
 use crate::abi::COMM_NULL;
 use crate::account::Charge;
@@ -94,7 +94,10 @@ impl Communicator {
                 .endpoint
                 .account
                 .charge(2 * size_of::<Self>() + shared)?,
-            codec: Codec::new(session.memory, encodings.at(me), encodings.is_mixed()),
+            codec: encodings.codec(Profile {
+                memory: session.memory,
+                ..encodings.at(me)
+            }),
             process: process.clone(),
             session: session.clone(),
             sequence: Cell::new(0),
@@ -217,6 +220,7 @@ impl Communicator {
             // Only a check, before the copy is made. Whatever keeps it charges for it.
             self.process.endpoint.account.charge(copied)?;
         }
+        self.count(0, 0, self.codec.converted_on_sending(&data));
         Ok(self.codec.outgoing(data)?)
     }
 

@@ -71,6 +71,7 @@ impl Rank {
         } = &**self.communicator(communicator)?;
         Ok(encodings
             .at(peers.start + rank_below(rank, peers.len() as u32)?)
+            .machine
             .info())
     }
 

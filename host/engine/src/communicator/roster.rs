@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use wasmpi_marshal::Representation;
+use wasmpi_marshal::{Codec, Differences, Profile, Representation};
 
 use crate::group::Group;
 use crate::node::{Node, Placement};
@@ -42,37 +42,45 @@ impl Shape {
     }
 }
 
-/// The representation of each member.
+/// The profile of each member.
 #[derive(Clone)]
 pub(crate) enum Encodings {
-    Uniform(Representation),
-    Mixed(Arc<[Representation]>),
+    Uniform(Profile),
+    Mixed(Arc<[Profile]>, Differences),
 }
 
 impl Encodings {
-    pub(crate) fn new(each: Vec<Representation>) -> Self {
-        let first = each.first().copied().unwrap_or(Representation::WASM32);
-        if each.iter().all(|&other| other == first) {
-            Self::Uniform(first)
-        } else {
-            Self::Mixed(each.into())
+    pub(crate) fn new(each: Vec<Profile>) -> Self {
+        let nobody = Profile::plain(Representation::WASM32);
+        match Differences::among(&each) {
+            Some(differences) => Self::Mixed(each.into(), differences),
+            None => Self::Uniform(each.first().copied().unwrap_or(nobody)),
         }
     }
 
-    pub(crate) fn at(&self, member: u32) -> Representation {
+    pub(crate) fn at(&self, member: u32) -> Profile {
         match self {
             Self::Uniform(all) => *all,
-            Self::Mixed(each) => each[member as usize],
+            Self::Mixed(each, _) => each[member as usize],
         }
     }
 
-    pub(crate) fn is_mixed(&self) -> bool {
-        matches!(self, Self::Mixed(_))
+    /// The codec of a member with this profile.
+    pub(crate) fn codec(&self, member: Profile) -> Codec {
+        match self {
+            Self::Uniform(_) => Codec::new(member.memory, member.machine, false),
+            Self::Mixed(_, differences) => differences.codec(member),
+        }
+    }
+
+    /// Whether some members are 32-bit guests and some 64-bit.
+    pub(crate) fn has_mixed_widths(&self) -> bool {
+        matches!(self, Self::Mixed(_, differences) if differences.has_mixed_widths())
     }
 
     fn select(&self, members: &Group) -> Self {
         match self {
-            Self::Mixed(each) if *members != Group::range(0..each.len() as u32) => {
+            Self::Mixed(each, _) if *members != Group::range(0..each.len() as u32) => {
                 Self::new(members.iter().map(|member| self.at(member)).collect())
             }
             _ => self.clone(),

@@ -4,7 +4,7 @@
 //! The tag is the action, the operator and the datatype. The payload is the displacement, the count,
 //! the ticket, any expected item, and the data.
 
-use wasmpi_marshal::Datatype;
+use wasmpi_marshal::{Datatype, Representation};
 
 use super::Window;
 use super::access::Access;
@@ -63,7 +63,8 @@ pub(super) fn open<'a>(
     let reach = Reach {
         displacement: i64::from_ne_bytes(take(&mut payload)?),
         count: u32::from_ne_bytes(take(&mut payload)?).into(),
-        datatype: Datatype::predefined(envelope.tag & 0xffff)?.clone(),
+        // `Segment::locate` gives it the target's sizes.
+        datatype: Datatype::predefined(envelope.tag & 0xffff, Representation::WASM64)?.clone(),
     };
     let ticket = u32::from_ne_bytes(take(&mut payload)?);
     let operator = envelope.tag >> 16 & 0xfff;

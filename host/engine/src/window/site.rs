@@ -97,6 +97,8 @@ impl Segment {
     /// The items, if all their bytes are exposed. `reach` is not empty.
     #[inline(always)]
     pub(super) fn locate(&self, reach: &Reach) -> Result<Buffer> {
+        let datatype = self.codec.held(&reach.datatype)?.clone();
+        let reach = &Reach { datatype, ..*reach };
         let place = match &self.memory {
             _ if self.freed.load(Ordering::Relaxed) => None,
             Exposure::Fixed { bytes, unit } => match reach.displacement.checked_mul(*unit) {

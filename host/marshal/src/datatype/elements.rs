@@ -1,8 +1,8 @@
 //! A datatype's type map, element by element, for comparing it with a program's variables.
 
+use crate::Datatype;
 use crate::basic::{Kind, Width};
 use crate::layout::Strip;
-use crate::{Datatype, Representation};
 
 /// One entry of a type map.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ impl Datatype {
         let (mut elements, mut position) = (Vec::new(), 0);
         let wanted = signature.elements().saturating_mul(count).min(limit);
         signature.for_each_run(0..wanted, |basic, run| {
-            let size = basic.size(Representation::WASM32) as u64;
+            let size = basic.size(node.guest) as u64;
             for _ in 0..run {
                 node.stream
                     .walk(position..position + 1, &mut |strip: Strip| {

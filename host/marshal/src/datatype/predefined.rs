@@ -24,14 +24,18 @@ const PAIRS: [(u32, &str, u32, u32); 9] = [
     (0x232, "MPI_2INTEGER", 0x219, 0x219),
 ];
 
-static TABLE: LazyLock<[Option<Datatype>; 256]> = LazyLock::new(|| {
+/// For 32-bit guests, then for 64-bit ones.
+static TABLES: LazyLock<[[Option<Datatype>; 256]; 2]> =
+    LazyLock::new(|| [Representation::WASM32, Representation::WASM64].map(table));
+
+fn table(guest: Representation) -> [Option<Datatype>; 256] {
     let mut table = [const { None }; 256];
     let basics = BASICS
         .iter()
-        .map(|basic| (basic.handle, basic.name, Ok(basic_parts(basic))));
+        .map(|basic| (basic.handle, basic.name, Ok(basic_parts(basic, guest))));
     let pairs = PAIRS
         .iter()
-        .filter_map(|&(handle, name, ..)| Some((handle, name, pair_parts(pair(handle)?))));
+        .filter_map(|&(handle, name, ..)| Some((handle, name, pair_parts(pair(handle)?, guest))));
     for (handle, name, parts) in basics.chain(pairs) {
         let node = parts.and_then(|parts| {
             Node::new(Parts {
@@ -46,7 +50,7 @@ static TABLE: LazyLock<[Option<Datatype>; 256]> = LazyLock::new(|| {
         table[(handle - HANDLES.start) as usize] = Some(Datatype::share(node));
     }
     table
-});
+}
 
 /// The types of the value and the index of a pair type.
 pub(crate) fn pair(handle: u32) -> Option<(&'static Basic, &'static Basic)> {
@@ -54,30 +58,33 @@ pub(crate) fn pair(handle: u32) -> Option<(&'static Basic, &'static Basic)> {
     Basic::with_handle(value).zip(Basic::with_handle(index))
 }
 
-fn basic_parts(basic: &'static Basic) -> Parts {
-    let size = basic.size(Representation::WASM32);
+fn basic_parts(basic: &'static Basic, guest: Representation) -> Parts {
+    let size = basic.size(guest);
     Parts {
         layout: Layout::bytes(size as u64),
         signature: Signature::of(basic),
         bounds: Some((0, size as i64)),
         resized: false,
         listed: false,
-        alignment: basic.width.bytes(Representation::WASM32) as u8,
+        alignment: basic.width.bytes(guest) as u8,
         unit: Some(basic.handle),
     }
 }
 
-fn pair_parts((value, index): (&'static Basic, &'static Basic)) -> Result<Parts, Error> {
-    let (value, index) = (basic_parts(value), basic_parts(index));
+fn pair_parts(
+    (value, index): (&'static Basic, &'static Basic),
+    guest: Representation,
+) -> Result<Parts, Error> {
+    let (value, index) = (basic_parts(value, guest), basic_parts(index, guest));
     let index = index.shifted(value.alignment.max(index.alignment).into())?;
     Ok(Parts::list(vec![value, index])?.padded())
 }
 
 impl Datatype {
-    /// The datatype with this handle in the standard ABI.
+    /// The datatype with this handle in the standard ABI, in a guest whose buffers hold `memory`.
     #[inline]
-    pub fn predefined(abi_handle: u32) -> Option<&'static Self> {
-        TABLE
+    pub fn predefined(abi_handle: u32, memory: Representation) -> Option<&'static Self> {
+        TABLES[usize::from(memory.has_wide_long())]
             .get(abi_handle.wrapping_sub(HANDLES.start) as usize)?
             .as_ref()
     }
@@ -85,6 +92,6 @@ impl Datatype {
     /// `MPI_BYTE`.
     #[inline]
     pub fn byte() -> &'static Self {
-        Self::predefined(BYTE).expect("MPI_BYTE is predefined")
+        Self::predefined(BYTE, Representation::WASM32).expect("MPI_BYTE is predefined")
     }
 }

@@ -58,7 +58,8 @@ impl Buffer {
         })
     }
 
-    /// Gives the datatype to use, which differs only for addresses that arrived sign-extended.
+    /// Gives the datatype to use, which differs only for displacements that were computed in 32 bits
+    /// from addresses past 2 GiB.
     #[inline(never)]
     fn check(
         memory: &Memory,
@@ -75,19 +76,27 @@ impl Buffer {
             return Err(Cause::BufferTooLarge { count, size, limit }.into());
         }
         let is_bottom = address == 0 && memory.is_guest();
-        let datatype = if is_bottom && datatype.true_lower_bound() < 0 {
-            datatype.with_layout(datatype.node().parts.layout.with_unsigned_offsets()?)?
-        } else {
-            datatype.clone()
-        };
-        let (lowest, end) = touched(address, count, &datatype);
+        let is_inside =
+            |(lowest, end): (i128, i128)| match (u64::try_from(lowest), u64::try_from(end)) {
+                (Ok(lowest), Ok(end)) => memory.contains(lowest, end),
+                _ => false,
+            };
+        let (mut datatype, mut span) = (datatype.clone(), touched(address, count, datatype));
+        if !is_inside(span) && memory.is_guest() && u32::try_from(address).is_ok() {
+            let wrapped = datatype.with_layout(datatype.node().parts.layout.wrapped(address)?)?;
+            let wrapped_span = touched(address, count, &wrapped);
+            if is_inside(wrapped_span) {
+                (datatype, span) = (wrapped, wrapped_span);
+            }
+        }
+        let (lowest, end) = span;
         if is_bottom && lowest == 0 {
             return Err(Cause::NullBuffer { bytes }.into());
         }
-        match (u64::try_from(lowest), u64::try_from(end)) {
-            (Ok(lowest), Ok(end)) if memory.contains(lowest, end) => Ok(datatype),
-            _ => Err(memory.refuse(address, lowest, end)),
+        if !is_inside(span) {
+            return Err(memory.refuse(address, lowest, end));
         }
+        Ok(datatype)
     }
 
     /// These bytes as `MPI_BYTE`, in host memory.

@@ -97,18 +97,22 @@ impl<V: Scalar, I: Scalar, E: Pod, const MAX: bool, const BIG: bool> Combine
 
 /// The kernel for elements of the predefined type `handle`. Beyond the standard, and as MPICH does,
 /// this takes characters as integers and logical operators on real numbers.
-pub(super) fn select<const BIG: bool>(operator: Operator, handle: u32) -> Option<Kernel> {
+pub(super) fn select<const BIG: bool>(
+    operator: Operator,
+    handle: u32,
+    guest: Representation,
+) -> Option<Kernel> {
     use Kind::{Complex, Logical, Real, Signed, Unsigned, Untyped};
 
     if let Some(pair) = pair(handle) {
         return match operator {
-            Operator::MinLoc => locate::<false, BIG>(pair),
-            Operator::MaxLoc => locate::<true, BIG>(pair),
+            Operator::MinLoc => locate::<false, BIG>(pair, guest),
+            Operator::MaxLoc => locate::<true, BIG>(pair, guest),
             _ => None,
         };
     }
     let basic = Basic::with_handle(handle)?;
-    let width = basic.width.bytes(Representation::WASM32);
+    let width = basic.width.bytes(guest);
     macro_rules! sized {
         ($operator:ident: $($width:literal $speed:ident $scalar:ty),*) => {
             match width {
@@ -157,21 +161,19 @@ pub(super) fn select<const BIG: bool>(operator: Operator, handle: u32) -> Option
     })
 }
 
-fn locate<const MAX: bool, const BIG: bool>((value, index): (&Basic, &Basic)) -> Option<Kernel> {
-    Some(
-        match (value.kind, value.size(Representation::WASM32), index.kind) {
-            (Kind::Signed, 2, _) => Kernel::scalar::<Locate<i16, i32, [u8; 6], MAX, BIG>>(),
-            (Kind::Signed, 4, _) => Kernel::scalar::<Locate<i32, i32, [u8; 8], MAX, BIG>>(),
-            (Kind::Real, 4, Kind::Signed) => {
-                Kernel::scalar::<Locate<f32, i32, [u8; 8], MAX, BIG>>()
-            }
-            (Kind::Real, 8, Kind::Signed) => {
-                Kernel::scalar::<Locate<f64, i32, [u8; 12], MAX, BIG>>()
-            }
-            (Kind::Real, 16, _) => Kernel::scalar::<Locate<Binary128, i32, [u8; 20], MAX, BIG>>(),
-            (Kind::Real, 4, _) => Kernel::scalar::<Locate<f32, f32, [u8; 8], MAX, BIG>>(),
-            (Kind::Real, 8, _) => Kernel::scalar::<Locate<f64, f64, [u8; 16], MAX, BIG>>(),
-            _ => return None,
-        },
-    )
+fn locate<const MAX: bool, const BIG: bool>(
+    (value, index): (&Basic, &Basic),
+    guest: Representation,
+) -> Option<Kernel> {
+    Some(match (value.kind, value.size(guest), index.kind) {
+        (Kind::Signed, 2, _) => Kernel::scalar::<Locate<i16, i32, [u8; 6], MAX, BIG>>(),
+        (Kind::Signed, 4, _) => Kernel::scalar::<Locate<i32, i32, [u8; 8], MAX, BIG>>(),
+        (Kind::Signed, 8, _) => Kernel::scalar::<Locate<i64, i32, [u8; 12], MAX, BIG>>(),
+        (Kind::Real, 4, Kind::Signed) => Kernel::scalar::<Locate<f32, i32, [u8; 8], MAX, BIG>>(),
+        (Kind::Real, 8, Kind::Signed) => Kernel::scalar::<Locate<f64, i32, [u8; 12], MAX, BIG>>(),
+        (Kind::Real, 16, _) => Kernel::scalar::<Locate<Binary128, i32, [u8; 20], MAX, BIG>>(),
+        (Kind::Real, 4, _) => Kernel::scalar::<Locate<f32, f32, [u8; 8], MAX, BIG>>(),
+        (Kind::Real, 8, _) => Kernel::scalar::<Locate<f64, f64, [u8; 16], MAX, BIG>>(),
+        _ => return None,
+    })
 }

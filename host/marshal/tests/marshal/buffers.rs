@@ -213,22 +213,26 @@ fn bad_buffers_are_named() {
 }
 
 #[test]
-fn addresses_from_bottom_are_unsigned() {
+fn displacements_of_32_bits_wrap_like_addresses() {
     let memory = guest((1 << 31) + 4096);
     let (low, high, higher) = (64, (1 << 31) + 8, (1 << 31) + 100);
-    for addresses in [
+    let lists = [
         &[low][..],
         &[high],
         &[low, high],
         &[high, low],
         &[higher, high],
         &[higher, low, high],
-    ] {
+    ];
+    for (addresses, base) in lists
+        .into_iter()
+        .flat_map(|list| [0, 4, higher + 8].map(|base| (list, base)))
+    {
         let fields: Vec<_> = addresses
             .iter()
-            .map(|&address: &i64| (i64::from(address as i32), 2, named("CHAR").clone()))
+            .map(|&address: &i64| (i64::from((address - base) as i32), 2, named("CHAR").clone()))
             .collect();
-        let buffer = Buffer::new(&memory, 0, 1, &Datatype::structure(&fields).unwrap()).unwrap();
+        let buffer = Buffer::new(&memory, base, 1, &Datatype::structure(&fields).unwrap()).unwrap();
         let data = noise(
             &mut fastrand::Rng::with_seed(addresses.len() as u64 + addresses[0] as u64),
             2 * addresses.len(),

@@ -9,7 +9,11 @@ use crate::support::{
 };
 
 pub(crate) fn codecs() -> Vec<Codec> {
-    let big = Codec::new(Representation::WASM32_BIG, Representation::WASM32_BIG, true);
+    let big = Codec::new(
+        Representation::WASM32.big_endian(),
+        Representation::WASM32.big_endian(),
+        true,
+    );
     Representation::MACHINES
         .iter()
         .map(|(name, _)| emulating(name))
@@ -83,7 +87,7 @@ fn what_is_received_equals_what_was_sent() {
         if from.overlaps_itself() || model.instance(rng, capacity).overlaps_itself() {
             return;
         }
-        let expected = [Representation::WASM32, Representation::WASM32_BIG]
+        let expected = [Representation::WASM32, Representation::WASM32.big_endian()]
             .map(|memory| encode(&model, count, seed, memory));
         let held_by = |codec: Codec| &expected[usize::from(codec.memory().is_big_endian())][..];
         for sender in codecs() {

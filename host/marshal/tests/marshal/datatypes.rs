@@ -192,14 +192,16 @@ fn every_predefined_type_is_one_word_and_knows_its_handle() {
     assert_eq!(predefined().count(), 70);
     for datatype in predefined() {
         assert_eq!(
-            Datatype::predefined(datatype.handle().unwrap())
+            Datatype::predefined(datatype.handle().unwrap(), Representation::WASM64)
                 .unwrap()
                 .name(),
             datatype.name()
         );
         assert_eq!(datatype.unit().unwrap().handle(), datatype.handle());
     }
-    assert!(Datatype::predefined(0x200).is_none() && Datatype::predefined(u32::MAX).is_none());
+    for handle in [0x200, u32::MAX] {
+        assert!(Datatype::predefined(handle, Representation::WASM32).is_none());
+    }
 }
 
 #[test]

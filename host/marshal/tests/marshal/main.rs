@@ -8,3 +8,4 @@ mod model;
 mod packing;
 mod reductions;
 mod support;
+mod widths;

@@ -23,7 +23,7 @@ fn packed_and_typed_messages_mix_between_all_representations() {
     for_seeds(100, |rng| {
         let (model, seed) = (Model::random(rng), rng.u64(..));
         let typed = || Buffer::scratch(2, &model.real);
-        let values = [Representation::WASM32, Representation::WASM32_BIG]
+        let values = [Representation::WASM32, Representation::WASM32.big_endian()]
             .map(|memory| encode(&model, 2, seed, memory));
         let held_by = |codec: Codec| values[usize::from(codec.memory().is_big_endian())].clone();
         for (sender, receiver) in codecs()
@@ -62,8 +62,8 @@ fn packed_and_typed_messages_mix_between_all_representations() {
 #[test]
 fn a_homogeneous_unit_is_the_buffer_s_own_bytes() {
     let codec = Codec::new(
-        Representation::WASM32_BIG,
-        Representation::WASM32_BIG,
+        Representation::WASM32.big_endian(),
+        Representation::WASM32.big_endian(),
         false,
     );
     let (data, packed) = (holding(&hex("01020304"), named("LONG")), unit(6));

@@ -6,7 +6,7 @@ use wasmpi_marshal::{Buffer, Datatype, Memory, Reduction, Representation};
 
 use crate::support::{contents, for_seeds, holding, named, predefined};
 
-const ORDERS: [Representation; 2] = [Representation::WASM32, Representation::WASM32_BIG];
+const ORDERS: [Representation; 2] = [Representation::WASM32, Representation::WASM32.big_endian()];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Scalar {

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use wasmpi_marshal::{Buffer, Codec, Datatype, Memory, Representation};
 
 pub(crate) fn predefined() -> impl Iterator<Item = &'static Datatype> {
-    (0..0x1000).filter_map(Datatype::predefined)
+    (0..0x1000).filter_map(|handle| Datatype::predefined(handle, Representation::WASM32))
 }
 
 /// The predefined type `MPI_{name}`.

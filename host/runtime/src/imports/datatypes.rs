@@ -1,7 +1,7 @@
 //! Datatypes and packing.
 
 use wasmpi_engine::events::Call;
-use wasmpi_engine::{Constructor, PackingCursor, Region};
+use wasmpi_engine::{Constructor, PackingCursor, Region, Unit};
 use wasmpi_marshal as marshal;
 
 use super::wit::datatypes::{
@@ -14,10 +14,13 @@ use super::{convert_all, interface};
 interface! {
     datatypes {
         local strided(mpi, blocks: i64, length: i64, stride: i64, item: u32) -> u32 =
-            mpi.create_datatype(Constructor::Strided { blocks, length, stride, item }) => Call::Make;
+            mpi.create_datatype(Constructor::Strided { blocks, length, stride, unit: Unit::Bytes, item }) => Call::Make;
+        local strided_in_extents(mpi, blocks: i64, length: i64, stride: i64, item: u32) -> u32 =
+            mpi.create_datatype(Constructor::Strided { blocks, length, stride, unit: Unit::Extents, item }) => Call::Make;
         local indexed(mpi, runs: Vec<Run>, item: u32) -> u32 =
-            mpi.create_datatype(Constructor::Indexed { runs: runs.into_iter().map(|run| (run.displacement, run.length)).collect(), item })
-            => Call::Make;
+            mpi.create_datatype(Constructor::Indexed { runs: convert_all(runs), unit: Unit::Bytes, item }) => Call::Make;
+        local indexed_in_extents(mpi, runs: Vec<Run>, item: u32) -> u32 =
+            mpi.create_datatype(Constructor::Indexed { runs: convert_all(runs), unit: Unit::Extents, item }) => Call::Make;
         local structure(mpi, fields: Vec<Field>) -> u32 = mpi.create_datatype(Constructor::Structure { fields: convert_all(fields) })
             => Call::Make;
         local subarray(mpi, dimensions: Vec<Slice>, column_major: bool, item: u32) -> u32 =
@@ -81,6 +84,12 @@ fn cursor(
 }
 
 super::same_fields!(Slice => marshal::Slice: size, length, start);
+
+impl From<Run> for (i64, i64) {
+    fn from(run: Run) -> Self {
+        (run.displacement, run.length)
+    }
+}
 
 impl From<Field> for Region {
     fn from(field: Field) -> Self {

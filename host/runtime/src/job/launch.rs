@@ -8,7 +8,7 @@ use wasmpi_inspect::check::Checker;
 use wasmpi_inspect::timeline::Recorder;
 use wasmpi_inspect::{CommunicatorStatistics, Finding, Kind, Report, Traffic};
 
-use super::cluster::Part;
+use super::cluster::{Part, for_each_rank};
 use super::ending::Ending;
 use super::sites::Sites;
 use super::supervisor::Supervisor;
@@ -117,6 +117,17 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
         || Placement::single(ranks),
         |cluster| cluster.placement.clone(),
     );
+    let widths = programs.iter().map(|program| program.is_64_bit).collect();
+    let is_64_bit = match cluster {
+        Some(cluster) => cluster.exchange_widths(widths, watchdog)?,
+        None => for_each_rank(
+            widths,
+            plan.applications
+                .iter()
+                .map(|application| application.ranks),
+        )
+        .collect(),
+    };
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let workers = plan
         .workers
@@ -141,7 +152,10 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
         recorder: (plan.timeline)
             .then(|| Recorder::new(placement.local_ranks(), placement.world_size())),
         guest_bytes: (0..ranks).map(|_| AtomicUsize::new(0)).collect(),
-        node: Node::new(engine_config(plan, placement, scheduler.width())),
+        node: Node::new(Config {
+            is_64_bit,
+            ..engine_config(plan, placement, scheduler.width())
+        }),
         sites: Sites::default(),
         checker,
         programs,

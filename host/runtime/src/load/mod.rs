@@ -87,6 +87,8 @@ pub(crate) struct Program {
     pub(crate) command: CommandPre<Guest>,
     pub(crate) source: Source,
     pub(crate) buffer_types: BufferTypes,
+    /// Whether its `long` and its pointers have 8 bytes.
+    pub(crate) is_64_bit: bool,
 }
 
 /// The program of each application.
@@ -102,6 +104,7 @@ pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Progr
         let command = link(&linker, &compiled.component).map_err(named)?;
         Ok(Program {
             command,
+            is_64_bit: false,
             buffer_types: BufferTypes::new(Arc::clone(&file)),
             source: Source::new(file, compiled.code_start),
         })

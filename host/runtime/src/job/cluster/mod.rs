@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use wasmpi_engine::Placement;
 use wasmpi_inspect::{Ranks, Report};
 use wasmpi_net::{Introduction, Loss, Meeting, Member, Network, Options, StartError};
@@ -41,6 +41,8 @@ pub struct Cluster {
 
 #[derive(Default)]
 struct State {
+    /// For each node that has loaded its programs, whether each is a 64-bit one.
+    widths: Vec<Option<Vec<bool>>>,
     /// How many other nodes can take frames.
     ready: u32,
     /// The first failure that this node learned of, and the node that had it.
@@ -68,6 +70,7 @@ impl Cluster {
             share: Share::take(&members, network.node() as usize),
             state: Mutex::new(State {
                 parts: members.iter().map(|_| None).collect(),
+                widths: vec![None; members.len()],
                 ..State::default()
             }),
             network,
@@ -145,6 +148,22 @@ impl Cluster {
         format!("node {node} ({name}, {})", Ranks(&ranks))
     }
 
+    /// Whether each rank of the job is a 64-bit guest, given that for this node's programs.
+    pub(super) fn exchange_widths(
+        &self,
+        own: Vec<bool>,
+        watchdog: &Watchdog,
+    ) -> Result<Vec<bool>, Cause> {
+        self.network.tell_all(&Word::Loaded(own.clone()));
+        self.state.lock().widths[self.placement.here() as usize] = Some(own);
+        let state = self.wait_until(watchdog, |state| state.widths.iter().all(Option::is_some))?;
+        let nodes = state.widths.iter().flatten().zip(&self.members);
+        let ranks = nodes.flat_map(|(widths, member)| {
+            for_each_rank(widths.clone(), member.introduction.programs.iter().copied())
+        });
+        Ok(ranks.collect())
+    }
+
     /// Opens the job to the other nodes' frames, and waits until they can all take this one's.
     pub(super) fn start(
         &'static self,
@@ -154,15 +173,26 @@ impl Cluster {
         self.network
             .attach(job.node.link(&*self.network), scheduler::has_other_work);
         self.network.tell_all(&Word::Ready);
+        let _state =
+            self.wait_until(watchdog, |state| state.ready + 1 >= self.placement.nodes())?;
+        // Under the lock, so that no failure slips in between.
+        self.job.get_or_init(|| job);
+        Ok(())
+    }
+
+    /// Waits for a step of the start, unless a node fails.
+    fn wait_until(
+        &self,
+        watchdog: &Watchdog,
+        is_done: impl Fn(&State) -> bool,
+    ) -> Result<MutexGuard<'_, State>, Cause> {
         loop {
             let state = self.state.lock();
             if let Some((_, cause, _)) = &state.first {
                 return Err(cause.clone());
             }
-            if state.ready + 1 >= self.placement.nodes() {
-                // Under the lock, so that no failure slips in between.
-                self.job.get_or_init(|| job);
-                return Ok(());
+            if is_done(&state) {
+                return Ok(state);
             }
             drop(state);
             watchdog.check_patience(std::time::Instant::now())?;
@@ -198,6 +228,15 @@ impl Cluster {
             }
         }
     }
+}
+
+/// Repeats what is true of each program for each of its ranks.
+pub(super) fn for_each_rank(
+    programs: Vec<bool>,
+    ranks: impl Iterator<Item = u32>,
+) -> impl Iterator<Item = bool> {
+    (programs.into_iter().zip(ranks))
+        .flat_map(|(value, ranks)| std::iter::repeat_n(value, ranks as usize))
 }
 
 impl Poller for Cluster {

@@ -9,6 +9,8 @@ use super::{Cause, Cluster, Part};
 
 #[derive(Deserialize, Serialize)]
 pub(super) enum Word {
+    /// To all: whether each of the sender's programs is a 64-bit one.
+    Loaded(Vec<bool>),
     /// To all: the sender can take frames.
     Ready,
     /// To all: the job has failed on the sender.
@@ -48,9 +50,13 @@ impl Cluster {
 
     fn hear(&self, from: u32, word: Word, census: &mut Census) {
         let (here, ranks) = (self.placement.here(), self.placement.ranks_of(from));
+        let programs = &self.members[from as usize].introduction.programs;
         match word {
             Word::Count if from == 0 => return self.network.tell(0, &Word::Counted(self.count())),
             Word::Counted(count) if here == 0 => return census.record(self, count),
+            Word::Loaded(widths) if widths.len() == programs.len() => {
+                self.state.lock().widths[from as usize] = Some(widths)
+            }
             Word::Ready => self.state.lock().ready += 1,
             Word::Failed { cause, is_of_rank } => self.adopt(from, cause, is_of_rank),
             Word::Ended(part) if here == 0 && part.is_of(ranks) => {
