@@ -72,7 +72,7 @@ fn constants(header: &str) -> Names {
 #[test]
 fn constants_and_layouts_are_those_of_the_standard_abi() {
     let ours = constants(OURS);
-    let of_missing_chapters = ["T_", "F_", "SEEK_", "MODE_", "CONVERSION_", "DISPLACEMENT_"];
+    let of_missing_chapters = ["T_", "SEEK_", "MODE_", "CONVERSION_", "DISPLACEMENT_"];
     for name in constants(&reference()).difference(&ours) {
         let excused = |prefix| name["MPI_".len()..].starts_with(prefix);
         let is_guard = name == "MPI_H_ABI";
@@ -103,7 +103,10 @@ fn prototypes_are_those_of_the_standard_abi() {
     let standard = calls(&reference());
     let mut source = reference();
     for (name, statement) in declarations(OURS) {
-        if name.starts_with("MPI_") && !REMOVED.split(' ').any(|old| name["MPI_".len()..] == *old) {
+        let is_removed = REMOVED.split(' ').any(|old| name["MPI_".len()..] == *old);
+        // The ABI leaves out the conversions for Fortran.
+        let is_for_fortran = statement.contains("MPI_Fint") || statement.contains("MPI_F08_status");
+        if name.starts_with("MPI_") && !is_removed && !is_for_fortran {
             assert!(standard.contains(&name), "{name} is not standard");
             writeln!(source, "{statement};").unwrap();
         }

@@ -35,6 +35,7 @@ extern "C" {
 #define WASMPI_CALL(name, ...) WASMPI_RETURNING(int, name, __VA_ARGS__)
 
 #include "mpi_calls.h"
+#include "mpi_conversions.h"
 #include "mpi_extensions.h"
 #include "mpi_windows.h"
 

@@ -226,21 +226,6 @@ WASMPI_CALL(Remove_error_class, int error_class);
 WASMPI_CALL(Remove_error_code, int code);
 WASMPI_CALL(Remove_error_string, int code);
 
-/* Handles as integers */
-#define WASMPI_CONVERSIONS(Kind, Handle) \
-    WASMPI_CALL(Kind##_toint, Handle);   \
-    WASMPI_RETURNING(Handle, Kind##_fromint, int)
-WASMPI_CONVERSIONS(Comm, MPI_Comm);
-WASMPI_CONVERSIONS(Errhandler, MPI_Errhandler);
-WASMPI_CONVERSIONS(Group, MPI_Group);
-WASMPI_CONVERSIONS(Info, MPI_Info);
-WASMPI_CONVERSIONS(Message, MPI_Message);
-WASMPI_CONVERSIONS(Op, MPI_Op);
-WASMPI_CONVERSIONS(Request, MPI_Request);
-WASMPI_CONVERSIONS(Session, MPI_Session);
-WASMPI_CONVERSIONS(Type, MPI_Datatype);
-WASMPI_CONVERSIONS(Win, MPI_Win);
-
 /* Deprecated by the standard */
 WASMPI_CALL(Keyval_create, MPI_Copy_function *, MPI_Delete_function *, int *key, void *state);
 WASMPI_CALL(Keyval_free, int *key);

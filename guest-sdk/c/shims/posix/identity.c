@@ -23,7 +23,7 @@ WEAK pid_t getpid(void) {
 WEAK int gethostname(char *name, size_t capacity) {
     IDENTITY(identity);
     size_t length = identity.processor.len;
-    memcpy(name, identity.processor.ptr, length < capacity ? length : capacity);
+    memcpy(name, (const char *)(uintptr_t)identity.processor.ptr, length < capacity ? length : capacity);
     if (length >= capacity) {
         errno = ENAMETOOLONG;
         return -1;

@@ -87,4 +87,5 @@ int wasmpi_list_blocks(const struct blocks *blocks, int peers, buffer_t list[]);
     int name##_peers = (peers);                                        \
     SCRATCH(buffer_t, name##_list, name##_peers);                      \
     TRY_OR_REFUSE(wasmpi_list_blocks(blocks, name##_peers, name##_list)); \
-    layout_t name = {WASMPI_MPI_COLLECTIVES_LAYOUT_LISTED, {.listed = {name##_list, name##_peers}}}
+    layout_t name = {WASMPI_MPI_COLLECTIVES_LAYOUT_LISTED,            \
+                     {.listed = LIST(wasmpi_mpi_collectives_list_buffer_t, name##_list, name##_peers)}}

@@ -46,7 +46,7 @@ static int scatter(const struct blocks *blocks, const struct wishes *wishes, int
     bool receives = !record->remote_size || (root != MPI_ROOT && root != MPI_PROC_NULL);
     SCRATCH(buffer_t, list, peers);
     TRY(wasmpi_list_blocks(blocks, peers, list) ?: wasmpi_open_receiver(receives ? wishes : NULL, record, &receiver));
-    wasmpi_mpi_dynamic_collectives_list_buffer_t outgoing = {list, peers};
+    __auto_type outgoing = LIST(wasmpi_mpi_dynamic_collectives_list_buffer_t, list, peers);
     progress_t progress = RUN(dynamic_collectives_scatter, &outgoing, &receiver->sink, root, ID(comm), MODE);
     return wasmpi_conclude(receiver, progress, comm, request);
 }
@@ -60,7 +60,7 @@ static int all_to_all(const struct blocks *blocks, int ndests, const int dests[]
     SCRATCH(wasmpi_mpi_dynamic_collectives_addressed_t, addressed, ndests);
     TRY(wasmpi_list_blocks(blocks, ndests, list) ?: wasmpi_open_receiver(wishes, record, &receiver));
     for (int i = 0; i < ndests; i++) addressed[i] = (wasmpi_mpi_dynamic_collectives_addressed_t){dests[i], list[i]};
-    wasmpi_mpi_dynamic_collectives_list_addressed_t outgoing = {addressed, ndests};
+    __auto_type outgoing = LIST(wasmpi_mpi_dynamic_collectives_list_addressed_t, addressed, ndests);
     progress_t progress = RUN(dynamic_collectives_all_to_all, &outgoing, &receiver->sink, ID(comm), MODE);
     return wasmpi_conclude(receiver, progress, comm, request);
 }

@@ -13,11 +13,11 @@ int wasmpi_list_blocks(const struct blocks *blocks, int peers, buffer_t list[]) 
     for (int i = 0; i < peers; i++) {
         int64_t count = number_at(blocks->counts, i), offset;
         TRY(in_bytes(blocks->adjacent ? items_so_far : number_at(blocks->displacements, i), unit, &offset));
-        // From MPI_BOTTOM a displacement in bytes is an address, which is unsigned. From a null or
-        // in-place pointer, any other is left out so that the host sees that pointer.
-        if (blocks->base == MPI_BOTTOM && !type) offset = (uint32_t)offset;
-        else if (blocks->base == MPI_IN_PLACE || (blocks->base == MPI_BOTTOM && !type->description.true_lower_bound)) offset = 0;
-        list[i] = (buffer_t){ADDRESS(blocks->base) + offset, count, ID(type ? blocks->type : blocks->types[i])};
+        // From a null or in-place pointer, a displacement is left out so that the host sees that pointer.
+        if (blocks->base == MPI_IN_PLACE || (blocks->base == MPI_BOTTOM && type && !type->description.true_lower_bound)) offset = 0;
+        // One in bytes may be a difference of addresses, and wraps as they do.
+        int64_t address = type ? ADDRESS(blocks->base) + offset : ADDRESS((uintptr_t)blocks->base + offset);
+        list[i] = (buffer_t){address, count, ID(type ? blocks->type : blocks->types[i])};
         items_so_far += count;
     }
     return MPI_SUCCESS;

@@ -43,7 +43,7 @@ static int reduce_local(OPERANDS(MPI_Count)) {
     const struct callback *callback = wasmpi_callback(ID(op));
     TRY(wasmpi_check_user_operator(op) ?: find_datatype(datatype, &type) ?: NOT_NEGATIVE(count, MPI_ERR_COUNT)
         ?: REQUIRE(callback->role == LARGE_OPERATOR || count <= INT32_MAX, MPI_ERR_COUNT,
-                   "a count of %lld needs an operator from MPI_Op_create_c", count)
+                   "a count of %lld needs an operator from MPI_Op_create_c", (long long)count)
         ?: REQUIRE(sendbuf != MPI_IN_PLACE && recvbuf != MPI_IN_PLACE, MPI_ERR_BUFFER, "MPI_IN_PLACE is not allowed here"));
     if (count) wasmpi_apply(callback, (void *)sendbuf, recvbuf, count, datatype);
     return MPI_SUCCESS;

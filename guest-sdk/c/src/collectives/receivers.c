@@ -15,10 +15,10 @@ static int list_sources(const struct wishes *wishes, arrivals_t arrivals) {
     }
     *wishes->nsources = arrivals.len;
     for (size_t i = 0; i < arrivals.len && i < room; i++) {
-        sources[i] = arrivals.ptr[i].source;
-        STORE(&rcounts[i], arrivals.ptr[i].count);
+        sources[i] = ITEMS(arrivals)[i].source;
+        STORE(&rcounts[i], ITEMS(arrivals)[i].count);
     }
-    return REQUIRE(arrivals.len <= room, MPI_ERR_TRUNCATE, "%zu ranks sent a block, but `maxsources` is %zu", arrivals.len, room);
+    return REQUIRE(arrivals.len <= room, MPI_ERR_TRUNCATE, "%u ranks sent a block, but `maxsources` is %zu", arrivals.len, room);
 }
 
 static int report(const struct receiver *receiver, const host_status_t *outcome) {
@@ -32,7 +32,7 @@ static int report(const struct receiver *receiver, const host_status_t *outcome)
     TRY(HOST(dynamic_collectives_take_receipt, outcome->value, &arrivals));
     if (wishes->sparse) return list_sources(wishes, arrivals) ?: (int)outcome->error;
     memset(wishes->counts_by_rank, 0, receiver->peers * sizeof(int));
-    for (size_t i = 0; i < arrivals.len; i++) STORE(&wishes->counts_by_rank[arrivals.ptr[i].source], arrivals.ptr[i].count);
+    for (size_t i = 0; i < arrivals.len; i++) STORE(&wishes->counts_by_rank[ITEMS(arrivals)[i].source], ITEMS(arrivals)[i].count);
     return outcome->error;
 }
 

@@ -9,7 +9,8 @@ static progress_t reduce_scatter(const void *sendbuf, void *recvbuf, struct numb
     TRY_OR_REFUSE(FIND(comm, &record) ?: REQUIRE(counts.values, MPI_ERR_COUNT, "`recvcounts` is a null pointer"));
     SCRATCH(int64_t, list, record->size);
     for (int i = 0; i < record->size; i++) list[i] = number_at(counts, i);
-    shares_t shares = {WASMPI_MPI_COLLECTIVES_SHARES_LISTED, {.listed = {list, record->size}}};
+    shares_t shares = {WASMPI_MPI_COLLECTIVES_SHARES_LISTED,
+                       {.listed = LIST(wasmpi_mpi_collectives_list_count_t, list, record->size)}};
     int64_t count = list[record->rank];
     return REDUCTION(collectives_reduce_scatter, &shares, ID(comm), mode);
 }

@@ -29,8 +29,8 @@ API(Topo_test, MPI_Comm comm, int *kind) {
 API(Dims_create, int nnodes, int ndims, int dims[]) {
     RETURNED(imports_list_s32, sizes);
     CHECK(UNOWNED, RUNNING() ?: DIMENSIONS(dims, ndims)
-        ?: HOST(topologies_balance, nnodes, &(imports_list_s32_t){dims, ndims}, &sizes));
-    copy_numbers(dims, ndims, sizes.ptr, sizes.len);
+        ?: HOST(topologies_balance, nnodes, &LIST(imports_list_s32_t, dims, ndims), &sizes));
+    copy_numbers(dims, ndims, ITEMS(sizes), sizes.len);
     return MPI_SUCCESS;
 }
 
@@ -38,7 +38,7 @@ API(Cart_create, MPI_Comm comm, int ndims, const int dims[], const int periods[]
     CHECK(comm, DIMENSIONS(dims, ndims) ?: DIMENSIONS(periods, ndims));
     SCRATCH(dimension_t, dimensions, ndims);
     for (int i = 0; i < ndims; i++) dimensions[i] = (dimension_t){dims[i], periods[i]};
-    wasmpi_mpi_topologies_list_dimension_t list = {dimensions, ndims};
+    __auto_type list = LIST(wasmpi_mpi_topologies_list_dimension_t, dimensions, ndims);
     return RAISE(comm, DERIVE(comm, grid, topologies_create_cartesian, &list));
 }
 
@@ -47,7 +47,7 @@ API(Cart_sub, MPI_Comm comm, const int remain_dims[], MPI_Comm *subgrid) {
     CHECK(comm, count_dimensions(comm, &ndims) ?: ARRAY(remain_dims, ndims));
     SCRATCH(bool, keep, ndims);
     for (int i = 0; i < ndims; i++) keep[i] = remain_dims[i];
-    return RAISE(comm, DERIVE(comm, subgrid, topologies_create_subgrid, &(imports_list_bool_t){keep, ndims}));
+    return RAISE(comm, DERIVE(comm, subgrid, topologies_create_subgrid, &LIST(imports_list_bool_t, keep, ndims)));
 }
 
 API(Cart_map, MPI_Comm comm, int ndims, const int dims[], const int periods[], int *rank) {
@@ -65,8 +65,8 @@ API(Cartdim_get, MPI_Comm comm, int *ndims) { return RAISE(comm, PRESENT(ndims) 
 static int coordinates_of(MPI_Comm comm, int rank, int maxdims, int coords[]) {
     RETURNED(imports_list_s32, found);
     TRY(HOST(topologies_coordinates, ID(comm), rank, &found) ?: PRESENT_IF(found.len, coords)
-        ?: REQUIRE(maxdims >= (int)found.len, MPI_ERR_ARG, "`maxdims` is %d, but the grid has %zu dimensions", maxdims, found.len));
-    copy_numbers(coords, maxdims, found.ptr, found.len);
+        ?: REQUIRE(maxdims >= (int)found.len, MPI_ERR_ARG, "`maxdims` is %d, but the grid has %u dimensions", maxdims, found.len));
+    copy_numbers(coords, maxdims, ITEMS(found), found.len);
     return MPI_SUCCESS;
 }
 
@@ -81,8 +81,8 @@ API(Cart_get, MPI_Comm comm, int maxdims, int dims[], int periods[], int coords[
     size_t ndims = grid.val.cartesian.len;
     CHECK(comm, PRESENT_IF(ndims, dims) ?: PRESENT_IF(ndims, periods) ?: coordinates_of(comm, record->rank, maxdims, coords));
     for (size_t i = 0; i < ndims; i++) {
-        dims[i] = grid.val.cartesian.ptr[i].size;
-        periods[i] = grid.val.cartesian.ptr[i].periodic;
+        dims[i] = ITEMS(grid.val.cartesian)[i].size;
+        periods[i] = ITEMS(grid.val.cartesian)[i].periodic;
     }
     return MPI_SUCCESS;
 }
@@ -90,7 +90,7 @@ API(Cart_get, MPI_Comm comm, int maxdims, int dims[], int periods[], int coords[
 API(Cart_rank, MPI_Comm comm, const int coords[], int *rank) {
     int ndims;
     return RAISE(comm, count_dimensions(comm, &ndims) ?: ARRAY(coords, ndims) ?: PRESENT(rank)
-        ?: HOST(topologies_rank_at, ID(comm), &(imports_list_s32_t){(int *)coords, ndims}, rank));
+        ?: HOST(topologies_rank_at, ID(comm), &LIST(imports_list_s32_t, coords, ndims), rank));
 }
 
 API(Cart_shift, MPI_Comm comm, int direction, int steps, int *source, int *dest) {
@@ -104,6 +104,6 @@ int MPIX_Cart_to_graph(MPI_Comm cart, int noffsets, const int offsets[], MPI_Inf
     CHECK(cart, count_dimensions(cart, &ndims) ?: NOT_NEGATIVE(noffsets, MPI_ERR_ARG)
         ?: PRESENT_IF(noffsets && ndims, offsets) ?: VALID_INFO(info));
     SCRATCH(imports_list_s32_t, rows, noffsets);
-    for (int i = 0; i < noffsets; i++) rows[i] = (imports_list_s32_t){(int *)offsets + i * ndims, ndims};
-    return RAISE(cart, DERIVE(cart, graph, topologies_create_stencil, &(imports_list_list_s32_t){rows, noffsets}));
+    for (int i = 0; i < noffsets; i++) rows[i] = LIST(imports_list_s32_t, offsets + i * ndims, ndims);
+    return RAISE(cart, DERIVE(cart, graph, topologies_create_stencil, &LIST(imports_list_list_s32_t, rows, noffsets)));
 }

@@ -13,7 +13,8 @@ static int describe_graph(MPI_Comm comm, topology_t *graph) {
 API(Graph_create, MPI_Comm comm, int nnodes, const int ends[], const int edges[], UNUSED int reorder, MPI_Comm *made) {
     CHECK(comm, ARRAY(ends, nnodes));
     int nedges = nnodes ? ends[nnodes - 1] : 0;
-    wasmpi_mpi_topologies_graph_t graph = {{(int *)ends, nnodes}, {(int *)edges, nedges}};
+    wasmpi_mpi_topologies_graph_t graph = {LIST(imports_list_s32_t, ends, nnodes),
+                                           LIST(wasmpi_mpi_topologies_list_rank_t, edges, nedges)};
     return RAISE(comm, ARRAY(edges, nedges) ?: DERIVE(comm, made, topologies_create_graph, &graph));
 }
 
@@ -30,8 +31,8 @@ API(Graphdims_get, MPI_Comm comm, int *nnodes, int *nedges) {
 API(Graph_get, MPI_Comm comm, int maxnodes, int maxedges, int ends[], int edges[]) {
     RETURNED(wasmpi_mpi_topologies_topology, topology);
     CHECK(comm, describe_graph(comm, &topology) ?: ARRAY(ends, maxnodes) ?: ARRAY(edges, maxedges));
-    copy_numbers(ends, maxnodes, topology.val.graph.ends.ptr, topology.val.graph.ends.len);
-    copy_numbers(edges, maxedges, topology.val.graph.edges.ptr, topology.val.graph.edges.len);
+    copy_numbers(ends, maxnodes, ITEMS(topology.val.graph.ends), topology.val.graph.ends.len);
+    copy_numbers(edges, maxedges, ITEMS(topology.val.graph.edges), topology.val.graph.edges.len);
     return MPI_SUCCESS;
 }
 
@@ -41,10 +42,10 @@ static int neighbors_in_graph(MPI_Comm comm, int rank, int room, int neighbors[]
     const wasmpi_mpi_topologies_graph_t *graph = &topology.val.graph;
     TRY(describe_graph(comm, &topology)
         ?: REQUIRE(rank >= 0 && (size_t)rank < graph->ends.len, MPI_ERR_RANK,
-                   "there is no rank %d: the graph has 0 to %zu", rank, graph->ends.len - 1));
-    int first = rank ? graph->ends.ptr[rank - 1] : 0;
-    *count = graph->ends.ptr[rank] - first;
-    copy_numbers(neighbors, room, graph->edges.ptr + first, *count);
+                   "there is no rank %d: the graph has 0 to %u", rank, graph->ends.len - 1));
+    int first = rank ? ITEMS(graph->ends)[rank - 1] : 0;
+    *count = ITEMS(graph->ends)[rank] - first;
+    copy_numbers(neighbors, room, ITEMS(graph->edges) + first, *count);
     return MPI_SUCCESS;
 }
 
@@ -58,14 +59,14 @@ API(Graph_neighbors, MPI_Comm comm, int rank, int maxneighbors, int neighbors[])
 
 static int check_weights(const int *weights, int64_t count) {
     return REQUIRE(!count || (weights && weights != MPI_WEIGHTS_EMPTY), MPI_ERR_ARG,
-                   "%lld edges have no weights: pass an array or MPI_UNWEIGHTED", count);
+                   "%lld edges have no weights: pass an array or MPI_UNWEIGHTED", (long long)count);
 }
 
 static int weight_at(const int *weights, int64_t index) { return weights == MPI_UNWEIGHTED ? 1 : weights[index]; }
 
 static neighbors_t list_neighbors(neighbor_t *neighbors, int degree, const int ranks[], const int *weights) {
     for (int i = 0; i < degree; i++) neighbors[i] = (neighbor_t){ranks[i], weight_at(weights, i)};
-    return (neighbors_t){neighbors, degree};
+    return LIST(neighbors_t, neighbors, degree);
 }
 
 API(Dist_graph_create_adjacent, MPI_Comm comm, int indegree, const int sources[], const int *sourceweights,
@@ -88,7 +89,7 @@ API(Dist_graph_create, MPI_Comm comm, int n, const int sources[], const int degr
     for (int i = 0; i < n; total += degrees[i++]) CHECK(comm, NOT_NEGATIVE(degrees[i], MPI_ERR_ARG));
     CHECK(comm, ARRAY(destinations, total) ?: check_weights(weights, total));
     SCRATCH(edge_t, edges, total);
-    wasmpi_mpi_topologies_list_edge_t list = {edges, 0};
+    __auto_type list = LIST(wasmpi_mpi_topologies_list_edge_t, edges, 0);
     for (int i = 0; i < n; i++)
         for (int j = 0; j < degrees[i]; j++, list.len++)
             edges[list.len] = (edge_t){sources[i], destinations[list.len], weight_at(weights, list.len)};
@@ -115,8 +116,8 @@ static int export_neighbors(neighbors_t neighbors, bool weighted, int room, int 
     weighted &= weights != MPI_UNWEIGHTED;
     TRY(ARRAY(ranks, count) ?: check_weights(weights, weighted ? count : 0));
     for (int i = 0; i < count; i++) {
-        ranks[i] = neighbors.ptr[i].rank;
-        if (weighted) weights[i] = neighbors.ptr[i].weight;
+        ranks[i] = ITEMS(neighbors)[i].rank;
+        if (weighted) weights[i] = ITEMS(neighbors)[i].weight;
     }
     return MPI_SUCCESS;
 }

@@ -33,8 +33,8 @@ API(Group_compare, MPI_Group first, MPI_Group second, int *result) {
 API(Group_translate_ranks, MPI_Group from, int n, const int ranks[], MPI_Group to, int translated[]) {
     RETURNED(wasmpi_mpi_groups_list_rank, found);
     CHECK(UNOWNED, RUNNING() ?: ARRAY(ranks, n) ?: ARRAY(translated, n)
-        ?: HOST(groups_translate, ID(from), &(wasmpi_mpi_groups_list_rank_t){(int *)ranks, n}, ID(to), &found));
-    memcpy(translated, found.ptr, found.len * sizeof *translated);
+        ?: HOST(groups_translate, ID(from), &LIST(wasmpi_mpi_groups_list_rank_t, ranks, n), ID(to), &found));
+    memcpy(translated, ITEMS(found), found.len * sizeof *translated);
     return MPI_SUCCESS;
 }
 
@@ -54,7 +54,7 @@ SET_OPERATION(intersection, INTERSECTION)
 SET_OPERATION(difference, DIFFERENCE)
 
 static int subset(bool keep, MPI_Group group, int n, range_t *ranges, MPI_Group *newgroup) {
-    wasmpi_mpi_groups_list_range_t list = {ranges, n};
+    __auto_type list = LIST(wasmpi_mpi_groups_list_range_t, ranges, n);
     uint32_t made;
     TRY(RUNNING() ?: ARRAY(ranges, n) ?: PRESENT(newgroup)
         ?: (keep ? HOST(groups_select, ID(group), &list, &made) : HOST(groups_exclude, ID(group), &list, &made)));

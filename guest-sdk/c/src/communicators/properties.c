@@ -28,8 +28,8 @@ int MPIX_Comm_get_representation(MPI_Comm comm, int rank, MPI_Info *info) {
     CHECK(comm, PRESENT(info) ?: HOST(communicators_representation, ID(comm), rank, &pairs));
     struct object *object = wasmpi_new_info(NULL, info);
     for (size_t i = 0; i < pairs.len; i++) {
-        char *key = wasmpi_copy_text((const char *)pairs.ptr[i].f0.ptr, pairs.ptr[i].f0.len);
-        char *value = wasmpi_copy_text((const char *)pairs.ptr[i].f1.ptr, pairs.ptr[i].f1.len);
+        char *key = wasmpi_guest_text(ITEMS(pairs)[i].f0);
+        char *value = wasmpi_guest_text(ITEMS(pairs)[i].f1);
         wasmpi_set_hint(object, key, value);
         free(key);
         free(value);

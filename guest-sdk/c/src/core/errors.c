@@ -60,7 +60,7 @@ static char *take_cause(int error) {
     if (found_here) return wasmpi_copy_text(rejection, sizeof rejection);
     RETURNED(imports_string, cause);
     wasmpi_mpi_job_last_error(&cause);
-    return wasmpi_copy_text((const char *)cause.ptr, cause.len);
+    return wasmpi_guest_text(cause);
 }
 
 static void remember(int code, const char *call, const char *cause) {

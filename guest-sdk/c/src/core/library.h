@@ -16,6 +16,12 @@
 #define UNUSED __attribute__((unused))
 #define SPREAD(...) __VA_ARGS__
 
+#ifdef __wasm64__
+#define ARCHITECTURE "wasm64"
+#else
+#define ARCHITECTURE "wasm32"
+#endif
+
 // ---- Defining calls
 
 /// Defines PMPI_name, and MPI_name as a weak alias that a profiling layer can replace.
@@ -107,7 +113,7 @@ __attribute__((cold)) int wasmpi_raise(const char *call, struct owner owner, int
 
 #define REQUIRE(condition, error, ...) (UNLIKELY(!(condition)) ? (wasmpi_reject(error, __VA_ARGS__), (error)) : 0)
 
-/// Address 0 is ordinary memory in Wasm, so a null pointer would go unnoticed.
+/// A null pointer is an error that names its argument, not a trap.
 #define PRESENT(pointer) REQUIRE((pointer) != NULL, MPI_ERR_ARG, "`%s` is a null pointer", #pointer)
 #define PRESENT_IF(needed, pointer) ((needed) ? PRESENT(pointer) : 0)
 #define NOT_NEGATIVE(number, error) \
@@ -160,13 +166,21 @@ static inline void free_pointed_to(void *pointer) {
         wasmpi_mpi_##function(__VA_ARGS__, &refusal_) ? 0 : (int)refusal_;    \
     })
 
+/// A WIT list or string holds a 32-bit address, whatever the size of a pointer.
+#define ITEMS(list) ((__typeof__(*(list).item) *)POINTER((list).ptr))
+#define LIST(type, array, length) \
+    ((type){.ptr = ADDRESS((const __typeof__(*(type){0}.item) *){array}), .len = (length)})
+
 /// Declares a variable for a list or string from the host, freed at the end of the block.
 #define RETURNED(type, name) __attribute__((cleanup(type##_free))) type##_t name = {0}
 
 /// The user's text as a WIT string, with each byte that is not part of valid UTF-8 written as \xNN.
 imports_string_t wasmpi_host_text(const char *text);
 #define HOST_TEXT(name, text) \
-    __attribute__((cleanup(free_pointed_to))) imports_string_t name = wasmpi_host_text(text)
+    __attribute__((cleanup(imports_string_free))) imports_string_t name = wasmpi_host_text(text)
+
+/// A terminated copy of a WIT string, which the caller frees.
+char *wasmpi_guest_text(imports_string_t text);
 
 typedef wasmpi_mpi_types_buffer_t buffer_t;
 typedef wasmpi_mpi_types_status_t host_status_t;

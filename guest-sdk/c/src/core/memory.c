@@ -7,7 +7,7 @@ void *wasmpi_allocate(uint64_t size) {
     void *memory = size <= SIZE_MAX ? calloc(size ?: 1, 1) : NULL;
     if (!memory) {
         char cause[64];
-        snprintf(cause, sizeof cause, "the rank has no memory left for %llu bytes", size);
+        snprintf(cause, sizeof cause, "the rank has no memory left for %llu bytes", (unsigned long long)size);
         wasmpi_fail("the MPI library", MPI_ERR_NO_MEM, cause);
     }
     return memory;
@@ -61,7 +61,11 @@ void wasmpi_escape(char *destination, const char *text) {
 }
 
 imports_string_t wasmpi_host_text(const char *text) {
+    // The bindings free no empty string.
+    if (!*text) return LIST(imports_string_t, (const uint8_t *)"", 0);
     char *escaped = wasmpi_allocate(ESCAPED_SIZE((uint64_t)strlen(text)));
     wasmpi_escape(escaped, text);
-    return (imports_string_t){(uint8_t *)escaped, strlen(escaped)};
+    return LIST(imports_string_t, (uint8_t *)escaped, strlen(escaped));
 }
+
+char *wasmpi_guest_text(imports_string_t text) { return wasmpi_copy_text((const char *)ITEMS(text), text.len); }

@@ -43,6 +43,11 @@ static inline struct request *request_record(MPI_Request request) {
     return record->handle == ID(request) ? record : NULL;
 }
 
+/// Declares `name`, an array of requests as the host reads them: 32 bits each.
+#define HOST_REQUESTS(name, requests, count) \
+    SCRATCH(uint32_t, name, count);          \
+    for (int i_ = 0; i_ < (count); i_++) name[i_] = ID((requests)[i_])
+
 struct owner wasmpi_owner_of(MPI_Request request);
 #define RAISE_ON_REQUEST(request, ...) RAISE_ON(__func__, wasmpi_owner_of(request), __VA_ARGS__)
 

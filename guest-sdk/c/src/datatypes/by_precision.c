@@ -1,7 +1,10 @@
 // Choosing a datatype by its size, or by the precision and range that Fortran asks for.
+#include <limits.h>
+
 #include "datatypes/recipes.h"
 
 /// From the smallest up. Precision is in decimal digits, and range is the largest decimal exponent.
+/// Half precision is chosen only by its size, since gfortran has no such kind.
 static const struct number_kind {
     int typeclass, size, precision, range;
     MPI_Datatype datatype;
@@ -11,9 +14,11 @@ static const struct number_kind {
     {MPI_TYPECLASS_INTEGER, 4, 0, 9, MPI_INT32_T},
     {MPI_TYPECLASS_INTEGER, 8, 0, 18, MPI_INT64_T},
     {MPI_TYPECLASS_INTEGER, 16, 0, 38, MPI_INTEGER16},
+    {MPI_TYPECLASS_REAL, 2, INT_MIN, INT_MIN, MPI_REAL2},
     {MPI_TYPECLASS_REAL, 4, 6, 37, MPI_FLOAT},
     {MPI_TYPECLASS_REAL, 8, 15, 307, MPI_DOUBLE},
     {MPI_TYPECLASS_REAL, 16, 33, 4931, MPI_REAL16},
+    {MPI_TYPECLASS_COMPLEX, 4, INT_MIN, INT_MIN, MPI_COMPLEX4},
     {MPI_TYPECLASS_COMPLEX, 8, 6, 37, MPI_C_FLOAT_COMPLEX},
     {MPI_TYPECLASS_COMPLEX, 16, 15, 307, MPI_C_DOUBLE_COMPLEX},
     {MPI_TYPECLASS_COMPLEX, 32, 33, 4931, MPI_COMPLEX32},

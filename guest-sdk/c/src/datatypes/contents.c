@@ -42,7 +42,7 @@ API(Type_get_envelope_c, MPI_Datatype datatype, MPI_Count *integers, MPI_Count *
 
 #define FITS(array, needed)                                                                           \
     (REQUIRE(max_##array >= (needed), MPI_ERR_ARG, "`max_%s` is %lld, but the datatype has %lld", #array, \
-             max_##array, needed) ?: PRESENT_IF(needed, array))
+             (long long)max_##array, (long long)(needed)) ?: PRESENT_IF(needed, array))
 
 static int get_contents(MPI_Datatype datatype, bool large, MPI_Count max_integers, MPI_Count max_addresses,
                         MPI_Count max_counts, MPI_Count max_datatypes, int *integers, MPI_Aint *addresses,

@@ -37,7 +37,7 @@ API(Get_address, const void *location, MPI_Aint *address) {
     return RAISE(UNOWNED, PRESENT(address) ?: STORE(address, (MPI_Aint)location));
 }
 
-// Addresses past 2 GiB are negative as MPI_Aint, so the arithmetic must wrap.
+// In a 32-bit guest, addresses past 2 GiB are negative as MPI_Aint, so the arithmetic must wrap.
 API_RETURNING(MPI_Aint, Aint_add, MPI_Aint base, MPI_Aint displacement) { return (uintptr_t)base + displacement; }
 
 API_RETURNING(MPI_Aint, Aint_diff, MPI_Aint first, MPI_Aint second) { return (uintptr_t)first - second; }

@@ -25,5 +25,5 @@ static inline int in_bytes(int64_t items, int64_t extent, int64_t *bytes) {
     // Checking a 64-bit product is a library call in Wasm, and small factors need none.
     if (items == (int32_t)items && extent == (int32_t)extent) return STORE(bytes, items * extent);
     return REQUIRE(!__builtin_mul_overflow(items, extent, bytes), MPI_ERR_ARG,
-                   "%lld extents of %lld bytes overflow a displacement", items, extent);
+                   "%lld extents of %lld bytes overflow a displacement", (long long)items, (long long)extent);
 }

@@ -9,35 +9,22 @@ static int64_t argument(const struct recipe *recipe, int position, size_t index)
     return recipe->arguments[position].values[index];
 }
 
-/// What the strides or displacements of a recipe are multiples of.
-static int unit_of(const struct recipe *recipe, int64_t *unit) {
-    *unit = 1;
-    if (recipe->combiner != MPI_COMBINER_VECTOR && recipe->combiner != MPI_COMBINER_INDEXED &&
-        recipe->combiner != MPI_COMBINER_INDEXED_BLOCK)
-        return MPI_SUCCESS;
-    wasmpi_mpi_datatypes_description_t item;
-    return HOST(datatypes_describe, handle_of(recipe->ingredients[0]), &item) ?: STORE(unit, item.extent);
-}
-
 static int make_strided(const struct recipe *recipe, uint32_t item, uint32_t *made) {
-    enum { COUNT, LENGTH, STRIDE };
-    int64_t unit, stride;
-    return unit_of(recipe, &unit) ?: in_bytes(argument(recipe, STRIDE, 0), unit, &stride)
-        ?: HOST(datatypes_strided, argument(recipe, COUNT, 0), argument(recipe, LENGTH, 0), stride, item, made);
+    int64_t count = argument(recipe, 0, 0), length = argument(recipe, 1, 0), stride = argument(recipe, 2, 0);
+    return recipe->combiner == MPI_COMBINER_VECTOR ? HOST(datatypes_strided_in_extents, count, length, stride, item, made)
+                                                   : HOST(datatypes_strided, count, length, stride, item, made);
 }
 
 static int make_indexed(const struct recipe *recipe, uint32_t item, uint32_t *made) {
     enum { COUNT, LENGTHS, DISPLACEMENTS };
     size_t count = argument(recipe, COUNT, 0);
     bool one_length = recipe->combiner == MPI_COMBINER_INDEXED_BLOCK || recipe->combiner == MPI_COMBINER_HINDEXED_BLOCK;
-    int64_t unit;
-    TRY(unit_of(recipe, &unit));
+    bool in_extents = recipe->combiner == MPI_COMBINER_INDEXED_BLOCK || recipe->combiner == MPI_COMBINER_INDEXED;
     SCRATCH(wasmpi_mpi_datatypes_run_t, runs, count);
-    for (size_t i = 0; i < count; i++) {
-        runs[i].length = argument(recipe, LENGTHS, one_length ? 0 : i);
-        TRY(in_bytes(argument(recipe, DISPLACEMENTS, i), unit, &runs[i].displacement));
-    }
-    return HOST(datatypes_indexed, &(wasmpi_mpi_datatypes_list_run_t){runs, count}, item, made);
+    for (size_t i = 0; i < count; i++)
+        runs[i] = (wasmpi_mpi_datatypes_run_t){argument(recipe, DISPLACEMENTS, i), argument(recipe, LENGTHS, one_length ? 0 : i)};
+    __auto_type list = LIST(wasmpi_mpi_datatypes_list_run_t, runs, count);
+    return in_extents ? HOST(datatypes_indexed_in_extents, &list, item, made) : HOST(datatypes_indexed, &list, item, made);
 }
 
 static int make_structure(const struct recipe *recipe, uint32_t *made) {
@@ -47,7 +34,7 @@ static int make_structure(const struct recipe *recipe, uint32_t *made) {
     for (size_t i = 0; i < count; i++)
         fields[i] = (wasmpi_mpi_datatypes_field_t){argument(recipe, DISPLACEMENTS, i), argument(recipe, LENGTHS, i),
                                                    handle_of(recipe->ingredients[i])};
-    return HOST(datatypes_structure, &(wasmpi_mpi_datatypes_list_field_t){fields, count}, made);
+    return HOST(datatypes_structure, &LIST(wasmpi_mpi_datatypes_list_field_t, fields, count), made);
 }
 
 static int check_order(int order) {
@@ -63,7 +50,7 @@ static int make_subarray(const struct recipe *recipe, uint32_t item, uint32_t *m
     for (size_t i = 0; i < ndims; i++)
         slices[i] = (wasmpi_mpi_datatypes_slice_t){argument(recipe, SIZES, i), argument(recipe, LENGTHS, i),
                                                    argument(recipe, STARTS, i)};
-    wasmpi_mpi_datatypes_list_slice_t list = {slices, ndims};
+    __auto_type list = LIST(wasmpi_mpi_datatypes_list_slice_t, slices, ndims);
     return check_order(order) ?: HOST(datatypes_subarray, &list, order == MPI_ORDER_FORTRAN, item, made);
 }
 
@@ -93,7 +80,7 @@ static int make_distributed_array(const struct recipe *recipe, uint32_t item, ui
         dimensions[i].processes = argument(recipe, PROCESSES, i);
         TRY(distribution_of(argument(recipe, METHODS, i), argument(recipe, BLOCKS, i), &dimensions[i].distribution));
     }
-    wasmpi_mpi_datatypes_list_distributed_dimension_t list = {dimensions, ndims};
+    __auto_type list = LIST(wasmpi_mpi_datatypes_list_distributed_dimension_t, dimensions, ndims);
     return check_order(order) ?: HOST(datatypes_distributed_array, argument(recipe, SIZE, 0), argument(recipe, RANK, 0),
                                       &list, order == MPI_ORDER_FORTRAN, item, made);
 }

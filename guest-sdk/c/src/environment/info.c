@@ -61,10 +61,10 @@ void wasmpi_report_hints(const struct object *object, const struct known_hint *k
 static void describe_environment(struct object *object) {
     RETURNED(wasmpi_mpi_job_identity, identity);
     wasmpi_mpi_job_identify(&identity);
-    char *host = wasmpi_copy_text((const char *)identity.processor.ptr, identity.processor.len);
+    char *host = wasmpi_guest_text(identity.processor);
     wasmpi_set_number_hint(object, "maxprocs", identity.size);
     wasmpi_set_hint(object, "host", host);
-    wasmpi_set_hint(object, "arch", "wasm32");
+    wasmpi_set_hint(object, "arch", ARCHITECTURE);
     wasmpi_set_hint(object, "mpi_initial_errhandler", "mpi_errors_are_fatal");
     wasmpi_set_hint(object, "mpi_memory_alloc_kinds", MEMORY_KINDS);
     free(host);

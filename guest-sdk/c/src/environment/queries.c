@@ -17,7 +17,7 @@ API(Abi_get_version, int *major, int *minor) {
 
 API(Get_library_version, char *version, int *length) {
     return RAISE(UNOWNED, PRESENT(version) ?: PRESENT(length)
-        ?: STORE(length, wasmpi_put_text(version, MPI_MAX_LIBRARY_VERSION_STRING, "wasmpi: MPI 5.0 for wasm32")));
+        ?: STORE(length, wasmpi_put_text(version, MPI_MAX_LIBRARY_VERSION_STRING, "wasmpi: MPI 5.0 for " ARCHITECTURE)));
 }
 
 API(Get_processor_name, char *name, int *length) {
@@ -55,7 +55,7 @@ API(Alloc_mem, MPI_Aint size, MPI_Info info, void *baseptr) {
     CHECK(UNOWNED, RUNNING() ?: NOT_NEGATIVE(size, MPI_ERR_ARG) ?: wasmpi_read_info(info, &pairs) ?: PRESENT(baseptr));
     const char *wanted = wasmpi_hint(pairs, "mpi_minimum_memory_alignment") ?: "1";
     size_t alignment = strtoul(wanted, NULL, 10);
-    CHECK(UNOWNED, REQUIRE(__builtin_popcount(alignment) == 1, MPI_ERR_INFO_VALUE,
+    CHECK(UNOWNED, REQUIRE(__builtin_popcountl(alignment) == 1, MPI_ERR_INFO_VALUE,
                            "mpi_minimum_memory_alignment is \"%s\", and must be a power of two", wanted));
     return RAISE(UNOWNED, REQUIRE(!posix_memalign(baseptr, alignment > 16 ? alignment : 16, size ?: 1),
                                   MPI_ERR_NO_MEM, "the rank has no memory left for %ld bytes", size));
@@ -68,17 +68,3 @@ API(Free_mem, void *base) {
 
 // Only a profiling layer gives this call a meaning.
 API(Pcontrol, UNUSED const int level, ...) { return MPI_SUCCESS; }
-
-#define CONVERSIONS(Kind, Handle)                               \
-    API(Kind##_toint, Handle handle) { return (int)ID(handle); } \
-    API_RETURNING(Handle, Kind##_fromint, int number) { return POINTER(number); }
-CONVERSIONS(Comm, MPI_Comm)
-CONVERSIONS(Errhandler, MPI_Errhandler)
-CONVERSIONS(Group, MPI_Group)
-CONVERSIONS(Info, MPI_Info)
-CONVERSIONS(Message, MPI_Message)
-CONVERSIONS(Op, MPI_Op)
-CONVERSIONS(Request, MPI_Request)
-CONVERSIONS(Session, MPI_Session)
-CONVERSIONS(Type, MPI_Datatype)
-CONVERSIONS(Win, MPI_Win)

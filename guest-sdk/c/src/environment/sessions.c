@@ -24,9 +24,9 @@ static int grant_thread_level(const char *wanted, const char **granted) {
 static int open_on_host(const struct hint *pairs, uint32_t *handle) {
     RETURNED(imports_list_tuple2_string_string, info);
     for (const struct hint *pair = pairs; pair; pair = pair->next) info.len++;
-    if (info.len) info.ptr = wasmpi_allocate((uint64_t)info.len * sizeof *info.ptr);
+    if (info.len) info.ptr = ADDRESS(wasmpi_allocate((uint64_t)info.len * sizeof *info.item));
     for (size_t i = 0; pairs; pairs = pairs->next, i++)
-        info.ptr[i] = (imports_tuple2_string_string_t){wasmpi_host_text(pairs->key), wasmpi_host_text(pairs->value)};
+        ITEMS(info)[i] = (imports_tuple2_string_string_t){wasmpi_host_text(pairs->key), wasmpi_host_text(pairs->value)};
     return HOST(sessions_open, &info, handle);
 }
 
@@ -75,8 +75,8 @@ API(Session_get_nth_pset, MPI_Session session, MPI_Info info, int n, int *length
     CHECK(session, VALID_INFO(info) ?: PRESENT(length) ?: ARRAY(name, *length)
         ?: HOST(sessions_process_sets, ID(session), &names)
         ?: REQUIRE(n >= 0 && (size_t)n < names.len, MPI_ERR_ARG,
-                   "there is no process set %d: the session lists 0 to %zu", n, names.len - 1));
-    char *whole = wasmpi_copy_text((const char *)names.ptr[n].ptr, names.ptr[n].len);
+                   "there is no process set %d: the session lists 0 to %u", n, names.len - 1));
+    char *whole = wasmpi_guest_text(ITEMS(names)[n]);
     if (*length) wasmpi_put_text(name, *length, whole);
     *length = strlen(whole) + 1;
     free(whole);

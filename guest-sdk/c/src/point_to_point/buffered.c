@@ -38,7 +38,8 @@ static int check_room(struct hook *hook) {
     if (!send->has_destination) return MPI_SUCCESS;
     return REQUIRE(attachment->present, MPI_ERR_BUFFER, "no buffer is attached: call MPI_Buffer_attach first")
         ?: REQUIRE(attachment->address == MPI_BUFFER_AUTOMATIC || send->bytes <= attachment->size, MPI_ERR_BUFFER,
-                   "the message has %lld bytes, but the attached buffer only %lld", send->bytes, attachment->size);
+                   "the message has %lld bytes, but the attached buffer only %lld", (long long)send->bytes,
+                   (long long)attachment->size);
 }
 
 static int release(struct hook *hook) {

@@ -55,7 +55,8 @@ static inline int check_requests(int count, const MPI_Request requests[]) {
 /// Sets `*flag` to whether the quorum was reached, and `*found` to the number of outcomes.
 static inline int ask_host(int count, MPI_Request requests[], wasmpi_mpi_requests_quorum_t quorum, enum manner manner,
                            outcome_t outcomes[], int *flag, int *found) {
-    progress_t progress = RUN(requests_complete_many, ADDRESS(requests), count, quorum, manner, ADDRESS(outcomes));
+    HOST_REQUESTS(handles, requests, count);
+    progress_t progress = RUN(requests_complete_many, ADDRESS(handles), count, quorum, manner, ADDRESS(outcomes));
     *flag = state_of(progress) == DONE;
     *found = *flag ? value_of(progress) : 0;
     return state_of(progress) == REFUSED ? error_of(progress) : MPI_SUCCESS;

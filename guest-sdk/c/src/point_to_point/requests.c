@@ -39,7 +39,8 @@ API(Startall, int count, MPI_Request requests[]) {
     CHECK(UNOWNED, NOT_NEGATIVE(count, MPI_ERR_COUNT) ?: ARRAY(requests, count));
     if (!count) return MPI_SUCCESS;
     for (int i = 0; i < count; i++) TRY(RAISE_ON_REQUEST(requests[i], before_start(requests[i])));
-    wasmpi_mpi_persistent_list_request_t list = {(uint32_t *)requests, count};
+    HOST_REQUESTS(handles, requests, count);
+    __auto_type list = LIST(wasmpi_mpi_persistent_list_request_t, handles, count);
     return RAISE_ON_REQUEST(requests[0], HOST(persistent_start_all, &list));
 }
 

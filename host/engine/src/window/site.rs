@@ -97,7 +97,7 @@ impl Segment {
     /// The items, if all their bytes are exposed. `reach` is not empty.
     #[inline(always)]
     pub(super) fn locate(&self, reach: &Reach) -> Result<Buffer> {
-        let datatype = self.codec.held(&reach.datatype)?.clone();
+        let datatype = reach.datatype.in_memory(self.codec.memory())?.clone();
         let reach = &Reach { datatype, ..*reach };
         let place = match &self.memory {
             _ if self.freed.load(Ordering::Relaxed) => None,

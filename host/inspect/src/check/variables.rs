@@ -49,7 +49,7 @@ pub struct CType {
 pub enum Shape {
     /// Memory that may hold anything: characters, a union, or what is not understood.
     Raw,
-    /// A number, and whether it is a `long`, whose size differs between machines.
+    /// A number, and whether it is a `long` of 4 bytes, which has 8 on most machines.
     Number(ElementKind, bool),
     /// An enumeration, which is signed or not as the compiler likes.
     Enumeration,
@@ -112,16 +112,23 @@ impl CType {
             (Shape::Number(Real, _), Complex) => offset == 0 && element.size == 2 * self.size,
             (Shape::Number(Complex, _), Real) => 2 * element.size == self.size,
             (&Shape::Number(kind, is_long), _) => {
-                is_whole && (kind, is_long) == (element.kind, element.is_long)
+                is_whole && kind == element.kind && (is_long == element.is_long || self.size == 8)
             }
             (Shape::Enumeration, kind) => is_whole && matches!(kind, Signed | Unsigned),
-            (Shape::Pointer, _) => is_whole && element.is_long,
+            (Shape::Pointer, kind) => {
+                is_whole && (element.is_long || self.size == 8 && matches!(kind, Signed | Unsigned))
+            }
         };
         let within = if offset == 0 { "" } else { "the middle of " };
         // These fit each other where `long` has 8 bytes, as on most machines.
         let rule = match self.shape {
             Shape::Number(kind, true) if kind == element.kind && element.size == 8 => NARROW_LONG,
-            Shape::Number(kind, _) if kind == element.kind && self.size == 8 && element.is_long => {
+            Shape::Number(kind, _)
+                if kind == element.kind
+                    && self.size == 8
+                    && element.is_long
+                    && element.size == 4 =>
+            {
                 NARROW_LONG
             }
             _ => OTHER_TYPE,

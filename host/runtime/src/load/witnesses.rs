@@ -163,6 +163,10 @@ impl Types<'_> {
             String::from_utf8_lossy(&own_name[..own_name.len().min(LONGEST_NAME)]).into_owned();
         if is_alias(&entry) {
             let (mut item, count) = self.read(type_of(&entry)?, depth)?;
+            // In C it is a name for `int`.
+            if own_name == "wchar_t" {
+                item.shape = Shape::Raw;
+            }
             if item.name.is_empty() {
                 item.name = own_name;
             }
@@ -181,7 +185,10 @@ impl Types<'_> {
                     count.and_then(|count| dimensions.iter().try_fold(count, times)),
                 ));
             }
-            gimli::DW_TAG_pointer_type => ("a pointer".to_owned(), 4, Shape::Pointer),
+            gimli::DW_TAG_pointer_type => {
+                let size = self.unit.encoding().address_size.into();
+                ("a pointer".to_owned(), size, Shape::Pointer)
+            }
             gimli::DW_TAG_base_type => {
                 let shape = base_shape(&entry, &own_name, size?);
                 (own_name, size?, shape)
