@@ -2,8 +2,7 @@
 
 use wasmpi_tests::{guest, guest_from_source, run};
 
-/// Ranks, nodes, and a node's options. With a worker each, ranks queue for each other; on one
-/// worker, they write to ranks that are parked.
+/// Ranks, nodes, and a node's options.
 const JOBS: [(usize, usize, &[&str]); 8] = [
     (1, 1, &[]),
     (2, 1, &["--workers", "2"]),
@@ -44,7 +43,7 @@ fn passive_targets_make_progress_and_spinning_starves_nobody() {
 }
 
 #[test]
-fn stores_appear_when_they_must_and_never_while_a_rank_runs() {
+fn stores_appear_when_they_must() {
     passes("visibility");
 }
 

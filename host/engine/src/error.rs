@@ -23,7 +23,7 @@ classes! {
     OP = 10, TOPOLOGY = 11, DIMS = 12, ARG = 13, TRUNCATE = 15, OTHER = 16, INTERN = 17,
     INFO_VALUE = 33, NO_MEM = 39, NOT_SAME = 40, SESSION = 60,
     DISP = 26, LOCKTYPE = 37, RMA_ATTACH = 46, RMA_RANGE = 48, RMA_SYNC = 50, SIZE = 52, WIN = 56,
-    RMA_FLAVOR = 57,
+    RMA_SHARED = 49, RMA_FLAVOR = 57,
 }
 
 /// An MPI error. It is one word, so that a `Result` stays in registers on the hot paths.

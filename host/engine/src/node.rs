@@ -12,12 +12,11 @@ use crate::collective::BarrierLedger;
 use crate::communicator::{Encodings, Rosters};
 use crate::group::Group;
 use crate::process_sets::{ProcessSet, Versions, built_in_sets};
+use crate::registry::Registry;
 use crate::remote::Remote;
 use crate::statistics::Ledger;
-use crate::transport::gate::Gate;
 use crate::transport::mailbox::Mailbox;
 use crate::transport::{Arrival, Copier, EAGER_BETWEEN_CORES_BYTES, Invitations, Packet};
-use crate::window::{Door, Sites};
 
 /// Which ranks run where. World ranks are numbered node by node.
 #[derive(Clone, Debug)]
@@ -134,8 +133,6 @@ pub(crate) struct Endpoint {
     pub(crate) mailbox: Mailbox<Packet>,
     pub(crate) account: CachePadded<Account>,
     pub(crate) invitations: CachePadded<Invitations>,
-    pub(crate) gate: Gate,
-    pub(crate) door: Door,
     /// The messages that the rank had not received when it ended.
     pub(crate) unreceived: Mutex<Vec<Arrival>>,
 }
@@ -152,7 +149,7 @@ pub struct Node {
     pub(crate) process_sets: Vec<ProcessSet>,
     pub(crate) versions: Versions,
     pub(crate) rosters: Rosters,
-    pub(crate) sites: Sites,
+    pub(crate) registry: Registry,
     pub(crate) barriers: BarrierLedger,
     pub(crate) ledger: Ledger,
     pub(crate) remote: OnceLock<Remote>,
@@ -172,8 +169,6 @@ impl Node {
             mailbox: Mailbox::new(slots, arena_bytes),
             account: CachePadded::new(Account::new(config.memory_share)),
             invitations: CachePadded::new(Invitations::new()),
-            gate: Gate::default(),
-            door: Door::new(),
             unreceived: Mutex::default(),
         };
         let machines = config.machine_names();
@@ -203,7 +198,7 @@ impl Node {
             applications,
             versions: Versions::default(),
             rosters: Rosters::default(),
-            sites: Sites::default(),
+            registry: Registry::default(),
             barriers: BarrierLedger::default(),
             ledger: Ledger::default(),
             remote: OnceLock::new(),

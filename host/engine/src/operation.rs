@@ -69,6 +69,7 @@ operations! {
     CreateStencil "MPIX_Cart_to_graph",
     Publish "MPIX_Session_publish_pset",
     CreateWindow "MPI_Win_create",
+    AllocateShared "MPI_Win_allocate_shared",
     FreeWindow "MPI_Win_free",
     Fence "MPI_Win_fence",
     StartEpoch "MPI_Win_start",
@@ -85,6 +86,23 @@ operations! {
 }
 
 impl Operation {
+    /// What the member that a call on a window waits for is to it.
+    pub(crate) fn role_of_peer(self) -> Option<&'static str> {
+        match self {
+            Self::WaitForOrigins => Some("origin"),
+            Self::StartEpoch
+            | Self::CompleteEpoch
+            | Self::Lock
+            | Self::Unlock
+            | Self::Flush
+            | Self::Put
+            | Self::Get
+            | Self::Accumulate
+            | Self::GetAccumulate => Some("target"),
+            _ => None,
+        }
+    }
+
     /// The name of the C call that does it in this mode.
     pub fn name(self, mode: Mode) -> String {
         let name = Self::ALL[self as usize].1;

@@ -11,7 +11,6 @@ use crate::node::{Endpoint, Node};
 use crate::staging::{STAGED_ADDRESSES, Staging};
 use crate::transport::Lease;
 use crate::upcalls::Upcalls;
-use crate::window::Exposed;
 
 pub(crate) struct Process {
     pub(crate) node: &'static Node,
@@ -25,7 +24,6 @@ pub(crate) struct Process {
     pub(crate) tray: OnceCell<Buffer>,
     pub(crate) meetings: RefCell<Meetings>,
     pub(crate) upcalls: Upcalls,
-    pub(crate) exposed: Exposed,
     /// The request whose task is being polled.
     pub(crate) running: Cell<u32>,
     /// The leases that it has handed out during this poll.
@@ -48,11 +46,16 @@ impl Process {
             tray: OnceCell::new(),
             meetings: RefCell::default(),
             upcalls: Upcalls::default(),
-            exposed: Exposed::default(),
             running: Cell::new(0),
             new_leases: Cell::new(0),
             congested: Cell::new(false),
         }
+    }
+
+    /// Its guest's memory, which is empty until one is bound.
+    #[inline(always)]
+    pub(crate) fn own_memory(&self) -> &Memory {
+        self.memory.get().unwrap_or(Memory::NONE)
     }
 
     /// Checks an address from the guest.

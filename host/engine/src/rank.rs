@@ -1,5 +1,9 @@
 //! One rank's MPI state, and the loop that serves its mailbox.
 
+mod accesses;
+mod epochs;
+mod windows;
+
 use std::rc::Rc;
 use std::task::Waker;
 
@@ -22,7 +26,7 @@ use crate::request::{Goal, REQUESTS, Request, Status};
 use crate::sessions::{SESSIONS, Session, World};
 use crate::transport::mailbox::{Payload, Reader};
 use crate::transport::{Arrival, Lane, Packet};
-use crate::window::{WINDOWS, Window};
+use crate::window::Windows;
 
 /// The packets served in one go, so that a flood cannot keep a rank inside one call.
 pub(crate) const PACKETS_PER_VISIT: usize = 1024;
@@ -43,11 +47,6 @@ pub struct Rank {
     /// Counts finished operations, so that a wait on many looks again only after one.
     pub(crate) completions: u64,
     pub(crate) requests: Table<Request>,
-    /// The operations for which other threads would write the guest's memory. While there are any,
-    /// its gate is open whenever it waits.
-    pub(crate) fetching: u32,
-    /// Whether its gate is open.
-    pub(crate) is_exposed: bool,
     pub(crate) posted: Queue<u32>,
     pub(crate) unexpected: Queue<Arrival>,
     pub(crate) last_status: Status,
@@ -60,7 +59,7 @@ pub struct Rank {
     pub(crate) datatypes: Table<OwnedDatatype>,
     pub(crate) messages: Table<TakenMessage>,
     pub(crate) receipts: Table<Receipt>,
-    pub(crate) windows: Table<Rc<Window>>,
+    pub(crate) windows: Windows,
     pub(crate) published: Published,
     pub(crate) observers: Vec<Box<dyn Observer>>,
     occurrences: FxHashMap<u64, u64>,
@@ -97,8 +96,6 @@ impl Rank {
             awaited: Vec::new(),
             completions: 0,
             requests: Table::new(&REQUESTS, account),
-            fetching: 0,
-            is_exposed: false,
             posted: Queue::default(),
             unexpected: Queue::default(),
             last_status: Status::EMPTY,
@@ -111,7 +108,7 @@ impl Rank {
             datatypes: Table::new(&DATATYPES, account),
             messages: Table::new(&MESSAGES, account),
             receipts: Table::new(&RECEIPTS, account),
-            windows: Table::new(&WINDOWS, account),
+            windows: Windows::new(account),
             published: Published::new(account),
             observers: Vec::new(),
             occurrences: FxHashMap::default(),
@@ -127,7 +124,7 @@ impl Rank {
     /// Its guest's memory, which is empty until one is bound.
     #[inline]
     pub fn memory(&self) -> &Memory {
-        self.process.memory.get().unwrap_or(Memory::NONE)
+        self.process.own_memory()
     }
 
     /// Its rank in the world.
@@ -223,7 +220,7 @@ impl Rank {
             Lane::RETURNED => self.finish_part(packet.envelope.tag),
             Lane::FETCHED => self.accept_fetched(packet),
             Lane::WITHDRAWN => self.accept_withdrawn(packet.envelope.tag),
-            Lane::WINDOW => self.accept_signal(packet, payload.bytes),
+            Lane::WINDOW => self.accept_window_packet(packet, payload.bytes),
             _ => {
                 if let Some(request) = self.process.accept_piece(packet, payload) {
                     self.poll_task(request);

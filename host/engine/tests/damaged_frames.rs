@@ -4,7 +4,7 @@
 mod harness;
 
 use harness::*;
-use wasmpi_engine::{BlockLayout, Completion, Manner, Mode, Operands, Peer, Region};
+use wasmpi_engine::{BlockLayout, Completion, Fence, Manner, Mode, Operands, Peer, Place, Region};
 
 /// Lengths in words: in a slot, sent at once, and offered.
 const LENGTHS: [usize; 4] = [1, 40, 2100, 9000];
@@ -71,23 +71,108 @@ async fn converse(guest: &mut Guest, seed: u64) {
     }
 }
 
-#[test]
-fn damaged_frames_are_refused_or_taken_without_harm() {
-    const SEEDS: u64 = 1500;
+/// Every kind of access to the next rank, in every kind of epoch. It goes on after an error.
+async fn access(guest: &mut Guest, seed: u64) {
+    const MARK: u64 = 77;
+    let mut random = fastrand::Rng::with_seed(seed);
+    let (length, target) = (
+        LENGTHS[random.usize(..LENGTHS.len())],
+        ((guest.rank + 1) % guest.size) as i32,
+    );
+    let (memory, data, result) = (
+        guest.words(&vec![MARK; length + 2]),
+        guest.zeros(length),
+        guest.zeros(length),
+    );
+    let made = guest
+        .try_call(|mpi| mpi.create_window(memory.address + 8, 8 * data.count, 8, WORLD))
+        .await;
+    let (window, place) = (
+        made.value(),
+        Place {
+            displacement: 0,
+            count: data.count,
+            datatype: UINT64,
+        },
+    );
+    let all = guest.mpi.window_group(window).unwrap_or_default();
+    for _ in 0..3 {
+        let (epoch, locked) = (random.u8(..4), Some(target).filter(|_| random.bool()));
+        if epoch == 1 {
+            drop(guest.mpi.post(all, window));
+        }
+        guest
+            .try_call(|mpi| match epoch {
+                0 => mpi.fence(Fence::default(), window),
+                1 => mpi.start_epoch(all, window),
+                _ => mpi.lock(locked, locked.is_some(), false, window),
+            })
+            .await;
+        let kind = random.u8(..5);
+        guest
+            .try_call(|mpi| match kind {
+                0 => mpi.put(data, target, place, window, false),
+                1 => mpi.get(result, target, place, window, epoch == 3),
+                2 => mpi.accumulate((data, Some(result)), target, place, SUM, window, false),
+                3 => mpi.put_all(data, all, place, window),
+                _ => mpi.compare_and_swap(
+                    [data, data, result].map(|it| it.address),
+                    UINT64,
+                    target,
+                    0,
+                    window,
+                    false,
+                ),
+            })
+            .await;
+        guest
+            .try_call(|mpi| match epoch {
+                0 => mpi.fence(Fence::default(), window),
+                1 => mpi.complete_epoch(window),
+                _ => mpi.unlock(locked, window),
+            })
+            .await;
+        guest
+            .try_call(|mpi| mpi.wait_for_origins(true, window))
+            .await;
+        let words = guest.read(memory);
+        assert_eq!(
+            [words[0], words[length + 1]],
+            [MARK; 2],
+            "outside the window"
+        );
+    }
+    guest
+        .try_call(|mpi| mpi.free_window(window, Mode::Blocking))
+        .await;
+}
+
+fn survives(seeds: u64, program: impl AsyncFn(&mut Guest, u64) + Sync) {
     let mut refused = 0;
-    for seed in 0..SEEDS {
+    for seed in 0..seeds {
         let shape = [&[1, 1][..], &[2, 1, 1]][seed as usize % 2];
         let machines = (seed % 3 == 0).then(|| ("s390x".to_owned(), vec![1]));
         let job = Job {
             machines: machines.into_iter().collect(),
             damages_frames: true,
+            components: vec![1],
             ..Job::new(shape, 1, seed)
         };
-        let traffic = job.run(async |guest| converse(guest, seed).await);
+        let traffic = job.run(async |guest| program(guest, seed).await);
         refused += u64::from(traffic.iter().any(|sent| sent.refused > 0));
     }
     assert!(
-        (SEEDS / 10..SEEDS * 9 / 10).contains(&refused),
-        "{refused} of {SEEDS} jobs had a frame refused"
+        (seeds / 10..seeds * 9 / 10).contains(&refused),
+        "{refused} of {seeds} jobs had a frame refused"
     );
+}
+
+#[test]
+fn damaged_frames_are_refused_or_taken_without_harm() {
+    survives(1500, converse);
+}
+
+#[test]
+fn damaged_accesses_touch_nothing_outside_a_window() {
+    survives(1500, access);
 }

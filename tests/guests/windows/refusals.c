@@ -61,6 +61,7 @@ static void bounds_hold(enum flavor flavor, int length) {
     open_epoch(&window, FENCED);
     OK(MPI_Put(data, 0, MPI_LONG, next, -5, 0, MPI_LONG, window.win));
     OK(MPI_Accumulate(NULL, 0, MPI_INT, next, -5, 0, MPI_DOUBLE, MPI_SUM, window.win));
+    OK(MPI_Get_accumulate(data, 0, MPI_BYTE, results, 0, MPI_BYTE, next, 0, 0, MPI_BYTE, MPI_SUM, window.win));
     OK(MPI_Get(&last, 1, MPI_LONG, next, place(&window, next, length - 1), 1, MPI_LONG, window.win));
     OK(close_epoch(&window, FENCED) ?: MPI_Win_free(&window.win));
     EXPECT_EQUAL(last, MARK);
@@ -113,6 +114,7 @@ static void calls_must_fit_the_epoch(void) {
     EXPECT_EQUAL(MPI_Put(data, 2, MPI_LONG, world_rank, 0, 1, MPI_LONG, win), MPI_ERR_TRUNCATE);
     EXPECT_EQUAL(MPI_Put(data, 1, MPI_LONG, world_size, 0, 1, MPI_LONG, win), MPI_ERR_RANK);
     EXPECT_EQUAL(MPI_Accumulate(data, 1, MPI_FLOAT, world_rank, 0, 1, MPI_LONG, MPI_SUM, win), MPI_ERR_TYPE);
+    EXPECT_EQUAL(MPI_Accumulate(data, 1, MPI_BYTE, world_rank, 0, 1, MPI_BYTE, MPI_SUM, win), MPI_ERR_OP);
     EXPECT_EQUAL(MPI_Compare_and_swap(data, data, &item, MPI_FLOAT, world_rank, 0, win), MPI_ERR_TYPE);
     // A flush is checked even when the access before it needs none.
     OK(MPI_Get(&item, 1, MPI_LONG, world_rank, 0, 1, MPI_LONG, win));

@@ -1,4 +1,4 @@
-// When what one rank stores is there for others, and when a rank's memory is left alone.
+// When what one rank stores is there for others.
 #include "window.h"
 
 #define WORLD MPI_COMM_WORLD
@@ -57,26 +57,19 @@ static void a_flush_completes_a_put(int length) {
     free(data);
 }
 
-/// The last rank puts all the time. Rank 0's window changes, but never between its calls.
-static void a_running_rank_is_not_written(int length) {
-    enum { PUTS = 20 };
-    struct window window = zeros(length);
-    long *data = malloc(length * sizeof *data);
+/// The target is busy while the put is made and flushed, and is the last to enter the barrier.
+static void a_flushed_put_is_there_after_a_nonblocking_barrier(void) {
+    struct window window = zeros(1);
+    MPI_Request request;
     OK(MPI_Win_lock_all(0, window.win));
-    for (int value = 1; world_rank == world_size - 1 && value <= PUTS; value++) {
-        fill(data, length, value);
-        OK(MPI_Put(data, length, MPI_LONG, 0, 0, length, MPI_LONG, window.win) ?: MPI_Win_flush(0, window.win));
-        compute(20000);
-    }
-    volatile long *first = window.items, *last = first + length - 1;
-    while (world_rank == 0 && *last != PUTS) {
-        long before[] = {*first, *last};
-        compute(50000);
-        EXPECT(*first == before[0] && *last == before[1]);
-        OK(MPI_Win_sync(window.win));
+    for (long value = 1; value <= 5; value++) {
+        compute(world_rank == 0 ? 100000 : world_rank == 1 ? 2000000 : 0);
+        if (world_rank == 0) OK(MPI_Put(&value, 1, MPI_LONG, next, 0, 1, MPI_LONG, window.win) ?: MPI_Win_flush(next, window.win));
+        OK(MPI_Ibarrier(WORLD, &request) ?: MPI_Wait(&request, MPI_STATUS_IGNORE));
+        if (previous == 0) EXPECT_EQUAL(window.items[0], value);
+        OK(MPI_Barrier(WORLD));
     }
     OK(MPI_Win_unlock_all(window.win) ?: MPI_Win_free(&window.win));
-    free(data);
 }
 
 /// More accumulates than any queue holds, short and long in turn, whose order shows in the result.
@@ -103,8 +96,8 @@ int main(void) {
     for (size_t i = 0; i < sizeof LENGTHS / sizeof *LENGTHS; i++) {
         one_fence_separates_two_epochs(LENGTHS[i]);
         a_flush_completes_a_put(LENGTHS[i]);
-        a_running_rank_is_not_written(LENGTHS[i]);
     }
+    a_flushed_put_is_there_after_a_nonblocking_barrier();
     a_long_epoch_keeps_its_order();
     return finish();
 }

@@ -41,7 +41,11 @@ impl Rank {
             .into_iter()
             .filter_map(|handle| self.communicator(handle).ok());
         let made = self.communicators.iter().map(|(_, made)| made);
-        let windows = self.windows.iter().map(|(_, window)| &window.communicator);
+        let windows = self
+            .windows
+            .handles
+            .iter()
+            .map(|(_, window)| &window.communicator);
         predefined.chain(made).chain(windows)
     }
 

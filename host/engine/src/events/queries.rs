@@ -113,7 +113,7 @@ impl Rank {
 
     /// The communicator of a window.
     pub fn window_view(&self, window: u32) -> Option<View<'_>> {
-        Some(View(&self.windows.find(window)?.communicator))
+        Some(View(&self.windows.handles.find(window)?.communicator))
     }
 
     /// The mode of a request.
@@ -157,11 +157,16 @@ impl Rank {
                 .map(|(handle, _)| (handle, Holding::Session)),
         );
         macro_rules! add {
-            ($($table:ident $noun:literal)*) => {$(
-                holdings.extend(self.$table.iter().map(|(handle, _)| (handle, Holding::Object($noun))));
+            ($($table:expr, $noun:literal;)*) => {$(
+                holdings.extend($table.iter().map(|(handle, _)| (handle, Holding::Object($noun))));
             )*};
         }
-        add!(communicators "communicator" datatypes "datatype" groups "group" windows "window");
+        add! {
+            self.communicators, "communicator";
+            self.datatypes, "datatype";
+            self.groups, "group";
+            self.windows.handles, "window";
+        }
         holdings
     }
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use wasmpi_marshal::Cause;
 
-use crate::operation::Operation;
 use crate::rank::Rank;
 use crate::remote::Offer;
 use crate::transport::{Attachment, Envelope, Lane, Packet};
@@ -20,8 +19,8 @@ impl Rank {
         };
         if !communicator.codec.is_heterogeneous() {
             let target = target.clone();
-            self.fetching += 1;
-            return self.process.fetch_into(offer, target, handle);
+            let reply = Envelope::control(Lane::FETCHED, handle);
+            return self.process.fetch_into(offer, target, reply);
         }
         // What may need converting is converted whole, from host memory.
         let reply = Envelope {
@@ -63,11 +62,6 @@ impl Rank {
         if bytes > capacity {
             request.error =
                 Some(wasmpi_marshal::Error::from(Cause::Truncated { bytes, capacity }).into());
-        }
-        let is_access = matches!(request.purpose.operation, Operation::Put | Operation::Get);
-        self.fetching -= 1;
-        if is_access {
-            return self.finish_stream(handle);
         }
         self.finish_part(handle);
     }

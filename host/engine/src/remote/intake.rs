@@ -1,7 +1,7 @@
 //! The receiver's side of long data: it is pulled, and read off the link into its buffer.
 //!
-//! A guest's buffer is filled directly only while its rank waits in an MPI call. At other times the
-//! bytes are set down in host memory for the rank to copy, so a rank pulls only a window at a time.
+//! A buffer that has gaps, or that only its own rank may write, cannot be filled directly. Its bytes
+//! are set down in host memory for the rank to copy, so a rank pulls only a window at a time.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -9,14 +9,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::Mutex;
-use wasmpi_marshal::{Buffer, Datatype};
+use wasmpi_marshal::{Buffer, Datatype, PeerBuffer};
 
 use super::frame::{Header, Kind};
 use super::{Arriving, FrameError, Offer, Remote};
 use crate::account::Charge;
 use crate::error::Result;
 use crate::process::Process;
-use crate::transport::{Attachment, Envelope, Lane, Packet, Parcel};
+use crate::transport::{Attachment, Envelope, Packet, Parcel};
 
 /// The window is this many pulls, which keeps a fast link full over a millisecond's round trip.
 const PULLS: usize = 4;
@@ -39,8 +39,8 @@ struct Window {
 struct Fetch {
     node: u32,
     id: u64,
-    request: u32,
-    target: Buffer,
+    reply: Envelope,
+    target: PeerBuffer,
     left: Range<usize>,
     message_len: usize,
 }
@@ -65,7 +65,7 @@ pub(super) struct Expected(Mutex<VecDeque<Transfer>>);
 
 struct Transfer {
     rank: u32,
-    target: Buffer,
+    target: PeerBuffer,
     left: Range<usize>,
     destination: Destination,
 }
@@ -74,7 +74,7 @@ enum Destination {
     /// A buffer of the host's, which the rank then gets in this envelope.
     Host(Envelope, Charge),
     Guest {
-        request: u32,
+        reply: Envelope,
         grant: Arc<Grant>,
         message_len: Option<usize>,
         aside: Option<Aside>,
@@ -120,7 +120,7 @@ impl Process {
         let target = Buffer::scratch(offer.len as u64, Datatype::byte());
         let transfer = Transfer {
             rank: self.world_rank,
-            target,
+            target: target.into(),
             left: 0..offer.len,
             destination: Destination::Host(reply, charge),
         };
@@ -132,14 +132,14 @@ impl Process {
     }
 
     /// Has as much of an offer's data as fits brought to `target`, byte for byte. The rank gets
-    /// landings for `request`, and should keep its gate open while it waits.
-    pub(crate) fn fetch_into(&self, offer: &Offer, target: Buffer, request: u32) {
+    /// landings in `reply`.
+    pub(crate) fn fetch_into(&self, offer: &Offer, target: Buffer, reply: Envelope) {
         let left = 0..offer.len.min(target.len());
         let fetch = Fetch {
             node: offer.node,
             id: offer.id,
-            request,
-            target,
+            reply,
+            target: target.into(),
             left,
             message_len: offer.len,
         };
@@ -169,7 +169,7 @@ impl Remote {
                 self.signal(fetch.node, Header::new(Kind::LastPull, fetch.id, 0));
                 self.land(
                     rank,
-                    fetch.request,
+                    fetch.reply,
                     Landing {
                         aside: None,
                         message_len,
@@ -182,7 +182,7 @@ impl Remote {
                     bytes,
                 });
                 let destination = Destination::Guest {
-                    request: fetch.request,
+                    reply: fetch.reply,
                     grant,
                     message_len,
                     aside: None,
@@ -226,7 +226,7 @@ impl Remote {
             .lock()
             .pop_front_if(|transfer| piece.remaining() <= transfer.left.len());
         let mut transfer = transfer.ok_or("data that was not asked for")?;
-        transfer.left.start += self.read(&mut transfer, piece)?;
+        transfer.left.start += self.read(&mut transfer, piece);
         if transfer.left.is_empty() {
             self.complete(transfer);
             self.received.fetch_add(1, SeqCst);
@@ -237,26 +237,20 @@ impl Remote {
     }
 
     /// Reads what has arrived of `piece`, and returns how much that is.
-    fn read(
-        &self,
-        transfer: &mut Transfer,
-        piece: &mut dyn Arriving,
-    ) -> std::result::Result<usize, FrameError> {
+    fn read(&self, transfer: &mut Transfer, piece: &mut dyn Arriving) -> usize {
         let offset = transfer.left.start;
-        let room = transfer.target.room(offset);
+        let room = transfer.target.writable().and_then(|to| to.room(offset));
         let Destination::Guest {
-            request,
+            reply,
             grant,
             aside,
             ..
         } = &mut transfer.destination
         else {
-            return Ok(piece.read(room.expect("host buffers have no gaps")));
+            return piece.read(room.expect("host buffers have no gaps"));
         };
-        if let Some(room) = room.filter(|_| aside.is_none())
-            && let Some(_inside) = self.endpoint(transfer.rank)?.gate.enter()
-        {
-            return Ok(piece.read(room));
+        if let Some(room) = room.filter(|_| aside.is_none()) {
+            return piece.read(room);
         }
         let held = aside.get_or_insert_with(|| Aside {
             offset,
@@ -267,14 +261,14 @@ impl Remote {
         if offset + got == held.offset + held.bytes.len() && offset + got < transfer.left.end {
             self.land(
                 transfer.rank,
-                *request,
+                *reply,
                 Landing {
                     aside: aside.take(),
                     message_len: None,
                 },
             );
         }
-        Ok(got)
+        got
     }
 
     fn complete(
@@ -288,6 +282,7 @@ impl Remote {
     ) {
         match destination {
             Destination::Host(envelope, charge) => {
+                let target = target.writable().expect("it is the host's").clone();
                 self.post(rank, envelope, Parcel::wrap(target, None, Some(charge)))
             }
             Destination::Guest {
@@ -296,20 +291,16 @@ impl Remote {
                 ..
             } => {}
             Destination::Guest {
-                request,
+                reply,
                 aside,
                 message_len,
                 ..
-            } => self.land(rank, request, Landing { aside, message_len }),
+            } => self.land(rank, reply, Landing { aside, message_len }),
         }
     }
 
-    fn land(&self, rank: u32, request: u32, landing: Landing) {
-        self.post(
-            rank,
-            Envelope::control(Lane::FETCHED, request),
-            Arc::new(Attachment::Landing(landing)),
-        );
+    fn land(&self, rank: u32, reply: Envelope, landing: Landing) {
+        self.post(rank, reply, Arc::new(Attachment::Landing(landing)));
     }
 
     fn post(&self, rank: u32, envelope: Envelope, attachment: Arc<Attachment>) {

@@ -64,27 +64,6 @@ impl Rank {
     /// It stops at the first result, so that packets which came early stay in the mailbox, where
     /// they cost nothing.
     pub fn resume(&mut self) -> Option<Progress> {
-        let progress = self.pursue_goal();
-        self.set_waiting(progress.is_none());
-        progress
-    }
-
-    /// Says whether the guest is held in a call. Only then may other threads write its memory.
-    #[inline]
-    pub fn set_waiting(&mut self, waiting: bool) {
-        if self.is_exposed != (waiting && (self.fetching > 0 || self.has_windows())) {
-            self.is_exposed = !self.is_exposed;
-            let gate = &self.process.endpoint.gate;
-            if self.is_exposed {
-                gate.open()
-            } else {
-                gate.close()
-            }
-        }
-    }
-
-    #[inline]
-    fn pursue_goal(&mut self) -> Option<Progress> {
         for _ in 0..PACKETS_PER_VISIT {
             if let Some(progress) = self.reach_goal() {
                 self.goal = Goal::None;

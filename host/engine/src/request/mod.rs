@@ -212,7 +212,7 @@ impl Rank {
             Made::Nothing => Ok(0),
             Made::Communicator(None) => Ok(crate::abi::COMM_NULL),
             Made::Communicator(Some(communicator)) => self.communicators.insert(communicator),
-            Made::Window(window) => self.windows.insert(window),
+            Made::Window(window) => self.windows.handles.insert(window),
             Made::Receipt(receipt) => self.receipts.insert(receipt),
             Made::Published(published) => self.list_published(published.0).map(|()| published.1),
         }

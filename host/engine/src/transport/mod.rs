@@ -4,7 +4,6 @@
 //! straight from the sender's memory into the receiver's.
 
 mod copier;
-pub(crate) mod gate;
 #[cfg(all(test, loom))]
 mod loom_tests;
 pub(crate) mod mailbox;

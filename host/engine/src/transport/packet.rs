@@ -86,7 +86,6 @@ pub(crate) enum Attachment {
     Offer(Offer),
     Landing(Landing),
     Bundle(Box<Bundle>),
-    Access(crate::window::Queued),
 }
 
 /// Data that receivers read where it lies.

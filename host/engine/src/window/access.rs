@@ -1,19 +1,16 @@
-//! The calls that access one member of a window: their checks, and the choice of a route.
+//! The checks of an access, and the choice between doing it and sending it.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use wasmpi_marshal::{Buffer, Datatype, Operator, Reduction, Representation};
 
 use super::Window;
 use super::action::{Action, Item, Operand, operator};
-use super::site::Reach;
-use super::unfinished::Stage;
-use crate::abi::PROC_NULL;
-use crate::datatypes::Region;
-use crate::error::{Result, count, error, require};
-use crate::operation::{Mode, Operation};
-use crate::rank::Rank;
-use crate::request::{Progress, Status, Step};
+use super::segment::{Reach, Segment};
+use super::target::Relay;
+use crate::error::{Result, require};
+use crate::group::Group;
 
 /// Items in a target's window; `windows.wit` describes the fields.
 #[derive(Clone, Copy, Debug)]
@@ -25,217 +22,93 @@ pub struct Place {
 }
 
 /// An access whose arguments have been checked, apart from its target.
-pub(super) struct Access {
+pub(crate) struct Access<'a> {
     pub(super) action: Action,
+    /// As it leaves the origin.
     pub(super) data: Buffer,
     pub(super) representation: Representation,
     /// Where what the window held goes.
     pub(super) result: Buffer,
-    pub(super) reach: Reach,
-    /// The request that tracks it.
-    pub(super) request: Option<u32>,
+    pub(super) reach: Reach<'a>,
 }
 
-impl Access {
-    #[inline(always)]
-    pub(super) fn operand(&self) -> Operand<'_> {
-        Operand {
-            bytes: self.data.source(),
-            representation: self.representation,
-        }
-    }
+/// Who hears how an access that was sent has ended.
+#[derive(Clone)]
+pub(crate) enum Reply {
+    /// The call that completes it.
+    Epoch,
+    Request(u32),
+    /// The origin on another node for which it was passed on.
+    Relay(Rc<Relay>),
 }
 
 impl Action {
-    fn operation(self) -> Operation {
-        match self {
-            Self::Put => Operation::Put,
-            Self::Get => Operation::Get,
-            Self::Accumulate(_) => Operation::Accumulate,
-            Self::FetchAccumulate(_) | Self::Fetch | Self::CompareAndSwap(_) => {
-                Operation::GetAccumulate
-            }
-        }
+    /// An accumulate of `data`, which is none under `MPI_NO_OP`, into `reach`.
+    #[inline(always)]
+    pub(crate) fn accumulate(
+        handle: u32,
+        data: &Buffer,
+        fetches: bool,
+        reach: Reach<'_>,
+    ) -> Result<Self> {
+        let (operator, origin, target) = (operator(handle)?, data.datatype(), reach.datatype);
+        require!(
+            fetches || operator != Operator::NoOp,
+            OP,
+            "MPI_NO_OP is only for calls that also fetch"
+        );
+        let unit = |datatype: &Datatype| datatype.unit().and_then(Datatype::handle);
+        require!(
+            origin.handle().is_some() && origin.handle() == target.handle()
+                || operator == Operator::Replace
+                || data.is_empty()
+                || target.size() == 0
+                || unit(origin) == unit(target),
+            TYPE,
+            "the origin's datatype is {} and the target's is {}, but both must be made of one predefined type",
+            origin.name(),
+            target.name()
+        );
+        Ok(Self::Accumulate {
+            operator: handle,
+            fetches,
+        })
     }
 }
 
-/// After so many accesses a rank serves its own mailbox, and lets others run at its next flush.
-const ACCESSES_PER_TURN: u32 = 64;
-
-/// No data, for an access that sends none or fetches none.
-const NOTHING: Option<Region> = None;
-
-impl Rank {
-    /// `windows.put`
-    #[inline]
-    pub fn put(
-        &mut self,
-        data: Region,
-        target: i32,
-        place: Place,
-        window: u32,
-        tracked: bool,
-    ) -> Result<Step> {
-        self.access(
-            Action::Put,
-            [Some(data), NOTHING],
-            target,
-            place,
-            window,
-            tracked,
-        )
-    }
-
-    /// `windows.get`
-    #[inline]
-    pub fn get(
-        &mut self,
-        data: Region,
-        target: i32,
-        place: Place,
-        window: u32,
-        tracked: bool,
-    ) -> Result<Step> {
-        self.access(
-            Action::Get,
-            [NOTHING, Some(data)],
-            target,
-            place,
-            window,
-            tracked,
-        )
-    }
-
-    /// `windows.accumulate` or, with a buffer for what was there before, `windows.fetch-accumulate`
-    #[inline]
-    pub fn accumulate(
-        &mut self,
-        (data, previous): (Region, Option<Region>),
-        target: i32,
-        place: Place,
-        handle: u32,
-        window: u32,
-        tracked: bool,
-    ) -> Result<Step> {
-        let operator = operator(handle)?;
-        let datatype = self.committed(place.datatype)?;
-        Reduction::new(operator, datatype, Representation::WASM32)?;
-        if !matches!(operator, Operator::Replace | Operator::NoOp)
-            && data.datatype != place.datatype
-            && data.count > 0
-        {
-            require_same_unit(self.committed(data.datatype)?, datatype)?;
-        }
-        let action = match (previous, operator) {
-            (Some(_), Operator::NoOp) => Action::Fetch,
-            (Some(_), _) => Action::FetchAccumulate(handle),
-            (None, Operator::NoOp) => {
-                return Err(error!(OP, "MPI_NO_OP is only for calls that also fetch"));
-            }
-            (None, _) => Action::Accumulate(handle),
-        };
-        let data = (operator != Operator::NoOp).then_some(data);
-        self.access(action, [data, previous], target, place, window, tracked)
-    }
-
-    /// `windows.compare-and-swap`
-    pub fn compare_and_swap(
-        &mut self,
-        [data, expected, previous]: [i64; 3],
-        datatype: u32,
-        target: i32,
-        displacement: i64,
-        window: u32,
-        tracked: bool,
-    ) -> Result<Step> {
-        let item = self.committed(datatype)?;
-        let takes = |operator| Reduction::new(operator, item, Representation::WASM32).is_ok();
+impl Window {
+    /// The action that stores an item if the target's equals `expected`.
+    pub(crate) fn compare_with(&self, expected: Buffer) -> Result<Action> {
+        let (datatype, memory) = (expected.datatype(), self.communicator.codec.memory());
+        let takes = |operator| Reduction::new(operator, datatype, memory).is_ok();
         let is_logical = || takes(Operator::LogicalAnd) && !takes(Operator::Sum);
         require!(
-            item.handle().is_some() && (takes(Operator::BitAnd) || is_logical()),
+            datatype.handle().is_some() && (takes(Operator::BitAnd) || is_logical()),
             TYPE,
             "only a predefined integer, logical or byte datatype can be compared, not {}",
-            item.name()
+            datatype.name()
         );
-        let one = |address| Region {
-            address,
-            count: 1,
-            datatype,
-        };
         let mut item = Item::default();
-        if target != PROC_NULL {
-            let communicator = &self.windows.get(window)?.communicator;
-            let (expected, _) = communicator.outgoing(self.buffer(one(expected))?)?;
-            expected.source().read(&mut item);
-        }
-        let place = Place {
-            displacement,
-            count: 1,
-            datatype,
-        };
-        let (action, buffers) = (Action::CompareAndSwap(item), [data, previous].map(one));
-        self.access(action, buffers.map(Some), target, place, window, tracked)
+        self.communicator
+            .outgoing(expected)?
+            .0
+            .source()
+            .read(&mut item);
+        Ok(Action::CompareAndSwap(item))
     }
 
+    /// An access that sends `data` and fetches into `result`. Either may be empty.
     #[inline(always)]
-    fn access(
-        &mut self,
-        action: Action,
-        buffers: [Option<Region>; 2],
-        target: i32,
-        place: Place,
-        window: u32,
-        tracked: bool,
-    ) -> Result<Step> {
-        let window = self.window(window)?;
-        if target == PROC_NULL {
-            return self.skip_access(&window, action, tracked);
-        }
-        let mut access = self.check_access(&window, action, buffers, place)?;
-        let target = window.admit(target)?;
-        if target == window.communicator.me {
-            self.settle_windows();
-        }
-        if !tracked {
-            window.issue(&access, target)?;
-            return self.end_access(window, action, Some(target));
-        }
-        let purpose = window.purpose(action.operation(), Mode::Nonblocking, Some(target));
-        let request = self.add_request(purpose)?;
-        access.request = Some(request);
-        let is_unfinished =
-            (window.issue(&access, target)).inspect_err(|_| self.requests.discard(request))?;
-        self.request(request).parts = is_unfinished.into();
-        self.count_access(&window);
-        Ok(Step::Return(Progress::pending(request)))
-    }
-
-    fn skip_access(&mut self, window: &Window, action: Action, tracked: bool) -> Result<Step> {
-        if !tracked {
-            return Ok(Step::Return(self.done(Status::EMPTY)));
-        }
-        let purpose = window.purpose(action.operation(), Mode::Nonblocking, None);
-        Ok(Step::Return(Progress::pending(self.add_request(purpose)?)))
-    }
-
-    #[inline(always)]
-    pub(super) fn check_access(
+    pub(crate) fn check<'a>(
         &self,
-        window: &Window,
         action: Action,
-        [data, result]: [Option<Region>; 2],
-        place: Place,
-    ) -> Result<Access> {
-        let (data, result) = (self.buffer_or_empty(data)?, self.buffer_or_empty(result)?);
-        let codec = window.communicator.codec;
-        let reach = Reach {
-            displacement: place.displacement,
-            count: count(place.count)?,
-            datatype: self.committed(place.datatype)?.clone(),
-        };
+        data: Buffer,
+        result: Buffer,
+        reach: Reach<'a>,
+    ) -> Result<Access<'a>> {
         // Between unlike ranks, the length of packed data is known only when it is delivered.
         let is_unmeasured = |buffer: &Buffer| {
-            codec.is_heterogeneous()
+            self.communicator.codec.is_heterogeneous()
                 && (buffer.datatype().is_packed() || reach.datatype.is_packed())
         };
         require!(
@@ -252,105 +125,133 @@ impl Rank {
             reach.bytes(),
             result.len()
         );
-        let (data, representation) = window.communicator.outgoing(data)?;
+        let (data, representation) = self.communicator.outgoing(data)?;
         Ok(Access {
             action,
             data,
             representation,
             result,
             reach,
-            request: None,
         })
     }
 
-    #[inline(always)]
-    fn buffer_or_empty(&self, region: Option<Region>) -> Result<Buffer> {
-        match region {
-            Some(region) => self.buffer(region),
-            None => Ok(Buffer::empty()),
-        }
-    }
-
-    #[inline]
-    fn count_access(&mut self, window: &Window) {
-        let accesses = window.accesses.get().wrapping_add(1);
-        window.accesses.set(accesses);
-        if accesses.is_multiple_of(ACCESSES_PER_TURN) {
-            self.catch_up();
-            self.process.congested.set(true);
-        }
-    }
-
-    /// Ends an access that has no request, and says whether a flush would have nothing to do.
-    #[inline(always)]
-    pub(super) fn end_access(
-        &mut self,
-        window: Rc<Window>,
-        action: Action,
-        target: Option<u32>,
-    ) -> Result<Step> {
-        self.count_access(&window);
-        if window.unfinished.borrow().is_full() {
-            return self.throttle(window, action, target);
-        }
-        let is_flushed = target.is_some()
-            && window.epochs.borrow().is_passive()
-            && window.unfinished.borrow().is_clear()
-            && !self.process.congested.get()
-            && !self.is_observed()
-            && !self.has_mail();
-        Ok(Step::Return(self.done(Status {
-            value: is_flushed.into(),
-            ..Status::EMPTY
-        })))
-    }
-
-    /// Sends an origin that is far ahead of its targets to wait for them, so that an epoch of any
-    /// length takes bounded memory.
-    #[cold]
-    fn throttle(
-        &mut self,
-        window: Rc<Window>,
-        action: Action,
-        target: Option<u32>,
-    ) -> Result<Step> {
-        let purpose = window.purpose(action.operation(), Mode::Blocking, target);
-        let request = self.add_request(purpose)?;
-        self.follow(request, window, |window| {
-            window.reach_stage(None, Stage::Answered)
-        });
-        Ok(Step::Return(Progress::upcall(request)))
-    }
-}
-
-fn require_same_unit(origin: &Datatype, target: &Datatype) -> Result<()> {
-    let unit = |datatype: &Datatype| datatype.unit().and_then(Datatype::handle);
-    require!(
-        unit(origin) == unit(target) || origin.size() == 0 || target.size() == 0,
-        TYPE,
-        "the origin's datatype is {} and the target's is {}, but both must be made of one predefined type",
-        origin.name(),
-        target.name()
-    );
-    Ok(())
-}
-
-impl Window {
     /// The member that is `target`, if the caller's epoch lets it be accessed.
     #[inline(always)]
-    pub(super) fn admit(&self, target: i32) -> Result<u32> {
+    pub(crate) fn admit(&self, target: i32) -> Result<u32> {
         let target = self.member(target)?;
         self.epochs.borrow_mut().admit(target)?;
         Ok(target)
     }
 
-    /// Starts an access, and says whether its target has yet to answer it.
+    /// A member's segment, if the caller may write it.
     #[inline(always)]
-    pub(super) fn issue(&self, access: &Access, target: u32) -> Result<bool> {
-        match self.segment(target) {
-            _ if access.reach.bytes() == 0 => Ok(false),
-            Some(segment) => self.issue_locally(access, segment),
-            None => self.issue_remotely(access, target, &[]).map(|()| true),
+    fn direct_segment(&self, member: u32) -> Option<&Segment> {
+        let segment = self.segment(member)?;
+        (segment.is_direct || member == self.communicator.me).then_some(segment)
+    }
+
+    /// Does an access or sends it, and says whether it was sent.
+    #[inline(always)]
+    pub(crate) fn issue(&self, access: &Access<'_>, target: u32, reply: &Reply) -> Result<bool> {
+        let Access {
+            action,
+            data,
+            result,
+            reach,
+            ..
+        } = access;
+        if reach.bytes() == 0 {
+            return Ok(false);
         }
+        let Some(segment) = self.direct_segment(target) else {
+            return self.send_access(access, target, &[], reply).map(|()| true);
+        };
+        let located = segment.locate(*reach, self.process().own_memory())?;
+        if self.communicator.codec.is_heterogeneous() {
+            return self
+                .convert(access, segment, &located.place)
+                .map(|()| false);
+        }
+        segment.apply(*action, data.source(), &located.place, result)?;
+        let fetched = if action.fetches() {
+            located.place.len()
+        } else {
+            0
+        };
+        self.communicator.count(1, data.len() + fetched, 0);
+        Ok(false)
+    }
+
+    /// Does an access between unlike ranks as if it had been sent and answered.
+    #[inline(never)]
+    fn convert(&self, access: &Access<'_>, target: &Segment, place: &Buffer) -> Result<()> {
+        let (bytes, representation) = (access.data.source(), access.representation);
+        let (fetched, representation) = self.serve(
+            access.action,
+            Operand {
+                bytes,
+                representation,
+            },
+            target,
+            place,
+        )?;
+        let bytes = fetched.source();
+        self.take_fetched(
+            Operand {
+                bytes,
+                representation,
+            },
+            &access.result,
+        )
+    }
+
+    /// Fails unless `reach` is inside each of the `targets` that the caller accesses itself.
+    pub(super) fn locate_all(
+        &self,
+        targets: impl Iterator<Item = u32>,
+        reach: Reach<'_>,
+    ) -> Result<()> {
+        let own = self.process().own_memory();
+        (targets.filter(|_| reach.bytes() > 0))
+            .filter_map(|target| self.direct_segment(target))
+            .try_for_each(|segment| segment.locate(reach, own).map(drop))
+    }
+
+    fn admit_all(&self, targets: &Group, reach: Reach<'_>) -> Result<()> {
+        let mut epochs = self.epochs.borrow_mut();
+        targets.iter().try_for_each(|target| epochs.admit(target))?;
+        self.locate_all(targets.iter(), reach)
+    }
+
+    /// One put to each of `targets`, which crosses to each other node once.
+    pub(crate) fn put_all(&self, access: &Access<'_>, targets: &Group) -> Result<()> {
+        self.admit_all(targets, access.reach)?;
+        let is_here = |&target: &u32| self.position(target).is_some();
+        let mut by_node = BTreeMap::<u32, Vec<u32>>::new();
+        for target in targets.iter().filter(|target| !is_here(target)) {
+            let node = self.communicator.roster.site_of(target);
+            by_node.entry(node).or_default().push(target);
+        }
+        for targets in by_node.values().filter(|_| access.reach.bytes() > 0) {
+            self.send_access(access, targets[0], &targets[1..], &Reply::Epoch)?;
+        }
+        (targets.iter().filter(is_here))
+            .try_for_each(|target| self.issue(access, target, &Reply::Epoch).map(drop))
+    }
+
+    /// One get from each of `targets`, into consecutive `blocks`. `access` has the first.
+    pub(crate) fn get_all(
+        &self,
+        mut access: Access<'_>,
+        blocks: &Buffer,
+        targets: &Group,
+    ) -> Result<()> {
+        self.admit_all(targets, access.reach)?;
+        let each = access.result.count();
+        for (block, target) in (0..).zip(targets.iter()) {
+            access.result = blocks.items(block * each, each);
+            self.issue(&access, target, &Reply::Epoch)?;
+        }
+        Ok(())
     }
 }

@@ -1,43 +1,39 @@
 //! What an access does to a window, whichever rank carries it out.
 
 use serde::{Deserialize, Serialize};
-use wasmpi_marshal::{Buffer, Delivery, Operator, Reduction, Representation, Source};
+use wasmpi_marshal::{Buffer, Datatype, Delivery, Operator, Reduction, Representation, Source};
 
 use super::Window;
-use super::site::Segment;
+use super::segment::Segment;
+use super::stripes::STRIPE_BYTES;
+use crate::account::Charge;
 use crate::error::{Result, error};
 
-/// Operators are by handle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Action {
+pub(crate) enum Action {
     Put,
     Get,
-    Accumulate(u32),
-    FetchAccumulate(u32),
-    /// A get that no accumulate interrupts.
-    Fetch,
+    Accumulate {
+        /// By handle.
+        operator: u32,
+        fetches: bool,
+    },
     /// Starts with the expected item, in the representation of the data.
     CompareAndSwap(Item),
 }
 
 /// Room for the longest integer.
-pub(super) type Item = [u8; 16];
+pub(crate) type Item = [u8; 16];
 
 impl Action {
     /// Whether the origin gets what the window held.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fetches(self) -> bool {
-        !matches!(self, Self::Put | Self::Accumulate(_))
-    }
-
-    /// Whether it may change the window.
-    #[inline]
-    pub(super) fn stores(self) -> bool {
-        !matches!(self, Self::Get | Self::Fetch)
+        !matches!(self, Self::Put | Self::Accumulate { fetches: false, .. })
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn operator(handle: u32) -> Result<Operator> {
     Operator::predefined(handle).ok_or_else(|| {
         error!(
@@ -47,140 +43,153 @@ pub(super) fn operator(handle: u32) -> Result<Operator> {
     })
 }
 
-/// The origin's data, as it left the origin.
+/// Data as it left the rank that sent it.
 #[derive(Clone, Copy)]
 pub(super) struct Operand<'a> {
     pub(super) bytes: Source<'a>,
     pub(super) representation: Representation,
 }
 
-impl Window {
-    /// Carries out an access at `place` in `target`, whose memory the caller may write if the access
-    /// stores. `fetch` is given what the window holds before that changes.
+/// What an access fetched, as it leaves its target.
+pub(super) type Answer = (Buffer, Representation);
+
+impl Segment {
+    /// Carries out an access at `place`. `data` and `previous` hold items as `place` does.
     #[inline(always)]
-    pub(super) fn perform(
+    pub(super) fn apply(
         &self,
         action: Action,
-        data: Operand<'_>,
-        target: &Segment,
+        data: Source<'_>,
         place: &Buffer,
-        fetch: impl FnOnce(Buffer, Representation) -> Result<()>,
+        previous: &Buffer,
     ) -> Result<()> {
         match action {
-            Action::Put | Action::Get => self.fetch_and_store(action, data, target, place, fetch),
-            _ => (target.endpoint.door)
-                .atomically(|| self.fetch_and_store(action, data, target, place, fetch)),
-        }
-    }
-
-    #[inline(always)]
-    fn fetch_and_store(
-        &self,
-        action: Action,
-        data: Operand<'_>,
-        target: &Segment,
-        place: &Buffer,
-        fetch: impl FnOnce(Buffer, Representation) -> Result<()>,
-    ) -> Result<()> {
-        if action.fetches() {
-            let account = &self.communicator.process.endpoint.account;
-            let cost = target.codec.outgoing_cost(place);
-            let _charge = (cost > 0).then(|| account.charge(cost)).transpose()?;
-            let (previous, representation) = target.codec.outgoing(place.clone())?;
-            fetch(previous, representation)?;
-        }
-        self.store(action, data, target, place)
-    }
-
-    /// Stores `data` at `place` in `target`, whose memory the caller may write.
-    #[inline(always)]
-    pub(super) fn store(
-        &self,
-        action: Action,
-        data: Operand<'_>,
-        target: &Segment,
-        place: &Buffer,
-    ) -> Result<()> {
-        let delivery = match action {
-            Action::Get | Action::Fetch => return Ok(()),
-            Action::Put => target.codec.deliver(data.bytes, data.representation, place),
-            Action::Accumulate(handle) | Action::FetchAccumulate(handle) => {
-                let memory = target.codec.memory();
-                let reduction = Reduction::new(operator(handle)?, place.datatype(), memory)?;
-                self.as_held(data, target, place, |data| {
-                    reduction.fold(&[place.source(), data], place);
-                })?
+            Action::Put => place.write(0, data),
+            Action::Get => previous.write(0, place.source()),
+            Action::Accumulate {
+                operator: handle,
+                fetches,
+            } => {
+                let operator = operator(handle)?;
+                let reduction = Reduction::new(operator, place.datatype(), self.codec.memory())?;
+                self.atomically(
+                    place,
+                    #[inline(always)]
+                    |offset, held| {
+                        if fetches {
+                            previous.write(offset, held);
+                        }
+                        reduction.fold_at(&[held, data.slice(offset, held.len())], place, offset);
+                    },
+                );
             }
-            Action::CompareAndSwap(expected) => {
-                let bytes = Source::from(expected.as_slice()).slice(0, data.bytes.len());
-                let [mut expected, mut held] = [Item::default(); 2];
-                self.as_held(Operand { bytes, ..data }, target, place, |item| {
-                    item.read(&mut expected);
-                })?;
-                place.source().read(&mut held);
-                self.as_held(data, target, place, |item| {
-                    if held == expected {
-                        place.write(0, item);
-                    }
-                })?
-            }
-        };
-        self.account_for(data.bytes.len(), delivery)
-    }
-
-    /// Gives `apply` the data as `target` would hold it at `place`.
-    #[inline]
-    fn as_held(
-        &self,
-        data: Operand<'_>,
-        target: &Segment,
-        place: &Buffer,
-        apply: impl FnOnce(Source<'_>),
-    ) -> Result<Delivery> {
-        if !target.codec.is_heterogeneous() {
-            apply(data.bytes);
-            return Ok(Delivery::default());
+            Action::CompareAndSwap(expected) => self.atomically(place, |offset, held| {
+                let mut item = Item::default();
+                held.read(&mut item);
+                if item == expected {
+                    place.write(offset, data);
+                }
+                previous.write(offset, item[..].into());
+            }),
         }
-        let account = &self.communicator.process.endpoint.account;
-        let _charge = account.charge(place.len())?;
-        let converted = Buffer::scratch(place.count(), place.datatype());
-        let delivery = target
-            .codec
-            .deliver(data.bytes, data.representation, &converted);
-        if let Some(error) = delivery.error {
-            return Err(error.into());
+        Ok(())
+    }
+
+    /// Gives `update` each piece of `place`, with its offset, while nobody else accumulates there.
+    /// A piece has whole elements, and is short, so that nobody waits long.
+    #[inline(always)]
+    fn atomically(&self, place: &Buffer, update: impl Fn(usize, Source<'_>)) {
+        let ((lowest, end), all) = (place.span(), place.source());
+        let (span, mut piece) = (lowest as usize..end as usize, all.len());
+        if piece > STRIPE_BYTES {
+            let element = place.datatype().unit().map_or(1, Datatype::size) as usize;
+            piece = STRIPE_BYTES - STRIPE_BYTES % element;
         }
-        apply(converted.source().slice(0, delivery.bytes));
-        Ok(delivery)
-    }
-
-    #[inline]
-    pub(super) fn account_for(&self, bytes: usize, delivery: Delivery) -> Result<()> {
-        self.communicator.count(1, bytes, delivery.converted);
-        delivery.error.map_or(Ok(()), |error| Err(error.into()))
-    }
-
-    /// As the target, applies an access that came in a packet, and gives what its origin gets.
-    pub(super) fn serve(
-        &self,
-        action: Action,
-        data: Operand<'_>,
-        place: &Buffer,
-    ) -> Result<Answer> {
-        let mut answer = (Buffer::empty(), data.representation);
-        let keep = |previous: Buffer, representation| {
-            // The origin is charged for a copy until it has its answer.
-            let previous = match action {
-                Action::Get => previous,
-                _ => Buffer::from_vec(previous.source().to_vec()),
+        let mut offset = 0;
+        while offset < all.len() {
+            let held = all.slice(offset, piece);
+            let addresses = match place.is_contiguous() {
+                true => span.start + offset..span.start + offset + held.len(),
+                false => span.clone(),
             };
-            answer = (previous, representation);
-            Ok(())
-        };
-        self.perform(action, data, self.own_segment(), place, keep)?;
-        Ok(answer)
+            self.stripes.hold(
+                addresses,
+                #[inline(always)]
+                || update(offset, held),
+            );
+            offset += piece;
+        }
     }
 }
 
-/// What a target sends back for an access.
-pub(super) type Answer = (Buffer, Representation);
+impl Window {
+    /// As [`Segment::apply`], for data in any representation.
+    pub(super) fn serve(
+        &self,
+        mut action: Action,
+        data: Operand<'_>,
+        target: &Segment,
+        place: &Buffer,
+    ) -> Result<Answer> {
+        let codec = target.codec;
+        let fetched = match action {
+            Action::Get => place.clone(),
+            Action::Put => {
+                let delivery = codec.deliver(data.bytes, data.representation, place);
+                self.account_for(data.bytes.len(), delivery)?;
+                Buffer::empty()
+            }
+            Action::Accumulate { .. } | Action::CompareAndSwap(_) => {
+                if let Action::CompareAndSwap(expected) = &mut action {
+                    let (sent, item) = (std::mem::take(expected), self.scratch(place)?.0);
+                    let sent = Source::from(&sent[..]).slice(0, data.bytes.len());
+                    self.account_for(0, codec.deliver(sent, data.representation, &item))?;
+                    item.source().read(expected);
+                }
+                // Its origin is charged for this copy until it has its answer.
+                let previous = match action.fetches() {
+                    true => self.scratch(place)?.0,
+                    false => Buffer::empty(),
+                };
+                let is_converted = codec.is_heterogeneous() && !data.bytes.is_empty();
+                let room = is_converted.then(|| self.scratch(place)).transpose()?;
+                let (mut held, mut delivery) = (data.bytes, Delivery::default());
+                if let Some((converted, _)) = &room {
+                    delivery = codec.deliver(data.bytes, data.representation, converted);
+                    held = converted.source().slice(0, delivery.bytes);
+                }
+                self.account_for(data.bytes.len(), delivery)?;
+                target.apply(action, held, place, &previous)?;
+                previous
+            }
+        };
+        let _charge = self.charge(codec.outgoing_cost(&fetched))?;
+        Ok(codec.outgoing(fetched)?)
+    }
+
+    /// Host memory for the items of `place`.
+    fn scratch(&self, place: &Buffer) -> Result<(Buffer, Charge)> {
+        let charge = self.charge(place.len())?;
+        Ok((Buffer::scratch(place.count(), place.datatype()), charge))
+    }
+
+    pub(super) fn charge(&self, bytes: usize) -> Result<Charge> {
+        self.process().endpoint.account.charge(bytes)
+    }
+
+    /// Delivers what an access has fetched into the caller's buffer.
+    pub(super) fn take_fetched(&self, fetched: Operand<'_>, result: &Buffer) -> Result<()> {
+        if result.is_empty() || fetched.bytes.is_empty() {
+            return Ok(());
+        }
+        let delivery = (self.communicator).deliver(fetched.bytes, fetched.representation, result);
+        delivery.error.map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    /// Counts the bytes that came to a window, and fails if their delivery did.
+    fn account_for(&self, bytes: usize, delivery: Delivery) -> Result<()> {
+        self.communicator
+            .count((bytes > 0).into(), bytes, delivery.converted);
+        delivery.error.map_or(Ok(()), |error| Err(error.into()))
+    }
+}

@@ -1,18 +1,12 @@
-//! Synchronization in which the target takes part: fences, and post, start, complete and wait.
-//!
-//! An origin tells a target that its accesses are over as soon as they are in the target's mailbox,
-//! and only then waits to have its buffers back.
+//! Synchronization in which the target takes part: fences, post, start, complete and wait, and the
+//! end of the window. An origin tells its targets that its accesses are over once they all are.
 
-use super::Window;
 use super::epochs::{AccessEpoch, RollCall};
-use super::signals::Signal;
-use super::unfinished::Stage;
-use super::waiting::Attempt;
-use crate::collective::Header;
+use super::packets::Signal;
+use super::{Attempt, Synchronization, Window};
+use crate::collective::Call;
 use crate::error::{Result, error, require};
-use crate::operation::{Mode, Operation};
-use crate::rank::Rank;
-use crate::request::{Made, Progress, Status, Step};
+use crate::group::Group;
 
 /// What the caller of a fence promises; `windows.wit` describes each.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,124 +17,108 @@ pub struct Fence {
 }
 
 impl Window {
-    fn finish_accesses(&self) -> Attempt {
-        self.reach_stage(None, Stage::Answered)?;
-        self.report_failure()
-    }
-
-    fn end_exposure(&self) -> Attempt {
-        let epochs = &mut *self.epochs.borrow_mut();
-        if let Some(origins) = &mut epochs.exposure {
-            origins.call(&mut epochs.completed)?;
+    /// Comes before [`Self::fence`].
+    pub(crate) fn enter_fence(&self, promises: Fence) -> Result<()> {
+        let mut epochs = self.epochs.borrow_mut();
+        match epochs.access {
+            AccessEpoch::Fenced { .. } if promises.no_precede => {
+                epochs.require_no_access("assert MPI_MODE_NOPRECEDE")?;
+            }
+            AccessEpoch::Fenced { .. } => {}
+            _ => epochs.require_no_access("fence")?,
         }
-        epochs.exposure = None;
+        epochs.require_no_exposure("fence")?;
+        epochs.access = match promises.no_succeed {
+            true => AccessEpoch::None,
+            false => AccessEpoch::Fenced { used: false },
+        };
         Ok(())
     }
-}
 
-impl Rank {
-    /// `windows.fence`
-    pub fn fence(&mut self, promises: Fence, window: u32) -> Result<Step> {
-        // Its barrier serves the mailbox, where a packet that came early costs least.
-        let window = self.window(window)?;
-        {
-            let mut epochs = window.epochs.borrow_mut();
-            match epochs.access {
-                AccessEpoch::Fenced { used: true } if promises.no_precede => {
-                    epochs.require_no_access("assert MPI_MODE_NOPRECEDE")?;
-                }
-                AccessEpoch::Fenced { .. } => {}
-                _ => epochs.require_no_access("fence")?,
-            }
-            epochs.require_no_exposure("fence")?;
-            epochs.access = if promises.no_succeed {
-                AccessEpoch::None
-            } else {
-                AccessEpoch::Fenced { used: false }
-            };
-        }
-        let header = Header::new(Operation::Fence, Mode::Blocking);
-        self.launch(window.communicator.clone(), header, async move |call| {
-            window
-                .until(|window| window.reach_stage(None, Stage::Ordered))
-                .await?;
-            let met = call.synchronize().await;
-            let finished = window.until(Window::finish_accesses).await;
-            met.and(finished).map(|()| Made::Nothing)
-        })
+    pub(crate) async fn fence(&self, call: &Call) -> Result<()> {
+        self.until(Self::catch_up).await?;
+        let failure = self.take_failure();
+        call.synchronize().await.and(failure)
     }
 
-    /// `windows.post`
-    pub fn post(&mut self, origins: u32, window: u32) -> Result<()> {
-        let window = self.enter_window(window)?;
-        let origins = window.members(self.group(origins)?.0)?;
-        let mut epochs = window.epochs.borrow_mut();
+    /// Comes before [`Self::free`].
+    pub(crate) fn enter_free(&self) -> Result<()> {
+        let epochs = self.epochs.borrow();
+        epochs.require_no_access("free the window")?;
+        epochs.require_no_exposure("free the window")
+    }
+
+    /// Others may access the window until they too are here.
+    pub(crate) async fn free(&self, call: &Call) -> Result<()> {
+        call.synchronize().await?;
+        self.release_shared().await;
+        Ok(())
+    }
+
+    pub(crate) fn post(&self, origins: Group) -> Result<()> {
+        let mut epochs = self.epochs.borrow_mut();
         epochs.require_no_exposure("post again")?;
         if let AccessEpoch::Fenced { .. } = epochs.access {
             epochs.require_no_access("post")?;
         }
         origins
             .iter()
-            .for_each(|origin| window.signal(origin, Signal::Post, 0));
+            .for_each(|origin| self.signal(origin, Signal::Post, 0));
         epochs.exposure = Some(RollCall::new(origins));
         Ok(())
     }
 
-    /// `windows.start`
-    pub fn start_epoch(&mut self, targets: u32, window: u32) -> Result<Step> {
-        let window = self.enter_window(window)?;
-        let targets = window.members(self.group(targets)?.0)?;
-        window.epochs.borrow().require_no_access("start an epoch")?;
+    pub(crate) fn start(&self, targets: Group) -> Result<impl Synchronization + use<>> {
+        self.epochs.borrow().require_no_access("start an epoch")?;
         let mut unposted = RollCall::new(targets.clone());
-        self.attempt(window, Operation::StartEpoch, move |window| {
+        Ok(move |window: &Self| {
             let mut epochs = window.epochs.borrow_mut();
-            unposted.call(&mut epochs.posted)?;
+            if let Some(target) = unposted.absentee(&mut epochs.posted) {
+                return Attempt::Awaiting(target);
+            }
             epochs.access = AccessEpoch::Started(targets.clone());
-            Ok(())
+            Attempt::Done(Ok(()))
         })
     }
 
-    /// `windows.complete`
-    pub fn complete_epoch(&mut self, window: u32) -> Result<Step> {
-        let window = self.enter_window(window)?;
-        let mut untold = match &window.epochs.borrow().access {
-            AccessEpoch::Started(targets) => Some(targets.clone()),
-            _ => {
-                return Err(error!(
-                    RMA_SYNC,
-                    "there is no MPI_Win_start to complete on {}",
-                    window.name()
-                ));
-            }
+    pub(crate) fn complete(&self) -> Result<impl Synchronization + use<>> {
+        let AccessEpoch::Started(targets) = &self.epochs.borrow().access else {
+            let name = self.name();
+            return Err(error!(
+                RMA_SYNC,
+                "there is no MPI_Win_start to complete on {name}"
+            ));
         };
-        self.attempt(window, Operation::CompleteEpoch, move |window| {
-            window.reach_stage(None, Stage::Ordered)?;
-            if let Some(targets) = untold.take() {
-                targets
-                    .iter()
-                    .for_each(|target| window.signal(target, Signal::Complete, 0));
-                window.epochs.borrow_mut().access = AccessEpoch::None;
+        let targets = targets.clone();
+        Ok(move |window: &Self| {
+            if let Some(target) = window.awaited(None, false) {
+                return Attempt::Awaiting(target);
             }
-            window.finish_accesses()
+            targets
+                .iter()
+                .for_each(|target| window.signal(target, Signal::Complete, 0));
+            window.epochs.borrow_mut().access = AccessEpoch::None;
+            Attempt::Done(window.take_failure())
         })
     }
 
-    /// `windows.wait`
-    pub fn wait_for_origins(&mut self, block: bool, window: u32) -> Result<Step> {
-        let window = self.enter_window(window)?;
+    pub(crate) fn wait(&self) -> Result<impl Synchronization + use<>> {
         require!(
-            window.epochs.borrow().exposure.is_some(),
+            self.epochs.borrow().exposure.is_some(),
             RMA_SYNC,
             "there is no MPI_Win_post to wait for on {}",
-            window.name()
+            self.name()
         );
-        if block {
-            return self.attempt(window, Operation::WaitForOrigins, Window::end_exposure);
-        }
-        Ok(Step::Return(match window.end_exposure() {
-            Ok(()) => self.done(Status::EMPTY),
-            Err(_) if self.process.upcalls.is_pending() => Progress::upcall(0),
-            Err(_) => Progress::pending(0),
-        }))
+        Ok(|window: &Self| {
+            let epochs = &mut *window.epochs.borrow_mut();
+            let origins = epochs.exposure.as_mut();
+            if let Some(origin) =
+                origins.and_then(|origins| origins.absentee(&mut epochs.completed))
+            {
+                return Attempt::Awaiting(origin);
+            }
+            epochs.exposure = None;
+            Attempt::Done(Ok(()))
+        })
     }
 }

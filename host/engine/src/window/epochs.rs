@@ -2,7 +2,6 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::waiting::{Attempt, Halt};
 use crate::error::{Error, Result, error, require};
 use crate::group::Group;
 
@@ -11,13 +10,18 @@ pub(super) struct Epochs {
     pub(super) access: AccessEpoch,
     /// The origins of an open `post`.
     pub(super) exposure: Option<RollCall>,
-    /// The kind of each lock that is held, by target or none for all. One taken with `no-check` has none.
-    pub(super) locks: FxHashMap<Option<u32>, Option<u32>>,
+    /// The locks of a `Locked` epoch, by target.
+    pub(super) locks: FxHashMap<u32, Held>,
+    /// Whether the lock that was last asked for has been granted.
+    pub(super) is_granted: bool,
     /// The targets whose posts no `start` has used.
     pub(super) posted: FxHashSet<u32>,
     /// The origins whose completions no `wait` has used.
     pub(super) completed: FxHashSet<u32>,
 }
+
+/// The kind of a lock that is held. One taken with `no-check` has none.
+pub(super) type Held = Option<u32>;
 
 #[derive(Default)]
 pub(super) enum AccessEpoch {
@@ -28,7 +32,8 @@ pub(super) enum AccessEpoch {
         used: bool,
     },
     Started(Group),
-    Passive,
+    Locked,
+    AllLocked(Held),
 }
 
 /// Members from each of which a signal is due.
@@ -42,53 +47,47 @@ impl RollCall {
         Self { members, heard: 0 }
     }
 
-    /// Uses up their signals, and halts at the first that is missing.
-    pub(super) fn call(&mut self, signals: &mut FxHashSet<u32>) -> Attempt {
+    /// Uses up their signals, as far as the first member whose signal is missing.
+    pub(super) fn absentee(&mut self, signals: &mut FxHashSet<u32>) -> Option<u32> {
         while self.heard < self.members.len() {
             let member = self.members.at(self.heard);
             if !signals.remove(&member) {
-                return Err(Halt::Awaiting(member));
+                return Some(member);
             }
             self.heard += 1;
         }
-        Ok(())
+        None
     }
 }
 
 impl Epochs {
     /// Counts an access to `target`, if it is allowed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn admit(&mut self, target: u32) -> Result<()> {
-        let is_allowed = match &mut self.access {
-            AccessEpoch::Passive => self.is_locked(target),
-            AccessEpoch::Fenced { used } => {
-                *used = true;
-                true
-            }
-            AccessEpoch::Started(targets) => targets.contains(target),
-            AccessEpoch::None => false,
-        };
-        if is_allowed {
-            Ok(())
-        } else {
-            Err(self.refuse(target))
+        match &mut self.access {
+            AccessEpoch::AllLocked(_) => {}
+            AccessEpoch::Fenced { used } => *used = true,
+            AccessEpoch::Locked if self.locks.contains_key(&target) => {}
+            AccessEpoch::Started(targets) if targets.contains(target) => {}
+            _ => return Err(self.refuse(target)),
         }
+        Ok(())
     }
 
-    #[inline]
-    pub(super) fn is_passive(&self) -> bool {
-        matches!(self.access, AccessEpoch::Passive)
-    }
-
-    #[inline]
-    pub(super) fn is_locked(&self, target: u32) -> bool {
-        self.locks.contains_key(&None) || self.locks.contains_key(&Some(target))
+    /// Whether the caller has locked `target` or, without one, any member.
+    #[inline(always)]
+    pub(super) fn has_locked(&self, target: Option<u32>) -> bool {
+        match self.access {
+            AccessEpoch::AllLocked(_) => true,
+            AccessEpoch::Locked => target.is_none_or(|target| self.locks.contains_key(&target)),
+            _ => false,
+        }
     }
 
     #[cold]
     fn refuse(&self, target: u32) -> Error {
         let cause = match self.access {
-            AccessEpoch::Passive => "it is not among the ranks that the caller has locked",
+            AccessEpoch::Locked => "it is not among the ranks that the caller has locked",
             AccessEpoch::Started(_) => "it is not in the group given to MPI_Win_start",
             _ => "no epoch is open; call MPI_Win_fence, MPI_Win_start or MPI_Win_lock first",
         };
@@ -101,15 +100,13 @@ impl Epochs {
             AccessEpoch::None | AccessEpoch::Fenced { used: false } => return Ok(()),
             AccessEpoch::Fenced { used: true } => {
                 "the accesses since the last MPI_Win_fence need another fence to complete them"
-                    .to_owned()
             }
-            AccessEpoch::Started(_) => "MPI_Win_start has had no MPI_Win_complete".to_owned(),
-            AccessEpoch::Passive => match self.locks.keys().min() {
-                Some(Some(target)) => {
-                    format!("MPI_Win_lock of rank {target} has had no MPI_Win_unlock")
-                }
-                _ => "MPI_Win_lock_all has had no MPI_Win_unlock_all".to_owned(),
-            },
+            AccessEpoch::Started(_) => "MPI_Win_start has had no MPI_Win_complete",
+            AccessEpoch::AllLocked(_) => "MPI_Win_lock_all has had no MPI_Win_unlock_all",
+            AccessEpoch::Locked => {
+                let target = self.locks.keys().min().unwrap_or(&0);
+                &format!("MPI_Win_lock of rank {target} has had no MPI_Win_unlock")
+            }
         };
         Err(error!(RMA_SYNC, "cannot {intent}: {cause}"))
     }
@@ -121,10 +118,5 @@ impl Epochs {
             "cannot {intent}: MPI_Win_post has had no MPI_Win_wait"
         );
         Ok(())
-    }
-
-    pub(super) fn require_none(&self, intent: &str) -> Result<()> {
-        self.require_no_access(intent)?;
-        self.require_no_exposure(intent)
     }
 }

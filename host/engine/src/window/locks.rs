@@ -2,12 +2,24 @@
 //!
 //! A lock that fits those held is granted at once, even past origins that wait, since a holder may
 //! depend on it. Only so many may pass the origin that has waited longest, so none starves.
+//!
+//! That takes one table for the node. So that locks of different members do not pass through it, a
+//! member's holders move out into an atomic word while nobody waits for it or holds all members.
 
 use std::collections::VecDeque;
 
+use crossbeam_utils::CachePadded;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use crate::transport::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::transport::sync::{AtomicU32, SpinLock};
+
 const MOST_OVERTAKERS: u32 = 16;
+
+/// A member's word counts its shared holders, or is one of these.
+const HELD_EXCLUSIVELY: u32 = 1 << 30;
+const IN_TABLE: u32 = u32::MAX;
 
 /// Members are by their position on the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +30,13 @@ pub(super) enum Lock {
 }
 
 impl Lock {
+    fn member(self) -> Option<u32> {
+        match self {
+            Self::Shared(member) | Self::Exclusive(member) => Some(member),
+            Self::All => None,
+        }
+    }
+
     fn conflicts(self, other: Self) -> bool {
         match (self, other) {
             (Self::Exclusive(_), Self::All) | (Self::All, Self::Exclusive(_)) => true,
@@ -43,6 +62,83 @@ struct Holders {
 }
 
 pub(super) struct Locks {
+    words: Box<[CachePadded<AtomicU32>]>,
+    /// With the members whose holders are in their words.
+    table: CachePadded<SpinLock<(Table, FxHashSet<u32>)>>,
+}
+
+impl Locks {
+    pub(super) fn new(members: u32) -> Self {
+        Self {
+            words: (0..members)
+                .map(|_| AtomicU32::new(IN_TABLE).into())
+                .collect(),
+            table: SpinLock::new((Table::new(members), FxHashSet::default())).into(),
+        }
+    }
+
+    /// Takes the lock, or queues for it and returns false.
+    pub(super) fn acquire(&self, waiter: Waiter) -> bool {
+        let take = |word| match (waiter.lock, word) {
+            (Lock::Exclusive(_), 0) => Some(HELD_EXCLUSIVELY),
+            (Lock::Shared(_), ..HELD_EXCLUSIVELY) => Some(word + 1),
+            _ => None,
+        };
+        (self.word(waiter.lock))
+            .is_some_and(|word| word.fetch_update(Acquire, Relaxed, take).is_ok())
+            || self.in_table(waiter.lock, |table| table.acquire(waiter))
+    }
+
+    /// Gives a lock back, and returns the origins that now have theirs.
+    pub(super) fn release(&self, lock: Lock) -> SmallVec<[u32; 2]> {
+        let give = |word| match (lock, word) {
+            (Lock::Exclusive(_), HELD_EXCLUSIVELY) => Some(0),
+            (Lock::Shared(_), 1..HELD_EXCLUSIVELY) => Some(word - 1),
+            _ => None,
+        };
+        match self
+            .word(lock)
+            .map(|word| word.fetch_update(Release, Relaxed, give))
+        {
+            Some(Ok(_)) => SmallVec::new(),
+            _ => self.in_table(lock, |table| table.release(lock)),
+        }
+    }
+
+    fn word(&self, lock: Lock) -> Option<&AtomicU32> {
+        lock.member().map(|member| &*self.words[member as usize])
+    }
+
+    /// Changes the table while it has all the holders that matter to `lock`.
+    fn in_table<R>(&self, lock: Lock, change: impl FnOnce(&mut Table) -> R) -> R {
+        self.table.with(|(table, outside)| {
+            let mut bring_in = |member| match self.words[member as usize].swap(IN_TABLE, AcqRel) {
+                HELD_EXCLUSIVELY => table.count(Lock::Exclusive(member), 1),
+                shared => table.count(Lock::Shared(member), shared as i32),
+            };
+            match lock.member() {
+                Some(member) => drop(outside.take(&member).map(bring_in)),
+                None => outside.drain().for_each(|member| _ = bring_in(member)),
+            }
+            let result = change(table);
+            if let Some(member) = lock.member().filter(|&member| table.is_quiet(member)) {
+                let Holders { shared, exclusive } =
+                    std::mem::take(&mut table.members[member as usize]);
+                table.all.exclusive -= exclusive.min(table.all.exclusive);
+                let word = if exclusive > 0 {
+                    HELD_EXCLUSIVELY
+                } else {
+                    shared.min(HELD_EXCLUSIVELY)
+                };
+                self.words[member as usize].store(word, Release);
+                outside.insert(member);
+            }
+            result
+        })
+    }
+}
+
+struct Table {
     members: Box<[Holders]>,
     /// Those who hold the lock of all members, and those who hold any exclusive one.
     all: Holders,
@@ -50,8 +146,8 @@ pub(super) struct Locks {
     overtakers: u32,
 }
 
-impl Locks {
-    pub(super) fn new(members: u32) -> Self {
+impl Table {
+    fn new(members: u32) -> Self {
         Self {
             members: vec![Holders::default(); members as usize].into(),
             all: Holders::default(),
@@ -60,8 +156,13 @@ impl Locks {
         }
     }
 
-    /// Takes the lock, or queues for it and returns false.
-    pub(super) fn acquire(&mut self, waiter: Waiter) -> bool {
+    /// Whether a member's lock is decided by its own holders alone.
+    fn is_quiet(&self, member: u32) -> bool {
+        let is_elsewhere = |waiter: &Waiter| waiter.lock.member().is_some_and(|it| it != member);
+        self.all.shared == 0 && self.waiters.iter().all(is_elsewhere)
+    }
+
+    fn acquire(&mut self, waiter: Waiter) -> bool {
         let is_taken = self.take(waiter, self.waiters.front().copied());
         if !is_taken {
             self.waiters.push_back(waiter);
@@ -69,8 +170,7 @@ impl Locks {
         is_taken
     }
 
-    /// Gives a lock back, and returns the origins that now have theirs.
-    pub(super) fn release(&mut self, lock: Lock) -> SmallVec<[u32; 2]> {
+    fn release(&mut self, lock: Lock) -> SmallVec<[u32; 2]> {
         let (mut granted, mut index) = (SmallVec::new(), 0);
         if self.count(lock, -1) > 0 {
             return granted;
@@ -127,46 +227,4 @@ impl Locks {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Origins take random locks and give them back in random order, for ever.
-    #[test]
-    fn held_locks_never_conflict_and_nobody_starves() {
-        const ORIGINS: u32 = 8;
-        for seed in 0..200 {
-            let (mut random, mut locks) = (fastrand::Rng::with_seed(seed), Locks::new(3));
-            let mut wanted = [None::<(Lock, u32)>; ORIGINS as usize];
-            let mut held = [None::<Lock>; ORIGINS as usize];
-            for step in 0..5000 {
-                let origin = random.u32(..ORIGINS);
-                let granted = if let Some(lock) = held[origin as usize].take() {
-                    locks.release(lock).to_vec()
-                } else if let Some((lock, since)) = wanted[origin as usize] {
-                    assert!(step - since < 1500, "seed {seed}: {lock:?} starves");
-                    continue;
-                } else {
-                    let member = random.u32(..3);
-                    let lock = match random.u32(..=seed as u32 % 20 + 2) {
-                        0 => Lock::Exclusive(member),
-                        odd if odd % 2 == 1 => Lock::All,
-                        _ => Lock::Shared(member),
-                    };
-                    wanted[origin as usize] = Some((lock, step));
-                    let waiter = Waiter {
-                        origin,
-                        lock,
-                        holds_another: false,
-                    };
-                    Vec::from_iter(locks.acquire(waiter).then_some(origin))
-                };
-                for origin in granted {
-                    let (lock, _) = wanted[origin as usize].take().unwrap();
-                    let conflict = held.iter().flatten().find(|other| other.conflicts(lock));
-                    assert_eq!(conflict, None, "seed {seed}: {lock:?} was granted");
-                    held[origin as usize] = Some(lock);
-                }
-            }
-        }
-    }
-}
+mod tests;

@@ -1,231 +1,205 @@
 //! Synchronization in which the target takes no part: locks and flushes.
 //!
-//! An origin takes a lock on its own node by itself. On another node a *keeper* does it: the target,
-//! or for the lock of all members that node's first member.
+//! An origin takes a lock on its own node by itself. On another node a lock manager does it: the
+//! target, or for the lock of all members that node's first member.
 
-use std::rc::Rc;
+use std::cell::Cell;
+use std::sync::atomic::{Ordering, fence};
 
-use super::Window;
 use super::epochs::AccessEpoch;
 use super::locks::{Lock, Waiter};
-use super::signals::Signal;
-use super::unfinished::Stage;
-use super::waiting::Halt;
-use crate::abi::PROC_NULL;
+use super::packets::Signal;
+use super::{Attempt, Synchronization, Window};
 use crate::error::{Result, error, require};
 use crate::group::Group;
-use crate::operation::Operation;
-use crate::rank::Rank;
-use crate::request::{Progress, Status, Step};
 
-/// The bits of a `Lock` or `Unlock` packet's tag.
+/// The bits of a lock's kind, which is the tag of its packets.
 const ALL: u32 = 1;
 const EXCLUSIVE: u32 = 2;
 const NESTED: u32 = 4;
 
+/// After so many accesses a rank lets others run, since it may be spinning on one of them.
+const ACCESSES_PER_TURN: u32 = 64;
+
+/// How a rank mixes its accesses and flushes.
+#[derive(Default)]
+pub(super) struct Pace {
+    /// It wraps.
+    accesses: Cell<u32>,
+    /// The accesses since the last flush that did not stand for one themselves.
+    unflushed: Cell<u32>,
+    /// Whether there was just one before that flush, so that the next will likely have one too.
+    expects_flush: Cell<bool>,
+}
+
 impl Window {
+    /// Counts an access, and says whether the rank's turn is over.
+    #[inline(always)]
+    pub(crate) fn count_access(&self) -> bool {
+        let accesses = &self.pace.accesses;
+        accesses.update(|accesses| accesses.wrapping_add(1));
+        accesses.get().is_multiple_of(ACCESSES_PER_TURN)
+    }
+
+    /// Does the flush that is likely to follow an access, if it `may`, so that the guest can skip
+    /// the call. A fence after each access would slow a series of them.
+    #[inline(always)]
+    pub(crate) fn flush_early(&self, may: bool) -> bool {
+        let Pace {
+            unflushed,
+            expects_flush,
+            ..
+        } = &self.pace;
+        if expects_flush.get() && may && self.outstanding.borrow().is_clear() {
+            fence(Ordering::SeqCst);
+            return true;
+        }
+        expects_flush.set(false);
+        unflushed.update(|accesses| accesses.saturating_add(1));
+        false
+    }
+
     /// Every origin goes through them in the same order, so that none waits for another in a ring.
-    fn keepers(&self, target: Option<u32>) -> Group {
+    fn lock_managers(&self, target: Option<u32>) -> Group {
         target.map_or_else(|| self.communicator.roster.leaders.clone(), Group::one)
     }
 
-    /// Takes or gives back the lock that `kind` describes, at `keeper`.
-    fn ask(&self, keeper: u32, signal: Signal, kind: u32) {
-        match self.communicator.roster.local.position(keeper) {
-            Some(position) => self.change_lock(signal, self.communicator.me, position, kind),
-            None => self.signal(keeper, signal, kind),
-        }
-    }
-
-    /// As a keeper.
-    pub(super) fn serve_lock(&self, signal: Signal, origin: u32, kind: u32) {
-        if let Some(position) = self
-            .communicator
-            .roster
-            .local
-            .position(self.communicator.me)
-        {
-            self.change_lock(signal, origin, position, kind);
-        }
-    }
-
-    fn change_lock(&self, signal: Signal, origin: u32, position: u32, kind: u32) {
-        let lock = match kind {
-            _ if kind & ALL != 0 => Lock::All,
-            _ if kind & EXCLUSIVE != 0 => Lock::Exclusive(position),
-            _ => Lock::Shared(position),
+    /// Takes or gives back the lock of this `kind` at `manager`, for `origin`.
+    pub(super) fn manage_lock(&self, signal: Signal, origin: u32, manager: u32, kind: u32) {
+        let lock = match self.position(manager) {
+            None => return self.signal(manager, signal, kind),
+            Some(_) if kind & ALL != 0 => Lock::All,
+            Some(position) if kind & EXCLUSIVE != 0 => Lock::Exclusive(position),
+            Some(position) => Lock::Shared(position),
         };
-        let locks = &self.site.locks;
+        let grant = |origin| match origin == self.communicator.me {
+            true => self.epochs.borrow_mut().is_granted = true,
+            false => self.signal(origin, Signal::Grant, 0),
+        };
+        let (locks, holds_another) = (&self.local.locks, kind & NESTED != 0);
         if signal == Signal::Unlock {
-            let granted = locks.lock().release(lock);
-            granted
-                .into_iter()
-                .for_each(|origin| self.signal(origin, Signal::Grant, 0));
-        } else if locks.lock().acquire(Waiter {
+            locks.release(lock).into_iter().for_each(grant);
+        } else if locks.acquire(Waiter {
             origin,
             lock,
-            holds_another: kind & NESTED != 0,
+            holds_another,
         }) {
-            // Through the mailbox, a grant comes after what the last holder queued for this rank.
-            let communicator = &self.communicator;
-            if origin == communicator.me && communicator.process.endpoint.door.is_settled() {
-                self.granted.set(true);
-            } else {
-                self.signal(origin, Signal::Grant, 0);
-            }
+            grant(origin);
         }
     }
-}
 
-impl Rank {
-    /// Runs `call` on a window and a target, or none for all. Ranks poll with these calls, so they
-    /// first hand over any upcalls.
-    #[inline]
-    fn passively(
-        &mut self,
-        target: Option<i32>,
-        window: u32,
-        call: impl FnOnce(&mut Self, Rc<Window>, Option<u32>) -> Result<Step>,
-    ) -> Result<Step> {
-        let window = self.enter_window(window)?;
-        if self.process.upcalls.is_pending() {
-            return Ok(Step::Return(Progress::upcall(0)));
-        }
-        if target == Some(PROC_NULL) {
-            return Ok(Step::Return(self.done(Status::EMPTY)));
-        }
-        let target = target.map(|target| window.member(target)).transpose()?;
-        call(self, window, target)
-    }
-
-    /// `windows.lock`
-    pub fn lock(
-        &mut self,
-        target: Option<i32>,
+    /// Takes the lock of `target`, or of all members.
+    pub(crate) fn lock(
+        &self,
+        target: Option<u32>,
         exclusive: bool,
         no_check: bool,
-        window: u32,
-    ) -> Result<Step> {
-        self.passively(target, window, |rank, window, target| {
-            require!(
-                target.is_some() || !exclusive,
-                LOCKTYPE,
-                "the lock of all members cannot be exclusive"
-            );
-            let held = {
-                let epochs = window.epochs.borrow();
-                match (target, &epochs.access) {
-                    (Some(target), AccessEpoch::Passive) if epochs.is_locked(target) => {
-                        return Err(error!(
-                            RMA_SYNC,
-                            "the caller has already locked rank {target}"
-                        ));
-                    }
-                    (Some(_), AccessEpoch::Passive) => {}
-                    _ => epochs.require_no_access("lock")?,
+    ) -> Result<impl Synchronization + use<>> {
+        require!(
+            target.is_some() || !exclusive,
+            LOCKTYPE,
+            "the lock of all members cannot be exclusive"
+        );
+        let epochs = self.epochs.borrow();
+        let is_nested = epochs.has_locked(None);
+        match target {
+            Some(target) if is_nested => require!(
+                !epochs.has_locked(Some(target)),
+                RMA_SYNC,
+                "the caller has already locked rank {target}"
+            ),
+            _ => epochs.require_no_access("lock")?,
+        }
+        let bit = |condition: bool, bit: u32| if condition { bit } else { 0 };
+        let kind = bit(target.is_none(), ALL) | bit(exclusive, EXCLUSIVE) | bit(is_nested, NESTED);
+        let held = (!no_check).then_some(kind);
+        let managers = held.map_or(Group::EMPTY, |_| self.lock_managers(target));
+        let mut asked = 0;
+        Ok(move |window: &Self| {
+            loop {
+                if asked > 0 && !std::mem::take(&mut window.epochs.borrow_mut().is_granted) {
+                    return Attempt::Awaiting(managers.at(asked - 1));
                 }
-                epochs.locks.len()
-            };
-            let bit = |condition: bool, bit: u32| if condition { bit } else { 0 };
-            let kind =
-                bit(target.is_none(), ALL) | bit(exclusive, EXCLUSIVE) | bit(held > 0, NESTED);
-            let keepers = if no_check {
-                Group::EMPTY
-            } else {
-                window.keepers(target)
-            };
-            let operation = if target.is_some() {
-                Operation::Lock
-            } else {
-                Operation::LockAll
-            };
-            let mut asked = 0;
-            rank.attempt(window, operation, move |window| {
-                loop {
-                    if asked > 0 && !window.granted.take() {
-                        return Err(Halt::Awaiting(keepers.at(asked - 1)));
-                    }
-                    if asked == keepers.len() {
-                        break;
-                    }
-                    window.ask(keepers.at(asked), Signal::Lock, kind);
-                    asked += 1;
+                if asked == managers.len() {
+                    break;
                 }
-                let mut epochs = window.epochs.borrow_mut();
-                epochs.access = AccessEpoch::Passive;
-                epochs.locks.insert(target, (!no_check).then_some(kind));
-                Ok(())
-            })
+                window.manage_lock(
+                    Signal::Lock,
+                    window.communicator.me,
+                    managers.at(asked),
+                    kind,
+                );
+                asked += 1;
+            }
+            let mut epochs = window.epochs.borrow_mut();
+            epochs.access = target.map_or(AccessEpoch::AllLocked(held), |_| AccessEpoch::Locked);
+            epochs.locks.extend(target.map(|target| (target, held)));
+            Attempt::Done(Ok(()))
         })
     }
 
-    /// `windows.unlock`
-    pub fn unlock(&mut self, target: Option<i32>, window: u32) -> Result<Step> {
-        self.passively(target, window, |rank, window, target| {
-            let kind = window.epochs.borrow().locks.get(&target).copied();
-            let kind = kind.ok_or_else(|| match target {
-                Some(target) => error!(
+    pub(crate) fn unlock(&self, target: Option<u32>) -> Result<impl Synchronization + use<>> {
+        let epochs = self.epochs.borrow();
+        let held = match (target, &epochs.access) {
+            (None, &AccessEpoch::AllLocked(held)) => held,
+            (None, _) => return Err(error!(RMA_SYNC, "there is no MPI_Win_lock_all to undo")),
+            (Some(target), _) => *epochs.locks.get(&target).ok_or_else(|| {
+                error!(
                     RMA_SYNC,
                     "there is no MPI_Win_lock of rank {target} to undo"
-                ),
-                None => error!(RMA_SYNC, "there is no MPI_Win_lock_all to undo"),
-            })?;
-            rank.attempt(window, Operation::Unlock, move |window| {
-                window.reach_stage(target, Stage::Answered)?;
-                if let Some(kind) = kind {
-                    window
-                        .keepers(target)
-                        .iter()
-                        .for_each(|keeper| window.ask(keeper, Signal::Unlock, kind));
+                )
+            })?,
+        };
+        Ok(move |window: &Self| {
+            let outcome = window.complete_accesses(target, false);
+            if let Attempt::Done(_) = outcome {
+                window.pace.expects_flush.set(false);
+                if let Some(kind) = held {
+                    for manager in window.lock_managers(target).iter() {
+                        window.manage_lock(Signal::Unlock, window.communicator.me, manager, kind);
+                    }
                 }
                 let mut epochs = window.epochs.borrow_mut();
-                epochs.locks.remove(&target);
+                target.map(|target| epochs.locks.remove(&target));
                 if epochs.locks.is_empty() {
                     epochs.access = AccessEpoch::None;
                 }
-                window.report_failure()
-            })
-        })
-    }
-
-    /// `windows.flush`
-    #[inline]
-    pub fn flush(&mut self, target: Option<i32>, local: bool, window: u32) -> Result<Step> {
-        self.passively(target, window, |rank, window, target| {
-            match (target, &*window.epochs.borrow()) {
-                (Some(target), epochs) => {
-                    require!(
-                        epochs.is_locked(target),
-                        RMA_SYNC,
-                        "cannot flush rank {target}: the caller has not locked it"
-                    );
-                }
-                (None, epochs) => {
-                    require!(
-                        !epochs.locks.is_empty(),
-                        RMA_SYNC,
-                        "cannot flush: the caller has locked no rank"
-                    );
-                }
             }
-            let stage = if local {
-                Stage::Released
-            } else {
-                Stage::Answered
-            };
-            rank.attempt(window, Operation::Flush, move |window| {
-                window.reach_stage(target, stage)?;
-                window.report_failure()
-            })
+            outcome
         })
     }
 
-    /// `windows.sync`
-    pub fn sync_window(&mut self, window: u32) -> Result<Step> {
-        self.passively(None, window, |rank, _, _| {
-            // Its caller is most likely waiting for another rank to store something.
-            rank.process.congested.set(true);
-            Ok(Step::Return(rank.done(Status::EMPTY)))
-        })
+    /// With `local`, it waits only for the origin's buffers.
+    #[inline(always)]
+    pub(crate) fn flush(
+        &self,
+        target: Option<u32>,
+        local: bool,
+    ) -> Result<impl Synchronization + use<>> {
+        if !self.epochs.borrow().has_locked(target) {
+            return Err(match target {
+                Some(target) => error!(
+                    RMA_SYNC,
+                    "cannot flush rank {target}: the caller has not locked it"
+                ),
+                None => error!(RMA_SYNC, "cannot flush: the caller has locked no rank"),
+            });
+        }
+        self.pace
+            .expects_flush
+            .set(self.pace.unflushed.take() == 1 && !local);
+        Ok(move |window: &Self| window.complete_accesses(target, local))
+    }
+
+    #[inline(always)]
+    fn complete_accesses(&self, target: Option<u32>, local: bool) -> Attempt {
+        if let Some(target) = self.awaited(target, local) {
+            return Attempt::Awaiting(target);
+        }
+        if !local {
+            // What the caller has stored is there for others before it loads anything.
+            fence(Ordering::SeqCst);
+        }
+        Attempt::Done(self.take_failure())
     }
 }

@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::task::Poll;
 
 use wasmpi_engine::{Manner, Node, Progress, Rank, Region, Result, Status, Step, Upcall};
-use wasmpi_marshal::Memory;
+use wasmpi_marshal::{LinearMemory, Memory};
 
 pub const WORLD: u32 = 0x101;
 pub const UINT64: u32 = 0x259;
@@ -26,6 +26,22 @@ pub fn compose(first: u64, second: u64) -> u64 {
     u64::from(a.wrapping_mul(c)) << 32 | u64::from(b.wrapping_mul(c).wrapping_add(d))
 }
 
+/// A linear memory, which only its own rank writes if it is a component's.
+#[allow(unsafe_code)]
+pub(super) fn linear_memory(bytes: usize, is_component: bool) -> Memory {
+    let base = std::ptr::NonNull::from(vec![0_u8; bytes].leak()).cast();
+    // SAFETY: the bytes are never freed, and no reference to them is kept.
+    let memory = unsafe {
+        let memory = LinearMemory::new(base, bytes);
+        if is_component {
+            memory
+        } else {
+            memory.writable_by_peers()
+        }
+    };
+    Memory::guest(Box::leak(Box::new(memory)))
+}
+
 pub struct Guest {
     pub mpi: Rank,
     pub rank: u32,
@@ -35,9 +51,9 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub(super) fn new(node: &'static Node, rank: u32) -> Self {
+    pub(super) fn new(node: &'static Node, rank: u32, memory: Memory) -> Self {
         let mut mpi = Rank::new(node, rank);
-        mpi.bind_memory(Memory::host(Vec::new()));
+        mpi.bind_memory(memory);
         let session = mpi.open_world().unwrap();
         Self {
             mpi,

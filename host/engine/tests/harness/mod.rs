@@ -27,6 +27,10 @@ pub struct Job {
     pub seed: u64,
     pub machines: Vec<(String, Vec<u32>)>,
     pub memory_share: usize,
+    /// The size of each guest's linear memory.
+    pub guest_bytes: usize,
+    /// The ranks whose memory nobody else may write.
+    pub components: Vec<u32>,
     /// If so, ranks may wait for ever, and the job ends once its links have long been idle.
     pub damages_frames: bool,
 }
@@ -39,6 +43,8 @@ impl Job {
             seed,
             machines: Vec::new(),
             memory_share: 1 << 30,
+            guest_bytes: 0,
+            components: Vec::new(),
             damages_frames: false,
         }
     }
@@ -66,8 +72,11 @@ impl Job {
         let work = |worker: usize| {
             use std::sync::atomic::Ordering::SeqCst;
             let (program, start) = (&program, Instant::now());
-            let live =
-                |&(node, rank)| Box::pin(async move { program(&mut Guest::new(node, rank)).await });
+            let live = |&(node, rank)| {
+                let memory =
+                    guest::linear_memory(self.guest_bytes, self.components.contains(&rank));
+                Box::pin(async move { program(&mut Guest::new(node, rank, memory)).await })
+            };
             let mut tasks: Vec<_> = ranks
                 .iter()
                 .skip(worker)

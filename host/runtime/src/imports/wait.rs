@@ -56,9 +56,7 @@ async fn wait(guest: &mut Guest) -> Result<Progress, Stop> {
 /// Ends the rank's turn, so that a loop of calls that never wait starves nobody.
 pub(super) async fn give_way(guest: &mut Guest) -> Result<(), Stop> {
     guest.mpi.serve_if_neglected();
-    guest.mpi.set_waiting(true);
     scheduler::yield_now().await;
-    guest.mpi.set_waiting(false);
     stop_if_ending(guest)
 }
 

@@ -1,0 +1,294 @@
+//! The packets that the members of a window exchange.
+
+use serde::{Deserialize, Serialize};
+use wasmpi_marshal::{Buffer, Datatype, Representation};
+
+use super::Window;
+use super::action::{Action, Answer, Operand};
+use super::segment::Reach;
+use super::target::no_answer;
+use crate::error::{Class, Error, Result, error};
+use crate::remote::{Landing, Offer};
+use crate::transport::{Attachment, Contents, Envelope, Lane, Packet, Parcel};
+
+/// What a packet says. It is the envelope's signature.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Signal {
+    /// A [`Description`] with its data. The tag is the access's ticket, as in the next four.
+    Access,
+    /// The same, without the data.
+    Description,
+    Data,
+    /// The access is over, and this is what it fetched.
+    Answer,
+    /// The access failed, with this class and cause.
+    Failure,
+    Post,
+    Complete,
+    /// The tag says which lock.
+    Lock,
+    Unlock,
+    Grant,
+}
+
+impl Signal {
+    const ALL: [Self; 10] = [
+        Self::Access,
+        Self::Description,
+        Self::Data,
+        Self::Answer,
+        Self::Failure,
+        Self::Post,
+        Self::Complete,
+        Self::Lock,
+        Self::Unlock,
+        Self::Grant,
+    ];
+}
+
+/// The one encoding of an access. Its datatype follows, and then any joined data.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Description {
+    action: Action,
+    /// That of its data.
+    representation: Representation,
+    displacement: i64,
+    count: u64,
+    datatype_bytes: usize,
+    /// Further targets of a put, on the same node.
+    others: Vec<u32>,
+}
+
+/// A [`Description`] and what follows it.
+pub(super) struct Decoded<'a> {
+    pub(super) action: Action,
+    pub(super) representation: Representation,
+    pub(super) others: Vec<u32>,
+    pub(super) joined: &'a [u8],
+    displacement: i64,
+    count: u64,
+    datatype: Datatype,
+}
+
+impl Decoded<'_> {
+    pub(super) fn reach(&self) -> Reach<'_> {
+        Reach {
+            displacement: self.displacement,
+            count: self.count,
+            datatype: &self.datatype,
+        }
+    }
+}
+
+impl Description {
+    pub(super) fn encode(
+        action: Action,
+        representation: Representation,
+        reach: Reach<'_>,
+        others: &[u32],
+    ) -> Vec<u8> {
+        let Reach {
+            displacement,
+            count,
+            datatype,
+        } = reach;
+        let (datatype, others) = (datatype.to_wire(), others.to_vec());
+        let datatype_bytes = datatype.len();
+        let description = Self {
+            action,
+            representation,
+            displacement,
+            count,
+            datatype_bytes,
+            others,
+        };
+        let mut bytes = rmp_serde::to_vec(&description).expect("plain data serialises");
+        bytes.extend(datatype);
+        bytes
+    }
+
+    pub(super) fn decode(mut bytes: &[u8]) -> Result<Decoded<'_>> {
+        let Self {
+            action,
+            representation,
+            displacement,
+            count,
+            datatype_bytes,
+            others,
+        } = rmp_serde::from_read(&mut bytes).map_err(|_| malformed())?;
+        let (datatype, joined) = bytes
+            .split_at_checked(datatype_bytes)
+            .ok_or_else(malformed)?;
+        let datatype = Datatype::from_wire(datatype)?;
+        if count == 0 || datatype.size() == 0 {
+            return Err(malformed());
+        }
+        Ok(Decoded {
+            action,
+            representation,
+            others,
+            joined,
+            displacement,
+            count,
+            datatype,
+        })
+    }
+}
+
+pub(super) fn malformed() -> Error {
+    error!(INTERN, "another node sent a malformed access")
+}
+
+fn decode_failure(bytes: &[u8]) -> Error {
+    let Some((&class @ 1.., cause)) = bytes.split_first() else {
+        return malformed();
+    };
+    let cause = String::from_utf8_lossy(cause);
+    Error::new(
+        Class(class.into()),
+        format_args!("an earlier access failed: {cause}"),
+    )
+}
+
+impl Window {
+    /// Sends `data`, which stays as it is until the member has acted on it.
+    pub(super) fn send(
+        &self,
+        member: u32,
+        signal: Signal,
+        tag: u32,
+        (data, representation): Answer,
+    ) {
+        let (own, process) = (&self.communicator, self.process());
+        let envelope = Envelope {
+            context: own.context,
+            source: own.me,
+            tag,
+            sender: process.world_rank,
+            signature: signal as u16,
+            lane: Lane::WINDOW,
+            representation,
+        };
+        let to = own.world_rank(member);
+        if !process.try_send_copy(to, envelope, data.source()) {
+            process.send_attached(to, envelope, Parcel::wrap(data, None, None));
+        }
+    }
+
+    pub(super) fn signal(&self, member: u32, signal: Signal, tag: u32) {
+        self.send(member, signal, tag, no_answer());
+    }
+
+    pub(super) fn answer(&self, (origin, ticket): (u32, u32), answer: Result<Answer>) {
+        match answer {
+            Ok(answer) => self.send(origin, Signal::Answer, ticket, answer),
+            Err(error) => {
+                let bytes = [&[error.class().0 as u8], error.to_string().as_bytes()].concat();
+                let failure = (Buffer::from_vec(bytes), Representation::OPAQUE);
+                self.send(origin, Signal::Failure, ticket, failure);
+            }
+        }
+    }
+
+    /// Acts on one of its packets. If that ends a tracked access, gives its request and its error.
+    pub(crate) fn accept(&self, packet: Packet, payload: &[u8]) -> Option<(u32, Option<Error>)> {
+        let Packet {
+            envelope,
+            attachment,
+        } = packet;
+        let Envelope {
+            source,
+            tag,
+            representation,
+            ..
+        } = envelope;
+        let signal = *Signal::ALL.get(usize::from(envelope.signature))?;
+        self.member(source as i32).ok()?;
+        let contents = match attachment.as_deref() {
+            Some(Attachment::Landing(landing)) => {
+                return self.accept_landing(signal, &envelope, landing);
+            }
+            Some(Attachment::Offer(offer)) if offer.len > 0 => {
+                if self.try_stream(signal, envelope, offer) {
+                    return None;
+                }
+                // It comes again, in the same envelope, with its data.
+                self.process().fetch(offer, envelope).map(|()| None)
+            }
+            _ => Ok(Some(Contents::new(attachment, payload))),
+        };
+        match (signal, contents) {
+            (Signal::Access | Signal::Description | Signal::Data, contents) => {
+                self.accept_part(signal, &envelope, contents);
+            }
+            (_, Ok(None)) => {}
+            (Signal::Answer, Ok(Some(contents))) => {
+                let bytes = contents.source();
+                return self.accept_answer(
+                    tag,
+                    Ok(Operand {
+                        bytes,
+                        representation,
+                    }),
+                );
+            }
+            (Signal::Failure, Ok(Some(contents))) => {
+                return self.accept_answer(tag, Err(decode_failure(&contents.source().to_vec())));
+            }
+            (Signal::Answer | Signal::Failure, Err(error)) => {
+                return self.accept_answer(tag, Err(error));
+            }
+            (Signal::Lock | Signal::Unlock, _) => {
+                self.manage_lock(signal, source, self.communicator.me, tag)
+            }
+            (Signal::Post, _) => drop(self.epochs.borrow_mut().posted.insert(source)),
+            (Signal::Complete, _) => drop(self.epochs.borrow_mut().completed.insert(source)),
+            (Signal::Grant, _) => self.epochs.borrow_mut().is_granted = true,
+        }
+        None
+    }
+
+    /// Has long data that needs no conversion brought from another node straight to its place: a
+    /// put into the window, or what an access fetched into the origin's buffer.
+    fn try_stream(&self, signal: Signal, envelope: Envelope, offer: &Offer) -> bool {
+        let place = match signal {
+            _ if self.communicator.codec.is_heterogeneous() => None,
+            Signal::Data => self.open_stream((envelope.source, envelope.tag)),
+            Signal::Answer => self.result_of(envelope.tag),
+            _ => None,
+        };
+        place
+            .map(|place| self.process().fetch_into(offer, place, envelope))
+            .is_some()
+    }
+
+    fn accept_landing(
+        &self,
+        signal: Signal,
+        envelope: &Envelope,
+        landing: &Landing,
+    ) -> Option<(u32, Option<Error>)> {
+        let (key, streams) = (
+            (envelope.source, envelope.tag),
+            &mut self.arriving.borrow_mut().streams,
+        );
+        landing.finish(&match signal {
+            Signal::Data => streams.get(&key)?.clone(),
+            _ => self.result_of(envelope.tag)?,
+        });
+        self.communicator.count(1, landing.message_len?, 0);
+        if signal == Signal::Data {
+            streams.remove(&key);
+            self.answer(key, Ok(no_answer()));
+            return None;
+        }
+        let (bytes, representation) = ([].as_slice().into(), envelope.representation);
+        self.accept_answer(
+            envelope.tag,
+            Ok(Operand {
+                bytes,
+                representation,
+            }),
+        )
+    }
+}
