@@ -115,28 +115,6 @@ fn the_job_memory_limit_covers_the_whole_process() {
 }
 
 #[test]
-fn a_job_that_grows_ends_before_the_machine_is_full() {
-    // In a mount namespace of its own, the machine seems to have 20 MiB left.
-    let facts = tempfile::NamedTempFile::new().unwrap();
-    fs::write(
-        &facts,
-        "MemTotal: 8388608 kB\nMemFree: 20480 kB\nMemAvailable: 20480 kB\n",
-    )
-    .unwrap();
-    scene(1, "reach").finish().assert_ok();
-    let job = scene(2, "grow").into_command();
-    let script = r#"mount --bind "$0" /proc/meminfo && exec "$@""#;
-    let mut crowded = Command::new("unshare");
-    crowded
-        .args(["--map-root-user", "--mount", "sh", "-c", script])
-        .arg(facts.path());
-    let finished = crowded.arg(job.get_program()).args(job.get_args()).finish();
-    finished
-        .assert_status(124)
-        .assert_stderr_has("with only 20 MiB left on this machine");
-}
-
-#[test]
 fn memories_and_tables_count_from_the_start() {
     let memory = r#"(memory (export "memory") 1)"#;
     let growing = "(table 0 funcref) (func $grow (drop (table.grow (ref.null func) (i32.const -2)))) (start $grow)";

@@ -1,6 +1,8 @@
 //! Everything that the host asks of the operating system beyond POSIX, with one file for each
 //! system. No other crate has code that depends on the system.
 
+#[cfg(target_os = "linux")]
+mod control_groups;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
@@ -16,4 +18,13 @@ pub struct Times {
     pub running: Duration,
     /// Ready to run.
     pub waiting: Duration,
+}
+
+/// Memory that processes share, in bytes.
+#[derive(Clone, Copy)]
+pub struct MemoryPool {
+    /// All of it.
+    pub total: u64,
+    /// What can still be had.
+    pub left: u64,
 }

@@ -22,6 +22,7 @@ use rustix::{
 };
 
 use crate::Times;
+pub use crate::control_groups::control_group_memory;
 
 /// Asks that memory be backed by huge pages.
 pub const HUGE_PAGES: Advice = Advice::LinuxHugepage;
@@ -50,6 +51,14 @@ pub fn allowed_cores() -> io::Result<Vec<usize>> {
     Ok(cores.filter(|&core| allowed.is_set(core)).collect())
 }
 
+/// How many hardware threads a core has.
+pub fn threads_per_core() -> usize {
+    let mask = fs::read_to_string("/sys/devices/system/cpu/cpu0/topology/thread_siblings");
+    let mask = mask.unwrap_or_default();
+    let digits = mask.chars().filter_map(|digit| digit.to_digit(16));
+    digits.map(u32::count_ones).sum::<u32>().max(1) as usize
+}
+
 /// Keeps this thread, and those that it starts, on some of the [`allowed_cores`].
 pub fn confine_to(cores: &[usize]) {
     let mut set = CpuSet::new();
@@ -60,14 +69,20 @@ pub fn confine_to(cores: &[usize]) {
 
 /// The same for all processes under one running kernel, which share its cores.
 pub fn host_identity() -> io::Result<String> {
-    let identity = fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
+    let path = "/proc/sys/kernel/random/boot_id";
+    let identity = fs::read_to_string(path).map_err(naming(path))?;
     Ok(identity.trim().to_owned())
 }
 
 /// The same for all processes that share a loopback interface.
 pub fn network_identity() -> io::Result<String> {
-    let namespace = fs::metadata("/proc/self/ns/net")?;
+    let path = "/proc/self/ns/net";
+    let namespace = fs::metadata(path).map_err(naming(path))?;
     Ok(format!("{}-{}", host_identity()?, namespace.ino()))
+}
+
+fn naming(path: &str) -> impl FnOnce(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("{path}: {error}"))
 }
 
 /// Tells any thread how one thread has been scheduled.

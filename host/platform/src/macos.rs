@@ -16,7 +16,7 @@ use rustix::{
     mm::Advice,
 };
 
-use crate::Times;
+use crate::{MemoryPool, Times};
 
 pub const HUGE_PAGES: Advice = Advice::Normal;
 pub const SMALL_PAGES: Advice = Advice::Normal;
@@ -29,6 +29,14 @@ pub fn send_unpaced(_socket: impl AsFd) {}
 
 pub fn allowed_cores() -> io::Result<Vec<usize>> {
     Ok((0..thread::available_parallelism()?.get()).collect())
+}
+
+pub fn threads_per_core() -> usize {
+    1
+}
+
+pub fn control_group_memory() -> Vec<MemoryPool> {
+    Vec::new()
 }
 
 pub fn confine_to(_cores: &[usize]) {}

@@ -54,12 +54,14 @@ pub enum Limit {
     #[error("went past the job memory limit of {}{}", Size(*.0), Largest(*.1))]
     JobMemory(u64, Option<(u32, u64)>),
     /// The machine or the control group is about to run out.
-    #[error("holds {} of memory and is still growing, with only {} left on this machine{}", Size(*.held), Size(*.left), Largest(*.largest))]
+    #[error("holds {} of memory and is still growing, with only {} left {}{}", Size(*.held), Size(*.left), if *.is_group { "in its control group" } else { "on this machine" }, Largest(*.largest))]
     MachineMemory {
         /// The resident memory of this process.
         held: u64,
         /// What is still available.
         left: u64,
+        /// Whether a control group is short, and not the machine.
+        is_group: bool,
         /// The rank that has the most, and how much.
         largest: Option<(u32, u64)>,
     },
@@ -86,7 +88,7 @@ impl Limit {
             }
             Self::JobMemory(..) => "--job-memory-limit sets the limit for all ranks together",
             Self::MachineMemory { .. } => {
-                "use fewer ranks, or find the line that allocates with --memory-limit"
+                "use fewer ranks, or find the line that allocates with --memory-limit; --job-memory-limit replaces this limit"
             }
             Self::Output(_) => "--output-limit sets the limit for all ranks together",
             Self::Writes(_) => {

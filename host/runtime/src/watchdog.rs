@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use sysinfo::{MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 use wasmpi_inspect::timeline::Recorder;
+use wasmpi_platform::{MemoryPool, control_group_memory};
 
 use crate::job::Cause;
 use crate::limits::Limit;
@@ -16,6 +17,8 @@ pub(crate) const TICK: Duration = Duration::from_millis(10);
 const GROWTH_STEP: u64 = 16 << 20;
 /// A core can touch about this much new memory in a few ticks.
 const RESERVE_FOR_A_CORE: u64 = 256 << 20;
+/// The first look after an idle spell comes late.
+const LEAST_RESERVE: u64 = 768 << 20;
 /// What the host may hold for a rank beyond its account: its native stack, and WASI's buffers.
 const OVERHEAD_FOR_A_RANK: u64 = 48 << 20;
 const OVERHEAD_FOR_THE_JOB: u64 = 128 << 20;
@@ -109,28 +112,25 @@ impl Watchdog {
         }
         // A job that stands still is not to blame when others fill the machine.
         let footprint = held.saturating_add(written);
-        if footprint.saturating_sub(self.checked_footprint) < GROWTH_STEP {
+        let growth = footprint.saturating_sub(self.checked_footprint);
+        if limits.job_memory.is_some() || growth < GROWTH_STEP {
             return Ok(());
         }
         self.checked_footprint = footprint;
-        let group = process.cgroup_limits().map(|group| {
-            (
-                group.total_memory,
-                group.total_memory.saturating_sub(group.rss),
-            )
-        });
         system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+        let machine = MemoryPool {
+            total: system.total_memory(),
+            left: system.available_memory(),
+        };
         let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
-        let pools = [(system.total_memory(), system.available_memory())]
-            .into_iter()
-            .chain(group);
-        match pools
-            .into_iter()
-            .find(|&(total, left)| left < reserve(total, cores))
-        {
-            Some((_, left)) => Err(Limit::MachineMemory {
+        let busy_cores = cores.min(self.plan.local_ranks().into());
+        let groups = control_group_memory().into_iter().map(|pool| (pool, true));
+        let mut pools = [(machine, false)].into_iter().chain(groups);
+        match pools.find(|&(pool, _)| pool.left < reserve(pool.total, busy_cores, footprint)) {
+            Some((pool, is_group)) => Err(Limit::MachineMemory {
                 held,
-                left,
+                left: pool.left,
+                is_group,
                 largest: largest(),
             }),
             None => Ok(()),
@@ -138,7 +138,23 @@ impl Watchdog {
     }
 }
 
-/// How much of `total` bytes a job must leave free.
-fn reserve(total: u64, cores: u64) -> u64 {
-    (cores * RESERVE_FOR_A_CORE).clamp(total / 32, total / 8)
+/// How much of `total` bytes a job must leave free. One that holds less than what is left is not
+/// the one that filled the machine.
+fn reserve(total: u64, busy_cores: u64, footprint: u64) -> u64 {
+    let growth = (busy_cores * RESERVE_FOR_A_CORE).max(LEAST_RESERVE);
+    growth.min(total / 8).min(footprint)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_leaves_free_what_it_holds_up_to_what_its_cores_can_soon_touch() {
+        const GIB: u64 = 1 << 30;
+        assert_eq!(reserve(512 * GIB, 128, 20 << 20), 20 << 20);
+        assert_eq!(reserve(512 * GIB, 128, 400 * GIB), 32 * GIB);
+        assert_eq!(reserve(512 * GIB, 4, 400 * GIB), GIB);
+        assert_eq!(reserve(2 * GIB, 128, GIB), GIB / 4);
+    }
 }
