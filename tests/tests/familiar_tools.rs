@@ -79,21 +79,6 @@ fn slow_work_shows_on_a_terminal_only() {
 }
 
 #[test]
-fn mpirun_refuses_by_name_what_it_cannot_honour() {
-    let project = with_wrappers(&[]);
-    for (flags, name) in [
-        ("--hostfile hosts", "--hostfile"),
-        ("--mca btl self", "--mca"),
-        ("--bind-to core", "--bind-to core"),
-        ("-host localhost,other", "-host localhost,other"),
-    ] {
-        let finished = project.shell(&format!("mpirun -np 2 {flags} program"));
-        finished.assert_status(125);
-        finished.assert_stderr_has(&format!("cannot honour {name}"));
-    }
-}
-
-#[test]
 fn wrappers_replace_only_their_own_kind() {
     let project = with_wrappers(&[("system/orterun", "native"), ("other/mpicc", "native")]);
     let again = "wasmpi wrappers bin; ln -s orterun system/mpirun";

@@ -1,5 +1,8 @@
 //! An MPI runtime that runs one WebAssembly guest per rank.
 
+#[macro_use]
+mod printing;
+
 mod compile;
 mod embedded;
 mod mpirun;
@@ -8,6 +11,7 @@ mod platform;
 mod progress;
 mod run;
 mod store;
+mod text;
 mod wrappers;
 
 use std::{
@@ -18,7 +22,7 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
 
 use crate::compile::Language;
@@ -123,10 +127,7 @@ fn main() -> ExitCode {
     let name = Path::new(&program).file_name().unwrap_or_default();
     let (result, failure) = match wrappers::Tool::named(name) {
         Some(wrappers::Tool::Compiler(language)) => (compile::main(language, words.collect()), 1),
-        Some(wrappers::Tool::Launcher) => (
-            mpirun::translate(words.collect()).and_then(execute),
-            LAUNCH_FAILURE,
-        ),
+        Some(wrappers::Tool::Launcher) => (mpirun::main(words.collect()), LAUNCH_FAILURE),
         None => (execute(words.collect()), 1),
     };
     result.unwrap_or_else(|error| {
@@ -139,13 +140,14 @@ fn main() -> ExitCode {
 fn execute(mut words: Vec<OsString>) -> Result<ExitCode> {
     let starts_job = (words.first()).is_some_and(|word| word == "run" || word == "check");
     if starts_job {
-        mpirun::respell_rank_count(&mut words[1..]);
+        run::respell_rank_count(&mut words[1..]);
     }
     let command = match Command::try_parse_from([OsString::from("wasmpi")].into_iter().chain(words))
     {
         Ok(command) => command,
         Err(error) if starts_job && error.use_stderr() => {
-            error.print()?;
+            // The status still tells, if the message cannot.
+            let _ = error.print();
             return Ok(ExitCode::from(LAUNCH_FAILURE));
         }
         Err(error) => error.exit(),
@@ -162,7 +164,8 @@ fn execute(mut words: Vec<OsString>) -> Result<ExitCode> {
             // The generator panics if it cannot write, as when a pipe closes.
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "wasmpi", &mut script);
-            io::stdout().write_all(&script)?;
+            let written = io::stdout().write_all(&script);
+            written.context("cannot write to standard output")?;
         }
     }
     Ok(ExitCode::SUCCESS)

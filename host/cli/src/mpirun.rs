@@ -1,158 +1,64 @@
-//! Translates the command line of Open MPI's `mpirun` or MPICH's `mpiexec` into `wasmpi run`.
+//! `mpirun` and `mpiexec`: starts the job that Open MPI would, as `wasmpi run` here or under `srun`.
 
-use std::{env, ffi::OsString};
+mod hosts;
+mod placement;
+mod request;
+mod slurm;
 
-use anyhow::{Context, Result, bail, ensure};
-use clap::Args;
+use std::{env, ffi::OsString, process::ExitCode};
 
-use crate::{platform, run};
+use anyhow::{Context, Result, bail};
+use wasmpi_net::Launcher;
 
-/// Options of `wasmpi run` for every job, so that an existing script can be given files.
+use self::{hosts::Host, request::Request, slurm::Allocation};
+
+/// Options for every job, so that an existing script can be given files.
 const OPTIONS_VARIABLE: &str = "WASMPI_MPIRUN_OPTIONS";
-const ONE_MACHINE: &str = "it starts no process on another machine\n\
-                           help: start `wasmpi run` on each node with srun or MPICH's mpiexec";
 
-/// The words after `wasmpi` that mean the same as `mpirun WORDS`.
-pub(crate) fn translate(words: Vec<OsString>) -> Result<Vec<OsString>> {
-    let mut translated = vec![OsString::from("run")];
+pub(crate) fn main(words: Vec<OsString>) -> Result<ExitCode> {
     let standing = env::var(OPTIONS_VARIABLE).unwrap_or_default();
     let standing = shlex::split(&standing)
         .with_context(|| format!("{OPTIONS_VARIABLE} has an unclosed quote"))?;
-    translated.extend(standing.into_iter().map(OsString::from));
-
-    let own_options = own_options();
-    let mut words = words.into_iter().peekable();
-    while let Some(word) = words.next_if(|word| word.as_encoded_bytes().starts_with(b"-")) {
-        let flag = word.to_string_lossy().into_owned();
-        let (name, mut attached) = match flag.split_once('=') {
-            Some((name, value)) => (name, Some(OsString::from(value))),
-            None => (flag.as_str(), None),
-        };
-        let mut value = || {
-            (attached.take().or_else(|| words.next()))
-                .with_context(|| format!("{name} needs a value"))
-        };
-        // Both launchers take one dash or two.
-        match name.trim_start_matches('-') {
-            "" => break,
-            "n" | "np" | "c" => translated.extend(["-n".into(), value()?]),
-            _ if is_attached_rank_count(name) => translated.push(word),
-            "x" => translated.extend(["--env".into(), value()?]),
-            "genv" | "env" if name != "--env" => {
-                let mut setting = value()?;
-                if !setting.as_encoded_bytes().contains(&b'=') {
-                    setting.extend(["=".into(), value()?]);
-                }
-                translated.extend(["--env".into(), setting]);
-            }
-            "genvlist" | "envlist" => {
-                let names = value()?.to_string_lossy().into_owned();
-                translated.extend(names.split(',').map(|name| format!("--env={name}").into()));
-            }
-            "l" | "prepend-rank" | "tag-output" => translated.push("--tag-output".into()),
-            "timeout" => {
-                let seconds = value()?;
-                translated.push(format!("--time-limit={}s", seconds.display()).into());
-            }
-            "wd" | "wdir" => {
-                let folder = value()?;
-                env::set_current_dir(&folder)
-                    .with_context(|| format!("{name} {}", folder.display()))?;
-            }
-            "H" | "host" | "hosts" => require_local(name, &value()?.to_string_lossy())?,
-            "hostfile" | "machinefile" | "f" | "ppn" | "N" | "npernode" => {
-                bail!("wasmpi cannot honour {name}: {ONE_MACHINE}")
-            }
-            "mca" | "gmca" => bail!(
-                "wasmpi cannot honour {name}: it has none of Open MPI's components\n\
-                 help: leave it out"
-            ),
-            "bind-to" | "map-by" => require_no_placement(name, &value()?.to_string_lossy())?,
-            // Any number of ranks runs on any number of cores, for any user.
-            "oversubscribe" | "allow-run-as-root" | "use-hwthread-cpus" | "genvnone" | "q"
-            | "quiet" => {}
-            "V" | "version" => return Ok(vec!["--version".into()]),
-            "h" | "help" => return Ok(vec!["run".into(), "--help".into()]),
-            _ => match takes_value(&own_options, name) {
-                Some(true) => translated.extend([name.into(), value()?]),
-                Some(false) => translated.push(word),
-                None => bail!(
-                    "wasmpi cannot honour {name}\nhelp: `wasmpi run --help` lists what it can do"
-                ),
-            },
-        }
+    let mut request = Request::parse(standing.into_iter().map(OsString::from).chain(words))?;
+    if let Some(question) = request.question {
+        return crate::execute(question.iter().map(OsString::from).collect());
     }
-    translated.extend(words);
-    Ok(translated)
-}
-
-/// Turns `-np` into `-n` among the options before the program, where clap would read it as `-n p`.
-pub(crate) fn respell_rank_count(words: &mut [OsString]) {
-    let is_np = |word: &OsString| word == "-np" || word == "--np";
-    if !words.iter().any(is_np) {
-        return;
+    if !request.ignored.is_empty() && !request.is_quiet {
+        eprintln!(
+            "note: ignoring {}: wasmpi moves ranks between cores by itself, and has no MCA components",
+            request.ignored.join(", ")
+        );
     }
-    let own_options = own_options();
-    let mut words = words.iter_mut();
-    while let Some(word) = words.next() {
-        if is_np(word) {
-            *word = "-n".into();
-        }
-        let flag = word.to_string_lossy();
-        if !flag.starts_with('-') {
-            break;
-        }
-        if takes_value(&own_options, &flag) == Some(true) {
-            words.next();
-        }
-    }
-}
-
-/// Whether `flag` is like `-n4`.
-fn is_attached_rank_count(flag: &str) -> bool {
-    let count = flag.strip_prefix("-n");
-    count.is_some_and(|count| count.parse::<u32>().is_ok())
-}
-
-fn own_options() -> clap::Command {
-    run::Options::augment_args(clap::Command::new("run"))
-}
-
-/// Whether the option `flag` takes a value, if there is such an option.
-fn takes_value(command: &clap::Command, flag: &str) -> Option<bool> {
-    let mut options = command.get_arguments();
-    let option = options.find(|option| {
-        let long = option.get_long().map(|long| format!("--{long}"));
-        let short = option.get_short().map(|short| format!("-{short}"));
-        long.into_iter().chain(short).any(|name| name == flag)
-    })?;
-    Some(option.get_action().takes_values())
-}
-
-fn require_local(flag: &str, hosts: &str) -> Result<()> {
-    let names = ["localhost", "127.0.0.1", &platform::host_name()];
-    let is_local = |host: &str| {
-        host.split(':')
-            .next()
-            .is_some_and(|name| names.contains(&name))
+    let is_one_node_of_a_job =
+        request.names_its_nodes || Launcher::detect(|name| env::var(name).ok())? != Launcher::Alone;
+    let allocation = match is_one_node_of_a_job {
+        true => None,
+        false => Allocation::find()?,
     };
-    ensure!(
-        hosts.split(',').all(is_local),
-        "wasmpi cannot honour {flag} {hosts}: {ONE_MACHINE}"
-    );
-    Ok(())
-}
-
-fn require_no_placement(flag: &str, policy: &str) -> Result<()> {
-    let asks_nothing = |part: &str| {
-        matches!(
-            &*part.to_lowercase(),
-            "" | "none" | "slot" | "node" | "oversubscribe"
-        )
+    let named = request.hosts.take().or(request.hostfile.take());
+    let hosts = match (&allocation, named) {
+        (Some(allocation), named) => allocation.select(named)?,
+        (None, named) => hosts::merge_local(named.unwrap_or_else(|| vec![Host::local()])),
     };
-    ensure!(
-        policy.split(':').all(asks_nothing),
-        "wasmpi cannot honour {flag} {policy}: it moves ranks between cores as they need them"
-    );
-    Ok(())
+    let cores = hosts::cores(request.counts_hardware_threads);
+    let slots: Vec<_> = hosts
+        .iter()
+        .map(|host| host.slots.unwrap_or(cores))
+        .collect();
+    let counts = request.mapping.place(request.ranks()?, &slots)?;
+    let used: Vec<_> = (hosts.iter().zip(counts))
+        .filter(|&(_, count)| count > 0)
+        .collect();
+    let total = used.iter().map(|(_, count)| count).sum();
+    match (&used[..], allocation) {
+        ([(host, _)], _) if host.is_local() => crate::execute(request.into_run(total, [])),
+        (_, Some(_)) => slurm::launch(&used, request),
+        (_, None) => bail!(
+            "cannot start ranks on {}: wasmpi reaches other machines through Slurm, and this is no allocation\n\
+             help: start one process on each with MPICH's mpiexec, or by hand with `wasmpi run --listen` and `--join`",
+            (used.iter().map(|(host, _)| host))
+                .find(|host| !host.is_local())
+                .map_or("", |host| &host.name)
+        ),
+    }
 }

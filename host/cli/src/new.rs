@@ -34,7 +34,8 @@ enum Language {
 pub(crate) fn create(Options { language, folder }: &Options) -> Result<()> {
     let is_used = fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
     ensure!(!is_used, "{} is not empty", folder.display());
-    let name = program_name(&path::absolute(folder)?);
+    let whole = path::absolute(folder);
+    let name = program_name(&whole.with_context(|| format!("cannot create {folder:?}"))?);
     let copy = |template, into: &Path| {
         (embedded::files(template).into_iter()).try_for_each(|file| {
             let text = String::from_utf8_lossy(file.contents()).replace("@NAME@", &name);

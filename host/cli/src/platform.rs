@@ -1,6 +1,7 @@
 //! Everything that the command asks of the operating system beyond portable `std`.
 
 use std::{
+    env,
     fs::{self, DirBuilder, Metadata, Permissions},
     io,
     os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
@@ -8,11 +9,19 @@ use std::{
     process::Command,
 };
 
+use anyhow::{Context, Result};
+
 pub(crate) use std::os::unix::fs::symlink;
 
 pub(crate) fn host_name() -> String {
     let system = rustix::system::uname();
     system.nodename().to_string_lossy().into_owned()
+}
+
+/// A command that runs this binary as `wasmpi`, even if it was called as `mpirun`.
+pub(crate) fn this_program() -> Result<Command> {
+    let path = env::current_exe().and_then(fs::canonicalize);
+    Ok(Command::new(path.context("cannot find wasmpi's own file")?))
 }
 
 pub(crate) fn is_same_file(first: &Metadata, second: &Metadata) -> bool {

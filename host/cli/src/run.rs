@@ -1,14 +1,15 @@
 //! `wasmpi run` and `wasmpi check`: from the command line to the report and the exit status.
 
+mod child;
 mod cluster;
 mod explore;
 mod options;
 mod output_file;
 mod results;
-mod values;
+mod spelling;
+pub(crate) mod values;
 
 use std::{
-    io::{self, Write},
     process::ExitCode,
     sync::mpsc,
     thread,
@@ -18,8 +19,10 @@ use std::{
 use anyhow::Result;
 use wasmpi_runtime::{Cause, Cluster, Limit, Outcome, Plan, Report};
 
+pub(crate) use self::child::Run;
 pub(crate) use self::options::Options;
 use self::results::Results;
+pub(crate) use self::spelling::{rank_flag, respell_rank_count, takes_value};
 use crate::compile;
 
 /// How long a job that has to end waits for the reader of its last words.
@@ -113,13 +116,16 @@ fn print(report: &Report, with_statistics: bool) {
     if with_statistics && report.outcome != Outcome::LaunchFailure {
         text += &report.stats.to_string();
     }
-    // There is nowhere left to say that this failed.
-    let print = move || io::stderr().write_all(text.as_bytes()).is_ok();
     if matches!(report.outcome, Outcome::Limit | Outcome::Interrupted) {
-        let (sender, receiver) = mpsc::channel();
-        let _printer = thread::Builder::new().spawn(move || sender.send(print()));
-        let _ = receiver.recv_timeout(LAST_WAIT);
-    } else {
-        print();
+        let ((sender, receiver), text) = (mpsc::channel(), text.clone());
+        let print = move || {
+            eprint!("{text}");
+            sender.send(())
+        };
+        if thread::Builder::new().spawn(print).is_ok() {
+            let _ = receiver.recv_timeout(LAST_WAIT);
+            return;
+        }
     }
+    eprint!("{text}");
 }

@@ -3,7 +3,6 @@
 //! Each is a link to this binary, which then acts as the tool that it was called by.
 
 use std::{
-    env,
     ffi::OsStr,
     fs,
     path::{Path, PathBuf},
@@ -45,7 +44,7 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn install(Options { folder }: &Options) -> Result<()> {
-    let binary = env::current_exe()?.canonicalize()?;
+    let binary = PathBuf::from(platform::this_program()?.get_program());
     let toolchain = folder.join(TOOLCHAIN_FILE);
     let links: Vec<_> = TOOLS.iter().map(|(name, _)| folder.join(name)).collect();
     let existing = |path: &&PathBuf| path.symlink_metadata().is_ok();

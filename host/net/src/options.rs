@@ -33,8 +33,8 @@ pub enum Meeting {
     Pmi(crate::PmiLaunch),
     /// A launcher started every node, and the site's MPI library connects them.
     SiteMpi {
-        /// The library, by path or by a name for the dynamic loader.
-        library: PathBuf,
+        /// The library, by path or by a name for the dynamic loader, unless it has a usual name.
+        library: Option<PathBuf>,
         /// The number of nodes, if the launcher says.
         nodes: Option<u32>,
     },

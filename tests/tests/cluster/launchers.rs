@@ -1,6 +1,6 @@
 //! Jobs that MPICH's `mpiexec` starts.
 
-use std::process::Command;
+use std::{fs, os::unix::fs::symlink, process::Command};
 
 use rustix::process::{Signal, kill_process};
 use wasmpi_tests::{Execute, Finished, binary, site_mpi_in, tool};
@@ -157,4 +157,23 @@ fn a_process_that_never_starts_wasmpi_ends_the_job() {
 fn a_launcher_s_processes_can_be_jobs_of_their_own() {
     let finished = launch(2, 1, "--nodes 1 --node-name x", &scene("identify")).finish();
     assert_eq!(finished.assert_ok().sorted_lines(), ["rank 0 of 1 on x"; 2]);
+}
+
+#[test]
+fn the_site_s_mpi_is_found_under_either_of_its_names() {
+    for name in ["libmpi_abi.so.1", "libmpi_abi.so.0"] {
+        let folder = tempfile::tempdir().unwrap();
+        // The library needs those that lie beside it.
+        for file in fs::read_dir(tool("mpich").join("lib")).unwrap().flatten() {
+            let link = match file.file_name() {
+                own if own == "libmpi_abi.so.1" => name.into(),
+                other => other,
+            };
+            symlink(file.path(), folder.path().join(link)).unwrap();
+        }
+        let mut job = launch(2, 1, "--transport mpi --node-name x", &scene("identify"));
+        job.env_remove("WASMPI_MPI_LIBRARY");
+        let finished = job.env("LD_LIBRARY_PATH", folder.path()).finish();
+        finished.assert_ok().assert_stdout_has("rank 1 of 2 on x");
+    }
 }

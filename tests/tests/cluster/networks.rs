@@ -91,3 +91,16 @@ fn a_node_that_is_cut_off_ends_the_job_on_both_sides() {
     finished[1]
         .assert_stderr_has("lost node 0 (n0, ranks 0 and 1): nothing was heard from it for 2s");
 }
+
+#[test]
+fn an_address_that_cannot_be_bound_is_left_out() {
+    let [first, second] = &hosts();
+    // It stays tentative while its link has no carrier.
+    first.ip("link add unplugged type veth peer name other-end");
+    first.ip("link set unplugged up");
+    first.ip("address add 2001:db8::1/64 dev unplugged");
+    assert_eq!(
+        sockets_of(launch([first, second], ""), first),
+        ["192.0.2.1"]
+    );
+}

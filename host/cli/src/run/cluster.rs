@@ -3,15 +3,15 @@
 use std::{
     collections::BTreeMap,
     env,
-    io::{self, Write},
     net::{Ipv4Addr, TcpListener},
     path::PathBuf,
+    thread,
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use wasmpi_net::{Introduction, Launcher, Lifeline, MAX_NODES, Meeting, Token};
-use wasmpi_runtime::{Cluster, Escaped};
+use wasmpi_runtime::{Application, Cluster, Escaped};
 
 use super::values;
 use crate::platform::host_name;
@@ -43,18 +43,17 @@ pub(super) struct Nodes {
     #[arg(long, value_name = "ADDRESS")]
     join: Option<String>,
 
+    /// Make -n count the whole job, and give the launcher's nodes this many of its ranks each
+    #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = values::rank_count, conflicts_with_all = ["listen", "join", "nodes"])]
+    node_ranks: Vec<u32>,
+
     /// What carries data between nodes
     #[arg(long, value_name = "KIND", default_value = "tcp", ignore_case = true)]
     transport: Transport,
 
-    /// The library for --transport mpi, which must have the MPI 5 standard ABI
-    #[arg(
-        long,
-        value_name = "FILE",
-        env = "WASMPI_MPI_LIBRARY",
-        default_value = "libmpi_abi.so.1"
-    )]
-    mpi_library: PathBuf,
+    /// The library for --transport mpi, which must have the MPI 5 standard ABI [default: libmpi_abi.so.1 or .so.0]
+    #[arg(long, value_name = "FILE", env = "WASMPI_MPI_LIBRARY")]
+    mpi_library: Option<PathBuf>,
 
     /// Do not encrypt TCP links, on a network that you trust
     #[arg(long)]
@@ -104,6 +103,15 @@ impl Nodes {
             mut settings,
             time_limit,
         } = contribute()?;
+        let ranks: u32 = programs.iter().copied().fold(0, u32::saturating_add);
+        let has_one_core = thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
+        let is_first_task = env::var("SLURM_PROCID").is_ok_and(|task| task == "0");
+        if ranks > 1 && has_one_core && is_first_task {
+            eprintln!(
+                "warning: Slurm gave this node's {ranks} ranks one core\n\
+                 help: ask for more with --cpus-per-task={ranks}"
+            );
+        }
         // Each node sends its heartbeats at the pace that it expects of the others.
         settings.insert(
             "--node-timeout".to_owned(),
@@ -115,7 +123,7 @@ impl Nodes {
             start_timeout: self.start_timeout.min(time_limit.unwrap_or(Duration::MAX)),
             node_timeout: self.node_timeout,
             lifeline: self.lifeline.clone(),
-            on_refusal: |refusal| drop(writeln!(io::stderr(), "warning: {}", Escaped(refusal))),
+            on_refusal: |refusal| eprintln!("warning: {}", Escaped(refusal)),
         };
         let introduction = Introduction {
             name: self.name(),
@@ -124,6 +132,35 @@ impl Nodes {
             settings,
         };
         Ok(Some(Cluster::join(meeting, introduction, &options)?))
+    }
+
+    /// Under `--node-ranks`, leaves each of the job's programs the ranks that are this node's.
+    pub(super) fn take_own_ranks(&self, applications: &mut [Application]) -> Result<()> {
+        if self.node_ranks.is_empty() {
+            return Ok(());
+        }
+        let (node, nodes) = match Launcher::detect(|name| env::var(name).ok())? {
+            Launcher::Pmi(launch) => (launch.node as usize, launch.nodes as usize),
+            Launcher::Alone => (0, 1),
+            Launcher::Other { .. } => bail!("--node-ranks needs a launcher that offers PMI-1"),
+        };
+        let sum = |counts: &[u32]| counts.iter().copied().map(u64::from).sum::<u64>();
+        let asked: Vec<_> = applications.iter().map(|program| program.ranks).collect();
+        let (counts, asked) = (&self.node_ranks, sum(&asked));
+        ensure!(
+            (counts.len(), sum(counts)) == (nodes, asked),
+            "--node-ranks gives {} ranks to {} nodes, but the job has {asked} and {nodes}",
+            sum(counts),
+            counts.len()
+        );
+        let own = sum(&counts[..node])..sum(&counts[..=node]);
+        let mut end = 0;
+        for application in applications {
+            let start = end;
+            end += u64::from(application.ranks);
+            application.ranks = end.min(own.end).saturating_sub(start.max(own.start)) as u32;
+        }
+        Ok(())
     }
 
     pub(super) fn name(&self) -> String {
@@ -197,9 +234,7 @@ fn listen(address: &str, nodes: u32, token: Option<Token>) -> Result<Meeting> {
         } else {
             format!("each of the {} other nodes", nodes - 1)
         };
-        let advice =
-            format!("waiting; on {others}, run\n  {secret}wasmpi run --join {reached} ...\n");
-        io::stderr().write_all(advice.as_bytes())?;
+        eprintln!("waiting; on {others}, run\n  {secret}wasmpi run --join {reached} ...");
     }
     Ok(Meeting::Listen {
         listener,

@@ -10,9 +10,7 @@ use std::{
     collections::{HashSet, VecDeque},
     env,
     ffi::OsString,
-    fs::{self, File},
-    io::{self, Seek},
-    process::{Command, Stdio},
+    io,
     rc::Rc,
 };
 
@@ -20,6 +18,8 @@ use anyhow::{Context, Result};
 use wasmpi_runtime::{Choice, Outcome, Report, Wildcard};
 
 use self::input::Input;
+use super::Run;
+use crate::platform;
 
 /// The options that differ between this command and its schedules. Each takes a value.
 const OWN_OPTIONS: [&str; 4] = ["--explore", "--seed", "--match", "--report"];
@@ -87,23 +87,12 @@ impl Attempt {
     }
 }
 
-/// A schedule that has been run.
-struct Run {
-    report: Report,
-    /// Its standard output and standard error.
-    output: [File; 2],
-}
-
-impl Run {
-    fn show(self) -> Result<Report> {
-        let [mut out, mut error] = self.output;
-        out.rewind()?;
-        error.rewind()?;
-        // Whoever closed a pipe has read enough.
-        let _ = io::copy(&mut out, &mut io::stdout());
-        let _ = io::copy(&mut error, &mut io::stderr());
-        Ok(self.report)
-    }
+/// Passes on what a schedule printed.
+fn show(mut run: Run) -> Report {
+    // Whoever closed a pipe has read enough.
+    let _ = io::copy(&mut run.output, &mut io::stdout());
+    let _ = io::copy(&mut run.errors, &mut io::stderr());
+    run.report
 }
 
 /// Shows the first schedule that fails, or else the first of all, and returns its report. The last
@@ -124,7 +113,7 @@ pub(super) fn explore(
         choices: choices.to_vec(),
         settled: (Rc::new(settled.clone()), settled.len()),
     };
-    let input = Input::record();
+    let input = Input::record().context("cannot start a thread")?;
     let (mut queue, mut next_seed) = (VecDeque::new(), seed);
     let (mut first, mut matchings) = (None, HashSet::new());
     for number in 1..=most {
@@ -140,7 +129,7 @@ pub(super) fn explore(
             continue;
         }
         if run.report.outcome != Outcome::Ok {
-            let report = run.show()?;
+            let report = show(run);
             if !matches!(
                 report.outcome,
                 Outcome::LaunchFailure | Outcome::Interrupted
@@ -161,7 +150,7 @@ pub(super) fn explore(
         }
         first.get_or_insert(run);
     }
-    let report = first.context("no schedule was run")?.show()?;
+    let report = show(first.context("no schedule was run")?);
     eprintln!(
         "no schedule failed: {most} tried, {} with distinct wildcard matches",
         matchings.len()
@@ -197,23 +186,8 @@ fn replay(attempt: &Attempt, words: &[OsString]) -> Result<String> {
 }
 
 fn run(attempt: &Attempt, words: &[OsString], input: &'static Input) -> Result<Run> {
-    let report = tempfile::NamedTempFile::new()?;
-    let output = [tempfile::tempfile()?, tempfile::tempfile()?];
-    let mut child = Command::new(env::current_exe()?)
-        .arg("check")
-        .args(attempt.options())
-        .arg("--report")
-        .arg(report.path())
-        .args(words)
-        .stdin(Stdio::piped())
-        .stdout(output[0].try_clone()?)
-        .stderr(output[1].try_clone()?)
-        .spawn()
-        .context("cannot start a schedule")?;
-    let pipe = child.stdin.take().context("a schedule has no input")?;
-    input.replay_into(pipe);
-    let status = child.wait()?;
-    let report = serde_json::from_slice(&fs::read(report.path())?)
-        .with_context(|| format!("a schedule ended without a report ({status})"))?;
-    Ok(Run { report, output })
+    let mut command = platform::this_program()?;
+    command.arg("check").args(attempt.options());
+    let input = input.replay().context("cannot start a thread")?;
+    Run::capture(command.stdin(input), words)
 }

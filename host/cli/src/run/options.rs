@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use wasmpi_runtime::{Application, CheckSettings, Choice, Cluster, Directory, Limits, Plan};
 
 use super::cluster::{Contribution, Nodes};
+use super::rank_flag;
 use super::values::{self, RankList};
 use crate::{progress::Spinner, store::Store};
 
@@ -198,7 +199,7 @@ impl Options {
     /// Whether the only `-n` comes after the program, where it is the program's own argument.
     pub(super) fn has_misplaced_ranks(&self) -> bool {
         let mut first = self.words.iter().take_while(|word| *word != ":");
-        self.ranks.is_none() && first.any(|word| word == "-n" || word == "-np")
+        self.ranks.is_none() && first.any(|word| rank_flag(word).is_some())
     }
 
     fn wants_statistics(&self) -> bool {
@@ -257,18 +258,13 @@ impl Options {
 
     pub(super) fn applications(&self) -> Result<Vec<Application>> {
         let application = |(index, words): (usize, &[OsString])| {
-            let (ranks, words) = match words {
+            let count = |count: &str| {
+                values::rank_count(count).map_err(|error| anyhow!("`: -n {count}`: {error}"))
+            };
+            let (ranks, words) = match (words.first().and_then(|word| rank_flag(word)), words) {
                 _ if index == 0 => (self.ranks.unwrap_or(1), words),
-                [flag, count, rest @ ..]
-                    if ["-n", "-np", "--np"].iter().any(|name| flag == name) =>
-                {
-                    let count = count.to_string_lossy();
-                    (
-                        values::rank_count(&count)
-                            .map_err(|error| anyhow!("`: -n {count}`: {error}"))?,
-                        rest,
-                    )
-                }
+                (Some(Some(attached)), [_, rest @ ..]) => (count(attached)?, rest),
+                (Some(None), [_, next, rest @ ..]) => (count(&next.to_string_lossy())?, rest),
                 _ => (1, words),
             };
             let program = words.first().context(
@@ -295,11 +291,10 @@ impl Options {
                 arguments,
             })
         };
-        self.words
-            .split(|word| word == ":")
-            .enumerate()
-            .map(application)
-            .collect()
+        let programs = self.words.split(|word| word == ":").enumerate();
+        let mut applications = programs.map(application).collect::<Result<Vec<_>>>()?;
+        self.nodes.take_own_ranks(&mut applications)?;
+        Ok(applications)
     }
 
     fn process_sets(&self, world_size: u32) -> Result<Vec<(String, Vec<u32>)>> {

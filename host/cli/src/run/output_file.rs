@@ -1,8 +1,9 @@
 //! A file of results, which may lie in a directory that guests can write to.
 
 use std::{
-    fs::{self, File},
+    fs::{self, File, Metadata},
     io::{self, BufWriter, Write},
+    os::fd::AsFd,
     path::Path,
 };
 
@@ -15,12 +16,21 @@ pub(super) struct OutputFile<'a> {
     what: &'static str,
     pub(super) path: &'a Path,
     file: File,
+    /// The shell opened it for this process, so what it holds is not ours to erase.
+    is_inherited: bool,
 }
 
 impl<'a> OutputFile<'a> {
     pub(super) fn create(what: &'static str, path: &'a Path) -> Result<Self> {
-        let file = File::create(path).with_context(|| failure(what, path))?;
-        Ok(Self { what, path, file })
+        let inherited = inherited(path);
+        let is_inherited = inherited.is_some();
+        let file = inherited.unwrap_or_else(|| File::create(path));
+        Ok(Self {
+            what,
+            path,
+            file: file.with_context(|| failure(what, path))?,
+            is_inherited,
+        })
     }
 
     pub(super) fn write(
@@ -37,12 +47,12 @@ impl<'a> OutputFile<'a> {
 
     /// Whether `path` leads to this file.
     pub(super) fn is_at(&self, path: &Path) -> bool {
-        matches!((path.metadata(), self.file.metadata()), (Ok(found), Ok(ours)) if is_same_file(&found, &ours))
+        leads_to(path, self.file.metadata())
     }
 
     /// Undoes what a guest may have done to the file or to its name.
     fn reclaim(&mut self) -> io::Result<()> {
-        if !self.file.metadata()?.is_file() {
+        if self.is_inherited || !self.file.metadata()?.is_file() {
             return Ok(());
         }
         if self.is_at(self.path) {
@@ -53,6 +63,23 @@ impl<'a> OutputFile<'a> {
         self.file = File::create_new(self.path)?;
         Ok(())
     }
+}
+
+/// Opens `path` to add to it, if this process already has it open, as after `>> log`.
+fn inherited(path: &Path) -> Option<io::Result<File>> {
+    // A copy of the descriptor shares its position with whatever else is written there.
+    let streams = [io::stdout().as_fd(), io::stderr().as_fd()].map(|fd| fd.try_clone_to_owned());
+    let mut streams = streams.into_iter().flatten().map(File::from);
+    if let Some(stream) = streams.find(|stream| leads_to(path, stream.metadata())) {
+        return Some(Ok(stream));
+    }
+    let mut others = fs::read_dir("/dev/fd").ok()?.flatten();
+    let is_open = others.any(|other| leads_to(path, other.path().metadata()));
+    is_open.then(|| File::options().append(true).open(path))
+}
+
+pub(super) fn leads_to(path: &Path, file: io::Result<Metadata>) -> bool {
+    matches!((path.metadata(), file), (Ok(found), Ok(file)) if is_same_file(&found, &file))
 }
 
 fn failure(what: &str, path: &Path) -> String {

@@ -9,7 +9,11 @@ use std::{
 use anyhow::{Result, ensure};
 use wasmpi_runtime::{Cluster, Outcome, Report, Timeline};
 
-use super::{Options, launch_failure, output_file::OutputFile, values::has_extension};
+use super::{
+    Options, launch_failure,
+    output_file::{OutputFile, leads_to},
+    values::has_extension,
+};
 use crate::compile;
 
 pub(super) struct Results<'a> {
@@ -51,7 +55,7 @@ impl<'a> Results<'a> {
             "--report and --timeline both name {}",
             path.display()
         );
-        self.timeline = Some(OutputFile::create("timeline", path)?);
+        self.timeline = Some(self.create("timeline", path)?);
         let applications = self.options.applications()?;
         let commands = applications
             .iter()
@@ -70,10 +74,20 @@ impl<'a> Results<'a> {
     fn open_report(&mut self) -> Result<()> {
         let path = self.options.report.as_deref();
         let path = path.filter(|_| self.cluster.is_none_or(Cluster::writes_report));
-        self.report = path
-            .map(|path| OutputFile::create("report", path))
-            .transpose()?;
+        self.report = path.map(|path| self.create("report", path)).transpose()?;
         Ok(())
+    }
+
+    fn create(&self, what: &'static str, path: &'a Path) -> Result<OutputFile<'a>> {
+        let programs = self.options.applications().unwrap_or_default();
+        let inputs = programs.iter().map(|application| &*application.path);
+        let mut inputs = inputs.chain([Path::new("/dev/stdin")]);
+        ensure!(
+            !path.is_file() || !inputs.any(|input| leads_to(path, input.metadata())),
+            "the {what} would overwrite {}, which the job reads",
+            path.display()
+        );
+        OutputFile::create(what, path)
     }
 
     /// A file that cannot be written adds a finding, and fails the command.

@@ -62,7 +62,7 @@ impl fmt::Display for RankList {
     }
 }
 
-pub(super) fn rank_count(text: &str) -> Result<u32, String> {
+pub(crate) fn rank_count(text: &str) -> Result<u32, String> {
     let count = text
         .trim()
         .parse()
@@ -141,7 +141,7 @@ pub(super) fn variable(text: &str) -> Result<(String, Option<String>), String> {
 }
 
 /// `K`, `M` and `G` count in powers of 1024, however they are spelled.
-pub(super) fn size(text: &str) -> Result<u64, String> {
+pub(crate) fn size(text: &str) -> Result<u64, String> {
     let parsed = parse_size::Config::new()
         .with_binary()
         .parse_size(text.trim());
@@ -149,7 +149,7 @@ pub(super) fn size(text: &str) -> Result<u64, String> {
 }
 
 /// A bare number counts seconds.
-pub(super) fn duration(text: &str) -> Result<Duration, String> {
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
     let parsed = match text.trim().parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => humantime::parse_duration(&text.trim().to_lowercase()).ok(),

@@ -48,7 +48,7 @@ struct Doorman {
 }
 
 impl Door {
-    /// Listens at a free port of each address.
+    /// Listens at a free port of each address that can be bound. A tentative IPv6 address cannot.
     pub(super) fn open(
         addresses: &[IpAddr],
         credentials: Arc<Credentials>,
@@ -58,8 +58,12 @@ impl Door {
             let listener = std::net::TcpListener::bind((address, 0));
             listener.map_err(StartError::during(format!("listen at {address}")))
         };
-        let listeners = addresses.iter().map(bind).collect::<Result<_, _>>()?;
-        Self::with(listeners, credentials, options)
+        let mut sockets: Vec<_> = addresses.iter().map(bind).collect();
+        if sockets.iter().any(Result::is_ok) {
+            sockets.retain(Result::is_ok);
+        }
+        let sockets = sockets.into_iter().collect::<Result<_, _>>()?;
+        Self::with(sockets, credentials, options)
     }
 
     pub(super) fn with(

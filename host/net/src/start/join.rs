@@ -125,7 +125,8 @@ pub(super) async fn join(
     let chosen = chosen
         .map(|interface| addresses::choose(Some(interface), false))
         .transpose()?;
-    let found = tokio::net::lookup_host(address).await;
+    // Tokio would look it up on a thread of its own, and panic if there is none to be had.
+    let found = std::net::ToSocketAddrs::to_socket_addrs(address);
     let found: Vec<_> = found
         .map_err(StartError::during(format!("look up {address}")))?
         .collect();

@@ -1,5 +1,7 @@
 //! Recognises the launcher that started this process, from the variables that it set.
 
+use rustix::process::{Pid, getpid, getsid};
+
 use crate::{MAX_NODES, StartError};
 
 /// Variables in which launchers give the number of processes that they started. Slurm's
@@ -15,6 +17,9 @@ const SIZE_VARIABLES: [&str; 6] = [
 
 /// Variables that show a launcher at work without saying how many processes it started.
 const PRESENCE_VARIABLES: [&str; 4] = ["PMIX_RANK", "PMI_PORT", "PALS_RANKID", "ALPS_APP_PE"];
+
+/// Variables that `mpiexec` and `mpirun` set, and Slurm does not.
+const INNER_VARIABLES: [&str; 2] = ["MPI_LOCALNRANKS", "OMPI_COMM_WORLD_SIZE"];
 
 /// How this process was started.
 #[derive(Debug, Eq, PartialEq)]
@@ -36,8 +41,10 @@ pub enum Launcher {
 #[derive(Debug, Eq, PartialEq)]
 pub struct PmiLaunch {
     pub(crate) descriptor: i32,
-    pub(crate) node: u32,
-    pub(crate) nodes: u32,
+    /// This process's number among them.
+    pub node: u32,
+    /// How many processes it started.
+    pub nodes: u32,
 }
 
 impl Launcher {
@@ -58,6 +65,9 @@ impl Launcher {
             let mut names = names.iter().copied();
             names.find(|name| variable(name).is_some())
         };
+        if is_under_slurm_shell(&variable) && first_set(&INNER_VARIABLES).is_none() {
+            return Ok(Self::Alone);
+        }
         let Some(evidence) = first_set(&SIZE_VARIABLES) else {
             let nodes = None;
             let other = |evidence| Self::Other { evidence, nodes };
@@ -88,6 +98,14 @@ impl Launcher {
     }
 }
 
+/// Whether Slurm's variables are those of a shell from `srun --pty`, and not meant for this process.
+/// The steps that such a shell starts inherit `SLURM_PTY_PORT`, but their tasks lead no session.
+fn is_under_slurm_shell(variable: impl Fn(&str) -> Option<String>) -> bool {
+    let task = variable("SLURM_TASK_PID").and_then(|id| id.parse::<u32>().ok()?.try_into().ok());
+    let is_shell = |task: Pid| task != getpid() && getsid(Some(task)) == Ok(task);
+    variable("SLURM_PTY_PORT").is_some() && task.and_then(Pid::from_raw).is_none_or(is_shell)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -106,6 +124,7 @@ mod tests {
         for environment in [
             "",
             "SLURM_NTASKS=8 SLURM_JOB_ID=3",
+            "SLURM_STEP_NUM_TASKS=4 SLURM_PTY_PORT=40000 PMI_SIZE=4 PMI_RANK=0 PMI_FD=5",
             "SLURM_STEP_NUM_TASKS=1 PMIX_RANK=0",
             "PMI_SIZE=1 PMI_RANK=0 PMI_FD=5 SLURM_STEP_NUM_TASKS=4",
         ] {

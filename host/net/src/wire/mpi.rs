@@ -29,9 +29,9 @@ const BATCH_BYTES: usize = 32 << 10;
 const SHORTEST_NAP: Duration = Duration::from_micros(10);
 const LONGEST_NAP: Duration = Duration::from_millis(2);
 
-/// Initializes the library at `path`, whose world must have `nodes` processes if that is known.
+/// Initializes the library at `path`, or the usual one, whose world must have `nodes` processes if that is known.
 pub(crate) fn site_mpi(
-    path: PathBuf,
+    path: Option<PathBuf>,
     nodes: Option<u32>,
     timeout: Duration,
     lifeline: &Lifeline,
@@ -92,8 +92,8 @@ impl Tie for Arc<Mutex<Mpi>> {
     }
 }
 
-fn initialize(path: PathBuf, nodes: Option<u32>) -> Result<Arc<Mutex<Mpi>>, StartError> {
-    let mut mpi = Mpi::initialize(&path).map_err(StartError::SiteMpi)?;
+fn initialize(path: Option<PathBuf>, nodes: Option<u32>) -> Result<Arc<Mutex<Mpi>>, StartError> {
+    let (mut mpi, path) = Mpi::initialize(path).map_err(StartError::SiteMpi)?;
     if let Some(nodes) = nodes.filter(|&nodes| nodes != mpi.size) {
         let (path, size) = (path.display(), mpi.size);
         return Err(StartError::SiteMpi(format!(
@@ -150,17 +150,14 @@ impl Messages {
 
     /// Receives the message that a probe found, which is as long as `room`.
     fn receive(&self, room: Room<'_>) -> io::Result<()> {
-        // SAFETY: the room outlives the request, since this waits for it. If the sender has frozen,
-        // its missing heartbeats end the job.
-        let mut request = unsafe {
+        // SAFETY: the room outlives the request, since this waits for it even after an error. If the
+        // sender has frozen, its missing heartbeats end the job.
+        let request = unsafe {
             self.mpi
                 .lock()
                 .start_receive(room.address(), room.len(), self.peer)?
         };
-        while !self.mpi.lock().is_complete(&mut request)? {
-            std::thread::yield_now();
-        }
-        Ok(())
+        request.wait(&self.mpi)
     }
 }
 

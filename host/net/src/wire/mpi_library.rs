@@ -4,16 +4,21 @@
 
 use std::ffi::{c_char, c_int, c_void};
 use std::io;
-use std::path::Path;
+use std::path::PathBuf;
 use std::ptr::null_mut;
 
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
+use parking_lot::Mutex;
+
+/// The standard's name for the library, and the one that MPICH 5.0.0 gave it.
+const USUAL_NAMES: [&str; 2] = ["libmpi_abi.so.1", "libmpi_abi.so.0"];
 
 /// The ABI's handles are pointers, and its predefined ones small integers.
 type Handle = usize;
 
 const COMM_WORLD: Handle = 0x101;
 const ERRORS_RETURN: Handle = 0x143;
+const REQUEST_NULL: Handle = 0x180;
 const BYTE: Handle = 0x247;
 const THREAD_SERIALIZED: c_int = 2048;
 const ABI_VERSION: c_int = 1;
@@ -35,6 +40,12 @@ macro_rules! functions {
             fn find(library: &'static Library) -> Result<Self, libloading::Error> {
                 // SAFETY: these are the standard's signatures, and the library is never unloaded.
                 unsafe { Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* }) }
+            }
+
+            /// Functions that do nothing.
+            #[cfg(test)]
+            fn idle() -> Self {
+                Self { $($name: { extern "C" fn idle($(_: $parameter),*) -> c_int { 0 } idle },)* }
             }
         }
     };
@@ -68,6 +79,22 @@ pub(super) struct Mpi {
 /// A send or receive that has not completed.
 pub(super) struct Request(Handle);
 
+impl Request {
+    /// Returns only when the library is done with the buffer, which a test that fails does not show.
+    pub(super) fn wait(mut self, mpi: &Mutex<Mpi>) -> io::Result<()> {
+        let mut outcome = Ok(());
+        loop {
+            let mut mpi = mpi.lock();
+            outcome = outcome.and(mpi.is_complete(&mut self).map(drop));
+            if self.0 == REQUEST_NULL || mpi.finalized {
+                return outcome;
+            }
+            drop(mpi);
+            std::thread::yield_now();
+        }
+    }
+}
+
 /// Calls a function of `$mpi` and checks its result. The caller answers for the arguments.
 macro_rules! call {
     ($mpi:ident.$name:ident($($argument:expr),*)) => {
@@ -81,11 +108,19 @@ macro_rules! call {
 }
 
 impl Mpi {
-    /// Loads the library and joins its `MPI_COMM_WORLD`.
-    pub(super) fn initialize(path: &Path) -> Result<Self, String> {
-        // SAFETY: the user asked for this library to be run. Its plug-ins need its symbols.
-        let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_GLOBAL) };
-        let library = library.map_err(|error| format!("cannot be loaded: {error}"))?;
+    /// Loads the library and joins its `MPI_COMM_WORLD`. Also gives the name that it was found by.
+    pub(super) fn initialize(path: Option<PathBuf>) -> Result<(Self, PathBuf), String> {
+        let open = |path: PathBuf| {
+            // SAFETY: the user asked for this library to be run. Its plug-ins need its symbols.
+            let library = unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_GLOBAL) };
+            library.map(|library| (library, path))
+        };
+        let [usual, older] = USUAL_NAMES.map(PathBuf::from);
+        let opened = match path {
+            Some(path) => open(path),
+            None => open(usual).or_else(|error| open(older).map_err(|_| error)),
+        };
+        let (library, path) = opened.map_err(|error| format!("cannot be loaded: {error}"))?;
         let functions = Functions::find(Box::leak(Box::new(library)));
         let functions = functions
             .map_err(|error| format!("is not one with the MPI 5 standard ABI: {error}"))?;
@@ -97,7 +132,7 @@ impl Mpi {
         };
         mpi.join()
             .map_err(|error| format!("{} {error}", path.display()))?;
-        Ok(mpi)
+        Ok((mpi, path))
     }
 
     fn join(&mut self) -> io::Result<()> {
@@ -236,5 +271,37 @@ impl Mpi {
         // SAFETY: it takes no argument. The job is over, so a failure changes nothing.
         let _ = unsafe { call!(self.MPI_Finalize()) };
         self.finalized = true;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+    use super::*;
+
+    #[test]
+    fn a_wait_outlasts_a_failed_test_that_leaves_the_request_posted() {
+        static TESTS: AtomicU32 = AtomicU32::new(0);
+        unsafe extern "C" fn test(request: *mut Handle, done: *mut c_int, _: *mut Status) -> c_int {
+            let count = TESTS.fetch_add(1, Relaxed) + 1;
+            if count == 3 {
+                // SAFETY: `is_complete` passes pointers to a handle and an integer.
+                unsafe { (*request, *done) = (REQUEST_NULL, 1) };
+            }
+            c_int::from(count == 1)
+        }
+        let mpi = Mutex::new(Mpi {
+            functions: Functions {
+                MPI_Test: test,
+                ..Functions::idle()
+            },
+            finalized: false,
+            rank: 0,
+            size: 2,
+        });
+        let error = Request(0x1000).wait(&mpi).unwrap_err();
+        assert!(error.to_string().starts_with("failed in MPI_Test"));
+        assert_eq!(TESTS.load(Relaxed), 3);
     }
 }

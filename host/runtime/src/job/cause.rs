@@ -52,8 +52,10 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub(crate) fn no_thread(error: std::io::Error) -> Self {
-        Self::Launch(format!("cannot start a thread: {error}"))
+    pub(crate) fn no_thread(error: impl std::error::Error) -> Self {
+        Self::Launch(format!(
+            "cannot start a thread: {error}\nhelp: `ulimit -u` counts threads; a job needs fewer with --workers 1"
+        ))
     }
 
     /// Why a guest's call ended; none if the rank is not to blame. `innermost` is the function in

@@ -103,15 +103,18 @@ impl<'a> Supervisor<'a> {
         if !job.console.close(message_follows) {
             return;
         }
-        let writer = thread::Builder::new().spawn(move || {
+        let write = move || {
             job.console
                 .flush_all(message_follows)
                 .unwrap_or_else(|cause| job.fail(cause));
             job.is_written.store(true, Release);
             job.supervisor.unpark();
-        });
+        };
+        if thread::Builder::new().spawn(write).is_err() {
+            write();
+        }
         let mut impatient_since = None;
-        while writer.is_ok() && !job.is_written.load(Acquire) {
+        while !job.is_written.load(Acquire) {
             let now = Instant::now();
             if let Err(cause) = self.watchdog.check_patience(now)
                 && now - *impatient_since.get_or_insert(now) >= GRACE

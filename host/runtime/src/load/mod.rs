@@ -152,11 +152,12 @@ fn compiled(
             // A full or read-only cache only costs time.
             let _ = entry.store(compiled);
         }
-        sender.send(compiled).is_ok()
+        let _ = sender.send(compiled);
     };
-    std::thread::Builder::new()
-        .spawn(compiler)
-        .map_err(Cause::no_thread)?;
+    // Wasmtime would use the global pool, which panics if it cannot start its threads.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(plan.workers.unwrap_or(0));
+    let pool = pool.build().map_err(Cause::no_thread)?;
+    pool.spawn(compiler);
     loop {
         match receiver.recv_timeout(TICK) {
             Ok(compiled) => return Ok(compiled),

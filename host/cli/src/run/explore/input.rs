@@ -2,8 +2,7 @@
 //! far as some schedule has taken it.
 
 use std::{
-    io::{self, Read, Write},
-    process::ChildStdin,
+    io::{self, PipeReader, PipeWriter, Read, Write},
     sync::{Condvar, Mutex, MutexGuard},
     thread,
 };
@@ -24,9 +23,9 @@ struct Recorded {
 }
 
 impl Input {
-    pub(super) fn record() -> &'static Self {
+    pub(super) fn record() -> io::Result<&'static Self> {
         let input: &Self = Box::leak(Box::default());
-        thread::spawn(move || {
+        thread::Builder::new().spawn(move || {
             let mut chunk = [0; 1 << 16];
             loop {
                 drop(input.when(|state| state.is_wanted));
@@ -36,8 +35,8 @@ impl Input {
                 (state.is_wanted, state.has_ended) = (false, len == 0);
                 input.changed.notify_all();
             }
-        });
-        input
+        })?;
+        Ok(input)
     }
 
     fn when(&self, is_ready: impl Fn(&Recorded) -> bool) -> MutexGuard<'_, Recorded> {
@@ -45,16 +44,18 @@ impl Input {
         (self.changed.wait_while(state, |state| !is_ready(state))).expect("no holder panics")
     }
 
-    /// Feeds a new schedule from the start.
-    pub(super) fn replay_into(&'static self, pipe: ChildStdin) {
+    /// The input of a new schedule, which is fed from the start.
+    pub(super) fn replay(&'static self) -> io::Result<PipeReader> {
+        let (reader, pipe) = io::pipe()?;
         let mut state = self.when(|_| true);
         state.generation += 1;
         self.changed.notify_all();
         let generation = state.generation;
-        thread::spawn(move || self.feed(pipe, generation));
+        thread::Builder::new().spawn(move || self.feed(pipe, generation))?;
+        Ok(reader)
     }
 
-    fn feed(&self, mut pipe: ChildStdin, generation: u32) {
+    fn feed(&self, mut pipe: PipeWriter, generation: u32) {
         let mut fed = 0;
         loop {
             let mut state = self.when(|_| true);
