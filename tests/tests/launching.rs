@@ -253,7 +253,7 @@ fn a_bad_command_line_is_refused_with_its_cause() {
     for (options, cause) in [
         (
             &["--machine", "1=vax"][..],
-            "wasm32, x86_64, aarch64, s390x, mips",
+            "wasm32, wasm64, x86_64, aarch64, s390x, mips",
         ),
         (
             &["--machine", "2-4=s390x"],
