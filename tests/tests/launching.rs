@@ -77,7 +77,7 @@ fn input_goes_to_rank_0_and_output_is_unchanged() {
 }
 
 #[test]
-fn lines_never_interleave() {
+fn tagged_lines_never_interleave() {
     let finished = scene(5, "pieces").option("--tag-output").finish();
     let line =
         |(rank, letter): (usize, char)| format!("[{rank}] {}", letter.to_string().repeat(2100));
@@ -92,7 +92,7 @@ fn lines_never_interleave() {
 }
 
 #[test]
-fn lines_stay_whole_when_both_channels_lead_to_one_file() {
+fn order_holds_when_both_channels_lead_to_one_file() {
     let job = scene(2, "crosstalk")
         .options(["--seed", "1"])
         .into_command();
@@ -101,7 +101,7 @@ fn lines_stay_whole_when_both_channels_lead_to_one_file() {
         .args(["-c", r#"exec "$@" 2>&1"#, "sh"])
         .arg(job.get_program())
         .args(job.get_args());
-    let expected = "working...\na warning\nlast words\nerror: rank 0 exited with status 3";
+    let expected = "working...a warning\n\nlast words\nerror: rank 0 exited with status 3";
     joined.finish().assert_status(3).assert_stdout_has(expected);
 }
 

@@ -221,6 +221,7 @@ fn no_path_leads_out_of_a_directory() {
             .args(paths)
             .arg(&secret)
             .current_dir(&inside)
+            .option("--no-files")
     };
     job().finish().assert_stdout("-- -- -- -- -- -- -- ");
     with_box(job(), "--dir-ro", &inside)
@@ -236,7 +237,7 @@ fn no_path_leads_out_of_a_directory() {
     scene(1, "reach")
         .args(["input", "../secret"])
         .current_dir(&inside)
-        .options(["--dir", "."])
+        .options(["--dir", ".", "--no-files"])
         .finish()
         .assert_stdout("rw -- ");
 }

@@ -34,26 +34,6 @@ fn cxx_runs_from_source() {
 }
 
 #[test]
-fn a_program_that_fails_without_its_file_is_told_of_folders() {
-    const NOTE: &str = "ranks see none without --dir";
-    let source = "#include <stdio.h>\nint main(void) { return !fopen(\"data\", \"r\"); }";
-    let project = Project::with(&[
-        ("main.c", source),
-        ("plain.c", "int main(void) { return 1; }"),
-    ]);
-    run_in(&project, "main.c", &[])
-        .assert_status(1)
-        .assert_stderr_has(NOTE);
-    for (source, options) in [("main.c", &["--dir", "."][..]), ("plain.c", &[])] {
-        let finished = run_in(&project, source, options);
-        assert!(
-            !finished.assert_status(1).stderr.contains(NOTE),
-            "{finished}"
-        );
-    }
-}
-
-#[test]
 fn a_function_of_another_file_leads_to_the_command_that_links_both() {
     let project = Project::with(&[("main.c", "int f(void);\nint main(void) { return f(); }")]);
     run_in(&project, "main.c", &[])

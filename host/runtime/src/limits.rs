@@ -71,6 +71,17 @@ pub enum Limit {
     /// [`Limits::writes`](crate::Limits::writes).
     #[error("went past the write limit of {}", Size(*.0))]
     Writes(u64),
+    /// What temporary files may take when [`Limits::writes`](crate::Limits::writes) is not set.
+    #[error("wrote more than {} to temporary files", Size(*.0))]
+    TemporaryFiles(u64),
+    /// A file that the job needs is out of its reach.
+    #[error("{attempt}")]
+    File {
+        /// What the guest tried, and why it could not.
+        attempt: String,
+        /// What would let it.
+        help: String,
+    },
     /// A limit that no option moves.
     #[error("went past the limit of {0} {1}")]
     Fixed(usize, String),
@@ -80,7 +91,7 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub(crate) fn help(&self) -> Option<&'static str> {
+    pub(crate) fn help(&self) -> Option<&str> {
         Some(match self {
             Self::Time(_) => "--time-limit sets the limit; it includes compiling",
             Self::Memory(_) => {
@@ -92,8 +103,10 @@ impl Limit {
             }
             Self::Output(_) => "--output-limit sets the limit for all ranks together",
             Self::Writes(_) => {
-                "--write-limit sets the limit on what all ranks together write under --dir"
+                "--write-limit sets the limit on what all ranks together write to files"
             }
+            Self::TemporaryFiles(_) => "--write-limit sets another limit, and `--dir /tmp` none",
+            Self::File { help, .. } => help,
             Self::Fixed(..) | Self::OutputRefused(_) => return None,
         })
     }
@@ -117,6 +130,10 @@ impl Allowance {
 
     pub(crate) fn used(&self) -> u64 {
         self.used.load(Relaxed)
+    }
+
+    pub(crate) fn is_limited(&self) -> bool {
+        self.limit.is_some()
     }
 
     /// Draws `bytes`. Gives how many of them fit, and the limit if not all did.

@@ -28,6 +28,17 @@ pub struct Directory {
     pub writable: bool,
 }
 
+/// What comes of a guest's reaching for a file that it was not granted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ungranted {
+    /// The job stops if that can change its results.
+    Stop,
+    /// The call fails, and the host's files are not consulted.
+    Fail,
+    /// The guest is trusted as a native program is. It has been granted the root, and may make links.
+    Allow,
+}
+
 /// What a job may use. Sizes are in bytes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
@@ -52,6 +63,8 @@ pub struct Plan {
     pub applications: Vec<Application>,
     /// The only files that guests can reach.
     pub directories: Vec<Directory>,
+    /// What comes of reaching for others.
+    pub ungranted: Ungranted,
     /// The only variables that guests can read.
     pub environment: Vec<(String, String)>,
     /// What the job may use.

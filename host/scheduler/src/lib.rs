@@ -28,7 +28,7 @@ use wasmpi_platform::{allowed_cores, confine_to};
 
 pub use balance::Rescuer;
 use task::{Address, Task};
-pub use turn::{Spin, has_other_work, spend, yield_now};
+pub use turn::{Spin, Stretch, has_other_work, spend, yield_now};
 use worker::Worker;
 
 /// The most workers that are added for ranks that make no host call.

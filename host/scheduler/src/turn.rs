@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::task::Poll;
 use std::time::Instant;
 
-use super::worker::{TURN_BUDGET, current};
+use super::worker::{TURN_BUDGET, Worker, current};
 
 const SPINS_BETWEEN_CLOCK_READS: u32 = 128;
 
@@ -43,6 +43,25 @@ pub fn yield_now() -> impl Future<Output = ()> {
         context.waker().wake_by_ref();
         Poll::Pending
     })
+}
+
+/// The part of a task's turn between two calls of [`spend`]. Any thread may ask whether it is over.
+pub struct Stretch(Option<(&'static Worker, (u64, u32))>);
+
+impl Stretch {
+    /// That of the calling task.
+    pub fn current() -> Self {
+        Self(current().map(|worker| (worker, Self::position(worker))))
+    }
+
+    /// Whether the task has neither spent nor left its worker since.
+    pub fn goes_on(&self) -> bool {
+        (self.0).is_some_and(|(worker, position)| Self::position(worker) == position)
+    }
+
+    fn position(worker: &Worker) -> (u64, u32) {
+        (worker.turns(), worker.own.budget.load(Ordering::Relaxed))
+    }
 }
 
 /// One spell of busy waiting: `while spin.again() { if arrived() { return } }`, then park.

@@ -8,7 +8,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use wasmpi_runtime::{Application, CheckSettings, Choice, Cluster, Directory, Limits, Plan};
+use wasmpi_runtime::{
+    Application, CheckSettings, Choice, Cluster, Directory, Limits, Plan, Ungranted,
+};
 
 use super::cluster::{Contribution, Nodes};
 use super::rank_flag;
@@ -120,6 +122,14 @@ struct Sandbox {
     #[arg(long = "dir-ro", value_name = "HOST[::GUEST]", value_parser = values::directory::<false>)]
     readable: Vec<Directory>,
 
+    /// Let an open of any other file just fail, where it might stop the job
+    #[arg(long)]
+    no_files: bool,
+
+    /// Give guests all your files and variables, as a native program has them
+    #[arg(long, conflicts_with = "no_files")]
+    trust: bool,
+
     /// Give guests a variable, by default with its present value
     #[arg(long = "env", value_name = "NAME[=VALUE]", value_parser = values::variable)]
     environment: Vec<(String, Option<String>)>,
@@ -140,9 +150,37 @@ struct Sandbox {
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     output_limit: Option<u64>,
 
-    /// The most that the job may write under --dir
+    /// The most that the job may write to files
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     write_limit: Option<u64>,
+}
+
+impl Sandbox {
+    fn directories(&self) -> Vec<Directory> {
+        let root = self.trust.then(|| Directory {
+            host: "/".into(),
+            guest: "/".into(),
+            writable: true,
+        });
+        [root.as_slice(), &self.writable, &self.readable].concat()
+    }
+
+    fn ungranted(&self) -> Ungranted {
+        match (self.trust, self.no_files) {
+            (true, _) => Ungranted::Allow,
+            (_, true) => Ungranted::Fail,
+            _ => Ungranted::Stop,
+        }
+    }
+
+    fn variables(&self) -> Vec<(String, String)> {
+        let text = |word: OsString| word.to_string_lossy().into_owned();
+        let own = self.trust.then(std::env::vars_os).into_iter().flatten();
+        let own = own.map(|(name, value)| (text(name), text(value)));
+        let given = self.environment.iter();
+        let given = given.filter_map(|(name, value)| Some((name.clone(), value.clone()?)));
+        Vec::from_iter(own.chain(given).collect::<BTreeMap<_, _>>())
+    }
 }
 
 impl Options {
@@ -222,15 +260,12 @@ impl Options {
             .or(world_size)
             .context("the job has too many ranks")?;
         let sandbox = &self.sandbox;
-        let variables = sandbox
-            .environment
-            .iter()
-            .filter_map(|(name, value)| Some((name.clone(), value.clone()?)));
         Ok(Plan {
             started,
             applications,
-            directories: [&sandbox.writable[..], &sandbox.readable].concat(),
-            environment: variables.collect::<BTreeMap<_, _>>().into_iter().collect(),
+            directories: sandbox.directories(),
+            ungranted: sandbox.ungranted(),
+            environment: sandbox.variables(),
             limits: Limits {
                 memory: sandbox.memory_limit,
                 job_memory: sandbox.job_memory_limit,

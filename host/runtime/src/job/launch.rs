@@ -60,24 +60,16 @@ pub fn run(plan: &'static Plan) -> Report {
             ..report(Some(plan), &mut ending, traffic)
         },
     };
-    mention_missing_folders(job, &mut report);
+    mention_hidden_path(job, &mut report);
     report
 }
 
-/// The C library refuses a path outside every folder by itself, so the host cannot tell that one was
-/// tried, and the program says only that the file does not exist.
-fn mention_missing_folders(job: &Job, report: &mut Report) {
+/// A program that misses a file says only that it does not exist.
+fn mention_hidden_path(job: &Job, report: &mut Report) {
     let is_own =
         |finding: &&mut Finding| matches!(finding.kind, Kind::Exit | Kind::Abort | Kind::Trap);
-    if job.plan.directories.is_empty()
-        && let Some(finding) = report.findings.iter_mut().find(is_own)
-        && job
-            .programs
-            .iter()
-            .any(|program| program.source.opens_files())
-    {
-        let note = "if it failed to open a file: ranks see none without --dir or --dir-ro, as in `--dir .`";
-        finding.notes.push(note.to_owned());
+    if let Some(finding) = report.findings.iter_mut().find(is_own) {
+        finding.notes.extend(job.files.note_on_hidden_path());
     }
 }
 
@@ -110,7 +102,7 @@ pub(super) fn report(
 fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job, Cause> {
     let ranks = plan.local_ranks();
     check_room(ranks).map_err(Cause::Launch)?;
-    let files = Files::open(plan)?;
+    let files = Files::new(plan)?;
     let programs = crate::load::programs(plan, watchdog)?;
     let cluster = plan.cluster;
     let placement = cluster.map_or_else(

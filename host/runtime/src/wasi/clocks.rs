@@ -1,73 +1,114 @@
-//! WASI's clocks, on the job's clock. Each call spends from the rank's turn, so that a loop that
-//! watches the time lets other ranks run.
+//! A guest's clocks: the job's, and the processor time of its own turns.
 
+use std::cell::Cell;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rustix::time::{ClockId, clock_gettime};
 use wasmpi_engine::events::Event;
-use wasmtime::StoreContextMut;
-use wasmtime::component::Linker;
-use wasmtime_wasi::async_trait;
-use wasmtime_wasi::p2::bindings::clocks::wall_clock::Datetime;
-use wasmtime_wasi::p2::{Pollable, subscribe};
 
-use super::interface;
 use crate::clock::Clock;
 use crate::guest::{Guest, Stop};
 use crate::scheduler;
 
-struct Deadline {
-    clock: &'static Clock,
-    nanoseconds: u64,
-}
+/// Asking the system for a thread's time costs more than a short turn. A thread is taken to have
+/// been on its core for any span that is shorter than this.
+const SHORT_SPAN: Duration = Duration::from_micros(100);
+/// What each reading adds under a seed.
+const VIRTUAL_READ: Duration = Duration::from_micros(1);
 
-#[async_trait]
-impl Pollable for Deadline {
-    async fn ready(&mut self) {
-        self.clock.sleep_until(self.nanoseconds).await;
-    }
-}
-
-async fn spend(guest: &mut Guest) -> wasmtime::Result<&'static Clock> {
+/// The job's clock. It spends from the rank's turn, so that a loop that watches it lets others run.
+pub(super) async fn watch(guest: &mut Guest) -> Result<&'static Clock, Stop> {
     if scheduler::spend() {
-        guest.mpi.serve_if_neglected();
-        scheduler::yield_now().await;
-        if guest.job.is_ending() {
-            return Err(Stop::Interrupted.into());
-        }
+        give_way(guest).await?;
     }
     Ok(&guest.job.clock)
 }
 
-pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    interface(linker, "clocks/wall-clock")?.func_wrap_async(
-        "now",
-        |mut store: StoreContextMut<'_, Guest>, ()| {
-            Box::new(async move {
-                let now = spend(store.data_mut()).await?.wall();
-                Ok((Datetime {
-                    seconds: now.as_secs(),
-                    nanoseconds: now.subsec_nanos(),
-                },))
-            })
-        },
-    )?;
-    let mut monotonic = interface(linker, "clocks/monotonic-clock")?;
-    monotonic.func_wrap_async("now", |mut store: StoreContextMut<'_, Guest>, ()| {
-        Box::new(async move { Ok((spend(store.data_mut()).await?.now(),)) })
-    })?;
-    for (name, is_relative) in [("subscribe-instant", false), ("subscribe-duration", true)] {
-        monotonic.func_wrap_async(
-            name,
-            move |mut store: StoreContextMut<'_, Guest>, (when,): (u64,)| {
-                Box::new(async move {
-                    let clock = spend(store.data_mut()).await?;
-                    store.data_mut().mpi.tell(Event::Sleeping);
-                    let nanoseconds =
-                        when.saturating_add(if is_relative { clock.now() } else { 0 });
-                    let table = &mut store.data_mut().wasi.table;
-                    let deadline = table.push(Deadline { clock, nanoseconds })?;
-                    Ok((subscribe(table, deadline)?,))
-                })
-            },
-        )?;
+/// The job's clock, for a rank that is about to sleep on it.
+pub(super) async fn prepare_to_sleep(guest: &mut Guest) -> Result<&'static Clock, Stop> {
+    let clock = watch(guest).await?;
+    guest.mpi.tell(Event::Sleeping);
+    Ok(clock)
+}
+
+pub(super) async fn give_way(guest: &mut Guest) -> Result<(), Stop> {
+    guest.mpi.serve_if_neglected();
+    scheduler::yield_now().await;
+    match guest.job.is_ending() {
+        true => Err(Stop::Interrupted),
+        false => Ok(()),
     }
-    Ok(())
+}
+
+/// The time for which a rank has had a core. Until it is started, it costs a turn one branch.
+pub(crate) struct ProcessorClock {
+    is_virtual: bool,
+    is_started: AtomicBool,
+    /// What has been used, and the thread's time up to which this turn is counted in that.
+    counted: Mutex<(Duration, Duration)>,
+}
+
+impl ProcessorClock {
+    pub(super) fn new(is_virtual: bool) -> Self {
+        Self {
+            is_virtual,
+            is_started: AtomicBool::new(false),
+            counted: Mutex::default(),
+        }
+    }
+
+    /// Counts from now on. Only the rank's own turn may call this or [`Self::read`].
+    pub(crate) fn start(&self) {
+        if !self.is_virtual && !self.is_started.swap(true, Relaxed) {
+            self.counted.lock().1 = thread_time();
+        }
+    }
+
+    pub(crate) fn read(&self) -> Duration {
+        self.start();
+        let (used, until) = &mut *self.counted.lock();
+        let now = match self.is_virtual {
+            true => *until + VIRTUAL_READ,
+            false => thread_time().max(*until),
+        };
+        *used += now - std::mem::replace(until, now);
+        *used
+    }
+
+    /// Runs a rank, and counts its turns.
+    pub(crate) async fn count<T>(&self, rank: impl Future<Output = T>) -> T {
+        let mut rank = pin!(rank);
+        poll_fn(|context| {
+            if self.is_started.load(Relaxed) {
+                self.counted.lock().1 = thread_time();
+            }
+            let outcome = rank.as_mut().poll(context);
+            if self.is_started.load(Relaxed) {
+                self.read();
+            }
+            outcome
+        })
+        .await
+    }
+}
+
+/// Never inlined: a fiber can resume on another thread, and the compiler would keep the old
+/// thread's address.
+#[inline(never)]
+fn thread_time() -> Duration {
+    thread_local!(static ASKED: Cell<Option<(Instant, Duration)>> = const { Cell::new(None) });
+    let now = Instant::now();
+    match ASKED.get() {
+        Some((at, time)) if now - at < SHORT_SPAN => time + (now - at),
+        _ => {
+            let time =
+                Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+            ASKED.set(Some((now, time)));
+            time
+        }
+    }
 }

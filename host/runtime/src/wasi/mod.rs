@@ -1,99 +1,194 @@
-//! What a guest sees of the system: Wasmtime's WASI with our streams, clocks and limits.
+//! What a guest sees of the system: files, standard streams, clocks and random bytes.
+//!
+//! `preview1` serves core modules and `preview2` components. Both only convert and delegate, so
+//! each policy is written once.
 
 mod clocks;
 mod console;
+mod descriptor;
+mod error;
 mod files;
 mod lines;
+mod preview1;
+mod preview2;
 mod stdio;
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use wasmtime::component::{Linker, LinkerInstance, ResourceTable};
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use rustix::fs::FileType;
+use rustix::io::Errno;
 
+pub(crate) use self::clocks::ProcessorClock;
 use self::console::Channel;
 pub(crate) use self::console::Console;
+use self::descriptor::{Descriptor, Descriptors};
+use self::error::{Error, Result};
 pub(crate) use self::files::Files;
+use self::files::{GuestPath, OpenOptions, Status};
+pub(crate) use self::preview1::add_to_module_linker;
+pub(crate) use self::preview2::add_to_linker;
 use self::stdio::{Input, Output};
-use crate::guest::Guest;
 use crate::job::Job;
-use crate::plan::Plan;
 
-/// Room for the adapter's 128 files with their streams. Each can hold a buffer of 64 KiB.
+/// Each of a component's can hold a buffer of 64 KiB.
 pub(crate) const MOST_RESOURCES: usize = 512;
 const MOST_RANDOM_BYTES: u64 = 16 << 20;
+/// The number that stands for the working folder, as `AT_FDCWD` does in WASI's C library.
+const WORKING_FOLDER: u32 = -2_i32 as u32;
 
+/// What a process would have of its own. Most ranks use little of it, so the rest is made on demand.
 pub(crate) struct Wasi {
-    context: WasiCtx,
-    table: ResourceTable,
+    job: &'static Job,
+    rank: u32,
+    arguments: &'static [String],
+    pub(crate) descriptors: Descriptors,
+    /// Unless it is still the job's.
+    working_folder: Option<PathBuf>,
+    /// The `umask`. The user's applies as well.
+    pub(crate) mask: u32,
+    pub(crate) processor_clock: Arc<ProcessorClock>,
+    random: Option<Box<StdRng>>,
+    preview2: Option<Box<preview2::Context>>,
 }
 
 impl Wasi {
-    pub(crate) fn new(job: &'static Job, rank: u32, arguments: &[String]) -> Self {
-        let mut builder = WasiCtx::builder();
-        builder
-            .args(arguments)
-            .envs(&job.plan.environment)
-            .stdout(Output {
-                job,
-                rank,
-                channel: Channel::Output,
+    pub(crate) fn new(job: &'static Job, rank: u32, arguments: &'static [String]) -> Self {
+        let output = |channel| Descriptor::Output(Output { job, rank, channel });
+        let input = match rank {
+            0 => Descriptor::Input(Input(job)),
+            _ => Descriptor::Null,
+        };
+        let (output, error) = (output(Channel::Output), output(Channel::Error));
+        Self {
+            job,
+            rank,
+            arguments,
+            descriptors: Descriptors::new([input, output, error, Descriptor::Root]),
+            working_folder: None,
+            mask: job.files.mask,
+            processor_clock: Arc::new(ProcessorClock::new(job.plan.seed.is_some())),
+            random: None,
+            preview2: None,
+        }
+    }
+
+    /// Closes the files of a rank that has ended, which releases their locks.
+    pub(crate) fn close(&mut self) {
+        (self.descriptors, self.preview2) = Default::default();
+    }
+
+    fn random(&mut self) -> &mut StdRng {
+        self.random.get_or_insert_with(|| {
+            Box::new(match self.job.plan.seed {
+                Some(seed) => {
+                    let mut key = blake3::Hasher::new();
+                    key.update(&seed.to_le_bytes())
+                        .update(&self.rank.to_le_bytes());
+                    StdRng::from_seed(key.finalize().into())
+                }
+                None => StdRng::from_rng(&mut rand::rng()),
             })
-            .stderr(Output {
-                job,
-                rank,
-                channel: Channel::Error,
-            })
-            .max_random_size(MOST_RANDOM_BYTES)
-            .allow_tcp(false)
-            .allow_udp(false)
-            .allow_ip_name_lookup(false);
-        if rank == 0 {
-            builder.stdin(Input(job));
+        })
+    }
+
+    pub(crate) fn working_folder(&self) -> &Path {
+        (self.working_folder.as_deref()).unwrap_or(self.job.files.working_folder())
+    }
+
+    pub(crate) fn set_working_folder(&mut self, path: GuestPath) -> Result<()> {
+        if self.status(&path, true)?.kind != FileType::Directory {
+            return Err(Errno::NOTDIR.into());
         }
-        if let Some(seed) = job.plan.seed {
-            let key = blake3::Hasher::new()
-                .update(&seed.to_le_bytes())
-                .update(&rank.to_le_bytes())
-                .finalize();
-            let mut random = StdRng::from_seed(key.into());
-            builder
-                .insecure_random_seed(rand::RngExt::random(&mut random))
-                .insecure_random(StdRng::from_rng(&mut random))
-                .secure_random(random);
+        self.working_folder = Some(path.absolute);
+        Ok(())
+    }
+
+    /// `given`, from the directory that is open as `base`, or from the working folder.
+    pub(crate) fn path(&self, base: u32, given: &[u8]) -> Result<GuestPath> {
+        if base == WORKING_FOLDER || given.starts_with(b"/") {
+            return GuestPath::new(self.working_folder(), given);
         }
-        let mut context = builder.build();
-        context.filesystem().clone_from(&job.files.directories);
-        let mut table = ResourceTable::new();
-        table.set_max_capacity(MOST_RESOURCES);
-        Self { context, table }
+        self.path_from(self.descriptors.get(base)?, given)
+    }
+
+    fn path_from(&self, base: &Descriptor, given: &[u8]) -> Result<GuestPath> {
+        match base {
+            Descriptor::Root if given.starts_with(b"dev/") => {
+                let absolute = GuestPath::new(Path::new("/"), given)?;
+                match device(&absolute) {
+                    Some(_) => Ok(absolute),
+                    None => self.job.files.guess_path(given),
+                }
+            }
+            Descriptor::Root => self.job.files.guess_path(given),
+            Descriptor::File(file) if file.kind == FileType::Directory => {
+                GuestPath::new(&file.path, given)
+            }
+            _ => Err(Errno::NOTDIR.into()),
+        }
+    }
+
+    pub(crate) fn open(&mut self, path: &GuestPath, options: OpenOptions) -> Result<Descriptor> {
+        match device(path) {
+            Some(_) if options.create && options.exclusive => Err(Errno::EXIST.into()),
+            Some(_) if options.directory => Err(Errno::NOTDIR.into()),
+            Some(device) => self.open_device(device),
+            None => {
+                let mode = options.mode & !self.mask;
+                let file = self.job.files.open(path, OpenOptions { mode, ..options })?;
+                Ok(Descriptor::File(Arc::new(file)))
+            }
+        }
+    }
+
+    fn open_device(&mut self, device: Device) -> Result<Descriptor> {
+        Ok(match device {
+            Device::Null => Descriptor::Null,
+            Device::Zero => Descriptor::Zero,
+            Device::Random => {
+                Descriptor::Random(Arc::new(Mutex::new(StdRng::from_rng(self.random()))))
+            }
+            Device::Stream(number) => self.descriptors.get(number)?.clone(),
+            Device::Terminal => return Err(Errno::NXIO.into()),
+        })
+    }
+
+    pub(crate) fn status(&mut self, path: &GuestPath, follows: bool) -> Result<Status> {
+        match device(path) {
+            Some(device) => self.open_device(device)?.status(),
+            None => self.job.files.status(path, follows),
+        }
+    }
+
+    pub(crate) fn make_directory(&self, path: &GuestPath, mode: u32) -> Result<()> {
+        self.job.files.make_directory(path, mode & !self.mask)
     }
 }
 
-impl WasiView for Guest {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView {
-            ctx: &mut self.wasi.context,
-            table: &mut self.wasi.table,
-        }
-    }
+/// The files that every rank has.
+#[derive(Clone, Copy)]
+enum Device {
+    Null,
+    Zero,
+    Random,
+    Stream(u32),
+    /// A rank has none, as a batch job has none.
+    Terminal,
 }
 
-pub(crate) fn add_to_linker(linker: &mut Linker<Guest>, plan: &Plan) -> wasmtime::Result<()> {
-    wasmtime_wasi::p2::add_to_linker_async(linker)?;
-    linker.allow_shadowing(true);
-    clocks::add_to_linker(linker)?;
-    if !plan.directories.is_empty() {
-        files::add_to_linker(linker)?;
-    }
-    linker.allow_shadowing(false);
-    Ok(())
-}
-
-/// One of Wasmtime's interfaces, for replacing some of its functions. The version must be its own.
-fn interface<'a>(
-    linker: &'a mut Linker<Guest>,
-    name: &str,
-) -> wasmtime::Result<LinkerInstance<'a, Guest>> {
-    linker.instance(&format!("wasi:{name}@0.2.12"))
+fn device(path: &GuestPath) -> Option<Device> {
+    Some(match path.absolute.to_str()?.strip_prefix("/dev/")? {
+        "null" => Device::Null,
+        "zero" => Device::Zero,
+        "random" | "urandom" => Device::Random,
+        "stdin" | "fd/0" => Device::Stream(0),
+        "stdout" | "fd/1" => Device::Stream(1),
+        "stderr" | "fd/2" => Device::Stream(2),
+        "tty" => Device::Terminal,
+        _ => return None,
+    })
 }

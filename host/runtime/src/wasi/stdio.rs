@@ -1,147 +1,82 @@
-//! A rank's standard streams, as WASI wants them.
+//! A rank's standard streams.
 
-use std::io::IsTerminal as _;
+use std::io::IsTerminal;
 
-use bytes::Bytes;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use tokio::io::{AsyncRead, AsyncWrite};
-use wasmtime_wasi::async_trait;
-use wasmtime_wasi::cli::{IsTerminal, StdinStream, StdoutStream};
-use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, StreamResult};
+use wasmpi_marshal::Span;
 
 use super::console::{Channel, blocking};
-use crate::job::{Cause, Job};
+use super::error::Result;
+use crate::job::Job;
 
-const LARGEST_TRANSFER: usize = 64 << 10;
-const INPUT_POLL_NANOSECONDS: u64 = 20_000_000;
-
-fn trap(cause: Cause) -> StreamError {
-    StreamError::Trap(cause.into())
-}
+pub(super) const LARGEST_TRANSFER: usize = 64 << 10;
+pub(super) const INPUT_POLL_NANOSECONDS: u64 = 20_000_000;
 
 #[derive(Clone, Copy)]
-pub(super) struct Output {
+pub(crate) struct Output {
     pub(super) job: &'static Job,
     pub(super) rank: u32,
     pub(super) channel: Channel,
 }
 
-impl IsTerminal for Output {
+impl Output {
     /// As under `mpirun`, standard output always looks like a terminal. The guest's libc then hands
     /// over each line at once, and none is lost when the job fails.
-    fn is_terminal(&self) -> bool {
+    pub(super) fn is_terminal(self) -> bool {
         matches!(self.channel, Channel::Output) || self.channel.file().is_terminal()
     }
-}
 
-impl StdoutStream for Output {
-    fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
-        unreachable!("only WASI 0.3 asks for this, and it is not linked")
-    }
-
-    fn p2_stream(&self) -> Box<dyn OutputStream> {
-        Box::new(*self)
-    }
-}
-
-#[async_trait]
-impl Pollable for Output {
-    async fn ready(&mut self) {}
-}
-
-#[async_trait]
-impl OutputStream for Output {
-    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        let mut pieces = bytes.chunks(LARGEST_TRANSFER);
-        pieces
-            .try_for_each(|piece| self.job.console.write(self.channel, self.rank, piece))
-            .map_err(trap)
-    }
-
-    async fn blocking_write_and_flush(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.write(bytes)
-    }
-
-    fn flush(&mut self) -> StreamResult<()> {
-        Ok(())
-    }
-
-    fn check_write(&mut self) -> StreamResult<usize> {
-        Ok(LARGEST_TRANSFER)
+    pub(super) fn write(self, spans: &[Span<'_>]) -> Result<usize> {
+        let total = spans.iter().map(Span::len).sum();
+        // C's streams pass their buffer and then what did not fit in it, which is nothing in a flush.
+        let is_flush = !matches!(spans, [_, overflow] if !overflow.is_empty());
+        let mut chunk = vec![0; LARGEST_TRANSFER.min(total)];
+        let (mut filled, mut left) = (0, total);
+        for mut span in spans.iter().copied() {
+            while !span.is_empty() {
+                let len = span.len().min(chunk.len() - filled);
+                span.copy_to(&mut chunk[filled..]);
+                (span, filled, left) = (span.after(len), filled + len, left - len);
+                if filled == chunk.len() || left == 0 {
+                    let bytes = &chunk[..std::mem::take(&mut filled)];
+                    (self.job.console).write(
+                        self.channel,
+                        self.rank,
+                        bytes,
+                        is_flush && left == 0,
+                    )?;
+                }
+            }
+        }
+        Ok(total)
     }
 }
 
 /// The standard input of rank 0. It reads no further ahead than the guest asks.
 #[derive(Clone, Copy)]
-pub(super) struct Input(pub(super) &'static Job);
+pub(crate) struct Input(pub(super) &'static Job);
 
 impl Input {
+    pub(super) fn is_terminal(self) -> bool {
+        rustix::stdio::stdin().is_terminal()
+    }
+
     /// Under a seed it always is, so that the schedule does not depend on when input arrives.
-    fn is_ready(self) -> bool {
+    pub(super) fn is_ready(self) -> bool {
         let input = rustix::stdio::stdin();
-        self.0.plan.seed.is_some()
-            || poll(
-                &mut [PollFd::new(&input, PollFlags::IN)],
-                Some(&Timespec::default()),
-            ) != Ok(0)
+        let mut watched = [PollFd::new(&input, PollFlags::IN)];
+        self.0.plan.seed.is_some() || poll(&mut watched, Some(&Timespec::default())) != Ok(0)
     }
 
     /// Holds the worker while it waits; the scheduler moves the other ranks elsewhere.
-    fn wait_and_read(self, size: usize) -> StreamResult<Bytes> {
-        self.0.console.show_prompt(0).map_err(trap)?;
+    pub(super) fn read(self, most: usize) -> Result<Vec<u8>> {
+        self.0.console.show_prompt(0)?;
         let input = rustix::stdio::stdin();
-        let mut bytes = vec![0; size.min(LARGEST_TRANSFER)];
-        match blocking(input, PollFlags::IN, || {
+        let mut bytes = vec![0; most.min(LARGEST_TRANSFER)];
+        let len = blocking(input, PollFlags::IN, || {
             rustix::io::read(input, &mut bytes[..])
-        }) {
-            Ok(0) if size > 0 => Err(StreamError::Closed),
-            Ok(len) => Ok(Bytes::from(bytes).split_to(len)),
-            Err(error) => Err(StreamError::LastOperationFailed(
-                std::io::Error::from(error).into(),
-            )),
-        }
-    }
-}
-
-impl IsTerminal for Input {
-    fn is_terminal(&self) -> bool {
-        rustix::stdio::stdin().is_terminal()
-    }
-}
-
-impl StdinStream for Input {
-    fn async_stream(&self) -> Box<dyn AsyncRead + Send + Sync> {
-        unreachable!("only WASI 0.3 asks for this, and it is not linked")
-    }
-
-    fn p2_stream(&self) -> Box<dyn InputStream> {
-        Box::new(*self)
-    }
-}
-
-#[async_trait]
-impl Pollable for Input {
-    async fn ready(&mut self) {
-        while !self.is_ready() {
-            self.0
-                .clock
-                .sleep_until(self.0.clock.now() + INPUT_POLL_NANOSECONDS)
-                .await;
-        }
-    }
-}
-
-#[async_trait]
-impl InputStream for Input {
-    fn read(&mut self, size: usize) -> StreamResult<Bytes> {
-        if self.is_ready() {
-            self.wait_and_read(size)
-        } else {
-            Ok(Bytes::new())
-        }
-    }
-
-    async fn blocking_read(&mut self, size: usize) -> StreamResult<Bytes> {
-        self.wait_and_read(size)
+        })?;
+        bytes.truncate(len);
+        Ok(bytes)
     }
 }
