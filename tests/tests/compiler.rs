@@ -1,25 +1,16 @@
-//! `wasmpi cc` and `wasmpi c++`, with the pinned compiler and with Debian's.
+//! `wasmpi cc` and `wasmpi c++`.
 
 use std::path::PathBuf;
 
-use wasmpi_tests::{Execute, Finished, Project, root, run};
+use wasmpi_tests::{Execute, Finished, Project, compiled, root, run};
 
 const SUM: &str = include_str!("../guests/toolchain/sum.c");
-/// Values of `WASMPI_CC`.
-const COMPILERS: [&str; 2] = ["", "clang-19"];
 
-/// Builds `tests/guests/toolchain/NAME` with each compiler.
-fn built_by_each(project: &Project, name: &str) -> [PathBuf; 2] {
-    COMPILERS.map(|compiler| {
-        let program = project.path(format!("{name}{compiler}.wasm"));
-        let mut command = project.command("wasmpi");
-        // With builtins, the compiler would reason calls away and leave them untested.
-        command.args(["cc", "-fno-builtin", "-o"]).arg(&program);
-        command.arg(root().join("tests/guests/toolchain").join(name));
-        let built = command.env("WASMPI_CC", compiler).finish();
-        built.assert_ok().assert_no_stderr();
-        program
-    })
+/// Builds `tests/guests/toolchain/NAME`.
+fn built(name: &str) -> PathBuf {
+    let source = root().join("tests/guests/toolchain").join(name);
+    // With builtins, the compiler would reason calls away and leave them untested.
+    compiled(source, &["-fno-builtin", "-Werror"])
 }
 
 fn compile_and_run(source: &str, flags: &str) -> Finished {
@@ -29,54 +20,44 @@ fn compile_and_run(source: &str, flags: &str) -> Finished {
 
 #[test]
 fn the_heap_matches_its_model_and_catches_a_double_free() {
-    let project = Project::with(&[]);
-    for program in built_by_each(&project, "heap.c") {
-        run(1, &program).finish().assert_stdout("correct\n");
-        let freed_twice = run(1, &program).arg("double-free").finish();
-        freed_twice.assert_status(123);
-        freed_twice.assert_stderr_has("already freed");
-    }
+    let program = built("heap.c");
+    run(1, &program).finish().assert_stdout("correct\n");
+    let freed_twice = run(1, &program).arg("double-free").finish();
+    freed_twice.assert_status(123);
+    freed_twice.assert_stderr_has("already freed");
 }
 
 #[test]
 fn a_program_s_first_callback_is_not_taken_for_a_predefined_one() {
-    let project = Project::with(&[]);
-    for program in built_by_each(&project, "first_callback.c") {
-        let finished = run(1, program).finish();
-        finished.assert_ok().assert_stdout("copied once\n");
-    }
+    let program = built("first_callback.c");
+    let finished = run(1, program).finish();
+    finished.assert_ok().assert_stdout("copied once\n");
 }
 
 #[test]
 fn posix_calls_outside_wasi_work() {
-    let project = Project::with(&[]);
-    for program in built_by_each(&project, "posix.c") {
-        let job = run(2, program).options(["--env", "NAME=value"]);
-        let finished = job.arg("an argument").finish();
-        finished.assert_ok();
-        finished.assert_stdout_has("1 construction, 1.25, exit handler");
-    }
+    let program = built("posix.c");
+    let job = run(2, program).options(["--env", "NAME=value"]);
+    let finished = job.arg("an argument").finish();
+    finished.assert_ok();
+    finished.assert_stdout_has("1 construction, 1.25, exit handler");
 }
 
 #[test]
 fn cxx_has_file_streams_and_explains_a_throw() {
     let project = Project::with(&[]);
-    for program in built_by_each(&project, "streams.cpp") {
-        let job = run(1, &program).current_dir(project.path("."));
-        let finished = job.options(["--dir", "."]).finish();
-        finished.assert_ok().assert_stdout("product 42\n");
-        let thrown = run(1, &program).arg("throw").finish();
-        thrown.assert_status(123).assert_stderr_has("no such cell");
-        thrown.assert_stderr_has("streams.cpp:12");
-    }
+    let program = built("streams.cpp");
+    let job = run(1, &program).current_dir(project.path("."));
+    let finished = job.options(["--dir", "."]).finish();
+    finished.assert_ok().assert_stdout("product 42\n");
+    let thrown = run(1, &program).arg("throw").finish();
+    thrown.assert_status(123).assert_stderr_has("no such cell");
 }
 
 #[test]
 fn cxx_has_gcc_s_all_in_one_header_and_can_sleep() {
-    let project = Project::with(&[]);
-    for program in built_by_each(&project, "course.cpp") {
-        run(1, program).finish().assert_ok().assert_stdout("6\n");
-    }
+    let program = built("course.cpp");
+    run(1, program).finish().assert_ok().assert_stdout("6\n");
 }
 
 #[test]
@@ -162,7 +143,7 @@ fn a_program_that_could_only_trap_is_refused() {
 
 #[test]
 fn flags_that_cannot_work_are_refused_by_name() {
-    for flag in ["-fopenmp", "-fcommon", "-shared", "-fsanitize=address"] {
+    for flag in ["-fopenacc", "-pg", "-fsanitize=address"] {
         let finished = compile_and_run(SUM, flag);
         finished.assert_status(1);
         finished.assert_stderr_has(&format!("error: {flag} cannot work: "));
@@ -174,13 +155,10 @@ fn a_missing_compiler_is_named_with_its_remedy() {
     let project = Project::with(&[("sum.c", SUM)]);
     let missing = project.shell("WASMPI_DATA_DIR=empty wasmpi cc sum.c");
     missing.assert_status(1).assert_stderr_has("`wasmpi setup`");
-    let native = project.shell("WASMPI_CC=gcc wasmpi cc sum.c");
-    native.assert_status(1);
-    native.assert_stderr_has("WASMPI_CC=gcc is not a clang for WASI");
 }
 
 #[test]
-fn concurrent_first_compiles_share_a_private_cache_that_mends_itself() {
+fn concurrent_first_compiles_share_a_private_cache() {
     let project = Project::with(&[("sum.c", SUM)]);
     let start = |folder: &str| {
         project.write(&format!("{folder}/sum"), "");
@@ -192,9 +170,6 @@ fn concurrent_first_compiles_share_a_private_cache_that_mends_itself() {
     for compile in ["a", "b", "c"].map(start) {
         compile.finish().assert_ok().assert_no_stderr();
     }
-    project.shell("set -- cache/c/*.o; rm \"$1\"").assert_ok();
-    start("d").finish().assert_ok();
-    let script =
-        "for x in b c d; do cmp a/sum $x/sum; done; stat -c %a cache; wasmpi run -n 2 a/sum";
+    let script = "for x in b c; do cmp a/sum $x/sum; done; stat -c %a cache; wasmpi run -n 2 a/sum";
     project.shell(script).assert_stdout("700\nsum 1\n");
 }

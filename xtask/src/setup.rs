@@ -31,13 +31,6 @@ const TEST_PACKAGES: &[&str] = &[
     "slurm-client",
     "munge",
     "iproute2",
-    // The alternative C toolchain.
-    "clang-19",
-    "lld-19",
-    "wasi-libc",
-    "libclang-rt-19-dev-wasm32",
-    "libc++-19-dev-wasm32",
-    "libc++abi-19-dev-wasm32",
     // Real compilers for the machines that `--machine` describes, and an emulator to run their code.
     "gcc",
     "libc6-dev",

@@ -3,21 +3,35 @@
 mod arguments;
 mod confined;
 mod library;
+mod link;
+mod missing;
+mod parallel;
+mod session;
+mod setup;
+mod steps;
+mod sysroot;
+mod target;
 mod toolchain;
+mod weak;
 mod zig;
 
 use std::{
     ffi::OsString,
-    fs,
     io::{self, Write},
     path::Path,
     process::{Command, ExitCode},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 
-pub(crate) use self::confined::{Bounds, TimedOut, to_wasm};
-use self::{arguments::Arguments, library::Library, toolchain::Toolchain};
+use self::{
+    arguments::Arguments, library::Library, session::Session, steps::Outcome, sysroot::Sysroot,
+    toolchain::Toolchain,
+};
+pub(crate) use self::{
+    confined::{Bounds, to_wasm},
+    setup::{Options as SetupOptions, setup},
+};
 
 /// Flags that the user's own come after, and so override.
 const DEFAULT_FLAGS: &[&str] = &[
@@ -39,6 +53,11 @@ const LINKER_FLAGS: &[&str] = &[
     "--stack-first",
     // The standard ABI gives `MPI_COMM_DUP_FN` the value 1, so no function may have that address.
     "--table-base=2",
+    // The host allocates the lists and strings that it returns with this.
+    "--export=cabi_realloc",
+    // With `-flto` the linker makes the code.
+    "--mllvm=-wasm-enable-eh",
+    "--mllvm=-exception-model=wasm",
 ];
 
 /// A source language.
@@ -64,6 +83,14 @@ impl Language {
             Self::Cxx => "C++",
         }
     }
+
+    /// The languages whose libraries a program in this one needs, in the linker's order.
+    fn with_foundation(self) -> &'static [Self] {
+        match self {
+            Self::C => &[Self::C],
+            Self::Cxx => &[Self::Cxx, Self::C],
+        }
+    }
 }
 
 /// Whether `path` names a file that [`to_wasm`] compiles.
@@ -73,15 +100,26 @@ pub(crate) fn is_source(path: &Path) -> bool {
 
 /// Runs the compiler on a command line written for a native `mpicc` or `mpicxx`.
 pub(crate) fn main(language: Language, words: Vec<OsString>) -> Result<ExitCode> {
-    let arguments = Arguments::parse(words)?;
-    let driver = Driver::new(if arguments.has_cxx_source {
-        Language::Cxx
-    } else {
-        language
-    })?;
+    interruptible(|| compile(language, &Arguments::parse(words)?))
+}
+
+/// Lets `work` stop its processes and remove its temporary files before a signal ends this one.
+fn interruptible<T>(work: impl FnOnce() -> T) -> T {
+    wasmpi_runtime::catch_signals();
+    let result = work();
+    wasmpi_runtime::pass_on_signal();
+    result
+}
+
+fn compile(language: Language, arguments: &Arguments) -> Result<ExitCode> {
+    if let Some(answer) = arguments.answer {
+        writeln!(io::stdout(), "{answer}")?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let driver = Driver::new(Toolchain::find(arguments.target)?, language, arguments)?;
     let mut command = driver.command(language, &arguments.words);
     if arguments.links {
-        driver.link(&mut command)?;
+        driver.link(&mut command, arguments)?;
     }
     if arguments.only_show {
         let words = [command.get_program()]
@@ -92,51 +130,41 @@ pub(crate) fn main(language: Language, words: Vec<OsString>) -> Result<ExitCode>
         writeln!(io::stdout(), "{line}")?;
         return Ok(ExitCode::SUCCESS);
     }
-    let status = command
-        .status()
-        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
-    if !status.success() {
-        return Ok(ExitCode::FAILURE);
-    }
-    if arguments.links && arguments.output.is_file() {
-        validate(&arguments.output)?;
-    }
-    Ok(ExitCode::SUCCESS)
+    let mut session = Session::open()?;
+    Ok(
+        match steps::run(&mut session, &driver, arguments, command)? {
+            Outcome::Built => ExitCode::SUCCESS,
+            Outcome::NotCompiled | Outcome::NotLinked => ExitCode::FAILURE,
+        },
+    )
 }
 
-/// `wasmpi setup`: installs the compiler and builds its libraries, so that no compile has to wait.
-pub(crate) fn setup() -> Result<()> {
-    if toolchain::chosen_compiler().is_none() {
-        zig::install()?;
-    }
-    for language in [Language::C, Language::Cxx] {
-        let driver = Driver::new(language)?;
-        driver.link(&mut driver.toolchain.command(language))?;
-    }
-    eprintln!("wasmpi cc and wasmpi c++ are ready");
-    Ok(())
-}
-
-/// A toolchain and the MPI library that goes with it.
+/// A toolchain and the libraries that go with it.
 struct Driver {
     /// C++ if any of the program is.
     language: Language,
     toolchain: Toolchain,
+    sysroot: Sysroot,
     library: Library,
 }
 
 impl Driver {
-    fn new(language: Language) -> Result<Self> {
+    fn new(toolchain: Toolchain, compiler: Language, arguments: &Arguments) -> Result<Self> {
         Ok(Self {
-            language,
-            toolchain: Toolchain::find()?,
-            library: Library::unpack()?,
+            language: if arguments.has_cxx {
+                Language::Cxx
+            } else {
+                compiler
+            },
+            sysroot: Sysroot::new(&toolchain)?,
+            library: Library::unpack(&toolchain)?,
+            toolchain,
         })
     }
 
     /// The C or C++ compiler with our flags around the user's `words`.
     fn command(&self, compiler: Language, words: &[OsString]) -> Command {
-        let mut command = self.toolchain.command(compiler);
+        let mut command = self.toolchain.clang(compiler);
         quietly(&mut command, |command| {
             command.args(DEFAULT_FLAGS);
             command.arg("-I").arg(self.library.mpi_headers());
@@ -144,23 +172,45 @@ impl Driver {
         command.args(words);
         quietly(&mut command, |command| {
             command.arg("-isystem").arg(self.library.shim_headers());
-            command.args(self.toolchain.header_flags(self.language));
+            command.args(self.sysroot.header_flags(self.language));
         });
         command
     }
 
-    /// Adds what turns objects into a program, and builds any of it that is missing.
-    fn link(&self, command: &mut Command) -> Result<()> {
-        let system = self.toolchain.link_flags(self.language)?;
-        let library = self.library.linker_inputs(&self.toolchain, self.language)?;
-        let flags = LINKER_FLAGS.iter().map(OsString::from);
+    /// Adds what turns objects into a program or a library.
+    fn link(&self, command: &mut Command, arguments: &Arguments) -> Result<()> {
+        let mut words = Vec::new();
+        if !arguments.makes_library {
+            let flags = LINKER_FLAGS.iter().map(OsString::from);
+            let llvm = target::Target::LLVM_FLAGS.iter();
+            words.extend(flags.chain(llvm.map(|flag| format!("-{flag}").into())));
+            words.extend(self.libraries()?);
+        }
+        let mut use_linker = OsString::from("-fuse-ld=");
+        use_linker.push(self.toolchain.zig.linker());
         quietly(command, |command| {
-            for word in flags.chain(library) {
+            for word in words {
                 command.arg("-Xlinker").arg(word);
             }
-            command.args(system);
+            // Clang would run any wasm-opt on the PATH, which loses the line tables.
+            command.args(["-nostdlib", "--no-wasm-opt"]).arg(use_linker);
         });
         Ok(())
+    }
+
+    /// The linker's arguments for our libraries. Those that are missing are built, all at once.
+    fn libraries(&self) -> Result<Vec<OsString>> {
+        let (toolchain, sysroot) = (&self.toolchain, &self.sysroot);
+        let languages = self.language.with_foundation();
+        let parts = [true, false].into_iter().flat_map(|is_mpi| {
+            languages.iter().map(move |&language| {
+                move || match is_mpi {
+                    true => self.library.linker_inputs(toolchain, sysroot, language),
+                    false => Ok(vec![sysroot.library(toolchain, language)?.into()]),
+                }
+            })
+        });
+        Ok(parallel::at_once(parts)?.concat())
     }
 }
 
@@ -169,30 +219,4 @@ fn quietly(command: &mut Command, add: impl FnOnce(&mut Command)) {
     command.arg("--start-no-unused-arguments");
     add(command);
     command.arg("--end-no-unused-arguments");
-}
-
-/// Removes a program that no host would load, so that `make` does not take it for done.
-fn validate(program: &Path) -> Result<()> {
-    if let Err(error) = wasmparser::validate(&fs::read(program)?) {
-        fs::remove_file(program)?;
-        bail!(
-            "the linker made invalid WebAssembly for {}: {error}\n\
-             help: look for a function that is declared with different types in two files",
-            program.display()
-        );
-    }
-    Ok(())
-}
-
-/// Runs one of our own build steps, whose output matters only if it fails.
-fn run_step(command: &mut Command) -> Result<std::process::Output> {
-    let program = command.get_program().display().to_string();
-    let output = command
-        .output()
-        .with_context(|| format!("cannot run {program}"))?;
-    if !output.status.success() {
-        let message = String::from_utf8_lossy(&output.stderr);
-        bail!("{program} failed ({})\n{}", output.status, message.trim());
-    }
-    Ok(output)
 }

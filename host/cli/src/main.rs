@@ -12,6 +12,8 @@ mod progress;
 mod run;
 mod store;
 mod text;
+mod tree;
+mod waiting;
 mod wrappers;
 
 use std::{
@@ -81,12 +83,12 @@ Examples:
     )]
     Cxx(CompilerWords),
 
-    /// Install the C and C++ compiler for this user; needs Python 3 with pip
+    /// Install the C and C++ compiler for this user; downloading it needs Python 3 with pip
     #[command(after_help = "\
 Examples:
   wasmpi setup                      download the pinned compiler and build its libraries
-  WASMPI_CC=clang-19 wasmpi setup   use a clang that has wasi-libc instead")]
-    Setup,
+  wasmpi setup --from FILE          take them from a release archive instead")]
+    Setup(compile::SetupOptions),
 
     /// Start a C or Rust project
     #[command(after_help = "\
@@ -157,7 +159,7 @@ fn execute(mut words: Vec<OsString>) -> Result<ExitCode> {
         Command::Check(options) => return Ok(run::main(options, true)),
         Command::Cc(words) => return compile::main(Language::C, words.arguments),
         Command::Cxx(words) => return compile::main(Language::Cxx, words.arguments),
-        Command::Setup => compile::setup()?,
+        Command::Setup(options) => compile::setup(&options)?,
         Command::New(options) => new::create(&options)?,
         Command::Wrappers(options) => wrappers::install(&options)?,
         Command::Completions { shell } => {

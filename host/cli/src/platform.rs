@@ -2,8 +2,10 @@
 
 use std::{
     env,
+    ffi::OsString,
     fs::{self, DirBuilder, Metadata, Permissions},
     io,
+    os::unix::ffi::OsStringExt,
     os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::Path,
     process::Command,
@@ -22,6 +24,10 @@ pub(crate) fn host_name() -> String {
 pub(crate) fn this_program() -> Result<Command> {
     let path = env::current_exe().and_then(fs::canonicalize);
     Ok(Command::new(path.context("cannot find wasmpi's own file")?))
+}
+
+pub(crate) fn os_string(bytes: Vec<u8>) -> OsString {
+    OsString::from_vec(bytes)
 }
 
 pub(crate) fn is_same_file(first: &Metadata, second: &Metadata) -> bool {

@@ -23,7 +23,7 @@ pub(crate) use self::child::Run;
 pub(crate) use self::options::Options;
 use self::results::Results;
 pub(crate) use self::spelling::{rank_flag, respell_rank_count, takes_value};
-use crate::compile;
+use crate::{compile, waiting::Stopped};
 
 /// How long a job that has to end waits for the reader of its last words.
 const LAST_WAIT: Duration = Duration::from_secs(1);
@@ -76,12 +76,13 @@ fn run(
         Ok(plan) => plan,
         Err(error) => return launch_failure(&error, cluster),
     };
-    let cause = match (compile_sources(&mut plan), plan.limits.time) {
-        (Ok(()), _) => return wasmpi_runtime::run(Box::leak(Box::new(plan))),
-        (Err(error), Some(limit)) if error.is::<compile::TimedOut>() => {
-            Cause::Limit(Limit::Time(limit))
-        }
-        (Err(error), _) => Cause::Launch(format!("{error:#}")),
+    let Err(error) = compile_sources(&mut plan) else {
+        return wasmpi_runtime::run(Box::leak(Box::new(plan)));
+    };
+    let cause = match (error.downcast_ref(), plan.limits.time) {
+        (Some(Stopped::Deadline), Some(limit)) => Cause::Limit(Limit::Time(limit)),
+        (Some(&Stopped::Signal(signal)), _) => Cause::Signal(signal),
+        _ => Cause::Launch(format!("{error:#}")),
     };
     wasmpi_runtime::fail(cause, cluster, Some(&plan))
 }
@@ -102,6 +103,7 @@ fn compile_sources(plan: &mut Plan) -> Result<()> {
         .iter_mut()
         .filter(|application| compile::is_source(&application.path))
     {
+        wasmpi_runtime::catch_signals();
         application.path = compile::to_wasm(&application.path, &bounds, check)?;
     }
     Ok(())

@@ -1,32 +1,42 @@
-//! The user's private folders of built things. An entry appears whole or not at all, so that any
-//! number of commands can share them and any command can be interrupted.
+//! Folders of built things. An entry appears whole or not at all, so that any number of commands
+//! can share them and any command can be interrupted. It lists its own files, so that one which a
+//! purge or a full disk has damaged is made again.
 
 use std::{
     env,
-    fs::{self, File},
+    fs::{self, File, TryLockError},
     hash::{Hash, Hasher},
     path::{self, Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
 
-use crate::platform;
+use crate::{platform, tree, waiting::Waiting};
+
+/// The file in each entry that has the size and path of every other, as JSON.
+const MANIFEST: &str = ".manifest";
 
 /// A folder of entries.
-pub(crate) struct Store(PathBuf);
+pub(crate) struct Store {
+    folder: PathBuf,
+    /// The environment variable that moves it.
+    variable: &'static str,
+}
 
 impl Store {
-    /// A folder for what is quick to make again.
+    /// A folder, for this user alone, of what can be made again.
     pub(crate) fn cache(name: &str) -> Result<Self> {
-        Self::open("WASMPI_CACHE_DIR", dirs::cache_dir(), name)
+        let store = Self::locate("WASMPI_CACHE_DIR", dirs::cache_dir(), name)?;
+        platform::create_private_directory(&store.folder).with_context(|| store.unwritable())?;
+        Ok(store)
     }
 
-    /// A folder for what is downloaded or slow to build.
-    pub(crate) fn data(name: &str) -> Result<Self> {
-        Self::open("WASMPI_DATA_DIR", dirs::data_local_dir(), name)
+    /// The folder of what `wasmpi setup` installs. It may be another user's, or not exist yet.
+    pub(crate) fn data() -> Result<Self> {
+        Self::locate("WASMPI_DATA_DIR", dirs::data_local_dir(), "toolchain")
     }
 
-    fn open(variable: &str, usual: Option<PathBuf>, name: &str) -> Result<Self> {
+    fn locate(variable: &'static str, usual: Option<PathBuf>, name: &str) -> Result<Self> {
         let root = match env::var_os(variable).filter(|value| !value.is_empty()) {
             Some(root) => path::absolute(root)?,
             None => usual
@@ -34,40 +44,106 @@ impl Store {
                 .join("wasmpi"),
         };
         let folder = root.join(name);
-        platform::create_private_directory(&folder)
-            .with_context(|| format!("cannot create {}; set {variable}", folder.display()))?;
-        Ok(Self(folder))
+        Ok(Self { folder, variable })
     }
 
     pub(crate) fn folder(&self) -> &Path {
-        &self.0
+        &self.folder
     }
 
-    /// The entry `name`. If it is missing, `make` creates a file or folder at the path it is
-    /// given, in a temporary folder; others that want the same entry wait for it.
+    /// The entry `name`, if it is there and whole.
+    pub(crate) fn find(&self, name: &str) -> Option<PathBuf> {
+        Some(self.folder.join(name)).filter(|entry| is_whole(entry))
+    }
+
+    /// The entry `name`. If it is missing or damaged, `make` fills the empty folder that it is
+    /// given; others that want the same entry wait for it.
     pub(crate) fn entry(
         &self,
         name: &str,
         make: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<PathBuf> {
-        let entry = self.0.join(name);
-        if entry.exists() {
+        if let Some(entry) = self.find(name) {
             return Ok(entry);
         }
-        let lock_path = self.0.join(format!("{name}.lock"));
-        let lock = File::create(&lock_path)
-            .with_context(|| format!("cannot write to {}", self.0.display()))?;
-        lock.lock()?;
-        if !entry.exists() {
-            let workspace = tempfile::tempdir_in(&self.0)?;
-            let made = workspace.path().join(name);
-            make(&made)?;
-            fs::rename(made, &entry)?;
+        let _lock = self.lock(name)?;
+        let entry = self.folder.join(name);
+        if is_whole(&entry) {
+            return Ok(entry);
         }
-        // Whoever comes now finds the entry and needs no lock. Another waiter may have removed it.
-        let _ = fs::remove_file(lock_path);
-        Ok(entry)
+        let workspace = self.workspace()?;
+        let made = workspace.path().join(name);
+        fs::create_dir(&made).with_context(|| self.unwritable())?;
+        make(&made)?;
+        write_manifest(&made).with_context(|| self.unwritable())?;
+        // Without a lock another command may have been quicker, and its entry may be in use.
+        if !is_whole(&entry) {
+            let _ = fs::rename(&entry, workspace.path().join("damaged"));
+        }
+        match fs::rename(made, &entry) {
+            Err(error) if !is_whole(&entry) => Err(error).with_context(|| self.unwritable()),
+            _ => Ok(entry),
+        }
     }
+
+    /// A temporary folder on the store's file system.
+    pub(crate) fn workspace(&self) -> Result<tempfile::TempDir> {
+        fs::create_dir_all(&self.folder)
+            .and_then(|()| tempfile::tempdir_in(&self.folder))
+            .with_context(|| self.unwritable())
+    }
+
+    /// The lock only saves repeated work, so a file system that has no locks goes without.
+    fn lock(&self, name: &str) -> Result<Lock> {
+        let path = self.folder.join(format!("{name}.lock"));
+        let file = fs::create_dir_all(&self.folder)
+            .and_then(|()| File::create(&path))
+            .with_context(|| self.unwritable())?;
+        let mut waiting = Waiting::until(None);
+        while let Err(TryLockError::WouldBlock) = file.try_lock() {
+            waiting.pause()?;
+        }
+        Ok(Lock { path, _file: file })
+    }
+
+    fn unwritable(&self) -> String {
+        let Self { folder, variable } = self;
+        format!("cannot write to {} (set by {variable})", folder.display())
+    }
+}
+
+struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Whoever comes now finds the entry and needs no lock. Another waiter may have removed it.
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+fn write_manifest(entry: &Path) -> Result<()> {
+    let mut sizes = Vec::new();
+    for file in tree::files(entry)? {
+        if file != Path::new(MANIFEST) {
+            sizes.push((fs::metadata(entry.join(&file))?.len(), file));
+        }
+    }
+    Ok(fs::write(
+        entry.join(MANIFEST),
+        serde_json::to_vec(&sizes)?,
+    )?)
+}
+
+/// Whether every file of the entry at this path is there, at its full size.
+pub(crate) fn is_whole(entry: &Path) -> bool {
+    let manifest = fs::read(entry.join(MANIFEST)).unwrap_or_default();
+    let has = |(size, file): &(u64, PathBuf)| {
+        fs::metadata(entry.join(file)).is_ok_and(|found| found.len() == *size)
+    };
+    serde_json::from_slice::<Vec<_>>(&manifest).is_ok_and(|sizes| sizes.iter().all(has))
 }
 
 /// A name for an entry that is made from exactly `inputs`.

@@ -17,7 +17,7 @@ use wasmpi_scheduler as scheduler;
 pub use job::{Cause, Cluster, fail, run};
 pub use limits::Limit;
 pub use plan::{Application, Directory, Limits, Plan, Ungranted};
-pub use signals::pass_on_signal;
+pub use signals::{catch as catch_signals, pass_on_signal, received as received_signal};
 pub use wasmpi_engine::check_set_name;
 pub use wasmpi_inspect::check::{Choice, Settings as CheckSettings, Wildcard};
 pub use wasmpi_inspect::timeline::Timeline;

@@ -11,7 +11,7 @@ extern "C" fn note(signal: c_int) {
 }
 
 /// Catches each signal once; a second one ends the process on the spot.
-pub(crate) fn catch() {
+pub fn catch() {
     for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
         // SAFETY: all zeros is a valid `sigaction`, the pointers are to locals, and the handler only
         // stores to an atomic.
@@ -28,7 +28,8 @@ pub(crate) fn catch() {
     }
 }
 
-pub(crate) fn received() -> Option<i32> {
+/// The signal that has been caught, if any.
+pub fn received() -> Option<i32> {
     Some(RECEIVED.load(Relaxed)).filter(|&signal| signal != 0)
 }
 

@@ -1,29 +1,56 @@
-// Neither toolchain can unwind, so a throw ends the rank, with a message that says what was thrown.
+// What becomes of an exception that nothing catches, and of the destructors of `thread_local` objects.
 
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <cxxabi.h>
 #include <exception>
 #include <typeinfo>
 
+extern "C" void *__cxa_begin_catch(void *) noexcept;
+
 namespace {
 
-// The Itanium ABI's description of a class with one public base at its start.
-struct DerivedClass {
-    const void *vtable;
-    const char *name;
-    const std::type_info *base;
-};
+// The exception that began the unwinding, if one is going on.
+void *unwinding;
 
-bool is_standard_exception(const std::type_info *type) {
-    while (std::strstr(typeid(*type).name(), "__si_class_type_info"))
-        type = reinterpret_cast<const DerivedClass *>(type)->base;
-    return *type == typeid(std::exception);
+// Prints the mangled name of a class, or of the few other types that people throw. The whole
+// demangler is large, and every program would have to load it.
+void __print_type(const char *name) {
+    const char *const plain[][2] = {{"i", "int"}, {"d", "double"}, {"PKc", "char const*"}};
+    for (const auto &type : plain)
+        if (!std::strcmp(name, type[0])) return void(std::fputs(type[1], stderr));
+    const char *rest = name + (*name == 'N'), *separator = "";
+    if (!std::strncmp(rest, "St", 2)) {
+        std::fputs("std::", stderr);
+        rest += std::strncmp(rest, "St3__1", 6) ? 2 : 6;
+    }
+    for (char *part; long length = std::strtol(rest, &part, 10); rest = part + length, separator = "::")
+        std::fprintf(stderr, "%s%.*s", separator, int(length), part);
+    if (*rest == 'I')
+        std::fputs("<...>", stderr);
+    else if (*rest != 'E')
+        std::fputs(rest, stderr);
 }
 
-[[noreturn]] void end_rank(const char *description) {
-    std::fprintf(stderr, "a C++ exception was thrown, and wasmpi cannot catch exceptions: %s\n",
-                 description);
+// In the words of GCC's library, which users know.
+[[noreturn]] void __report_and_abort() {
+    // On Wasm a `noexcept` function terminates without catching.
+    if (std::uncaught_exceptions()) __cxa_begin_catch(unwinding);
+    const std::type_info *type = abi::__cxa_current_exception_type();
+    if (!type) {
+        std::fputs("terminate called without an active exception\n", stderr);
+        std::abort();
+    }
+    std::fputs("terminate called after throwing an instance of '", stderr);
+    __print_type(type->name());
+    std::fputs("'\n", stderr);
+    try {
+        throw;
+    } catch (const std::exception &exception) {
+        std::fprintf(stderr, "  what():  %s\n", exception.what());
+    } catch (...) {
+    }
     std::abort();
 }
 
@@ -31,16 +58,20 @@ bool is_standard_exception(const std::type_info *type) {
 
 extern "C" {
 
-void *__cxa_allocate_exception(std::size_t size) noexcept {
-    void *object = std::malloc(size);
-    if (!object) end_rank("out of memory");
-    return object;
+std::terminate_handler __cxa_terminate_handler = __report_and_abort;
+
+int _Unwind_RaiseException(void *exception) {
+    if (std::uncaught_exceptions() == 1) unwinding = exception;
+    __builtin_wasm_throw(0, exception);
 }
 
-[[noreturn]] void __cxa_throw(void *object, std::type_info *type, void *(*)(void *)) {
-    end_rank(is_standard_exception(type) ? static_cast<std::exception *>(object)->what()
-                                         : "it is not a std::exception");
-}
+// Wasm cannot tell beforehand that an exception has no handler, so it unwinds as far as this.
+void wasmpi_terminate_on_throw(void (*program)()) noexcept { program(); }
 
-[[noreturn]] void __cxa_rethrow() { end_rank("nothing had been caught to throw again"); }
+int __cxa_atexit(void (*)(void *), void *, void *);
+
+// The one thread ends with the program.
+int __cxa_thread_atexit(void (*destructor)(void *), void *object, void *module) noexcept {
+    return __cxa_atexit(destructor, object, module);
+}
 }

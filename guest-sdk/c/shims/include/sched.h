@@ -12,7 +12,7 @@ extern "C" {
 
 #define CPU_SETSIZE 1024
 
-typedef struct {
+typedef struct cpu_set_t {
     unsigned char __member[CPU_SETSIZE];
 } cpu_set_t;
 

@@ -1,28 +1,18 @@
 //! Reads a command line that was written for a native compiler: drops the flags that mean nothing
 //! for WebAssembly, refuses those that cannot work, and finds out whether it links.
 
-use std::{
-    ffi::OsString,
-    path::{Path, PathBuf},
-};
+use std::{ffi::OsString, path::Path};
 
 use anyhow::{Result, bail};
 
-use super::Language;
+use super::{Language, target::Target};
 
 /// In these tables, a pattern that ends in `*` stands for every flag that starts so.
 const REFUSED: &[(&str, &str)] = &[
-    ("-fopenmp", NO_THREADS),
-    ("-fopenmp=*", NO_THREADS),
-    ("-qopenmp", NO_THREADS),
-    ("-fopenacc", NO_THREADS),
+    ("-fopenacc", "there is no accelerator in WebAssembly"),
     (
-        "-fcommon",
-        "WebAssembly has no common symbols; define each global once and declare it `extern` elsewhere",
-    ),
-    (
-        "-shared",
-        "a rank is one WebAssembly module; build a static library instead",
+        "-fopenmp-targets=*",
+        "there is no accelerator in WebAssembly",
     ),
     (
         "-fsanitize=*",
@@ -33,27 +23,36 @@ const REFUSED: &[(&str, &str)] = &[
         "gprof cannot profile WebAssembly; try `wasmpi run --timeline`",
     ),
     ("--coverage", "gcov cannot instrument WebAssembly"),
-    ("--showme:*", ONLY_WHOLE_COMMAND),
-    ("-showme:*", ONLY_WHOLE_COMMAND),
 ];
-const NO_THREADS: &str = "a rank has one thread; build without it and run more ranks";
-const ONLY_WHOLE_COMMAND: &str = "the flags suit no native compiler; -show prints the whole command, and CMake needs the toolchain file from `wasmpi wrappers`";
+
+/// Flags that clang knows by another name.
+const RESPELLED: &[(&str, &str)] = &[("-fopenmp=*", "-fopenmp"), ("-qopenmp", "-fopenmp")];
+
+/// What Open MPI's wrapper is asked, by Meson for one. Ours needs no flags and another compiler
+/// cannot be given any, so the answer is one that only ours takes.
+const ANSWERS: &[(&str, &str)] = &[
+    (
+        "-showme:version",
+        concat!("wasmpi ", env!("CARGO_PKG_VERSION")),
+    ),
+    ("-showme:compile", ONLY_OUR_COMPILER),
+    ("-showme:link", ONLY_OUR_COMPILER),
+    ("-showme:*", ""),
+];
+const ONLY_OUR_COMPILER: &str = "-fneeds-wasmpi-as-the-compiler";
 
 #[rustfmt::skip]
 const DROPPED: &[&str] = &[
+    ONLY_OUR_COMPILER,
     // The processor is chosen when the program runs.
-    "-march=*", "-mtune=*", "-mcpu=*", "-m32", "-m64", "-mavx*", "-msse*", "-mssse3", "-mfma",
-    "-mfpmath=*", "-mcmodel=*", "-xHost", "-xhost",
+    "-march=*", "-mtune=*", "-mcpu=*", "-mavx*", "-msse*", "-mssse3", "-mfma", "-mbmi*", "-mpopcnt", "-mf16c",
+    "-mno-avx*", "-mno-sse*", "-mno-fma", "-mprefer-vector-width=*", "-mfpmath=*", "-mcmodel=*", "-xHost", "-xhost",
+    "-fcf-protection*", "-fstack-clash-protection",
     // Only GCC has these.
     "-ftree-vectorizer-verbose=*", "-fopt-info*", "-fprefetch-loop-arrays", "-fexpensive-optimizations",
     // Every program is static and has one thread.
     "-pthread", "-fPIC", "-fpic", "-fPIE", "-fpie", "-pie", "-no-pie", "-rdynamic",
     "-static-libgcc", "-static-libstdc++",
-    // These libraries are always linked.
-    "-lm", "-lc", "-lpthread", "-lrt", "-ldl", "-lstdc++", "-lc++", "-lmpi", "-lmpich", "-lmpi_cxx", "-lmpicxx",
-    // The linker has no dynamic loader to instruct, and searches archives in any order.
-    "-Wl,-rpath*", "-Wl,--as-needed", "-Wl,--no-as-needed", "-Wl,--enable-new-dtags", "-Wl,-z,relro",
-    "-Wl,-z,now", "-Wl,--start-group", "-Wl,--end-group",
 ];
 
 #[rustfmt::skip]
@@ -83,58 +82,57 @@ const SHOWS_COMMAND: &[&str] = &[
 pub(super) struct Arguments {
     /// What to pass on to clang.
     pub(super) words: Vec<OsString>,
-    pub(super) output: PathBuf,
+    pub(super) target: Target,
     pub(super) links: bool,
-    pub(super) has_cxx_source: bool,
+    /// `-shared`, which makes an archive, since a rank is one module.
+    pub(super) makes_library: bool,
+    pub(super) has_cxx: bool,
+    /// What to print instead of compiling.
+    pub(super) answer: Option<&'static str>,
     /// Print the command instead of running it.
     pub(super) only_show: bool,
 }
 
 impl Arguments {
     pub(super) fn parse(words: Vec<OsString>) -> Result<Self> {
-        let mut parsed = Self {
-            output: "a.out".into(),
-            ..Self::default()
-        };
+        let mut parsed = Self::default();
         let (mut has_input, mut stops_early) = (false, false);
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
             let flag = word.to_string_lossy().into_owned();
-            let is_among = |table: &[&str]| table.iter().any(|pattern| matches(pattern, &flag));
-            if let Some((_, reason)) = REFUSED.iter().find(|(pattern, _)| matches(pattern, &flag)) {
+            let is_among = |table: &[&str]| is_among(table, &flag);
+            if let Some(reason) = look_up(REFUSED, &flag) {
                 bail!("{flag} cannot work: {reason}");
             }
-            if is_among(SHOWS_COMMAND) {
-                parsed.only_show = true;
-                continue;
-            }
-            if flag == "--check" {
-                parsed.words.extend(CHECK_FLAGS.map(OsString::from));
-                continue;
-            }
-            if is_among(DROPPED) {
-                // The folder may follow as a linker flag of its own.
-                if flag == "-Wl,-rpath" {
-                    words.next();
-                }
-                continue;
-            }
             stops_early |= is_among(DOES_NOT_LINK);
-            parsed.words.push(word);
-            if is_among(TAKES_NEXT_WORD) {
-                let Some(value) = words.next() else {
-                    bail!("{flag} needs a value");
-                };
-                parsed.has_cxx_source |= flag == "-x" && value == "c++";
-                if flag == "-o" {
-                    parsed.output = value.clone().into();
+            match flag.as_str() {
+                "-m32" => parsed.target = Target::Wasm32,
+                "-m64" => parsed.target = Target::Wasm64,
+                "-shared" => parsed.makes_library = true,
+                "--check" => parsed.words.extend(CHECK_FLAGS.map(OsString::from)),
+                _ if is_among(SHOWS_COMMAND) => parsed.only_show = true,
+                _ if is_among(DROPPED) => {}
+                _ if let Some(answer) = look_up(ANSWERS, &flag.replacen("--", "-", 1)) => {
+                    parsed.answer = Some(answer);
                 }
-                parsed.words.push(value);
-            } else if let Some(output) = flag.strip_prefix("-o") {
-                parsed.output = output.into();
-            } else if flag == "-" || flag.starts_with("-l") || !flag.starts_with('-') {
-                has_input = true;
-                parsed.has_cxx_source |= Language::of(Path::new(&flag)) == Some(Language::Cxx);
+                _ if let Some(name) = look_up(RESPELLED, &flag) => parsed.words.push(name.into()),
+                _ if is_among(TAKES_NEXT_WORD) => {
+                    let Some(value) = words.next() else {
+                        bail!("{flag} needs a value");
+                    };
+                    parsed.has_cxx |=
+                        is_among(&["-x", "-l"]) && names_cxx(&value.to_string_lossy());
+                    has_input |= is_among(&["-l", "-Xlinker"]);
+                    parsed.words.extend([word, value]);
+                }
+                _ => {
+                    let is_file = !flag.starts_with('-');
+                    has_input |= is_file || is_among(&["-", "-l*", "-Wl,*"]);
+                    parsed.has_cxx |= is_among(&["-x*", "-l*"]) && names_cxx(&flag[2..]);
+                    parsed.has_cxx |=
+                        is_file && Language::of(Path::new(&flag)) == Some(Language::Cxx);
+                    parsed.words.push(word);
+                }
             }
         }
         parsed.links = (has_input || parsed.only_show) && !stops_early;
@@ -142,7 +140,21 @@ impl Arguments {
     }
 }
 
-fn matches(pattern: &str, flag: &str) -> bool {
+/// Whether a language or a library is that of C++.
+fn names_cxx(name: &str) -> bool {
+    is_among(&["c++*", "stdc++"], name)
+}
+
+pub(super) fn is_among(table: &[&str], flag: &str) -> bool {
+    table.iter().any(|pattern| matches(pattern, flag))
+}
+
+fn look_up(table: &[(&str, &'static str)], flag: &str) -> Option<&'static str> {
+    let (_, value) = table.iter().find(|(pattern, _)| matches(pattern, flag))?;
+    Some(value)
+}
+
+pub(super) fn matches(pattern: &str, flag: &str) -> bool {
     match pattern.strip_suffix('*') {
         Some(prefix) => flag.starts_with(prefix),
         None => flag == pattern,

@@ -7,32 +7,29 @@
 
 use std::{
     ffi::OsString,
-    fmt,
     fs::{self, File},
-    io::{Read, Seek},
     path::{self, Path, PathBuf},
-    process::{Command, Stdio},
-    thread,
+    process::Command,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
-use super::{Driver, Language, arguments::CHECK_FLAGS, validate};
+use super::{
+    Driver, Language,
+    arguments::{Arguments, CHECK_FLAGS},
+    session::Session,
+    steps::{self, Outcome},
+    toolchain::Toolchain,
+};
 use crate::{
-    platform::{self, ResourceLimits},
     progress,
     store::{self, Store},
+    tree,
+    waiting::Stopped,
 };
 
-const LIMITS: ResourceLimits = ResourceLimits {
-    memory_bytes: 4 << 30,
-    file_bytes: 256 << 20,
-    processor_seconds: 600,
-};
-const MAX_DIAGNOSTIC_BYTES: u64 = 64 << 10;
-const POLL_INTERVAL: Duration = Duration::from_millis(1);
 /// A cached program that is this old is removed when another is added.
 const CACHE_LIFETIME: Duration = Duration::from_secs(14 * 24 * 3600);
 const HEADER_EXTENSIONS: &[&str] = &[
@@ -43,63 +40,57 @@ const UNDESCRIBED: &str = "\
 warning: unchecked: the C types of buffers, and the sizes of those that are not from malloc
 help: `wasmpi cc --check` shows why the program cannot describe them
 ";
+const SEVERAL_FILES: &str = "
+help: if the program has several source files, build it first: `wasmpi cc a.c b.c -o program.wasm`";
 
 /// What a compilation may use.
 pub(crate) struct Bounds<'a> {
     pub(crate) deadline: Option<Instant>,
-    /// Folders in which any file may be read. Otherwise only headers in the source's folder may.
+    /// Folders in which any file may be read. Otherwise only headers in a source's folder may.
     pub(crate) readable: &'a [PathBuf],
 }
-
-/// The deadline passed while compiling.
-#[derive(Debug)]
-pub(crate) struct TimedOut;
-
-impl fmt::Display for TimedOut {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the time limit passed while compiling")
-    }
-}
-
-impl std::error::Error for TimedOut {}
 
 /// Compiles `source` and returns the path of the program. Warnings go to standard error. With
 /// `check`, the program describes its buffers if it can be built so.
 pub(crate) fn to_wasm(source: &Path, bounds: &Bounds<'_>, check: bool) -> Result<PathBuf> {
-    let language = Language::of(source).context("it is neither C nor C++")?;
-    let metadata =
-        fs::metadata(source).with_context(|| format!("cannot read {}", source.display()))?;
-    ensure!(metadata.is_file(), "{} is not a file", source.display());
-    let mut compilation = Compilation {
-        driver: Driver::new(language)?,
-        // A name such as `-x.c` or `@x.c` would be taken for flags.
-        source: match source.as_os_str().as_encoded_bytes() {
-            [b'-' | b'@', ..] => Path::new(".").join(source),
-            _ => source.to_owned(),
-        },
-        workspace: tempfile::tempdir()?,
-        bounds,
-        check,
-    };
+    let mut compilation = Compilation::new(Path::new("."), &[source.to_owned()], &[], bounds)?;
+    compilation.link_help = SEVERAL_FILES;
     let message = format!("Compiling {}", printable(&source.to_string_lossy()));
-    let (program, warnings) = progress::while_showing(&message, || match compilation.cached() {
-        Err(error) if check && !error.is::<TimedOut>() => {
-            compilation.check = false;
-            let (program, warnings) = compilation.cached()?;
-            Ok((program, warnings + UNDESCRIBED))
-        }
-        built => built,
-    })?;
+    let (program, warnings) =
+        progress::while_showing(&message, || compilation.checked(check, Compilation::cached))?;
     eprint!("{warnings}");
     Ok(program)
 }
 
+/// Builds `program` from `sources`, which are relative to `folder`, with the `flags` of someone who
+/// is trusted. Prints nothing, and returns the warnings.
+#[allow(dead_code)]
+pub(crate) fn build(
+    folder: &Path,
+    sources: &[PathBuf],
+    flags: &[String],
+    bounds: &Bounds<'_>,
+    check: bool,
+    program: &Path,
+) -> Result<String> {
+    let program = path::absolute(program)?;
+    let build = |compilation: &mut Compilation<'_>| {
+        let inputs = compilation.inputs()?;
+        Ok(((), compilation.build(&inputs, &program)?))
+    };
+    let mut compilation = Compilation::new(folder, sources, flags, bounds)?;
+    Ok(compilation.checked(check, build)?.1)
+}
+
 struct Compilation<'a> {
     driver: Driver,
-    source: PathBuf,
-    workspace: tempfile::TempDir,
+    arguments: Arguments,
+    folder: PathBuf,
+    sources: Vec<PathBuf>,
+    session: Session,
     bounds: &'a Bounds<'a>,
     check: bool,
+    link_help: &'static str,
 }
 
 /// A file of the user's, by the path that the compiler opens and by where that leads.
@@ -110,56 +101,105 @@ struct Input {
     digest: [u8; 32],
 }
 
-impl Compilation<'_> {
-    /// The program, and the warnings that compiling it gave.
-    fn cached(&self) -> Result<(PathBuf, String)> {
-        let inputs = self.inputs()?;
-        let command = format!("{:?}", self.compiler(&[]));
-        let key = store::key((&self.driver.toolchain, command, &self.source, &inputs));
-        let store = Store::cache("programs")?;
-        let mut name = self.source.file_stem().unwrap_or_default().to_owned();
-        name.push(".wasm");
-        // Built apart from the store, whose lock would hold another job past its deadline.
-        let entry = store.folder().join(&key);
-        if !entry.exists() {
-            let program = self.workspace.path().join("program");
-            let warnings = self.build(&inputs, &program)?;
-            remove_old_entries(&store);
-            store.entry(&key, |folder| {
-                fs::create_dir(folder)?;
-                fs::copy(program, folder.join(&name))?;
-                Ok(fs::write(folder.join("warnings"), warnings)?)
-            })?;
+impl<'a> Compilation<'a> {
+    fn new(
+        folder: &Path,
+        sources: &[PathBuf],
+        flags: &[String],
+        bounds: &'a Bounds<'a>,
+    ) -> Result<Self> {
+        let mut arguments = Arguments::parse(flags.iter().map(OsString::from).collect())?;
+        for source in sources {
+            let name = printable(&source.to_string_lossy());
+            let language = Language::of(source);
+            let language = language.with_context(|| format!("{name} is neither C nor C++"))?;
+            arguments.has_cxx |= language == Language::Cxx;
+            let metadata = fs::metadata(folder.join(source));
+            let metadata = metadata.with_context(|| format!("cannot read {name}"))?;
+            ensure!(metadata.is_file(), "{name} is not a file");
         }
-        Ok((
-            entry.join(name),
-            fs::read_to_string(entry.join("warnings"))?,
-        ))
+        // A name such as `-x.c` or `@x.c` would be taken for flags.
+        let plain = |source: &PathBuf| match source.as_os_str().as_encoded_bytes() {
+            [b'-' | b'@', ..] => Path::new(".").join(source),
+            _ => source.clone(),
+        };
+        Ok(Self {
+            driver: Driver::new(Toolchain::find(arguments.target)?, Language::C, &arguments)?,
+            arguments,
+            folder: folder.canonicalize()?,
+            sources: sources.iter().map(plain).collect(),
+            session: Session::confined(folder, bounds.deadline)?,
+            bounds,
+            check: false,
+            link_help: "",
+        })
     }
 
-    fn compiler(&self, flags: &[&str]) -> Command {
-        let flags = ["-fno-gnu-inline-asm"].iter().chain(flags);
-        let flags = flags.chain(CHECK_FLAGS.iter().filter(|_| self.check));
-        let flags: Vec<_> = flags.map(OsString::from).collect();
-        self.driver.command(self.driver.language, &flags)
+    /// Has `make` build the program, first so that it describes its buffers if `check` is set.
+    fn checked<T>(
+        &mut self,
+        check: bool,
+        make: impl Fn(&mut Self) -> Result<(T, String)>,
+    ) -> Result<(T, String)> {
+        self.check = check;
+        match make(self) {
+            Err(error) if check && !error.is::<Stopped>() => {
+                self.check = false;
+                make(self).map(|(made, warnings)| (made, warnings + UNDESCRIBED))
+            }
+            made => made,
+        }
+    }
+
+    /// The program, and the warnings that compiling it gave.
+    fn cached(&mut self) -> Result<(PathBuf, String)> {
+        let inputs = self.inputs()?;
+        let command = format!("{:?}", self.linking_compiler()?);
+        let key = store::key((command, &inputs));
+        let store = Store::cache("programs")?;
+        let mut name = self.sources[0].file_stem().unwrap_or_default().to_owned();
+        name.push(".wasm");
+        let entry = match store.find(&key) {
+            Some(entry) => entry,
+            // Built apart from the store, whose lock would hold another job past its deadline.
+            None => {
+                let program = self.session.temporary("program.wasm");
+                let warnings = self.build(&inputs, &program)?;
+                remove_old_entries(&store);
+                store.entry(&key, |folder| {
+                    tree::copy(&program, &folder.join(&name))?;
+                    Ok(fs::write(folder.join("warnings"), warnings)?)
+                })?
+            }
+        };
+        let warnings = fs::read_to_string(entry.join("warnings"))?;
+        Ok((entry.join(name), warnings))
+    }
+
+    fn compiler(&self, sources: &[PathBuf]) -> Command {
+        let check = CHECK_FLAGS.iter().filter(|_| self.check);
+        let mut words: Vec<_> = check.map(OsString::from).collect();
+        words.extend(sources.iter().map(OsString::from));
+        words.extend(self.arguments.words.iter().cloned());
+        words.push("-fno-gnu-inline-asm".into());
+        self.driver.command(Language::C, &words)
+    }
+
+    fn linking_compiler(&self) -> Result<Command> {
+        let mut compiler = self.compiler(&self.sources);
+        self.driver.link(&mut compiler, &self.arguments)?;
+        Ok(compiler)
     }
 
     fn system_folders(&self) -> Vec<PathBuf> {
-        let mut folders = self.driver.toolchain.headers(self.driver.language);
+        let mut folders = self.driver.sysroot.headers(self.driver.language).to_vec();
         folders.push(self.driver.library.mpi_headers());
         folders.push(self.driver.library.shim_headers());
         folders
     }
 
-    /// The user's files that the source asks for, all of which it may read.
+    /// The user's files that the sources ask for, all of which they may read.
     fn inputs(&self) -> Result<Vec<Input>> {
-        let rule = self.workspace.path().join("rule");
-        let mut lister = self.compiler(&["-M", "-MG", "-MT", "rule"]);
-        lister.arg("-MF").arg(&rule).arg(&self.source);
-        // Whatever is wrong with the source, the confined compiler will say so too.
-        self.run(&lister)?;
-        let rule = fs::read_to_string(rule).unwrap_or_default();
-
         let system = self.system_folders();
         let is_system = |path: &Path| {
             let climbs = path
@@ -167,38 +207,55 @@ impl Compilation<'_> {
                 .any(|part| part == path::Component::ParentDir);
             !climbs && system.iter().any(|folder| path.starts_with(folder))
         };
-        let mut inputs = vec![Input::read(&self.source, self.source.canonicalize()?)?];
-        let own_folder = inputs[0].spelled.parent().map(Path::canonicalize);
-        let own_folder = own_folder.context("the source has no folder")??;
         let granted = self.bounds.readable.iter().chain(&system);
         let granted: Vec<_> = granted
             .filter_map(|folder| folder.canonicalize().ok())
             .collect();
 
-        for spelled in prerequisites(&rule).filter(|path| !is_system(path)) {
-            // The compiler reports a missing file.
-            let Ok(real) = spelled.canonicalize() else {
-                continue;
-            };
-            let extension = real.extension().unwrap_or_default();
-            let is_header = HEADER_EXTENSIONS.iter().any(|known| extension == *known);
-            let is_allowed = real == inputs[0].real
-                || is_header && real.starts_with(&own_folder)
-                || granted.iter().any(|folder| real.starts_with(folder));
-            ensure!(
-                is_allowed && real.is_file(),
-                "{} may include only headers in its own folder, not {}\n\
-                 help: allow a folder with --dir-ro, or build a program that you trust with `wasmpi cc`",
-                printable(&self.source.to_string_lossy()),
-                printable(&spelled.to_string_lossy()),
-            );
-            inputs.push(Input::read(&spelled, real)?);
+        let mut inputs = Vec::new();
+        for source in &self.sources {
+            let spelled = self.folder.join(source);
+            let real_source = spelled.canonicalize()?;
+            let own_folder = spelled.parent().context("the source has no folder")?;
+            let own_folder = own_folder.canonicalize()?;
+            inputs.push(Input::read(&spelled, real_source.clone())?);
+            for included in prerequisites(&self.rule(source)?).filter(|path| !is_system(path)) {
+                let spelled = self.folder.join(&included);
+                // The compiler reports a missing file.
+                let Ok(real) = spelled.canonicalize() else {
+                    continue;
+                };
+                let extension = real.extension().unwrap_or_default();
+                let is_header = HEADER_EXTENSIONS.iter().any(|known| extension == *known);
+                let is_allowed = real == real_source
+                    || is_header && real.starts_with(&own_folder)
+                    || granted.iter().any(|folder| real.starts_with(folder));
+                ensure!(
+                    is_allowed && real.is_file(),
+                    "{} may include only headers in its own folder, not {}\n\
+                     help: allow a folder with --dir-ro, or build a program that you trust with `wasmpi cc`",
+                    printable(&source.to_string_lossy()),
+                    printable(&included.to_string_lossy()),
+                );
+                inputs.push(Input::read(&spelled, real)?);
+            }
         }
         Ok(inputs)
     }
 
+    /// The Makefile rule of `source`.
+    fn rule(&self, source: &Path) -> Result<String> {
+        let rule = self.session.temporary("rule");
+        fs::write(&rule, "")?;
+        let mut lister = self.compiler(&[source.to_owned()]);
+        lister.args(["-M", "-MG", "-MT", "rule", "-MF"]).arg(&rule);
+        // Whatever is wrong with the source, the confined compiler will say so too.
+        self.session.run(lister.arg("-w"))?;
+        Ok(fs::read_to_string(rule).unwrap_or_default())
+    }
+
     /// Builds `program` from nothing but `inputs`, and returns the warnings.
-    fn build(&self, inputs: &[Input], program: &Path) -> Result<String> {
+    fn build(&mut self, inputs: &[Input], program: &Path) -> Result<String> {
         let entry = |kind: &str, name: &Path, real: &Path| {
             let (name, real) = (name.to_string_lossy(), real.to_string_lossy());
             json!({"type": kind, "name": name, "external-contents": real})
@@ -214,70 +271,26 @@ impl Compilation<'_> {
             "redirecting-with": "redirect-only",
             "roots": files.chain(folders).collect::<Vec<_>>(),
         });
-        let overlay_path = self.workspace.path().join("overlay.json");
+        let overlay_path = self.session.temporary("overlay.json");
         fs::write(&overlay_path, overlay.to_string())?;
 
-        let object = self.workspace.path().join("program.o");
-        let mut compiler = self.compiler(&["-c"]);
+        let mut compiler = self.linking_compiler()?;
         compiler.arg("-ivfsoverlay").arg(overlay_path);
-        compiler.arg(&self.source).arg("-o").arg(&object);
-        let mut linker = self.driver.toolchain.command(self.driver.language);
-        linker.arg(object).arg("-o").arg(program);
-        self.driver.link(&mut linker)?;
-
-        let mut diagnostics = String::new();
-        let several_files = "\nhelp: if the program has several source files, build it first: `wasmpi cc a.c b.c -o program.wasm`";
-        for (step, help) in [(compiler, ""), (linker, several_files)] {
-            let (succeeded, text) = self.run(&step)?;
-            diagnostics += &text;
-            if !succeeded {
-                let source = printable(&self.source.to_string_lossy());
-                bail!("cannot compile {source}\n{}{help}", diagnostics.trim_end());
-            }
-        }
-        validate(program)?;
-        Ok(diagnostics)
-    }
-
-    /// Runs one step within the bounds. Returns whether it succeeded, and what it said.
-    fn run(&self, command: &Command) -> Result<(bool, String)> {
-        let mut log = tempfile::tempfile()?;
-        let mut child = platform::limited(command, &LIMITS)
-            // Clang would otherwise save the source of a crash in the temporary folder.
-            .env("TMPDIR", self.workspace.path())
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(log.try_clone()?)
-            .spawn()
-            .context("cannot run the compiler")?;
-        let status = loop {
-            if let Some(status) = child.try_wait()? {
-                break status;
-            }
-            if self
-                .bounds
-                .deadline
-                .is_some_and(|end| Instant::now() >= end)
-            {
-                child.kill()?;
-                child.wait()?;
-                bail!(TimedOut);
-            }
-            thread::sleep(POLL_INTERVAL);
+        compiler.arg("-o").arg(program);
+        let outcome = steps::run(&mut self.session, &self.driver, &self.arguments, compiler)?;
+        let messages = printable(&self.session.take_messages());
+        let help = match outcome {
+            Outcome::Built => return Ok(messages),
+            Outcome::NotCompiled => "",
+            Outcome::NotLinked => self.link_help,
         };
-        let mut bytes = Vec::new();
-        log.rewind()?;
-        log.take(MAX_DIAGNOSTIC_BYTES).read_to_end(&mut bytes)?;
-        let mut text = printable(&String::from_utf8_lossy(&bytes));
-        if status.code().is_none() {
-            text += &format!(
-                "the compiler was stopped ({status}); it may use {} GiB of memory, {} MiB a file and {} s",
-                LIMITS.memory_bytes >> 30,
-                LIMITS.file_bytes >> 20,
-                LIMITS.processor_seconds
-            );
-        }
-        Ok((status.success(), text))
+        let names: Vec<_> = self
+            .sources
+            .iter()
+            .map(|name| name.to_string_lossy())
+            .collect();
+        let names = printable(&names.join(", "));
+        bail!("cannot compile {names}\n{}{help}", messages.trim_end());
     }
 }
 

@@ -1,20 +1,24 @@
-//! The MPI library and the shims: embedded as source, and compiled once for each toolchain.
+//! The MPI library and the shims: embedded as source, and compiled once for each target.
 
 use std::{
     ffi::OsString,
-    num::NonZero,
     path::{Path, PathBuf},
-    sync::atomic::{AtomicUsize, Ordering},
-    thread,
 };
 
 use anyhow::{Context, Result};
 use include_dir::{Dir, File, include_dir};
 
-use super::{Language, run_step, toolchain::Toolchain};
+use super::{
+    Language, parallel,
+    sysroot::Sysroot,
+    toolchain::{Toolchain, object_name},
+    weak,
+};
 use crate::{
-    embedded, progress,
+    embedded,
     store::{self, Store},
+    tree,
+    waiting::run_quietly,
 };
 
 static SDK: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/c-sdk");
@@ -29,31 +33,31 @@ static BINDINGS: [File<'_>; 2] = [
     ),
 ];
 
-const INCLUDE_FOLDERS: &[&str] = &["include", "src", "bindings"];
 /// No DWARF: a report then names the user's line, and programs stay small.
-const FLAGS: &[&str] = &["-O2", "-g0", "-c"];
-/// These replace parts of the C library, and the compiler must not turn them into calls of those.
-const ALWAYS_LINKED: &str = "shims/always";
-const ALWAYS_LINKED_FLAGS: &[&str] = &["-fno-builtin", "-fno-strict-aliasing"];
+const FLAGS: &[&str] = &["-O2", "-g0", "-c", "-Iinclude", "-Isrc", "-Ibindings"];
+/// Shims replace parts of the C library, and the compiler must not turn them into calls of those.
+const SHIM_FLAGS: &[&str] = &["-fno-builtin", "-fno-strict-aliasing"];
 
 /// The library's source, on disk.
 pub(super) struct Library {
     folder: PathBuf,
     files: Vec<&'static File<'static>>,
+    /// Of all the files.
+    key: String,
 }
 
 impl Library {
-    pub(super) fn unpack() -> Result<Self> {
+    pub(super) fn unpack(toolchain: &Toolchain) -> Result<Self> {
         let mut files = embedded::files(&SDK);
         files.extend(&BINDINGS);
-        let contents: Vec<_> = files.iter().map(|file| identity(file)).collect();
-        let folder = Store::cache("c")?.entry(&store::key(contents), |folder| {
+        let key = store::key(files.iter().map(|file| identity(file)).collect::<Vec<_>>());
+        let folder = toolchain.built(&format!("mpi-source-{key}"), |folder| {
             for file in &files {
                 embedded::write(&folder.join(file.path()), file.contents())?;
             }
             Ok(())
         })?;
-        Ok(Self { folder, files })
+        Ok(Self { folder, files, key })
     }
 
     pub(super) fn mpi_headers(&self) -> PathBuf {
@@ -64,89 +68,75 @@ impl Library {
         self.folder.join("shims/include")
     }
 
-    /// The linker's arguments for the library. Most objects are offered as the members of an
-    /// archive would be, so a program holds only what it uses and may define any of it itself.
+    /// The linker's arguments for the part that is written in `language`, which is built if it is
+    /// missing. A program holds only what it uses, and may define any of it itself.
     pub(super) fn linker_inputs(
         &self,
         toolchain: &Toolchain,
+        sysroot: &Sysroot,
         language: Language,
     ) -> Result<Vec<OsString>> {
-        let (sources, headers): (Vec<&File>, Vec<&File>) =
-            (self.files.iter()).partition(|file| Language::of(file.path()).is_some());
-        let headers: Vec<_> = headers.into_iter().map(identity).collect();
-        let context = store::key((toolchain, env!("CARGO_PKG_VERSION"), FLAGS, headers));
-        let is_needed = |source: &&File| {
-            language == Language::Cxx || Language::of(source.path()) == Some(Language::C)
-        };
-        let objects: Vec<_> = (sources.into_iter().filter(is_needed))
-            .map(|source| Object {
-                source: source.path(),
-                name: store::key((&context, identity(source))) + ".o",
-            })
-            .collect();
-
-        let store = Store::cache("c")?;
-        let path = |object: &Object| store.folder().join(&object.name);
-        let missing: Vec<_> = (objects.iter().filter(|object| !path(object).exists())).collect();
-        progress::while_showing("Building the MPI library, once", || {
-            in_parallel(&missing, |object| {
-                store.entry(&object.name, |output| {
-                    self.compile(toolchain, object.source, output)
-                })
-            })
+        let part = format!("mpi-{}", language.name().to_lowercase());
+        let recipe = (&self.key, FLAGS, SHIM_FLAGS, sysroot.key());
+        let folder = toolchain.built(&toolchain.name(&part, recipe), |folder| {
+            self.build(toolchain, sysroot, language, folder)
         })?;
-
-        let (always, on_demand): (Vec<_>, Vec<_>) =
-            (objects.iter()).partition(|object| object.source.starts_with(ALWAYS_LINKED));
-        let mut inputs: Vec<OsString> = always.into_iter().map(|o| path(o).into()).collect();
-        inputs.push("--start-lib".into());
-        inputs.extend(on_demand.into_iter().map(|object| path(object).into()));
-        inputs.push("--end-lib".into());
-        // Without this the preview 1 adapter would take memory behind malloc's back.
-        inputs.push("--export=cabi_realloc".into());
-        Ok(inputs)
+        // All shims are loaded before the C library, or one of its files that is needed for
+        // another function would bring its own definitions with it.
+        Ok(vec![
+            "--whole-archive".into(),
+            folder.join("libshims.a").into(),
+            "--no-whole-archive".into(),
+            folder.join("libmpi.a").into(),
+        ])
     }
 
-    fn compile(&self, toolchain: &Toolchain, source: &Path, output: &Path) -> Result<()> {
-        let language = Language::of(source).unwrap_or(Language::C);
-        let mut command = toolchain.command(language);
-        command.current_dir(&self.folder).args(FLAGS);
-        if source.starts_with(ALWAYS_LINKED) {
-            command.args(ALWAYS_LINKED_FLAGS);
-        }
-        command.args(INCLUDE_FOLDERS.iter().flat_map(|folder| ["-I", folder]));
-        command.arg("-isystem").arg(self.shim_headers());
-        command.args(toolchain.header_flags(language));
-        run_step(command.arg(source).arg("-o").arg(output))
-            .with_context(|| format!("cannot build {} of the MPI library", source.display()))?;
-        Ok(())
+    fn build(
+        &self,
+        toolchain: &Toolchain,
+        sysroot: &Sysroot,
+        language: Language,
+        folder: &Path,
+    ) -> Result<()> {
+        let in_language = |wanted| {
+            let files = self.files.iter().copied();
+            files.filter(move |file| Language::of(file.path()) == wanted)
+        };
+        let headers: Vec<_> = in_language(None).map(identity).collect();
+        let context = store::key((FLAGS, SHIM_FLAGS, sysroot.key(), headers));
+        let sources: Vec<_> = in_language(Some(language)).collect();
+
+        // Objects are kept one by one, so that a change to a source compiles only that.
+        let cache = Store::cache("objects")?;
+        let workspace = cache.workspace()?;
+        let [shims, mpi] = ["libshims", "libmpi"].map(|name| workspace.path().join(name));
+        parallel::for_each("Building the MPI library, once", &sources, |source| {
+            let path = source.path();
+            let name = toolchain.name("object", (&context, identity(source)));
+            let entry = cache.entry(&name, |entry| {
+                let mut compiler = toolchain.clang(language);
+                compiler.current_dir(&self.folder).args(FLAGS);
+                compiler.args(SHIM_FLAGS.iter().filter(|_| is_shim(path)));
+                compiler.arg("-isystem").arg(self.shim_headers());
+                compiler.args(sysroot.header_flags(language));
+                run_quietly(compiler.arg(path).arg("-o").arg(entry.join("o")))
+                    .with_context(|| format!("cannot build {} of the MPI library", path.display()))
+            })?;
+            let archive = if is_shim(path) { &shims } else { &mpi };
+            tree::copy(&entry.join("o"), &archive.join(object_name(path)))
+        })?;
+        std::fs::create_dir_all(&mpi)?;
+        weak::weaken(&shims)?;
+        toolchain.archive(&shims, &folder.join("libshims.a"))?;
+        toolchain.archive(&mpi, &folder.join("libmpi.a"))
     }
 }
 
-struct Object {
-    source: &'static Path,
-    /// Its entry in the cache.
-    name: String,
+/// Of `shims/entry`, a program gets only the files that lead to its kind of `main`.
+fn is_shim(source: &Path) -> bool {
+    source.starts_with("shims") && !source.starts_with("shims/entry")
 }
 
 fn identity<'a>(file: &'a File) -> (&'a Path, &'a [u8]) {
     (file.path(), file.contents())
-}
-
-/// Does `work` for every item, on all cores.
-fn in_parallel<T: Sync, R>(items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<()> {
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
-            work(item)?;
-        }
-        Ok(())
-    };
-    let cores = thread::available_parallelism().map_or(1, NonZero::get);
-    thread::scope(|scope| {
-        let workers: Vec<_> = (0..cores.min(items.len()))
-            .map(|_| scope.spawn(worker))
-            .collect();
-        (workers.into_iter()).try_for_each(|worker| worker.join().expect("a worker panicked"))
-    })
 }

@@ -1,0 +1,43 @@
+//! What wasmpi does not have, recognised in the errors of the compiler and the linker.
+
+use super::arguments::is_among;
+
+/// Names, with `*` for any ending, and what to say of them.
+#[rustfmt::skip]
+const MISSING: &[(&[&str], &str)] = &[
+    (
+        &["MPI_File", "MPI_File_*", "MPI_FILE_*", "MPI_MODE_RD*", "MPI_MODE_WRONLY", "MPI_MODE_CREATE", "MPI_SEEK_*",
+          "MPI_Register_datarep*"],
+        "wasmpi has no MPI-IO (`MPI_File` and its calls); each rank can use C's own files",
+    ),
+    (
+        &["MPI_Comm_spawn*", "MPI_Comm_accept", "MPI_Comm_connect", "MPI_Comm_join", "MPI_Open_port", "MPI_Close_port",
+          "MPI_Publish_name", "MPI_Unpublish_name", "MPI_Lookup_name"],
+        "wasmpi cannot spawn or connect jobs; start all programs at once, as in `wasmpi run -n 1 a : -n 3 b`",
+    ),
+    (&["MPI_T_*"], "wasmpi has no tool interface (`MPI_T`); `--stats` and `--timeline` measure a job"),
+    (&["MPI"], "wasmpi has no C++ bindings (`MPI::`), which MPI 3.0 removed; call the C functions"),
+    (
+        &["cuda.h", "cuda_runtime*", "hip/*", "CL/*", "openacc.h", "nccl.h"],
+        "a rank is WebAssembly, and cannot use an accelerator",
+    ),
+    (
+        &["__m128*", "__m256*", "__m512*", "_mm_*", "_mm256_*", "_mm512_*", "__builtin_ia32_*", "__rdtsc"],
+        "a rank is WebAssembly, which has no x86 instructions; plain loops are vectorised, and <wasm_simd128.h> has intrinsics",
+    ),
+];
+
+/// A `help:` line for each missing feature that the errors in `messages` name.
+pub(super) fn features(messages: &[u8]) -> String {
+    let messages = String::from_utf8_lossy(messages);
+    let errors = messages
+        .lines()
+        .filter_map(|line| line.split_once("error: "));
+    // The compiler quotes a name, and the linker ends its line with one.
+    let names: Vec<_> = errors
+        .filter_map(|(_, error)| error.split('\'').nth(1).or(error.rsplit(' ').next()))
+        .collect();
+    let is_named = |patterns| names.iter().any(|name| is_among(patterns, name));
+    let named = MISSING.iter().filter(|(patterns, _)| is_named(patterns));
+    named.map(|(_, help)| format!("help: {help}\n")).collect()
+}

@@ -1,0 +1,67 @@
+//! The C library's headers. WASI's are for 32 bits only; patched, they give the types of 64-bit Linux.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::{Patch, apply};
+use crate::compile::{target::Target, toolchain::Toolchain};
+
+/// In search order.
+pub(super) const FOLDERS: &[&str] = &["libc/include/wasm-wasi-musl", "libc/include/generic-musl"];
+
+#[rustfmt::skip]
+const LP64: &[Patch] = &[
+    // The shims convert what the host reads as 32-bit structures.
+    ("wasi/api.h", "#ifndef __wasm32__", "#if 0"),
+    ("wasi/api.h", "\n_Static_assert(", "\n_Static_assert(1 || "),
+    ("bits/posix.h", "ILP32_OFFBIG", "LP64_OFF64"),
+
+    ("bits/alltypes.h", " long long\n", " long\n"),
+    ("__typedef_blkcnt_t.h", "long long", "long"),
+    ("__typedef_clock_t.h", "long long", "long"),
+    ("__typedef_dev_t.h", "long long", "long"),
+    ("__typedef_ino_t.h", "long long", "long"),
+    ("__typedef_nlink_t.h", "long long", "long"),
+    ("__typedef_off_t.h", "long long", "long"),
+    ("__typedef_suseconds_t.h", "long long", "long"),
+    ("__typedef_time_t.h", "long long", "long"),
+
+    ("bits/stdint.h", "int16_t ", "int64_t "),
+    ("bits/stdint.h", "int32_t ", "int64_t "),
+    ("bits/stdint.h", "INT16_M", "INT64_M"),
+    ("bits/stdint.h", "INT32_M", "INT64_M"),
+    ("inttypes.h", "FAST16 \"", "FAST16 \"l"),
+    ("inttypes.h", "FAST32 \"", "FAST32 \"l"),
+
+    // Clang checks `%jd` against its own `intmax_t`, which is `long long`.
+    ("bits/alltypes.h", "_Int64   intmax_t", "long long intmax_t"),
+    ("bits/alltypes.h", "_Int64 uintmax_t", "long long uintmax_t"),
+    ("inttypes.h", "MAX __PRI64", "MAX \"ll\""),
+    ("stdint.h", "INTMAX_C(c)  c ## L\n", "INTMAX_C(c) c ## LL\n"),
+    ("stdint.h", "UINTMAX_C(c) c ## UL\n", "UINTMAX_C(c) c ## ULL\n"),
+];
+
+pub(super) fn patches(target: Target) -> &'static [Patch] {
+    match target {
+        Target::Wasm32 => &[],
+        Target::Wasm64 => LP64,
+    }
+}
+
+/// A folder of the headers that differ from those in [`FOLDERS`].
+pub(super) fn patched(toolchain: &Toolchain) -> Result<PathBuf> {
+    let patches = patches(toolchain.target);
+    toolchain.built(&toolchain.name("headers", patches), |folder| {
+        for patch @ (name, ..) in patches {
+            let originals = FOLDERS.iter().map(|path| toolchain.zig.source(path));
+            let folders = [folder.to_owned()].into_iter().chain(originals);
+            let latest = folders
+                .map(|path| path.join(name))
+                .find(|path| path.exists());
+            let latest = latest.with_context(|| format!("{name} is lost; run `wasmpi setup`"))?;
+            apply(patch, &latest, &folder.join(name))?;
+        }
+        Ok(())
+    })
+}
