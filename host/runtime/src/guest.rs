@@ -1,5 +1,6 @@
 //! What the host keeps for one rank, and the reasons for which an import ends it.
 
+use crate::imports::{Realloc, Suspension};
 use crate::job::Job;
 use crate::limits::MemoryAccount;
 use crate::load::Program;
@@ -14,6 +15,12 @@ pub(crate) struct Guest {
     pub(crate) rank: u32,
     pub(crate) wasi: Wasi,
     pub(crate) memory: MemoryAccount,
+    /// Why its latest call left the worker.
+    pub(crate) suspension: Suspension,
+    /// A module's allocator, when it is not running.
+    pub(crate) realloc: Option<Realloc>,
+    /// The most that the lists and strings of one call may take.
+    pub(crate) most_bytes_by_value: usize,
 }
 
 /// Ends a rank. An import returns it as a trap, which brings the guest's backtrace with it.

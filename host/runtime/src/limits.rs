@@ -10,7 +10,7 @@ use wasmtime::ResourceLimiter;
 
 /// A large C++ program has some ten thousand.
 const MOST_TABLE_ELEMENTS: usize = 10_000_000;
-/// A wrapped module has four instances; an interpreter with its libraries has dozens.
+/// A component that is an interpreter with its libraries has dozens.
 const MOST_INSTANCES: usize = 1000;
 
 /// A number of bytes, in the largest unit that reads well.
@@ -50,6 +50,9 @@ pub enum Limit {
     /// [`Limits::memory`](crate::Limits::memory).
     #[error("went past the memory limit of {}", Size(*.0))]
     Memory(u64),
+    /// The process may not reserve 4 GiB of addresses for each rank, and a rank has used its share.
+    #[error("went past the {} of memory for which it has addresses", Size(*.0))]
+    Addresses(u64),
     /// [`Limits::job_memory`](crate::Limits::job_memory).
     #[error("went past the job memory limit of {}{}", Size(*.0), Largest(*.1))]
     JobMemory(u64, Option<(u32, u64)>),
@@ -96,6 +99,9 @@ impl Limit {
             Self::Time(_) => "--time-limit sets the limit; it includes compiling",
             Self::Memory(_) => {
                 "--memory-limit sets the limit for each rank; it includes the stack, and what MPI holds for the rank"
+            }
+            Self::Addresses(_) => {
+                "the ranks share what `ulimit -v` allows one process; raise it, or use fewer ranks"
             }
             Self::JobMemory(..) => "--job-memory-limit sets the limit for all ranks together",
             Self::MachineMemory { .. } => {
@@ -155,7 +161,11 @@ pub(crate) struct MemoryAccount {
     node: &'static Node,
     rank: u32,
     limit: Option<u64>,
+    /// The size to which its memory can grow.
+    capacity: usize,
+    /// Of its memory and its heap of exceptions, and what the latest of them to grow added.
     memory_bytes: usize,
+    latest_growth: usize,
     table_elements: usize,
     /// Where the job reads the bytes of both.
     published: &'static AtomicUsize,
@@ -166,19 +176,22 @@ impl MemoryAccount {
         node: &'static Node,
         rank: u32,
         limit: Option<u64>,
+        capacity: usize,
         published: &'static AtomicUsize,
     ) -> Self {
         Self {
             node,
             rank,
             limit,
+            capacity,
             memory_bytes: 0,
+            latest_growth: 0,
             table_elements: 0,
             published,
         }
     }
 
-    /// Traps past the limit: few programs check what `malloc` returns, and address 0 is writable.
+    /// Traps past the limit: few programs check what `malloc` returns.
     fn settle(&self) -> wasmtime::Result<bool> {
         let in_guest = self.memory_bytes + self.table_elements * size_of::<usize>();
         self.published.store(in_guest, Relaxed);
@@ -198,15 +211,26 @@ impl MemoryAccount {
 impl ResourceLimiter for MemoryAccount {
     fn memory_growing(
         &mut self,
-        _: usize,
+        current: usize,
         desired: usize,
         maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
+        self.latest_growth = 0;
         if maximum.is_some_and(|maximum| desired > maximum) {
             return Ok(false);
         }
-        self.memory_bytes = desired;
-        self.settle()
+        self.latest_growth = desired - current;
+        self.memory_bytes += self.latest_growth;
+        self.settle()?;
+        match desired > self.capacity {
+            true => Err(Limit::Addresses(self.capacity as u64).into()),
+            false => Ok(true),
+        }
+    }
+
+    fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
+        self.memory_bytes -= std::mem::take(&mut self.latest_growth);
+        self.settle().map(drop)
     }
 
     fn table_growing(

@@ -2,33 +2,53 @@
 //! so a pending transfer cannot dangle when its rank grows, traps or exits.
 #![allow(unsafe_code)]
 
+mod address_space;
+mod reservation;
+
 use std::cell::Cell;
 use std::ops::Range;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
+use std::sync::Arc;
 use std::task::Poll;
 
-use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
 use wasmpi_marshal::LinearMemory;
-use wasmtime::{MemoryCreator, MemoryType, StackCreator, StackMemory};
+use wasmtime::{Config, MemoryCreator, MemoryType, StackCreator, StackMemory};
 
-const HUGE_PAGE: usize = 2 << 20;
+use self::address_space::{
+    AddressSpace, EXCEPTION_HEAP, GUARD_PAGE, GUEST_STACK, HUGE_PAGE, STACK,
+};
+use self::reservation::Reservation;
+
 /// Compilers put a stack of up to 16 MiB and the small data first, and little of that is touched.
 const SPARSE_START: usize = 18 << 20;
 /// With more ranks than this, a touched byte must not cost 2 MiB.
 const MOST_RANKS_WITH_HUGE_PAGES: u32 = 256;
 
+/// Whose memory is being made.
+#[derive(Clone, Copy)]
+pub(crate) enum Owner {
+    /// A core module, whose addresses below `null_guard` stay closed.
+    Module {
+        null_guard: usize,
+    },
+    Component,
+}
+
 thread_local! {
+    static OWNER: Cell<Owner> = const { Cell::new(Owner::Component) };
     static CREATED: Cell<Option<&'static LinearMemory>> = const { Cell::new(None) };
 }
 
 /// Awaits an instantiation, and also gives the memory that it created. The component API hands
 /// an import no memory, and a creator no store, so the thread is what connects the two.
 pub(crate) async fn with_created_memory<T>(
+    owner: Owner,
     instantiation: impl Future<Output = T>,
 ) -> (T, Option<&'static LinearMemory>) {
     let mut instantiation = std::pin::pin!(instantiation);
     let mut memory = None;
     std::future::poll_fn(|context| {
+        OWNER.set(owner);
         let poll = instantiation.as_mut().poll(context);
         memory = CREATED.take().or(memory);
         Poll::Ready((std::task::ready!(poll), memory))
@@ -36,61 +56,88 @@ pub(crate) async fn with_created_memory<T>(
     .await
 }
 
-/// Address space that belongs to its owner for good. Only opened parts can be touched.
-struct Reservation {
-    start: usize,
-    len: usize,
-}
-
-impl Reservation {
-    fn new(len: usize) -> std::io::Result<Self> {
-        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
-        // SAFETY: the kernel chooses an unused address.
-        let start = unsafe { mm::mmap_anonymous(ptr::null_mut(), len, ProtFlags::empty(), flags) }?;
-        let reservation = Self {
-            start: start.expose_provenance(),
-            len,
-        };
-        reservation.advise(
-            reservation.start..reservation.start + len,
-            wasmpi_platform::SMALL_PAGES,
-        );
-        Ok(reservation)
-    }
-
-    fn pointer(&self, addresses: &Range<usize>) -> *mut u8 {
-        assert!(self.start <= addresses.start && addresses.end <= self.start + self.len);
-        ptr::with_exposed_provenance_mut(addresses.start)
-    }
-
-    fn open(&self, addresses: Range<usize>) -> std::io::Result<()> {
-        let access = MprotectFlags::READ | MprotectFlags::WRITE;
-        // SAFETY: `pointer` checks that the range is ours, and more access breaks nothing.
-        Ok(unsafe { mm::mprotect(self.pointer(&addresses).cast(), addresses.len(), access) }?)
-    }
-
-    fn advise(&self, addresses: Range<usize>, page_size: Advice) {
-        // SAFETY: as in `open`; advice on the size of pages leaves their contents alone. A kernel
-        // without huge pages refuses it, which is as good.
-        let _ = unsafe { mm::madvise(self.pointer(&addresses).cast(), addresses.len(), page_size) };
-    }
-}
-
 /// Makes the memories and stacks of a job.
 pub(crate) struct Allocator {
+    space: AddressSpace,
     huge_pages: bool,
 }
 
 impl Allocator {
-    pub(crate) fn new(ranks: u32) -> Self {
-        Self {
+    pub(crate) fn new(ranks: u32, memory_limit: Option<u64>) -> Result<Self, String> {
+        Ok(Self {
+            space: AddressSpace::reserve(ranks as usize, memory_limit)?,
             huge_pages: ranks <= MOST_RANKS_WITH_HUGE_PAGES,
-        }
+        })
+    }
+
+    /// The size to which a memory can grow.
+    pub(crate) fn capacity(&self) -> usize {
+        self.space.capacity
+    }
+
+    /// Has Wasmtime allocate from this, and compile for its sizes.
+    pub(crate) fn configure(self, config: &mut Config) {
+        let allocator = Arc::new(self);
+        config
+            .memory_reservation(allocator.space.capacity as u64)
+            .memory_guard_size(allocator.space.guard as u64)
+            .memory_may_move(false)
+            .memory_init_cow(false)
+            .gc_heap_reservation(EXCEPTION_HEAP as u64)
+            .gc_heap_guard_size(GUARD_PAGE as u64)
+            .gc_heap_may_move(false)
+            .max_wasm_stack(GUEST_STACK)
+            .async_stack_size(STACK)
+            .with_host_memory(allocator.clone())
+            .with_host_stack(allocator);
+    }
+
+    fn exception_heap(&self) -> Option<Region> {
+        let reservation = self.space.heaps.take()?;
+        Some(Region {
+            base: reservation.addresses().start,
+            reservation,
+            size: 0,
+            capacity: EXCEPTION_HEAP,
+            huge_from: None,
+            shared: None,
+        })
+    }
+
+    fn guest_memory(&self, minimum: usize) -> Option<Region> {
+        let reservation = self.space.memories.take()?;
+        // Half-way into a huge page, the top of a guest's stack and the data above it share a page
+        // table. At least a page stays inaccessible in front.
+        let start = reservation.addresses().start;
+        let base = (start + HUGE_PAGE / 2 + 1).next_multiple_of(HUGE_PAGE) - HUGE_PAGE / 2;
+        let pointer = NonNull::new(reservation.pointer(&(base..base)))?;
+        // SAFETY: it is empty, and the reservation is never unmapped.
+        let empty = unsafe { LinearMemory::new(pointer, 0) };
+        let (shared, closed) = match OWNER.get() {
+            Owner::Module { null_guard } => {
+                // SAFETY: the host reaches a module's memory only through `Memory`'s raw copies.
+                let shared = unsafe { empty.writable_by_peers() };
+                (shared.with_null_guard(null_guard), null_guard)
+            }
+            Owner::Component => (empty, 0),
+        };
+        let shared = &*Box::leak(Box::new(shared));
+        CREATED.set(Some(shared));
+        let huge_from = (base + minimum.min(SPARSE_START)).next_multiple_of(HUGE_PAGE) - base;
+        Some(Region {
+            reservation,
+            base,
+            size: closed,
+            capacity: self.space.capacity,
+            huge_from: self.huge_pages.then_some(huge_from),
+            shared: Some(shared),
+        })
     }
 }
 
 // SAFETY: a memory is zeroed, page-aligned and ours alone, and everything from its size to the end of
-// the capacity and guard that Wasmtime asks for is reserved and inaccessible.
+// the capacity and guard that `configure` set is reserved and inaccessible. A null guard is too, which
+// only compiled code can touch: `load::rewrite` keeps Wasmtime's own copies away from it.
 unsafe impl MemoryCreator for Allocator {
     fn new_memory(
         &self,
@@ -98,51 +145,33 @@ unsafe impl MemoryCreator for Allocator {
         minimum: usize,
         _: Option<usize>,
         capacity: Option<usize>,
-        guard: usize,
+        _: usize,
     ) -> Result<Box<dyn wasmtime::LinearMemory>, String> {
-        let capacity = capacity.ok_or("a memory needs a reservation")?;
-        let refused = |error| {
-            format!("cannot reserve 4 GiB of addresses for its memory (see ulimit -v): {error}")
+        let region = match capacity {
+            Some(EXCEPTION_HEAP) => self.exception_heap(),
+            _ => self.guest_memory(minimum),
         };
-        let reservation = Reservation::new(HUGE_PAGE + capacity + guard).map_err(refused)?;
-        // Half-way into a huge page, the top of a guest's stack and the data above it share a page
-        // table. At least a page stays inaccessible in front.
-        let base =
-            (reservation.start + HUGE_PAGE / 2 + 1).next_multiple_of(HUGE_PAGE) - HUGE_PAGE / 2;
-        let pointer =
-            NonNull::new(reservation.pointer(&(base..base))).ok_or("a memory at address 0")?;
-        // SAFETY: it is empty, and the reservation is never unmapped.
-        let shared = Box::leak(Box::new(unsafe { LinearMemory::new(pointer, 0) }));
-        let huge_from = self
-            .huge_pages
-            .then(|| (base + minimum.min(SPARSE_START)).next_multiple_of(HUGE_PAGE) - base);
-        let mut memory = GuestMemory {
-            reservation,
-            base,
-            size: 0,
-            capacity,
-            huge_from,
-            shared,
-        };
-        wasmtime::LinearMemory::grow_to(&mut memory, minimum)
+        let mut region = region.ok_or("it has more than one memory")?;
+        wasmtime::LinearMemory::grow_to(&mut region, minimum)
             .map_err(|error| format!("cannot map its memory: {error}"))?;
-        CREATED.set(Some(shared));
-        Ok(Box::new(memory))
+        Ok(Box::new(region))
     }
 }
 
-struct GuestMemory {
+/// A guest's memory, or the heap in which Wasmtime keeps its exceptions.
+struct Region {
     reservation: Reservation,
     base: usize,
     size: usize,
     capacity: usize,
     /// The offset from which to ask for huge pages, until that is done.
     huge_from: Option<usize>,
-    shared: &'static LinearMemory,
+    /// How the engine sees a guest's memory.
+    shared: Option<&'static LinearMemory>,
 }
 
-// SAFETY: the first `size` bytes are open, and `base` never changes.
-unsafe impl wasmtime::LinearMemory for GuestMemory {
+// SAFETY: the first `size` bytes are open, but for a null guard, and `base` never changes.
+unsafe impl wasmtime::LinearMemory for Region {
     fn byte_size(&self) -> usize {
         self.size
     }
@@ -162,11 +191,15 @@ unsafe impl wasmtime::LinearMemory for GuestMemory {
                 wasmpi_platform::HUGE_PAGES,
             );
         }
-        self.reservation
-            .open(self.base + self.size..self.base + size)?;
+        if size > self.size {
+            self.reservation
+                .open(self.base + self.size..self.base + size)?;
+        }
         self.size = size;
-        // SAFETY: these bytes are now open, and stay so.
-        unsafe { self.shared.set_len(size) };
+        if let Some(shared) = self.shared {
+            // SAFETY: these bytes are now open, and stay so.
+            unsafe { shared.set_len(size) };
+        }
         Ok(())
     }
 
@@ -179,9 +212,10 @@ unsafe impl wasmtime::LinearMemory for GuestMemory {
 unsafe impl StackCreator for Allocator {
     /// Wasmtime's own stacks would each take a huge page where those are always on.
     fn new_stack(&self, size: usize, _: bool) -> wasmtime::Result<Box<dyn StackMemory>> {
-        let page = rustix::param::page_size();
-        let reservation = Reservation::new(page + size.next_multiple_of(page))?;
-        let usable = reservation.start + page..reservation.start + reservation.len;
+        let reservation = self.space.stacks.take().filter(|_| size <= STACK);
+        let reservation =
+            reservation.ok_or_else(|| wasmtime::format_err!("it needs a second stack"))?;
+        let usable = reservation.addresses().start + GUARD_PAGE..reservation.addresses().end;
         reservation.open(usable.clone())?;
         Ok(Box::new(Stack {
             reservation,
@@ -210,6 +244,6 @@ unsafe impl StackMemory for Stack {
 
     fn guard_range(&self) -> Range<*mut u8> {
         let bottom = self.reservation.pointer(&self.usable);
-        bottom.with_addr(self.reservation.start)..bottom
+        bottom.with_addr(self.reservation.addresses().start)..bottom
     }
 }

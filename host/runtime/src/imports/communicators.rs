@@ -7,7 +7,7 @@ use super::wait::finish;
 use super::wit::groups::{self, Range, SetOperation, Similarity};
 use super::wit::topologies::{Dimension, Edge, Graph, Neighbor, Neighborhood, Topology};
 use super::wit::{communicators, types::Mode};
-use super::{Caller, convert_all, interface};
+use super::{convert_all, interface};
 
 interface! {
     groups {
@@ -43,13 +43,13 @@ interface! {
         waits merge(mpi, intercommunicator: u32, high: bool) = mpi.merge(intercommunicator, high);
         local free(mpi, communicator: u32) -> () = mpi.free_communicator(communicator);
     } {
-        async fn duplicate(mut caller: Caller<'_>, communicator: u32, mode: Mode) -> wasmtime::Result<Result<(u32, u64), u32>> {
+        async fn duplicate(mut caller, communicator: u32, mode: Mode) -> wasmtime::Result<Result<(u32, u64), u32>> {
             interface!(@enter caller);
             let mpi = &mut caller.get().mpi;
             Ok(match mpi.duplicate(communicator, mode.into()) {
                 Ok((copy, step)) => {
                     mpi.tell(Event::Made(copy));
-                    Ok((copy, finish(caller, Ok(step)).await?))
+                    Ok((copy, finish(caller.get(), Ok(step)).await?))
                 }
                 Err(error) => {
                     mpi.tell(Event::Leave(Outcome { has_failed: true, ..Outcome::default() }));

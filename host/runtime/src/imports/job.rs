@@ -3,9 +3,9 @@
 use wasmpi_engine::events::Call;
 use wasmpi_engine::{Identity, Upcall};
 
+use super::interface;
 use super::wait::give_way;
 use super::wit::{job, upcalls};
-use super::{Caller, interface};
 use crate::guest::Stop;
 use crate::scheduler;
 
@@ -17,7 +17,7 @@ interface! {
         };
         plain last_error(mpi) -> String = mpi.last_error();
     } {
-        async fn now(mut caller: Caller<'_>) -> wasmtime::Result<f64> {
+        async fn now(mut caller) -> wasmtime::Result<f64> {
             let guest = caller.get();
             if scheduler::spend() {
                 give_way(guest).await?;
@@ -25,11 +25,11 @@ interface! {
             Ok(guest.job.now())
         }
 
-        fn abort(_: Caller<'_>, code: i32) -> wasmtime::Result<()> {
+        fn abort(_, code: i32) -> wasmtime::Result<()> {
             Err(Stop::Abort { code }.into())
         }
 
-        fn fail(_: Caller<'_>, class: u32, call: String, cause: String) -> wasmtime::Result<()> {
+        fn fail(_, class: u32, call: String, cause: String) -> wasmtime::Result<()> {
             Err(Stop::Fatal { class, call, cause }.into())
         }
     }

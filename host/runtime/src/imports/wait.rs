@@ -1,4 +1,7 @@
 //! How an import waits, and how it lets other ranks run.
+//!
+//! A call stays on its worker for as long as it can, with no future. Only to park or to end its turn
+//! is it suspended, and finished by [`resume`].
 
 use std::future::poll_fn;
 use std::task::Poll;
@@ -6,51 +9,106 @@ use std::task::Poll;
 use wasmpi_engine::events::Event;
 use wasmpi_engine::{Progress, Step};
 
-use super::Caller;
 use crate::guest::{Guest, Stop};
 use crate::scheduler::{self, Spin};
 
-/// Follows a call to its result.
-#[inline]
-pub(super) async fn finish(
-    mut caller: Caller<'_>,
-    step: wasmpi_engine::Result<Step>,
-) -> wasmtime::Result<u64> {
-    let guest = caller.get();
-    let progress = match guest.mpi.conclude(step) {
-        Some(progress) => progress,
-        None => wait(guest).await?,
-    };
-    if scheduler::spend() | guest.mpi.take_congestion() | progress.is_fruitless() {
-        give_way(guest).await?;
-    }
-    guest.mpi.tell(Event::Leave(progress.into()));
-    Ok(progress.0)
+/// Stands for the progress of a call that is suspended. No progress has this state.
+pub(crate) const SUSPENDED: u64 = u64::MAX;
+
+/// Why a call leaves its worker.
+#[derive(Clone, Copy)]
+pub(crate) enum Suspension {
+    /// It has nothing to do until a packet comes.
+    Idle,
+    /// The rank's turn is over. The call is too, if it has its progress.
+    TurnOver(Option<Progress>),
 }
 
-/// Spins while this worker has nothing better to do, and parks otherwise.
-async fn wait(guest: &mut Guest) -> Result<Progress, Stop> {
+/// Follows a call to its progress, or to [`SUSPENDED`].
+#[inline]
+pub(super) fn follow(guest: &mut Guest, step: wasmpi_engine::Result<Step>) -> u64 {
+    let progress = guest.mpi.conclude(step);
+    advance(guest, progress)
+}
+
+/// Follows a call to its progress.
+pub(super) async fn finish(
+    guest: &mut Guest,
+    step: wasmpi_engine::Result<Step>,
+) -> wasmtime::Result<u64> {
+    match follow(guest, step) {
+        SUSPENDED => resume(guest).await,
+        progress => Ok(progress),
+    }
+}
+
+/// Follows the call that was suspended to its progress.
+pub(super) async fn resume(guest: &mut Guest) -> wasmtime::Result<u64> {
     loop {
+        match guest.suspension {
+            Suspension::Idle => park(guest).await?,
+            Suspension::TurnOver(progress) => {
+                give_way(guest).await?;
+                if let Some(progress) = progress {
+                    return Ok(leave(guest, progress));
+                }
+            }
+        }
+        let progress = guest.mpi.resume();
+        match advance(guest, progress) {
+            SUSPENDED => {}
+            progress => return Ok(progress),
+        }
+    }
+}
+
+#[inline]
+fn advance(guest: &mut Guest, progress: Option<Progress>) -> u64 {
+    let Some(progress) = progress.or_else(|| spin(guest)) else {
+        return SUSPENDED;
+    };
+    if scheduler::spend() | guest.mpi.take_congestion() | progress.is_fruitless() {
+        guest.suspension = Suspension::TurnOver(Some(progress));
+        return SUSPENDED;
+    }
+    leave(guest, progress)
+}
+
+#[inline]
+fn leave(guest: &mut Guest, progress: Progress) -> u64 {
+    guest.mpi.tell(Event::Leave(progress.into()));
+    progress.0
+}
+
+/// Waits while this worker has nothing better to do, and suspends the call after that.
+fn spin(guest: &mut Guest) -> Option<Progress> {
+    guest.suspension = loop {
         let mut spin = Spin::default();
         while !guest.mpi.has_mail() && spin.again() {}
         if !guest.mpi.has_mail() {
-            let (mpi, job) = (&mut guest.mpi, guest.job);
-            poll_fn(|context| {
-                if job.is_ending() || mpi.has_mail() || !mpi.park(context.waker()) {
-                    Poll::Ready(())
-                } else {
-                    Poll::Pending
-                }
-            })
-            .await;
-            stop_if_ending(guest)?;
-        } else if scheduler::spend() {
-            give_way(guest).await?;
+            break Suspension::Idle;
+        }
+        if scheduler::spend() {
+            break Suspension::TurnOver(None);
         }
         if let Some(progress) = guest.mpi.resume() {
-            return Ok(progress);
+            return Some(progress);
         }
-    }
+    };
+    None
+}
+
+async fn park(guest: &mut Guest) -> Result<(), Stop> {
+    let (mpi, job) = (&mut guest.mpi, guest.job);
+    poll_fn(|context| {
+        if job.is_ending() || mpi.has_mail() || !mpi.park(context.waker()) {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
+    })
+    .await;
+    stop_if_ending(guest)
 }
 
 /// Ends the rank's turn, so that a loop of calls that never wait starves nobody.

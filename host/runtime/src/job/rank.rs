@@ -3,7 +3,6 @@
 use std::sync::atomic::Ordering::{AcqRel, Release};
 
 use wasmpi_engine::events::Event;
-use wasmpi_marshal::Memory;
 use wasmtime::{FrameInfo, Store, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
@@ -11,9 +10,9 @@ use super::deadlock::Waiter;
 use super::observers::observers;
 use super::{Cause, Job};
 use crate::guest::{Guest, Stop};
+use crate::imports::Suspension;
 use crate::limits::MemoryAccount;
 use crate::load::Program;
-use crate::memory::with_created_memory;
 use crate::wasi::Wasi;
 
 /// The most that one call may pass by value, when no memory limit is lower.
@@ -27,20 +26,28 @@ pub(super) async fn live(
 ) {
     let limit = job.plan.limits.memory;
     let place = rank - job.node.placement().local_ranks().start;
+    let most_bytes_by_value = limit.unwrap_or(u64::MAX).min(MOST_BYTES_BY_VALUE) as usize;
+    let published = &job.guest_bytes[place as usize];
     let mut guest = Guest {
         mpi: wasmpi_engine::Rank::new(job.node, rank),
         job,
         program,
         rank,
         wasi: Wasi::new(job, rank, arguments),
-        memory: MemoryAccount::new(job.node, rank, limit, &job.guest_bytes[place as usize]),
+        memory: MemoryAccount::new(job.node, rank, limit, program.memory_capacity, published),
+        suspension: Suspension::Idle,
+        realloc: None,
+        most_bytes_by_value,
     };
     guest.mpi.observe_with(observers(job, rank, program));
     // Never dropped: peers may still read its buffers, and the process frees it faster.
     let store = Box::leak(Box::new(Store::new(program.command.engine(), guest)));
     store.limiter(|guest| &mut guest.memory);
-    store.set_hostcall_fuel(limit.unwrap_or(u64::MAX).min(MOST_BYTES_BY_VALUE) as usize);
-    let outcome = run(store, program).await;
+    store.set_hostcall_fuel(most_bytes_by_value);
+    let outcome = match job.is_ending() {
+        true => Err(Stop::Interrupted.into()),
+        false => program.command.run(store).await,
+    };
     job.reporting.fetch_add(1, AcqRel);
     let status = match &outcome {
         Ok(()) => Some(0),
@@ -58,28 +65,6 @@ pub(super) async fn live(
     store.data_mut().mpi.exit();
     job.reporting.fetch_sub(1, Release);
     job.rank_ended(rank);
-}
-
-async fn run(store: &mut Store<Guest>, program: &Program) -> wasmtime::Result<()> {
-    if store.data().job.is_ending() {
-        return Err(Stop::Interrupted.into());
-    }
-    let (command, memory) =
-        with_created_memory(program.command.instantiate_async(&mut *store)).await;
-    let rank = store.data().rank;
-    let command = command.map_err(|error| {
-        match error.is::<WasmBacktrace>() || error.is::<crate::Limit>() {
-            true => error,
-            false => {
-                Cause::Launch(format!("cannot start rank {rank}: {}", error.root_cause())).into()
-            }
-        }
-    })?;
-    if let Some(memory) = memory {
-        store.data_mut().mpi.bind_memory(Memory::guest(memory));
-    }
-    let status = command.wasi_cli_run().call_run(store).await?;
-    Ok(status.map_err(|()| Cause::Exit(1))?)
 }
 
 fn account_for(guest: &Guest, program: &Program, error: &wasmtime::Error) {

@@ -1,19 +1,21 @@
 //! Compiled code on disk, keyed by content and settings.
 //!
-//! An entry is Wasmtime's artifact, the offset of the guest's code, and a hash of both and the key.
-//! It appears by a rename, so concurrent runs see all of it or none; a damaged one is a miss.
+//! An entry is Wasmtime's artifact, and a hash of that and the key. It appears by a rename, so
+//! concurrent runs see all of it or none; a damaged one is a miss. It is read and never mapped: on a
+//! shared home, another machine that replaced or pruned it would pull it from under a running job.
 #![allow(unsafe_code)]
 
-use std::fs::{self, File};
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use wasmtime::Engine;
+use rustix::process::{Resource, getrlimit};
 use wasmtime::component::Component;
+use wasmtime::{Engine, Module, Precompiled};
 
-use super::{Compiled, wrap};
+use super::Compiled;
 
 /// Past this, the oldest entries go.
 const MOST_BYTES: u64 = 2 << 30;
@@ -36,7 +38,7 @@ impl Entry {
         (
             engine.precompile_compatibility_hash(),
             env!("CARGO_PKG_VERSION"),
-            wrap::WORLD,
+            env!("LOADER_FINGERPRINT"),
         )
             .hash(&mut settings);
         // The program comes first, where its length lets the hash use wide vectors.
@@ -54,39 +56,38 @@ impl Entry {
         self.directory.join(self.key.to_hex().as_str())
     }
 
-    fn hasher(&self) -> blake3::Hasher {
-        blake3::Hasher::new_keyed(self.key.as_bytes())
+    fn seal(&self, artifact: &[u8]) -> blake3::Hash {
+        blake3::keyed_hash(self.key.as_bytes(), artifact)
     }
 
     pub(super) fn load(&self, engine: &Engine) -> Option<Compiled> {
-        let mut file = File::open(self.path()).ok()?;
-        let (mut code_start, mut hash) = ([0; 8], [0; blake3::OUT_LEN]);
-        let artifact_len = file
-            .metadata()
-            .ok()?
-            .len()
-            .checked_sub((code_start.len() + hash.len()) as u64)?;
-        let mut hasher = self.hasher();
-        hasher.update_reader((&mut file).take(artifact_len)).ok()?;
-        file.read_exact(&mut code_start)
-            .and_then(|()| file.read_exact(&mut hash))
-            .ok()?;
-        if hasher.update(&code_start).finalize() != hash {
+        let contents = fs::read(self.path()).ok()?;
+        let (artifact, seal) = contents.split_last_chunk::<{ blake3::OUT_LEN }>()?;
+        if self.seal(artifact) != *seal {
             return None;
         }
-        // SAFETY: only this user can write here, the hash shows that `store` wrote the file for this
-        // key, and entries are replaced but never changed.
-        let component = unsafe { Component::deserialize_file(engine, self.path()) }.ok()?;
-        Some(Compiled {
-            component,
-            code_start: u64::from_le_bytes(code_start),
-        })
+        // SAFETY: only this user can write here, and the hash shows that `store` wrote these bytes for
+        // this key.
+        let compiled = unsafe {
+            match Engine::detect_precompiled(artifact)? {
+                Precompiled::Module => Module::deserialize(engine, artifact).map(Compiled::Module),
+                Precompiled::Component => {
+                    Component::deserialize(engine, artifact).map(Compiled::Component)
+                }
+            }
+        };
+        compiled.ok()
     }
 
     pub(super) fn store(&self, compiled: &Compiled) -> anyhow::Result<()> {
-        let mut contents = compiled.component.serialize()?;
-        contents.extend(compiled.code_start.to_le_bytes());
-        contents.extend(self.hasher().update(&contents).finalize().as_bytes());
+        let mut contents = match compiled {
+            Compiled::Module(module) => module.serialize()?,
+            Compiled::Component(component) => component.serialize()?,
+        };
+        contents.extend(self.seal(&contents).as_bytes());
+        // Writing past `ulimit -f` would raise a signal.
+        let largest_file = getrlimit(Resource::Fsize).current;
+        anyhow::ensure!(largest_file.is_none_or(|limit| contents.len() as u64 <= limit));
         let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
         file.write_all(&contents)?;
         file.persist(self.path())?;
@@ -117,6 +118,7 @@ fn prune(directory: &Path, most_bytes: u64) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs::File;
     use std::time::{Duration, SystemTime};
 
     use super::*;

@@ -1,11 +1,14 @@
 //! From a `.wasm` file to a program that is ready to be instantiated for each rank.
 
 mod cache;
+mod command;
+mod fault;
 mod file;
+mod layout;
+mod rewrite;
 mod source;
 mod symbols;
 mod witnesses;
-mod wrap;
 
 use std::fmt::Display;
 use std::num::NonZeroUsize;
@@ -13,26 +16,21 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Instant;
 
-use wasmparser::Parser;
 use wasmpi_inspect::Escaped;
-use wasmtime::component::{Component, Linker};
 use wasmtime::{Config, Engine};
-use wasmtime_wasi::p2::bindings::CommandPre;
 
 use self::cache::Entry;
+use self::command::{Command, Compiled};
 use self::file::{LARGEST_FILE, WasmFile};
+use self::layout::Layout;
 pub(crate) use self::source::Source;
 use self::witnesses::BufferTypes;
-use crate::guest::Guest;
 use crate::job::Cause;
 use crate::limits::Size;
 use crate::memory::Allocator;
 use crate::plan::{Application, Plan};
 use crate::watchdog::{TICK, Watchdog};
 
-/// As deep as a native program's recursion usually may go. Only what is touched costs memory.
-const GUEST_STACK: usize = 8 << 20;
-const HOST_STACK: usize = 1 << 20;
 const BACKTRACE_FRAMES: usize = 48;
 
 /// Why a file cannot be run. Each text follows the file's name.
@@ -46,10 +44,14 @@ enum LoadError {
     NotWasm(&'static str),
     #[error("is too large: {}, where the limit is {}", Size(*.0), Size(LARGEST_FILE))]
     TooLarge(u64),
-    #[error("has {0}, but a guest must have one unshared 32-bit memory")]
+    #[error("has {0}, but a guest must have one unshared memory")]
     Memory(&'static str),
-    #[error("imports `{0}`, which wasmpi does not provide; a guest can import WASI and wasmpi:mpi")]
-    UnknownImport(String),
+    #[error("is a component with a 64-bit memory, which only a core module may have")]
+    Component64,
+    #[error("has {} of static data and stack, but a rank's memory is at most 4 GiB", Size(*.0))]
+    TooMuchData(u64),
+    #[error("imports `{0}`, which this wasmpi does not provide; {1}")]
+    UnknownImport(String, &'static str),
     #[error("is not a command: it exports neither `_start` nor `wasi:cli/run`")]
     NotACommand,
     #[error("cannot be loaded: {0}")]
@@ -57,6 +59,15 @@ enum LoadError {
 }
 
 impl LoadError {
+    fn unknown_import(module: &str, name: &str) -> Self {
+        let help = match module.split_once(':') {
+            Some(("wasmpi", _)) => "it may need a later release",
+            Some(("wasi", _)) => "make it a component, with `wasm-tools component new`",
+            _ => "a guest can import WASI and wasmpi:mpi",
+        };
+        Self::UnknownImport(format!("{module}.{name}"), help)
+    }
+
     /// One line from a chain of causes, whose last links are the ones that name the fault.
     fn invalid(chain: impl Iterator<Item: Display>) -> Self {
         let links: Vec<_> = chain.map(|link| link.to_string()).collect();
@@ -77,64 +88,58 @@ impl From<wasmtime::Error> for LoadError {
     }
 }
 
-struct Compiled {
-    component: Component,
-    /// Where the code section of a wrapped module starts in the component.
-    code_start: u64,
-}
-
 pub(crate) struct Program {
-    pub(crate) command: CommandPre<Guest>,
+    pub(crate) command: Command,
     pub(crate) source: Source,
     pub(crate) buffer_types: BufferTypes,
     /// Whether its `long` and its pointers have 8 bytes.
     pub(crate) is_64_bit: bool,
+    /// The size to which the memory of each of its ranks can grow.
+    pub(crate) memory_capacity: usize,
 }
 
 /// The program of each application.
 pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Program>, Cause> {
-    let linker = linker(plan)
+    let allocator =
+        Allocator::new(plan.local_ranks(), plan.limits.memory).map_err(Cause::Launch)?;
+    let memory_capacity = allocator.capacity();
+    let engine = engine(allocator)
         .map_err(|error| Cause::Launch(format!("cannot set up Wasmtime: {error:#}")))?;
     let load = |application: &Application| {
         let named = |error: LoadError| {
             Cause::Launch(Escaped(&format!("{} {error}", application.arguments[0])).to_string())
         };
         let file = Arc::new(WasmFile::read(&application.path).map_err(named)?);
-        let compiled = compiled(linker.engine(), &file, plan, watchdog)?.map_err(named)?;
-        let command = link(&linker, &compiled.component).map_err(named)?;
+        let layout = Layout::of(&file.binary).map_err(named)?;
+        let compiled = compiled(&engine, &file, layout, plan, watchdog)?.map_err(named)?;
         Ok(Program {
-            command,
-            is_64_bit: false,
+            command: compiled.link(layout, plan).map_err(named)?,
             buffer_types: BufferTypes::new(Arc::clone(&file)),
-            source: Source::new(file, compiled.code_start),
+            source: Source::new(file, layout),
+            is_64_bit: layout.is_64_bit,
+            memory_capacity,
         })
     };
     plan.applications.iter().map(load).collect()
 }
 
-fn linker(plan: &Plan) -> wasmtime::Result<Linker<Guest>> {
-    let allocator = Arc::new(Allocator::new(plan.local_ranks()));
+fn engine(allocator: Allocator) -> wasmtime::Result<Engine> {
     let mut config = Config::new();
+    allocator.configure(&mut config);
     config
         .concurrency_support(false)
-        .with_host_memory(allocator.clone())
-        .with_host_stack(allocator)
-        .memory_may_move(false)
-        .memory_init_cow(false)
-        .max_wasm_stack(GUEST_STACK)
-        .async_stack_size(GUEST_STACK + HOST_STACK)
+        // The collected heap is only for exceptions.
+        .wasm_gc(false)
         .native_unwind_info(false)
         .wasm_backtrace_max_frames(NonZeroUsize::new(BACKTRACE_FRAMES));
-    let mut linker = Linker::new(&Engine::new(&config)?);
-    crate::wasi::add_to_linker(&mut linker, plan)?;
-    crate::imports::add_to_linker(&mut linker)?;
-    Ok(linker)
+    Engine::new(&config)
 }
 
 /// Compiles on another thread, so that the watchdog can end the job meanwhile.
 fn compiled(
     engine: &Engine,
     file: &Arc<WasmFile>,
+    layout: Layout,
     plan: &Plan,
     watchdog: &mut Watchdog,
 ) -> Result<Result<Compiled, LoadError>, Cause> {
@@ -147,7 +152,7 @@ fn compiled(
     let (engine, file) = (engine.clone(), Arc::clone(file));
     let (sender, receiver) = mpsc::channel();
     let compiler = move || {
-        let compiled = compile(&engine, &file.binary);
+        let compiled = Compiled::new(&engine, &file.binary, layout);
         if let (Some(entry), Ok(compiled)) = (entry, &compiled) {
             // A full or read-only cache only costs time.
             let _ = entry.store(compiled);
@@ -167,33 +172,4 @@ fn compiled(
             }
         }
     }
-}
-
-fn compile(engine: &Engine, binary: &[u8]) -> Result<Compiled, LoadError> {
-    wrap::check_memories(binary)?;
-    if Parser::is_component(binary) {
-        return Ok(Compiled {
-            component: Component::from_binary(engine, binary)?,
-            code_start: 0,
-        });
-    }
-    let (component, code_start) = wrap::wrap(binary)?;
-    Ok(Compiled {
-        component: Component::from_binary(engine, &component)?,
-        code_start,
-    })
-}
-
-fn link(linker: &Linker<Guest>, component: &Component) -> Result<CommandPre<Guest>, LoadError> {
-    // A component can instantiate its one module with a memory more than once.
-    if component
-        .resources_required()
-        .is_some_and(|resources| resources.num_memories > 1)
-    {
-        return Err(LoadError::Memory("several memories"));
-    }
-    let linked = linker
-        .instantiate_pre(component)
-        .map_err(|error| LoadError::Invalid(format!("{error:#}")))?;
-    CommandPre::new(linked).map_err(|_| LoadError::NotACommand)
 }

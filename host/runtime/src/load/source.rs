@@ -9,6 +9,8 @@ use wasmpi_inspect::Site;
 use wasmtime::FrameInfo;
 
 use super::file::WasmFile;
+use super::layout::Layout;
+use super::rewrite::Origins;
 use super::symbols::{Symbol, Symbols, function_name};
 
 /// Parts of the paths of C, C++ and Rust libraries, as their compilers record them.
@@ -111,21 +113,22 @@ impl Symbol {
 /// A program's source, as far as its file tells. Nothing is read until it is needed.
 pub(crate) struct Source {
     file: Arc<WasmFile>,
-    code_start: u64,
+    layout: Layout,
     known: Mutex<Known>,
 }
 
 #[derive(Default)]
 struct Known {
-    symbols: Option<Symbols>,
+    /// With the origins of a module's code; a component is not rewritten.
+    symbols: Option<(Symbols, Option<Origins>)>,
     offsets: FxHashMap<usize, Vec<Symbol>>,
 }
 
 impl Source {
-    pub(super) fn new(file: Arc<WasmFile>, code_start: u64) -> Self {
+    pub(super) fn new(file: Arc<WasmFile>, layout: Layout) -> Self {
         Self {
             file,
-            code_start,
+            layout,
             known: Mutex::default(),
         }
     }
@@ -146,21 +149,22 @@ impl Source {
     /// The user's functions in a backtrace, the innermost first, each with the MPI call it was in.
     pub(crate) fn sites(&self, frames: &[FrameInfo]) -> Vec<Site> {
         let known = &mut *self.known.lock();
-        let symbols = known
-            .symbols
-            .get_or_insert_with(|| Symbols::read(&self.file, self.code_start));
-        // The modules that wrapping adds are no part of the program.
-        let is_guest = |frame: &&FrameInfo| {
-            !frame
-                .module()
-                .name()
-                .is_some_and(|name| name.starts_with("wit-component:"))
-        };
+        let (symbols, origins) = known.symbols.get_or_insert_with(|| {
+            let binary = &self.file.binary;
+            let origins = Parser::is_core_wasm(binary).then(|| Origins::of(binary, self.layout));
+            (Symbols::read(&self.file), origins.flatten())
+        });
+        // What making a component or rewriting a module adds is no part of the program.
         let offsets = || {
-            frames
-                .iter()
-                .filter(is_guest)
-                .filter_map(|frame| Some((frame.module_offset()?, frame)))
+            frames.iter().filter_map(|frame| {
+                let name = frame.module().name();
+                let offset = frame.module_offset()?;
+                match &origins {
+                    _ if name.is_some_and(|name| name.starts_with("wit-component:")) => None,
+                    Some(origins) => Some((origins.get(offset)?, frame)),
+                    None => Some((offset, frame)),
+                }
+            })
         };
         for (offset, frame) in offsets() {
             known.offsets.entry(offset).or_insert_with(|| {

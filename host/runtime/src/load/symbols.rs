@@ -42,14 +42,14 @@ fn shortened(text: &str) -> String {
     text[..text.floor_char_boundary(LONGEST_NAME)].to_owned()
 }
 
-/// The DWARF of each module that has some, by the offsets of its code in the component.
+/// The DWARF of each module that has some, by the offsets of its code in the file's binary.
 pub(super) struct Symbols(Vec<(Range<u64>, Debugging)>);
 
 type Debugging = (Context<Reader>, Arc<Dwarf<Reader>>);
 
 impl Symbols {
     /// Leaves out what cannot be read: a missing line is no reason to hide an error.
-    pub(super) fn read(file: &WasmFile, code_start: u64) -> Self {
+    pub(super) fn read(file: &WasmFile) -> Self {
         let mut modules = Vec::new();
         let mut sections: Vec<(&str, &'static [u8])> = Vec::new();
         for (name, range) in &file.dwarf {
@@ -58,17 +58,11 @@ impl Symbols {
                 sections.push((name, data.leak()));
             }
         }
-        let is_component = Parser::is_component(&file.binary);
         let mut code = 0..0;
         for payload in Parser::new(0).parse_all(&file.binary).map_while(Result::ok) {
             match payload {
                 Payload::CodeSectionStart { range, .. } => {
-                    let start = if is_component {
-                        range.start as u64
-                    } else {
-                        code_start
-                    };
-                    code = start..start + range.len() as u64;
+                    code = range.start as u64..range.end as u64;
                 }
                 Payload::CustomSection(section) if section.name().starts_with(".debug_") => {
                     sections.push((section.name(), section.data().to_vec().leak()));
@@ -88,7 +82,7 @@ impl Symbols {
         self.0.iter().map(|(_, (_, dwarf))| &**dwarf)
     }
 
-    /// The functions at an offset in the component, the innermost first.
+    /// The functions at an offset in the file's binary, the innermost first.
     pub(super) fn at(&self, offset: u64) -> Vec<Symbol> {
         let mut symbols = Vec::new();
         let Some((code, (context, _))) = self.0.iter().find(|(code, _)| code.contains(&offset))

@@ -37,7 +37,7 @@ impl BufferTypes {
     pub(crate) fn pointee(&self, witness: i64) -> Option<&'static CType> {
         let witnesses = self.witnesses.get_or_init(|| {
             let mut witnesses = Witnesses::default();
-            for dwarf in Symbols::read(&self.file, 0).modules() {
+            for dwarf in Symbols::read(&self.file).modules() {
                 // What was read up to an error is still right.
                 let _ = witnesses.add(dwarf);
             }

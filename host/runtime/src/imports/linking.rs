@@ -1,0 +1,49 @@
+//! Offers the WIT's functions to Wasmtime's two linkers.
+
+use wasmtime::{Linker, Result, component};
+
+use super::wit::{INTERFACES, VERSION};
+use super::{Binding, wait};
+use crate::guest::Guest;
+
+const PACKAGE: &str = "wasmpi:mpi/";
+/// The import through which a rewritten module finishes a suspended call.
+pub(crate) const RESUME: (&str, &str) = ("wasmpi:host", "resume");
+
+/// The package only grows, so a function is the same in every version that has it.
+fn binding(module: &str, name: &str) -> Option<Binding> {
+    let (interface, version) = module.strip_prefix(PACKAGE)?.split_once('@')?;
+    (version.split('.').next() == VERSION.split('.').next()).then_some(())?;
+    let (_, functions) = INTERFACES.iter().find(|(known, _)| *known == interface)?;
+    let (_, binding) = functions.iter().find(|(known, _)| *known == name)?;
+    Some(*binding)
+}
+
+/// Whether a module's import may return [`SUSPENDED`](wait::SUSPENDED).
+pub(crate) fn can_suspend(module: &str, name: &str) -> bool {
+    binding(module, name).is_some_and(|binding| binding.can_suspend)
+}
+
+/// Defines one import of a module, if it is ours. Defining all would slow every start.
+pub(crate) fn add_to_module_linker(
+    linker: &mut Linker<Guest>,
+    module: &str,
+    name: &str,
+) -> Result<()> {
+    if (module, name) == RESUME {
+        linker.func_wrap_async(module, name, |mut caller, ()| {
+            Box::new(async move { wait::resume(caller.data_mut()).await })
+        })?;
+    }
+    binding(module, name).map_or(Ok(()), |binding| (binding.for_module)(linker, module, name))
+}
+
+pub(crate) fn add_to_component_linker(linker: &mut component::Linker<Guest>) -> Result<()> {
+    for (interface, functions) in INTERFACES {
+        let mut instance = linker.instance(&format!("{PACKAGE}{interface}@{VERSION}"))?;
+        for (name, binding) in *functions {
+            (binding.for_component)(&mut instance, name)?;
+        }
+    }
+    Ok(())
+}

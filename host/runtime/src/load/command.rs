@@ -1,0 +1,138 @@
+//! A guest's compiled code: linked once, then instantiated and run for each rank.
+
+use wasmparser::Parser;
+use wasmpi_marshal::Memory;
+use wasmtime::component::{self, Component};
+use wasmtime::{Engine, InstancePre, Linker, Module, Store, WasmBacktrace};
+use wasmtime_wasi::p2::bindings::CommandPre;
+
+use super::layout::Layout;
+use super::{LoadError, fault, rewrite};
+use crate::guest::Guest;
+use crate::imports::Realloc;
+use crate::job::Cause;
+use crate::memory::{Owner, with_created_memory};
+use crate::plan::Plan;
+
+const START: &str = "_start";
+
+pub(super) enum Compiled {
+    Module(Module),
+    Component(Component),
+}
+
+impl Compiled {
+    pub(super) fn new(engine: &Engine, binary: &[u8], layout: Layout) -> Result<Self, LoadError> {
+        Ok(match Parser::is_component(binary) {
+            true => Self::Component(Component::from_binary(engine, binary)?),
+            false => Self::Module(Module::from_binary(
+                engine,
+                &rewrite::rewrite(binary, layout)?,
+            )?),
+        })
+    }
+
+    pub(super) fn link(&self, layout: Layout, plan: &Plan) -> Result<Command, LoadError> {
+        match self {
+            Self::Module(module) => Ok(Command::Module(link_module(module, plan)?, layout)),
+            Self::Component(component) => link_component(component, plan).map(Command::Component),
+        }
+    }
+}
+
+fn link_module(module: &Module, plan: &Plan) -> Result<InstancePre<Guest>, LoadError> {
+    let start = module.get_export(START);
+    let start = start.as_ref().and_then(|export| export.func());
+    if start.is_none_or(|start| start.params().len() + start.results().len() > 0) {
+        return Err(LoadError::NotACommand);
+    }
+    let mut linker = Linker::new(module.engine());
+    // A module may import a function twice.
+    linker.allow_shadowing(true);
+    crate::wasi::add_to_module_linker(&mut linker, plan)?;
+    for import in module.imports() {
+        crate::imports::add_to_module_linker(&mut linker, import.module(), import.name())?;
+    }
+    linker.instantiate_pre(module).map_err(|error| {
+        match error.downcast_ref::<wasmtime::UnknownImportError>() {
+            Some(import) => LoadError::unknown_import(import.module(), import.name()),
+            None => error.into(),
+        }
+    })
+}
+
+fn link_component(component: &Component, plan: &Plan) -> Result<CommandPre<Guest>, LoadError> {
+    // A component can instantiate its one module with a memory more than once.
+    let resources = component.resources_required();
+    if resources.is_some_and(|resources| resources.num_memories > 1) {
+        return Err(LoadError::Memory("several memories"));
+    }
+    let mut linker = component::Linker::new(component.engine());
+    crate::wasi::add_to_linker(&mut linker, plan)?;
+    crate::imports::add_to_component_linker(&mut linker)?;
+    let linked = linker
+        .instantiate_pre(component)
+        .map_err(|error| LoadError::Invalid(format!("{error:#}")))?;
+    CommandPre::new(linked).map_err(|_| LoadError::NotACommand)
+}
+
+pub(crate) enum Command {
+    Module(InstancePre<Guest>, Layout),
+    Component(CommandPre<Guest>),
+}
+
+impl Command {
+    pub(crate) fn engine(&self) -> &Engine {
+        match self {
+            Self::Module(module, _) => module.module().engine(),
+            Self::Component(component) => component.engine(),
+        }
+    }
+
+    /// Runs a new instance to its end.
+    pub(crate) async fn run(&self, store: &mut Store<Guest>) -> wasmtime::Result<()> {
+        match self {
+            Self::Module(module, layout) => {
+                let null_guard = layout.null_guard() as usize;
+                let creation = module.instantiate_async(&mut *store);
+                let created = with_created_memory(Owner::Module { null_guard }, creation).await;
+                let instance = bind(store.data_mut(), created)?;
+                store.data_mut().realloc = Realloc::of(&instance, store);
+                let start = instance.get_typed_func::<(), ()>(&mut *store, START)?;
+                let outcome = start.call_async(&mut *store, ()).await;
+                outcome.map_err(|error| fault::explain(error, *layout, &instance, store))
+            }
+            // Boxed, so that it does not enlarge the task of every module's rank.
+            Self::Component(component) => {
+                Box::pin(async {
+                    let creation = component.instantiate_async(&mut *store);
+                    let created = with_created_memory(Owner::Component, creation).await;
+                    let command = bind(store.data_mut(), created)?;
+                    let status = command.wasi_cli_run().call_run(store).await?;
+                    Ok(status.map_err(|()| Cause::Exit(1))?)
+                })
+                .await
+            }
+        }
+    }
+}
+
+/// Gives the engine a new instance's memory.
+fn bind<T>(
+    guest: &mut Guest,
+    (instance, memory): (
+        wasmtime::Result<T>,
+        Option<&'static wasmpi_marshal::LinearMemory>,
+    ),
+) -> wasmtime::Result<T> {
+    if let Some(memory) = memory {
+        guest.mpi.bind_memory(Memory::guest(memory));
+    }
+    instance.map_err(|error| {
+        if error.is::<WasmBacktrace>() || error.is::<crate::Limit>() {
+            return error;
+        }
+        let (rank, cause) = (guest.rank, error.root_cause());
+        Cause::Launch(format!("cannot start rank {rank}: {cause}")).into()
+    })
+}

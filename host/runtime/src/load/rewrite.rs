@@ -1,0 +1,260 @@
+//! The one step that changes a module's code before it is compiled, with the one map from the new
+//! code's offsets back to those that DWARF knows.
+
+mod accesses;
+mod waiting;
+
+use wasm_encoder::reencode::{self, Reencode, utils};
+use wasm_encoder::{
+    CodeSection, ConstExpr, DataSection, ExportKind, ExportSection, Function, FunctionSection,
+    ImportSection, Module, NameMap, NameSection, TypeSection,
+};
+use wasmparser::types::Types;
+use wasmparser::{
+    CodeSectionReader, CustomSectionReader, Data, DataKind, FunctionBody, KnownCustom, Name,
+    Parser, Payload, Validator,
+};
+
+use self::accesses::Accesses;
+use self::waiting::Stubs;
+use super::LoadError;
+use super::layout::{self, Layout, MOST_PAGES};
+
+/// The export through which the host reads the stack pointer after a trap.
+pub(super) const STACK_POINTER: &str = "wasmpi:stack-pointer";
+
+type Result<T> = std::result::Result<T, reencode::Error<LoadError>>;
+
+/// The module that is compiled in place of `module`.
+pub(super) fn rewrite(module: &[u8], layout: Layout) -> std::result::Result<Vec<u8>, LoadError> {
+    Ok(Rewriter::run(module, layout, None)?.0)
+}
+
+/// Where each instruction of a rewritten module came from.
+pub(super) struct Origins {
+    /// The offset in the new module of the first function.
+    start: usize,
+    /// In order: an offset from `start`, and that in the original of what follows, or 0 for none.
+    instructions: Vec<(u32, u32)>,
+}
+
+impl Origins {
+    /// Rewrites the module again, which a job that ends well never needs.
+    pub(super) fn of(module: &[u8], layout: Layout) -> Option<Self> {
+        let (rewritten, rewriter) = Rewriter::run(module, layout, Some(Vec::new())).ok()?;
+        let mut payloads = Parser::new(0).parse_all(&rewritten);
+        let code_end = payloads.find_map(|payload| match payload {
+            Ok(Payload::CodeSectionStart { range, .. }) => Some(range.end),
+            _ => None,
+        });
+        Some(Self {
+            start: code_end? - rewriter.code_len,
+            instructions: rewriter.origins?,
+        })
+    }
+
+    /// The offset in the original module; none in a function that rewriting added.
+    pub(super) fn get(&self, offset: usize) -> Option<usize> {
+        let offset = offset.checked_sub(self.start)?;
+        let after = (self.instructions).partition_point(|&(new, _)| new as usize <= offset);
+        let (_, old) = self.instructions[after.checked_sub(1)?];
+        (old != 0).then_some(old as usize)
+    }
+}
+
+struct Rewriter {
+    layout: Layout,
+    types: Types,
+    stubs: Stubs,
+    /// Whether the instruction that was last reencoded loads or stores.
+    has_accessed: bool,
+    origins: Option<Vec<(u32, u32)>>,
+    /// The bytes of all new functions.
+    code_len: usize,
+}
+
+impl Rewriter {
+    fn run(
+        module: &[u8],
+        layout: Layout,
+        origins: Option<Vec<(u32, u32)>>,
+    ) -> std::result::Result<(Vec<u8>, Self), LoadError> {
+        // From here on, every index and operand is known to make sense.
+        let types = Validator::new().validate_all(module)?;
+        let mut this = Self {
+            layout,
+            stubs: Stubs::for_imports(module, &types)?,
+            types,
+            has_accessed: false,
+            origins,
+            code_len: 0,
+        };
+        let mut rewritten = Module::new();
+        match this.parse_core_module(&mut rewritten, Parser::new(0), module) {
+            Ok(()) => Ok((rewritten.finish(), this)),
+            Err(reencode::Error::UserError(error)) => Err(error),
+            Err(error) => Err(LoadError::Invalid(error.to_string())),
+        }
+    }
+
+    fn body(&mut self, code: &mut CodeSection, index: u32, body: &FunctionBody<'_>) -> Result<()> {
+        let types = self.types.as_ref();
+        let parameters = types[types.core_function_at(index)].unwrap_func().params();
+        let (mut count, mut locals) = (parameters.len() as u32, Vec::new());
+        for group in body.get_locals_reader()? {
+            let (number, kind) = group?;
+            locals.push((number, self.val_type(kind)?));
+            count += number;
+        }
+        let mut accesses = Accesses::new(self.layout, count, &mut locals);
+        let mut function = Function::new(locals);
+        let first = self.origins.as_ref().map_or(0, Vec::len);
+        self.note_origin(0, body.range().start);
+        let mut operators = body.get_operators_reader()?;
+        while !operators.eof() {
+            let (operator, offset) = operators.read_with_offset()?;
+            self.note_origin(function.byte_len(), offset);
+            let instruction = self.instruction(operator.clone())?;
+            let is_access = std::mem::take(&mut self.has_accessed);
+            accesses.before(&operator, is_access, &mut function.instructions());
+            function.instruction(&instruction);
+            accesses.after(&operator, &mut function.instructions());
+        }
+        code.function(&function);
+        let start = (code.byte_len() - function.byte_len()) as u32;
+        if let Some(origins) = &mut self.origins {
+            origins[first..]
+                .iter_mut()
+                .for_each(|(new, _)| *new += start);
+        }
+        Ok(())
+    }
+
+    fn note_origin(&mut self, new: usize, old: usize) {
+        if let Some(origins) = &mut self.origins {
+            origins.push((new as u32, old as u32));
+        }
+    }
+}
+
+impl Reencode for Rewriter {
+    type Error = LoadError;
+
+    fn function_index(&mut self, function: u32) -> Result<u32> {
+        Ok(self.stubs.function_index(function))
+    }
+
+    fn memory_type(&mut self, memory: wasmparser::MemoryType) -> Result<wasm_encoder::MemoryType> {
+        Ok(wasm_encoder::MemoryType {
+            memory64: false,
+            maximum: memory.maximum.map(|pages| pages.min(MOST_PAGES)),
+            ..utils::memory_type(self, memory)
+        })
+    }
+
+    fn mem_arg(&mut self, argument: wasmparser::MemArg) -> Result<wasm_encoder::MemArg> {
+        self.has_accessed = true;
+        Ok(wasm_encoder::MemArg {
+            offset: accesses::saturated(argument.offset).into(),
+            ..utils::mem_arg(self, argument)?
+        })
+    }
+
+    fn parse_type_section(
+        &mut self,
+        types: &mut TypeSection,
+        section: wasmparser::TypeSectionReader<'_>,
+    ) -> Result<()> {
+        utils::parse_type_section(self, types, section)?;
+        self.stubs.add_type(types);
+        Ok(())
+    }
+
+    fn parse_import_section(
+        &mut self,
+        imports: &mut ImportSection,
+        section: wasmparser::ImportSectionReader<'_>,
+    ) -> Result<()> {
+        utils::parse_import_section(self, imports, section)?;
+        self.stubs.add_import(imports);
+        Ok(())
+    }
+
+    fn parse_function_section(
+        &mut self,
+        functions: &mut FunctionSection,
+        section: wasmparser::FunctionSectionReader<'_>,
+    ) -> Result<()> {
+        utils::parse_function_section(self, functions, section)?;
+        self.stubs.add_declarations(functions);
+        Ok(())
+    }
+
+    fn parse_export_section(
+        &mut self,
+        exports: &mut ExportSection,
+        section: wasmparser::ExportSectionReader<'_>,
+    ) -> Result<()> {
+        utils::parse_export_section(self, exports, section)?;
+        if self.layout.stack_top.is_some() {
+            exports.export(STACK_POINTER, ExportKind::Global, Layout::STACK_POINTER);
+        }
+        Ok(())
+    }
+
+    fn parse_code_section(
+        &mut self,
+        code: &mut CodeSection,
+        section: CodeSectionReader<'_>,
+    ) -> Result<()> {
+        for (index, body) in (self.stubs.imported_functions()..).zip(section) {
+            self.body(code, index, &body?)?;
+        }
+        self.note_origin(code.byte_len(), 0);
+        self.stubs.add_bodies(code);
+        self.code_len = code.byte_len();
+        Ok(())
+    }
+
+    fn parse_data(&mut self, data: &mut DataSection, segment: Data<'_>) -> Result<()> {
+        match &segment.kind {
+            DataKind::Active { offset_expr, .. } if self.layout.is_64_bit => {
+                let address = layout::constant(offset_expr).ok_or_else(|| {
+                    let cause = "its data has no fixed address, as that of a shared library";
+                    reencode::Error::UserError(LoadError::Invalid(cause.to_owned()))
+                })?;
+                let address = ConstExpr::i32_const(accesses::saturated(address).cast_signed());
+                data.active(0, &address, segment.data.iter().copied());
+                Ok(())
+            }
+            _ => utils::parse_data(self, data, segment),
+        }
+    }
+
+    /// Keeps only the names of functions, for backtraces, and only as far as they can be read.
+    fn parse_custom_section(
+        &mut self,
+        module: &mut Module,
+        section: CustomSectionReader<'_>,
+    ) -> Result<()> {
+        let KnownCustom::Name(subsections) = section.as_known() else {
+            return Ok(());
+        };
+        let defined = self.stubs.imported_functions()..self.types.as_ref().function_count();
+        let mut functions = NameMap::new();
+        for subsection in subsections.into_iter().map_while(std::result::Result::ok) {
+            let Name::Function(names) = subsection else {
+                continue;
+            };
+            for naming in names.into_iter().map_while(std::result::Result::ok) {
+                if defined.contains(&naming.index) {
+                    functions.append(self.stubs.function_index(naming.index), naming.name);
+                }
+            }
+        }
+        let mut names = NameSection::new();
+        names.functions(&functions);
+        module.section(&names);
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! Rewrites the instructions that touch memory.
+//!
+//! A 64-bit module is lowered to a 32-bit memory, where guard pages check every access at no cost.
+//! Its values keep 64 bits; an address loses its upper half only as it is used.
+//!
+//! Wasmtime copies and fills memory in the host's own code, where a fault would end the process. So
+//! under a null guard the guest first touches the lowest byte of each range itself.
+
+use wasm_encoder::{BlockType, InstructionSink, MemArg, ValType};
+use wasmparser::Operator;
+
+use crate::load::layout::{Layout, address_constant};
+
+/// A length or an offset of 4 GiB and more must fail, and so cannot wrap round.
+pub(super) fn saturated(value: u64) -> u32 {
+    value.try_into().unwrap_or(u32::MAX)
+}
+
+/// The locals that hold operands while those below them are converted.
+#[derive(Clone, Copy)]
+enum Scratch {
+    Destination,
+    /// Also the byte of a fill, and any 32-bit value that is stored.
+    Source,
+    Length,
+    I64,
+    F32,
+    F64,
+    V128,
+}
+
+const SCRATCH_TYPES: [(u32, ValType); 5] = [
+    (3, ValType::I32),
+    (1, ValType::I64),
+    (1, ValType::F32),
+    (1, ValType::F64),
+    (1, ValType::V128),
+];
+
+const BYTE: MemArg = MemArg {
+    offset: 0,
+    align: 0,
+    memory_index: 0,
+};
+
+/// Rewrites one function.
+pub(super) struct Accesses {
+    layout: Layout,
+    first_scratch: u32,
+    /// What the previous instruction pushed, if it was a constant.
+    constant: Option<u64>,
+}
+
+impl Accesses {
+    /// Adds to the `locals` of a function that has `count` of them, its parameters included.
+    pub(super) fn new(layout: Layout, count: u32, locals: &mut Vec<(u32, ValType)>) -> Self {
+        locals.extend(SCRATCH_TYPES);
+        Self {
+            layout,
+            first_scratch: count,
+            constant: None,
+        }
+    }
+
+    /// Prepares the operands of `operator`, which loads or stores if `is_access`.
+    pub(super) fn before(
+        &self,
+        operator: &Operator<'_>,
+        is_access: bool,
+        code: &mut InstructionSink<'_>,
+    ) {
+        let is_64_bit = self.layout.is_64_bit;
+        match operator {
+            Operator::MemoryCopy { .. }
+            | Operator::MemoryFill { .. }
+            | Operator::MemoryInit { .. } => {
+                self.before_bulk(operator, code);
+            }
+            Operator::MemoryGrow { .. } if is_64_bit => self.saturate(code),
+            _ if is_access && is_64_bit => match operand_above_address(operator) {
+                Some(operand) => {
+                    let operand = self.local(operand);
+                    code.local_set(operand).i32_wrap_i64().local_get(operand);
+                }
+                None => {
+                    code.i32_wrap_i64();
+                }
+            },
+            _ => {}
+        }
+    }
+
+    /// Converts the result of `operator`.
+    pub(super) fn after(&mut self, operator: &Operator<'_>, code: &mut InstructionSink<'_>) {
+        self.constant = address_constant(operator);
+        let gives_pages = matches!(
+            operator,
+            Operator::MemoryGrow { .. } | Operator::MemorySize { .. }
+        );
+        if gives_pages && self.layout.is_64_bit {
+            // A failure is -1.
+            code.i64_extend_i32_s();
+        }
+    }
+
+    fn before_bulk(&self, operator: &Operator<'_>, code: &mut InstructionSink<'_>) {
+        let [destination, source, length] =
+            [Scratch::Destination, Scratch::Source, Scratch::Length].map(|local| self.local(local));
+        let is_64_bit = self.layout.is_64_bit;
+        let is_copy = matches!(operator, Operator::MemoryCopy { .. });
+        // Wasmtime inlines a short copy only if its length is still a bare constant.
+        match self.constant {
+            Some(constant) => {
+                code.drop().i32_const(saturated(constant).cast_signed());
+            }
+            None if is_64_bit && !matches!(operator, Operator::MemoryInit { .. }) => {
+                self.saturate(code)
+            }
+            None => {}
+        }
+        code.local_set(length);
+        for (local, is_address) in [(source, is_copy), (destination, true)] {
+            if is_address && is_64_bit {
+                code.i32_wrap_i64();
+            }
+            code.local_set(local);
+        }
+        if self.layout.null_guard() > 0 && self.constant != Some(0) {
+            if self.constant.is_none() {
+                code.local_get(length).if_(BlockType::Empty);
+            }
+            code.local_get(destination).i32_load8_u(BYTE).drop();
+            if is_copy {
+                code.local_get(source).i32_load8_u(BYTE).drop();
+            }
+            if self.constant.is_none() {
+                code.end();
+            }
+        }
+        code.local_get(destination)
+            .local_get(source)
+            .local_get(length);
+    }
+
+    /// [`saturated`], for the topmost operand.
+    fn saturate(&self, code: &mut InstructionSink<'_>) {
+        let value = self.local(Scratch::I64);
+        code.local_tee(value).i32_wrap_i64().i32_const(-1);
+        code.local_get(value).i64_const(1 << 32).i64_lt_u().select();
+    }
+
+    fn local(&self, scratch: Scratch) -> u32 {
+        self.first_scratch + scratch as u32
+    }
+}
+
+fn operand_above_address(access: &Operator<'_>) -> Option<Scratch> {
+    use Operator::*;
+    Some(match access {
+        I32Store { .. } | I32Store8 { .. } | I32Store16 { .. } => Scratch::Source,
+        I64Store { .. } | I64Store8 { .. } | I64Store16 { .. } | I64Store32 { .. } => Scratch::I64,
+        F32Store { .. } => Scratch::F32,
+        F64Store { .. } => Scratch::F64,
+        V128Store { .. }
+        | V128Store8Lane { .. }
+        | V128Store16Lane { .. }
+        | V128Store32Lane { .. }
+        | V128Store64Lane { .. }
+        | V128Load8Lane { .. }
+        | V128Load16Lane { .. }
+        | V128Load32Lane { .. }
+        | V128Load64Lane { .. } => Scratch::V128,
+        _ => return None,
+    })
+}

@@ -1,0 +1,119 @@
+//! Puts a stub in front of each import that can wait.
+//!
+//! An async import costs several times as much as a plain one, and most calls never leave their
+//! worker. So the import is plain, and only when it returns [`SUSPENDED`] does its stub go on to the
+//! one async import, [`RESUME`]. The guest sees neither.
+
+use wasm_encoder::{
+    BlockType, CodeSection, EntityType, Function, FunctionSection, ImportSection, TypeSection,
+    ValType,
+};
+use wasmparser::types::Types;
+use wasmparser::{Parser, Payload, TypeRef};
+
+use crate::imports::{RESUME, SUSPENDED, can_suspend};
+use crate::load::LoadError;
+
+struct Stub {
+    import: u32,
+    signature: u32,
+    parameters: u32,
+}
+
+pub(super) struct Stubs {
+    /// In the order of their imports.
+    stubs: Vec<Stub>,
+    /// How many functions the original imports, how many it has in all, and how many types.
+    imported: u32,
+    functions: u32,
+    signatures: u32,
+}
+
+impl Stubs {
+    pub(super) fn for_imports(module: &[u8], types: &Types) -> Result<Self, LoadError> {
+        let types = types.as_ref();
+        let mut this = Self {
+            stubs: Vec::new(),
+            imported: 0,
+            functions: types.function_count(),
+            signatures: types.core_type_count_in_module(),
+        };
+        for payload in Parser::new(0).parse_all(module) {
+            let Payload::ImportSection(imports) = payload? else {
+                continue;
+            };
+            for import in imports.into_imports() {
+                let import = import?;
+                let (TypeRef::Func(signature) | TypeRef::FuncExact(signature)) = import.ty else {
+                    continue;
+                };
+                if (import.module, import.name) == RESUME {
+                    return Err(LoadError::unknown_import(import.module, import.name));
+                }
+                // The linker says what is wrong with any other result.
+                let function = types[types.core_function_at(this.imported)].unwrap_func();
+                if can_suspend(import.module, import.name)
+                    && function.results() == [wasmparser::ValType::I64]
+                {
+                    this.stubs.push(Stub {
+                        import: this.imported,
+                        signature,
+                        parameters: function.params().len() as u32,
+                    });
+                }
+                this.imported += 1;
+            }
+            break;
+        }
+        // Without code of its own, a module has no section for the stubs.
+        if this.imported == this.functions {
+            return Err(LoadError::NotACommand);
+        }
+        Ok(this)
+    }
+
+    pub(super) fn imported_functions(&self) -> u32 {
+        self.imported
+    }
+
+    /// What stands for `function`, given that [`RESUME`] is the last import and the stubs come last.
+    pub(super) fn function_index(&self, function: u32) -> u32 {
+        if function >= self.imported {
+            return function + u32::from(!self.stubs.is_empty());
+        }
+        let stub = (self.stubs).binary_search_by_key(&function, |stub| stub.import);
+        stub.map_or(function, |stub| self.functions + 1 + stub as u32)
+    }
+
+    pub(super) fn add_type(&self, types: &mut TypeSection) {
+        types.ty().function([], [ValType::I64]);
+    }
+
+    pub(super) fn add_import(&self, imports: &mut ImportSection) {
+        if !self.stubs.is_empty() {
+            imports.import(RESUME.0, RESUME.1, EntityType::Function(self.signatures));
+        }
+    }
+
+    pub(super) fn add_declarations(&self, functions: &mut FunctionSection) {
+        for stub in &self.stubs {
+            functions.function(stub.signature);
+        }
+    }
+
+    pub(super) fn add_bodies(&self, code: &mut CodeSection) {
+        for stub in &self.stubs {
+            let (mut function, result) = (Function::new([(1, ValType::I64)]), stub.parameters);
+            let mut body = function.instructions();
+            for parameter in 0..stub.parameters {
+                body.local_get(parameter);
+            }
+            body.call(stub.import).local_tee(result);
+            body.i64_const(SUSPENDED.cast_signed()).i64_eq();
+            body.if_(BlockType::Result(ValType::I64))
+                .call(self.imported);
+            body.else_().local_get(result).end().end();
+            code.function(&function);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Shares out the process's addresses among a node's ranks before any of them starts.
+//!
+//! With 4 GiB for each memory, no access needs a check. Where `ulimit -v` or the processor allows
+//! less, memories are smaller and the compiled code checks bounds.
+
+use std::io;
+
+use parking_lot::Mutex;
+
+use super::reservation::{Claim, Reservation};
+use crate::limits::Size;
+
+pub(super) const HUGE_PAGE: usize = 2 << 20;
+/// As deep as a native program's recursion usually may go. Only what is touched costs memory.
+pub(super) const GUEST_STACK: usize = 8 << 20;
+pub(super) const STACK: usize = GUEST_STACK + (1 << 20);
+/// The largest page of any host, which stays closed below a stack and above a heap.
+pub(super) const GUARD_PAGE: usize = 64 << 10;
+/// Holds only the exceptions that are being thrown or caught. No memory has this capacity.
+pub(super) const EXCEPTION_HEAP: usize = (16 << 20) - GUARD_PAGE;
+
+const FULL_CAPACITY: usize = 4 << 30;
+/// An access with a constant offset below this needs no check of its own.
+const FULL_GUARD: usize = 32 << 20;
+/// A C program starts with a stack of 8 MiB.
+const LEAST_CAPACITY: usize = 16 << 20;
+/// The kernel seldom has tens of terabytes in one piece.
+const SLOTS_IN_A_CLAIM: usize = 256;
+/// Left for the host's threads and heap, with a quarter of what guests get on top, up to the most.
+const LEAST_SPARE: usize = 256 << 20;
+const MOST_SPARE: usize = 4 << 30;
+
+/// Equal ranges side by side. Closed neighbours merge, so each takes two of the kernel's mappings.
+pub(super) struct Slots {
+    len: usize,
+    unused: Mutex<Vec<Reservation>>,
+}
+
+impl Slots {
+    fn claim(count: usize, len: usize) -> io::Result<Vec<Claim>> {
+        let firsts = (0..count).step_by(SLOTS_IN_A_CLAIM);
+        firsts
+            .map(|first| Claim::new(SLOTS_IN_A_CLAIM.min(count - first) * len))
+            .collect()
+    }
+
+    fn new(claims: Vec<Claim>, len: usize) -> Self {
+        Self {
+            len,
+            unused: Mutex::new(claims.into_iter().map(Claim::keep).collect()),
+        }
+    }
+
+    pub(super) fn take(&self) -> Option<Reservation> {
+        let mut unused = self.unused.lock();
+        let slot = unused.last_mut()?.split_off_front(self.len);
+        unused.pop_if(|rest| rest.addresses().is_empty());
+        slot
+    }
+}
+
+/// A memory, a stack and an exception heap for each rank.
+pub(super) struct AddressSpace {
+    /// The size to which a memory can grow, and the closed addresses after that.
+    pub(super) capacity: usize,
+    pub(super) guard: usize,
+    pub(super) memories: Slots,
+    pub(super) stacks: Slots,
+    pub(super) heaps: Slots,
+}
+
+impl AddressSpace {
+    /// Reserves the largest memories that fit; of the checked ones, none above `memory_limit`.
+    pub(super) fn reserve(ranks: usize, memory_limit: Option<u64>) -> Result<Self, String> {
+        let wanted = memory_limit.map_or(FULL_CAPACITY, |limit| limit as usize);
+        let largest = wanted.clamp(LEAST_CAPACITY, FULL_CAPACITY);
+        // Few sizes, because code is compiled and cached for each.
+        let smaller = |&capacity: &usize| Some(capacity / 4 * 3).filter(|&c| c >= LEAST_CAPACITY);
+        let checked = std::iter::successors(Some(largest), smaller)
+            .chain([LEAST_CAPACITY])
+            .map(|capacity| (capacity.next_multiple_of(HUGE_PAGE), GUARD_PAGE));
+        let mut sizes = [(FULL_CAPACITY, FULL_GUARD)].into_iter().chain(checked);
+        let space = sizes.find_map(|(capacity, guard)| Self::with(ranks, capacity, guard).ok());
+        space.ok_or_else(|| {
+            let least = Size((ranks * (LEAST_CAPACITY + STACK + EXCEPTION_HEAP) + LEAST_SPARE) as u64);
+            format!("{ranks} ranks need over {least} of addresses, more than this process may reserve; raise `ulimit -v`")
+        })
+    }
+
+    fn with(ranks: usize, capacity: usize, guard: usize) -> io::Result<Self> {
+        // A memory starts somewhere in the first huge page of its slot, or just after it.
+        let memory = HUGE_PAGE + capacity + guard;
+        let (stack, heap) = (GUARD_PAGE + STACK, EXCEPTION_HEAP + GUARD_PAGE);
+        let _spare = Claim::new((LEAST_SPARE + ranks * memory / 4).min(MOST_SPARE))?;
+        let memories = Slots::claim(ranks, memory)?;
+        let stacks = Slots::claim(ranks, stack)?;
+        let heaps = Slots::claim(ranks, heap)?;
+        Ok(Self {
+            capacity,
+            guard,
+            memories: Slots::new(memories, memory),
+            stacks: Slots::new(stacks, stack),
+            heaps: Slots::new(heaps, heap),
+        })
+    }
+}

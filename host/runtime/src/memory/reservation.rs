@@ -1,0 +1,75 @@
+//! Addresses that are reserved from the kernel, and opened piece by piece.
+
+use std::io;
+use std::ops::Range;
+use std::ptr;
+
+use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
+
+/// Addresses that are given back when this is dropped, so none of them can be opened yet.
+pub(super) struct Claim {
+    start: usize,
+    len: usize,
+}
+
+impl Claim {
+    pub(super) fn new(len: usize) -> io::Result<Self> {
+        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
+        // SAFETY: the kernel chooses an unused address.
+        let start = unsafe { mm::mmap_anonymous(ptr::null_mut(), len, ProtFlags::empty(), flags) }?;
+        Ok(Self {
+            start: start.expose_provenance(),
+            len,
+        })
+    }
+
+    /// Keeps the addresses until the process ends.
+    pub(super) fn keep(self) -> Reservation {
+        let reservation = Reservation(self.start..self.start + self.len);
+        std::mem::forget(self);
+        reservation.advise(reservation.addresses(), wasmpi_platform::SMALL_PAGES);
+        reservation
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // SAFETY: the range is ours, and nothing has been able to point into it.
+        let _ = unsafe { mm::munmap(ptr::with_exposed_provenance_mut(self.start), self.len) };
+    }
+}
+
+/// Addresses that belong to their owner for good. Only opened parts can be touched.
+pub(super) struct Reservation(Range<usize>);
+
+impl Reservation {
+    pub(super) fn addresses(&self) -> Range<usize> {
+        self.0.clone()
+    }
+
+    /// Gives away its first `len` addresses, if it has so many.
+    pub(super) fn split_off_front(&mut self, len: usize) -> Option<Self> {
+        let front = self.0.start..self.0.start + len;
+        (front.end <= self.0.end).then(|| {
+            self.0.start = front.end;
+            Self(front)
+        })
+    }
+
+    pub(super) fn pointer(&self, addresses: &Range<usize>) -> *mut u8 {
+        assert!(self.0.start <= addresses.start && addresses.end <= self.0.end);
+        ptr::with_exposed_provenance_mut(addresses.start)
+    }
+
+    pub(super) fn open(&self, addresses: Range<usize>) -> io::Result<()> {
+        let access = MprotectFlags::READ | MprotectFlags::WRITE;
+        // SAFETY: `pointer` checks that the range is ours, and more access breaks nothing.
+        Ok(unsafe { mm::mprotect(self.pointer(&addresses).cast(), addresses.len(), access) }?)
+    }
+
+    pub(super) fn advise(&self, addresses: Range<usize>, page_size: Advice) {
+        // SAFETY: as in `open`; advice on the size of pages leaves their contents alone. A kernel
+        // without huge pages refuses it, which is as good.
+        let _ = unsafe { mm::madvise(self.pointer(&addresses).cast(), addresses.len(), page_size) };
+    }
+}
