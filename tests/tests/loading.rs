@@ -129,7 +129,10 @@ fn a_guest_that_wasmpi_cannot_run_gets_one_line() {
             r#"(import "env" "memory" (memory 1 1 shared))"#.to_owned(),
             "a shared memory",
         ),
-        ("(memory i64 1)".to_owned(), "a 64-bit memory"),
+        ("(memory i64 81920)".to_owned(), "5 GiB of static data"),
+        (importing("wasmpi:host", "resume"), "wasmpi:host.resume"),
+        (importing("wasmpi:mpi/job@2.0.0", "now"), "a later release"),
+        (importing("wasi:cli/exit@0.2.0", "exit"), "a component"),
         (format!("{memory} (func (result i32))"), "type mismatch"),
     ] {
         assert_refused(
