@@ -52,6 +52,9 @@ pub(crate) struct Options {
     /// The binary to measure [default: build the release one]
     #[arg(long, value_name = "PATH")]
     wasmpi: Option<PathBuf>,
+    /// An earlier wasmpi, to measure as a further column wherever there is a peer
+    #[arg(long, value_name = "PATH")]
+    released: Option<PathBuf>,
     /// A launch that prints nothing for so long has hung
     #[arg(long, default_value = "20s", value_parser = humantime::parse_duration)]
     timeout: Duration,
@@ -64,7 +67,7 @@ pub(crate) struct Options {
     /// Measure nothing, and report on this saved run; repeat it to join runs, the newest last
     #[arg(long, value_name = "FILE", conflicts_with_all = ["reuse_peers", "save", "wasmpi"])]
     report: Vec<PathBuf>,
-    /// Write the results into docs/performance.md, with a plot
+    /// Write the results into docs/performance.md and docs/performance-rows.md
     #[arg(long, conflicts_with_all = ["filters", "ranks"])]
     docs: bool,
 }
@@ -88,6 +91,9 @@ impl Options {
             table.rows.retain(|row| self.wants(row));
             // The targets of a whole table say nothing of a part.
             table.headline = table.headline.filter(|_| table.rows.len() == all);
+            if self.released.is_some() {
+                table.add_released();
+            }
             !table.rows.is_empty()
         });
         tables
@@ -147,7 +153,11 @@ fn measure(options: &Options, tables: &[Table]) -> Result<Vec<Run>> {
         .clone()
         .unwrap_or(directory.join(format!("{now}.json")));
     let runner = Runner {
-        artifacts: Artifacts::new(directory, options.wasmpi.as_deref())?,
+        artifacts: Artifacts::new(
+            directory,
+            options.wasmpi.as_deref(),
+            options.released.as_deref(),
+        )?,
         run: Run::new(),
         rounds: options.runs.into(),
         patience: options.timeout,

@@ -3,9 +3,10 @@
 //! | Placeholder | Path |
 //! |---|---|
 //! | `{wasmpi}` | the binary under test |
-//! | `{compiler}` | the same, with its C toolchain installed |
+//! | `{released}` | an earlier binary |
 //! | `{openmpi}`, `{mpich}` | that peer's prefix |
-//! | `{NAME.wasm}`, `{NAME.openmpi}`, `{NAME.mpich}` | `cases`, or the C example NAME, built for that system |
+//! | `{NAME.wasm}`, `{NAME.openmpi}`, `{NAME.mpich}` | `cases`, `kernels` or the C example NAME, built for that system |
+//! | `{NAME.wasm32}`, `{NAME.noexcept}`, `{NAME.released}` | the same with `-m32`, with `-fno-exceptions`, or by the earlier binary |
 //! | `{cases.rust}` | the Rust guest |
 //! | `{empty}` | a new folder for each launch, which must write to it |
 
@@ -20,7 +21,10 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use tempfile::TempDir;
 
-use super::{process::first_words, systems::CASES};
+use super::{
+    process::first_words,
+    systems::{CASES, KERNELS},
+};
 use crate::{
     setup,
     shell::{self, Run},
@@ -34,11 +38,16 @@ pub(super) struct Artifacts {
 }
 
 impl Artifacts {
-    pub(super) fn new(directory: PathBuf, wasmpi: Option<&Path>) -> Result<Self> {
+    pub(super) fn new(
+        directory: PathBuf,
+        wasmpi: Option<&Path>,
+        released: Option<&Path>,
+    ) -> Result<Self> {
         let mut made = HashMap::new();
-        if let Some(wasmpi) = wasmpi {
-            ensure!(wasmpi.is_file(), "{} is not a file", wasmpi.display());
-            made.insert("wasmpi".to_owned(), Ok(path::absolute(wasmpi)?));
+        for (name, binary) in [("wasmpi", wasmpi), ("released", released)] {
+            let Some(binary) = binary else { continue };
+            ensure!(binary.is_file(), "{} is not a file", binary.display());
+            made.insert(name.to_owned(), Ok(path::absolute(binary)?));
         }
         Ok(Self {
             directory,
@@ -103,17 +112,12 @@ impl Artifacts {
                 shell::cargo("build --release --workspace --bin wasmpi").run()?;
                 Ok(shell::target_directory().join("release/wasmpi"))
             }
-            ("compiler", "") => {
-                let wasmpi = self.path("wasmpi")?;
-                shell::command(&wasmpi).arg("setup").read()?;
-                Ok(wasmpi)
-            }
             ("openmpi", "") => setup::conda("openmpi", &["openmpi=5.0.11"]),
             ("mpich", "") => setup::mpich(),
-            (program, "wasm") => {
-                build_guest(&self.path("compiler")?, program, &output)?;
-                self.precompiled(output)
-            }
+            (program, "wasm") => self.guest("wasmpi", &[], program, output),
+            (program, "wasm32") => self.guest("wasmpi", &["-m32"], program, output),
+            (program, "noexcept") => self.guest("wasmpi", &["-fno-exceptions"], program, output),
+            (program, "released") => self.guest("released", &[], program, output),
             (program, peer @ ("openmpi" | "mpich")) => {
                 build_native(&self.path(peer)?, program, &output)?;
                 Ok(output)
@@ -125,26 +129,45 @@ impl Artifacts {
                     .args(["build", "--release", "--example", "bench-cases"])
                     .run()?;
                 let built = "guest/wasm32-wasip1/release/examples/bench-cases.wasm";
-                self.precompiled(shell::target_directory().join(built))
+                precompiled(&self.path("wasmpi")?, shell::target_directory().join(built))
             }
             _ => bail!("there is no placeholder {{{name}}}"),
         }
     }
 
-    /// Fills wasmpi's cache, so that the first sample is like the rest. Samples report any failure.
-    fn precompiled(&mut self, guest: PathBuf) -> Result<PathBuf> {
-        let mut run = shell::command(self.path("wasmpi")?);
-        run.args(["run", "-n", "1", "--time-limit", "60s"])
-            .arg(&guest)
-            .output()?;
-        Ok(guest)
+    fn guest(
+        &mut self,
+        binary: &str,
+        flags: &[&str],
+        program: &str,
+        output: PathBuf,
+    ) -> Result<PathBuf> {
+        let wasmpi = self.path(binary)?;
+        shell::command(&wasmpi).arg("setup").read()?;
+        build_guest(&wasmpi, flags, program, &output)?;
+        precompiled(&wasmpi, output)
     }
 }
 
-fn build_guest(wasmpi: &Path, program: &str, output: &Path) -> Result<()> {
-    let build = |sources: &[PathBuf]| compile(shell::command(wasmpi).arg("cc"), sources, output);
+/// Fills wasmpi's cache, so that the first sample is like the rest. Samples report any failure.
+fn precompiled(wasmpi: &Path, guest: PathBuf) -> Result<PathBuf> {
+    let mut run = shell::command(wasmpi);
+    run.args(["run", "-n", "1", "--time-limit", "60s"])
+        .arg(&guest)
+        .output()?;
+    Ok(guest)
+}
+
+fn build_guest(wasmpi: &Path, flags: &[&str], program: &str, output: &Path) -> Result<()> {
+    let build = |sources: &[PathBuf]| {
+        compile(
+            shell::command(wasmpi).arg("cc").args(flags),
+            sources,
+            output,
+        )
+    };
     if program != CASES {
-        return build(&[example(program)]);
+        return build(&portable_sources(program)?);
     }
     let (harness, mut cases) = (sources(&["harness"])?, sources(&["cases", "extensions"])?);
     if build(&[&harness[..], &cases].concat()).is_ok() {
@@ -162,17 +185,16 @@ fn build_guest(wasmpi: &Path, program: &str, output: &Path) -> Result<()> {
 }
 
 fn build_native(prefix: &Path, program: &str, output: &Path) -> Result<()> {
-    let sources = match program {
-        CASES => sources(&["harness", "cases"])?,
-        _ => vec![example(program)],
-    };
     let mut mpicc = shell::command(prefix.join("bin/mpicc"));
     // conda's wrappers would call conda's own compiler.
     mpicc.env("OMPI_CC", "gcc").env("MPICH_CC", "gcc");
     mpicc
         .args(["-Xlinker", "-rpath", "-Xlinker"])
         .arg(prefix.join("lib"));
-    compile(&mut mpicc, &sources, output)
+    if program == KERNELS {
+        mpicc.args(["-Wl,--no-as-needed", "-lstdc++"]);
+    }
+    compile(&mut mpicc, &portable_sources(program)?, output)
 }
 
 fn compile(compiler: &mut Command, sources: &[PathBuf], output: &Path) -> Result<()> {
@@ -195,11 +217,15 @@ fn compile(compiler: &mut Command, sources: &[PathBuf], output: &Path) -> Result
     Ok(fs::rename(partial, output)?)
 }
 
-fn example(name: &str) -> PathBuf {
-    shell::root().join(format!("examples/{name}.c"))
+/// The files of a program that any MPI can build.
+fn portable_sources(program: &str) -> Result<Vec<PathBuf>> {
+    match program {
+        CASES | KERNELS => sources(&["harness", program]),
+        _ => Ok(vec![shell::root().join(format!("examples/{program}.c"))]),
+    }
 }
 
-/// The C files in these `folders` of the benchmark.
+/// The C and C++ files in these `folders` of the benchmark.
 fn sources(folders: &[&str]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for folder in folders {
@@ -207,7 +233,7 @@ fn sources(folders: &[&str]) -> Result<Vec<PathBuf>> {
             files.push(entry?.path());
         }
     }
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "c"));
+    files.retain(|file| file.extension().is_some_and(|extension| extension != "h"));
     files.sort();
     Ok(files)
 }

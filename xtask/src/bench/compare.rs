@@ -3,6 +3,7 @@
 use super::{
     plan::{Figure, Measure, Row, Table},
     results::{Run, Series},
+    systems::RELEASED,
 };
 
 /// Quartiles further apart than this make a median doubtful.
@@ -34,6 +35,10 @@ pub(super) struct ComparedRow<'a> {
 }
 
 impl<'a> ComparedRow<'a> {
+    pub(super) fn speedup_over_release(&self) -> Option<f64> {
+        Some(self.cell(RELEASED)?.median()? / self.cells[0].median()?)
+    }
+
     pub(super) fn cell(&self, system: &str) -> Option<&Cell<'a>> {
         self.cells
             .iter()
@@ -99,7 +104,10 @@ fn geometric_mean(figures: impl Iterator<Item = f64>) -> Option<f64> {
 
 fn figure(kind: Figure, cells: &[Cell<'_>]) -> Option<f64> {
     let subject = cells[0].median()?;
-    let best = || cells[1..].iter().filter_map(Cell::median).reduce(f64::min);
+    let baselines = cells[1..]
+        .iter()
+        .filter(|it| it.measure.launch.name != RELEASED);
+    let best = || baselines.filter_map(Cell::median).reduce(f64::min);
     match kind {
         Figure::Speedup => Some(best()? / subject),
         Figure::Cost => Some(subject / best()?),

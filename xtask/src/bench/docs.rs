@@ -1,4 +1,4 @@
-//! Replaces the results at the end of `docs/performance.md`, and their plot.
+//! Replaces the results at the end of `docs/performance.md`, their plot and the page of rows.
 
 use std::{fs, path::Path};
 
@@ -23,10 +23,13 @@ pub(super) fn write(docs: &Path, tables: &[ComparedTable<'_>], runs: &[Run]) -> 
         text += "![The speedup of each case over the best peer](performance.svg)\n\n";
     }
     text += &report::summary(tables);
-    text += "### All rows\n";
+    fs::write(page, text.trim_end().to_owned() + "\n")?;
+
+    let mut rows = "# Every row of the benchmark\n\n\
+        `cargo xtask bench --docs` writes this page. [Performance](performance.md) has the method.\n"
+        .to_owned();
     for table in tables {
-        let (title, rows) = (table.table.title, report::details(table));
-        text += &format!("\n<details><summary>{title}</summary>\n\n{rows}\n</details>\n");
+        rows += &format!("\n## {}\n\n{}", table.table.title, report::details(table));
     }
-    Ok(fs::write(page, text)?)
+    Ok(fs::write(docs.join("performance-rows.md"), rows)?)
 }

@@ -3,6 +3,8 @@
 
 use std::fmt;
 
+use super::systems::RELEASED;
+
 /// One way to start a job.
 #[derive(Clone, PartialEq)]
 pub(super) struct Launch {
@@ -228,7 +230,24 @@ impl Table {
         }
     }
 
-    pub(super) fn headline(self, geometric_mean: f64, worst_row: Option<f64>) -> Self {
+    /// Gives each row that is compared with a peer its subject once more, on the released binary.
+    pub(super) fn add_released(&mut self) {
+        let has_peer = |row: &&mut Row| row.measures.iter().any(|it| it.launch.is_peer());
+        for row in self.rows.iter_mut().filter(has_peer) {
+            let mut released = row.measures[0].clone().named(RELEASED);
+            let command = &mut released.launch.command;
+            *command = command
+                .replace("{wasmpi}", "{released}")
+                .replace(".wasm}", ".released}");
+            row.measures.push(released);
+        }
+    }
+
+    /// `worst_row` becomes the target of each row that has none.
+    pub(super) fn headline(mut self, geometric_mean: f64, worst_row: Option<f64>) -> Self {
+        for row in &mut self.rows {
+            row.target = row.target.or(worst_row.map(Target::AtLeast));
+        }
         let headline = Some(Headline {
             geometric_mean,
             worst_row,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     compare::{Cell, ComparedRow, ComparedTable},
     plan::{Figure, KIB, MIB, Quantity, Row, Target},
-    systems::TUNED,
+    systems::{RELEASED, TUNED},
 };
 
 /// The headline figures, what qualifies them, and the rows where the peers win.
@@ -39,32 +39,49 @@ pub(super) fn summary(tables: &[ComparedTable<'_>]) -> String {
         );
     }
 
-    text + &losses(tables) + &failures(tables)
+    let against_peers = |table: &ComparedTable<'_>, row: &ComparedRow<'_>| {
+        let has_peer = row.row.measures.iter().any(|it| it.launch.is_peer());
+        let is_speedup = has_peer && table.table.figure == Figure::Speedup;
+        row.figure.filter(|&speedup| is_speedup && speedup < 1.0)
+    };
+    text += &section("Where wasmpi loses", &losses(tables, against_peers));
+    let slower = losses(tables, |_, row| {
+        row.speedup_over_release().filter(|&it| it < 1.0 / 1.05)
+    });
+    text += &section("Over 5% slower than the release", &slower);
+    text + &failures(tables)
 }
 
-/// The rows in which a peer is faster, a line for each case, the worst first.
-fn losses(tables: &[ComparedTable<'_>]) -> String {
-    let speedups = tables
-        .iter()
-        .filter(|it| it.table.figure == Figure::Speedup);
-    let mut losses: Vec<_> = speedups
-        .flat_map(|table| table.figures().map(|loss| (table.table.title, loss)))
-        .collect();
-    let has_peer = |row: &Row| row.measures.iter().any(|it| it.launch.is_peer());
-    losses.retain(|(_, (compared, speedup))| *speedup < 1.0 && has_peer(compared.row));
-    losses.sort_by(|(_, a), (_, b)| a.1.total_cmp(&b.1));
-    let mut cases: Vec<(String, Vec<String>)> = Vec::new();
-    for (title, (compared, _)) in losses {
-        let case = format!("{title}, `{}`", compared.row.name);
-        let loss = format!("{} {}", compared.row.size, ratio_of(compared));
-        match cases.iter_mut().find(|(name, _)| *name == case) {
-            Some((_, sizes)) => sizes.push(loss),
-            None => cases.push((case, vec![loss])),
+/// The rows for which `loss` gives a speedup: a line for each table, the worst first.
+fn losses(
+    tables: &[ComparedTable<'_>],
+    loss: impl Fn(&ComparedTable<'_>, &ComparedRow<'_>) -> Option<f64>,
+) -> String {
+    let line = |table: &ComparedTable<'_>| {
+        let rows = table
+            .rows
+            .iter()
+            .filter_map(|row| Some((row.row, loss(table, row)?)));
+        let mut rows: Vec<_> = rows.collect();
+        rows.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let mut cases: Vec<(&str, Vec<String>)> = Vec::new();
+        for (row, speedup) in rows {
+            let loss = format!("{} {}x", row.size, digits(speedup))
+                .trim()
+                .to_owned();
+            match cases.iter_mut().find(|(name, _)| *name == row.name) {
+                Some((_, sizes)) => sizes.push(loss),
+                None => cases.push((&row.name, vec![loss])),
+            }
         }
-    }
-    let lines =
-        (cases.iter()).map(|(case, sizes)| format!("- {case}: {}\n", sizes.join(", ").trim()));
-    section("Where wasmpi loses", &lines.collect::<String>())
+        let cases = Vec::from_iter(
+            cases
+                .iter()
+                .map(|(name, sizes)| format!("`{name}` {}", sizes.join(", "))),
+        );
+        (!cases.is_empty()).then(|| format!("- {}: {}\n", table.table.title, cases.join("; ")))
+    };
+    tables.iter().filter_map(line).collect()
 }
 
 fn ratio_of(row: &ComparedRow<'_>) -> String {
@@ -113,25 +130,17 @@ fn headlines(tables: &[ComparedTable<'_>]) -> String {
         let (title, have, all) = (table.table.title, table.figures().count(), table.rows.len());
         let label = format!("{title}: geometric mean of {have} of {all} rows");
         add(label, mean, Some(headline.geometric_mean));
-        let peers = systems(&table.rows).split_off(1);
+        if let Some(mean) = table.mean_speedup_over(&[RELEASED]) {
+            add(format!("{title}: the same against the release"), mean, None);
+        }
+        let mut peers = systems(&table.rows).split_off(1);
+        peers.retain(|&peer| peer != RELEASED);
         let installed = Vec::from_iter(peers.iter().copied().filter(|peer| *peer != TUNED));
         if installed.len() < peers.len()
             && let Some(mean) = table.mean_speedup_over(&installed)
         {
             let label = format!("{title}: the same against the better peer as installed");
             add(label, mean, Some(headline.geometric_mean));
-        }
-        for peer in peers
-            .iter()
-            .filter(|it| installed != [**it] && peers.len() > 1)
-        {
-            if let Some(mean) = table.mean_speedup_over(&[peer]) {
-                add(
-                    format!("{title}: the same against {peer} alone"),
-                    mean,
-                    None,
-                );
-            }
         }
         add(
             format!("{title}: worst row, {}", label_of(worst.row)),

@@ -3,6 +3,7 @@
 mod extensions;
 mod floors;
 mod heterogeneous;
+mod kernels;
 mod many;
 mod network;
 mod pair;
@@ -17,6 +18,7 @@ pub(super) type Suite = (&'static str, fn() -> Vec<Table>);
 pub(super) const ALL: &[Suite] = &[
     ("pair", pair::tables),
     ("many", many::tables),
+    ("kernels", kernels::tables),
     ("network", network::tables),
     ("startup", whole_jobs::startup),
     ("scale", scale::tables),

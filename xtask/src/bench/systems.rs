@@ -4,8 +4,11 @@ use std::{num::NonZero, thread};
 
 use super::plan::Launch;
 
-/// The benchmark's own program, in `tests/bench`.
+/// The benchmark's own programs, in `tests/bench`.
 pub(super) const CASES: &str = "cases";
+pub(super) const KERNELS: &str = "kernels";
+/// The column of the wasmpi that `--released` names. It is no peer.
+pub(super) const RELEASED: &str = "Released";
 
 /// Shared memory only, whatever network the machine has.
 const OPEN_MPI: &str =

@@ -34,7 +34,7 @@ fn table(names: &[&str], launches: &[Launch]) -> Table {
 /// Four rounds, read back from their file.
 fn sample(folder: &Path, wasmpi: Option<&Path>, measures: &[&Measure]) -> Run {
     let runner = Runner {
-        artifacts: Artifacts::new(folder.into(), wasmpi).unwrap(),
+        artifacts: Artifacts::new(folder.into(), wasmpi, None).unwrap(),
         run: Run::new(),
         rounds: 4,
         patience: Duration::from_secs(2),
@@ -115,8 +115,33 @@ fn reused_peers_are_marked_and_lend_no_old_subject() {
     let runs = [old.only_peers(), new];
     let compared = ComparedTable::new(&table, &runs);
     assert_eq!(compared.rows[0].figure, Some(0.5));
-    let summary = report::summary(&[compared]);
+    let summary = report::details(&compared) + &report::summary(&[compared]);
     for text in ["Not interleaved", "0.50x*", "MISSED", "Where wasmpi loses"] {
         assert!(summary.contains(text), "no {text} in {summary}");
     }
+}
+
+#[test]
+fn a_release_is_compared_but_is_no_peer() {
+    let launches = [
+        Launch::new("wasmpi", "{wasmpi} run {cases.wasm}"),
+        Launch::new("peer", "peer"),
+    ];
+    let mut table = table(&["pingpong"], &launches);
+    table.add_released();
+    let measures = &table.rows[0].measures;
+    assert_eq!(
+        measures[2].launch.command,
+        "{released} run {cases.released}"
+    );
+    let mut run = Run::new();
+    for (measure, sample) in measures.iter().zip([2.0, 8.0, 1.0]) {
+        run.record(measure, Ok(sample));
+    }
+    let runs = [run];
+    let compared = ComparedTable::new(&table, &runs);
+    assert_eq!(compared.rows[0].figure, Some(4.0));
+    let summary = report::summary(&[compared]);
+    let (_, slower) = summary.split_once("slower than the release").unwrap();
+    assert!(slower.contains("`pingpong` 8 B 0.50x"), "{summary}");
 }

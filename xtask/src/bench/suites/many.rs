@@ -44,7 +44,7 @@ pub(super) fn tables() -> Vec<Table> {
             Figure::Speedup,
             many.into_iter().flatten(),
         )
-        .headline(15.0, None),
+        .headline(15.0, Some(2.0)),
         Table::new("3 and 5 ranks", Figure::Speedup, few.into_iter().flatten()),
     ]
 }

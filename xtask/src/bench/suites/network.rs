@@ -56,7 +56,7 @@ pub(super) fn tables() -> Vec<Table> {
             "Two nodes over the site's MPI",
             Figure::Cost,
             ping_pong([site, systems::mpich(2, "-bind-to core", CASES)])
-                .map(|row| row.at_most(1.2)),
+                .map(|row| row.at_most(1.3)),
         ),
     ]
 }

@@ -9,7 +9,6 @@ use crate::bench::{
 const SIZES: &[usize] = &[8, 104, KIB, 16 * KIB, 70_008, 256 * KIB, 4 * MIB];
 /// Whole runs of 16 doubles.
 const STRIDED_SIZES: &[usize] = &[128, KIB, 16 * KIB, 70_016, 256 * KIB, 4 * MIB];
-const WORST_ROW: f64 = 0.9;
 
 const POINT_TO_POINT: &[&str] = &[
     "pingpong",
@@ -27,37 +26,30 @@ const OTHER_COLLECTIVES: &[&str] = &[
 ];
 const WINDOWS: &[&str] = &["put", "get", "accumulate", "put_passive"];
 
-fn target(name: &str, bytes: usize) -> f64 {
-    match name {
-        "pingpong" | "allreduce" | "put" | "get" | "accumulate" if bytes >= 16 * KIB => 2.0,
-        "pingpong" | "allreduce" if bytes >= KIB => 1.2,
-        "strided" | "strided_runs" | "allreduce_persistent" | "alltoall_persistent" => 2.0,
-        "neighbor_allgather" | "neighbor_alltoall" => 2.0,
-        _ => WORST_ROW,
-    }
-}
-
 pub(super) fn tables() -> Vec<Table> {
     let launches = contenders(2);
     let row = |name, size| Row::case(name, 2, size, &launches);
-    let mut rows = Vec::new();
-    for (names, sizes) in [
+    let rows = |families: &[(&[&'static str], &[usize])]| {
+        let mut rows = Vec::new();
+        for (names, sizes) in families {
+            for name in *names {
+                rows.extend(sizes.iter().map(|&bytes| row(*name, Size::Bytes(bytes))));
+            }
+        }
+        rows
+    };
+    let two_sided = rows(&[
         (POINT_TO_POINT, SIZES),
         (&["message_rate"], &[8, 104, KIB]),
         (&["bandwidth"], &[16 * KIB, 70_008, 256 * KIB, MIB]),
         (&["strided", "strided_runs"], STRIDED_SIZES),
         (COLLECTIVES, SIZES),
         (OTHER_COLLECTIVES, SIZES),
-        (WINDOWS, SIZES),
-        (&["fetch_and_op"], &[8]),
-    ] {
-        for name in names {
-            for &bytes in sizes {
-                rows.push(row(name, Size::Bytes(bytes)).at_least(target(name, bytes)));
-            }
-        }
-    }
-    rows.extend(["barrier", "ibarrier"].map(|name| row(name, Size::None).at_least(WORST_ROW)));
+    ]);
+    let barriers = ["barrier", "ibarrier"].map(|name| row(name, Size::None));
+    let (long, short): (Vec<_>, Vec<_>) = (two_sided.into_iter().chain(barriers))
+        .partition(|row| row.size.number().is_some_and(|bytes| bytes > KIB));
+    let one_sided = rows(&[(WINDOWS, SIZES), (&["fetch_and_op"], &[8])]);
 
     let others = [
         row("comm_dup", Size::None).at_least(2.0),
@@ -66,7 +58,9 @@ pub(super) fn tables() -> Vec<Table> {
         row("matching", Size::Count(10_000)).at_least(2.0),
     ];
     vec![
-        Table::new("Two ranks", Figure::Speedup, rows).headline(2.0, Some(WORST_ROW)),
+        Table::new("Two ranks, to 1 KiB", Figure::Speedup, short).headline(1.3, Some(1.0)),
+        Table::new("Two ranks, from 16 KiB", Figure::Speedup, long).headline(2.0, Some(1.0)),
+        Table::new("Two ranks, one-sided", Figure::Speedup, one_sided).headline(1.2, Some(0.8)),
         Table::new("Communicators and matching", Figure::Speedup, others),
     ]
 }

@@ -54,7 +54,7 @@ pub(super) fn tables() -> Vec<Table> {
     let per_rank = memory(10_000, "allreduce", word).per(10_000);
     let idle = job(4, "idle", Size::Count(1000)).every(5);
     let footprint = [
-        Row::new("allreduce memory a rank", 10_000, word, [per_rank]).at_most(100.0 * KIB as f64),
+        Row::new("allreduce memory a rank", 10_000, word, [per_rank]).at_most(50.0 * KIB as f64),
         Row::new(
             "idle share of a core",
             4,

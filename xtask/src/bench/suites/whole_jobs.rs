@@ -28,7 +28,7 @@ pub(super) fn startup() -> Vec<Table> {
         row(name, [subject, open_mpi, mpich(RANKS, "", "hello")])
     };
     let rows = [
-        against_peers("start_cached", cached).at_least(100.0),
+        against_peers("start_cached", cached).at_least(150.0),
         against_peers("start_first_run", Launch::new("wasmpi", uncached)).at_least(5.0),
     ];
     vec![Table::new("Start and finish", Figure::Speedup, rows)]
