@@ -301,10 +301,20 @@ fn importing(import: &str, body: &str) -> Finished {
 
 #[test]
 fn wasi_holds_only_so_much_for_a_guest() {
-    let timers = importing(
-        r#""wasi:clocks/monotonic-clock@0.2.12" "subscribe-duration" (func (param i64) (result i32))"#,
-        "(loop (drop (call 0 (i64.const -1))) (br 0))",
-    );
+    let timers = r#"(component
+        (import "wasi:io/poll@0.2.0" (instance $poll (export "pollable" (type (sub resource)))))
+        (alias export $poll "pollable" (type $pollable))
+        (import "wasi:clocks/monotonic-clock@0.2.0" (instance $clock
+            (export "pollable" (type $timer (eq $pollable)))
+            (export "subscribe-duration" (func (param "when" u64) (result (own $timer))))))
+        (core func $subscribe (canon lower (func $clock "subscribe-duration")))
+        (core module $main (import "" "subscribe" (func (param i64) (result i32)))
+            (func (export "run") (result i32) (loop (drop (call 0 (i64.const -1))) (br 0)) (i32.const 0)))
+        (core instance $main (instantiate $main (with "" (instance (export "subscribe" (func $subscribe))))))
+        (func $run (result (result)) (canon lift (core func $main "run")))
+        (instance $command (export "run" (func $run)))
+        (export "wasi:cli/run@0.2.0" (instance $command)))"#;
+    let timers = run(1, wat_guest(timers)).report().finish();
     assert_limit(&timers, "512 open files, streams and timers");
     let random = importing(
         r#""wasi_snapshot_preview1" "random_get" (func (param i32 i32) (result i32))"#,

@@ -44,9 +44,10 @@ pub(super) async fn live(
     let store = Box::leak(Box::new(Store::new(program.command.engine(), guest)));
     store.limiter(|guest| &mut guest.memory);
     store.set_hostcall_fuel(most_bytes_by_value);
+    let clock = store.data().wasi.processor_clock.clone();
     let outcome = match job.is_ending() {
         true => Err(Stop::Interrupted.into()),
-        false => program.command.run(store).await,
+        false => clock.count(program.command.run(store)).await,
     };
     job.reporting.fetch_add(1, AcqRel);
     let status = match &outcome {
@@ -63,6 +64,7 @@ pub(super) async fn live(
     }
     store.data_mut().mpi.tell(Event::Exit { is_orderly });
     store.data_mut().mpi.exit();
+    store.data_mut().wasi.close();
     job.reporting.fetch_sub(1, Release);
     job.rank_ended(rank);
 }

@@ -12,7 +12,6 @@ use crate::guest::Guest;
 use crate::imports::Realloc;
 use crate::job::Cause;
 use crate::memory::{Owner, with_created_memory};
-use crate::plan::Plan;
 
 const START: &str = "_start";
 
@@ -32,15 +31,15 @@ impl Compiled {
         })
     }
 
-    pub(super) fn link(&self, layout: Layout, plan: &Plan) -> Result<Command, LoadError> {
+    pub(super) fn link(&self, layout: Layout) -> Result<Command, LoadError> {
         match self {
-            Self::Module(module) => Ok(Command::Module(link_module(module, plan)?, layout)),
-            Self::Component(component) => link_component(component, plan).map(Command::Component),
+            Self::Module(module) => Ok(Command::Module(link_module(module)?, layout)),
+            Self::Component(component) => link_component(component).map(Command::Component),
         }
     }
 }
 
-fn link_module(module: &Module, plan: &Plan) -> Result<InstancePre<Guest>, LoadError> {
+fn link_module(module: &Module) -> Result<InstancePre<Guest>, LoadError> {
     let start = module.get_export(START);
     let start = start.as_ref().and_then(|export| export.func());
     if start.is_none_or(|start| start.params().len() + start.results().len() > 0) {
@@ -49,7 +48,7 @@ fn link_module(module: &Module, plan: &Plan) -> Result<InstancePre<Guest>, LoadE
     let mut linker = Linker::new(module.engine());
     // A module may import a function twice.
     linker.allow_shadowing(true);
-    crate::wasi::add_to_module_linker(&mut linker, plan)?;
+    crate::wasi::add_to_module_linker(&mut linker)?;
     for import in module.imports() {
         crate::imports::add_to_module_linker(&mut linker, import.module(), import.name())?;
     }
@@ -61,14 +60,14 @@ fn link_module(module: &Module, plan: &Plan) -> Result<InstancePre<Guest>, LoadE
     })
 }
 
-fn link_component(component: &Component, plan: &Plan) -> Result<CommandPre<Guest>, LoadError> {
+fn link_component(component: &Component) -> Result<CommandPre<Guest>, LoadError> {
     // A component can instantiate its one module with a memory more than once.
     let resources = component.resources_required();
     if resources.is_some_and(|resources| resources.num_memories > 1) {
         return Err(LoadError::Memory("several memories"));
     }
     let mut linker = component::Linker::new(component.engine());
-    crate::wasi::add_to_linker(&mut linker, plan)?;
+    crate::wasi::add_to_linker(&mut linker)?;
     crate::imports::add_to_component_linker(&mut linker)?;
     let linked = linker
         .instantiate_pre(component)

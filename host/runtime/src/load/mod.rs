@@ -113,7 +113,7 @@ pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Progr
         let layout = Layout::of(&file.binary).map_err(named)?;
         let compiled = compiled(&engine, &file, layout, plan, watchdog)?.map_err(named)?;
         Ok(Program {
-            command: compiled.link(layout, plan).map_err(named)?,
+            command: compiled.link(layout).map_err(named)?,
             buffer_types: BufferTypes::new(Arc::clone(&file)),
             source: Source::new(file, layout),
             is_64_bit: layout.is_64_bit,

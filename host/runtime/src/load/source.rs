@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use wasmparser::{Parser, Payload};
+use wasmparser::Parser;
 use wasmpi_inspect::Site;
 use wasmtime::FrameInfo;
 
@@ -131,19 +131,6 @@ impl Source {
             layout,
             known: Mutex::default(),
         }
-    }
-
-    /// Whether it is a module that imports WASI's call to open a file.
-    pub(crate) fn opens_files(&self) -> bool {
-        let mut payloads = Parser::new(0)
-            .parse_all(&self.file.binary)
-            .map_while(Result::ok);
-        Parser::is_core_wasm(&self.file.binary)
-            && payloads.any(|payload| match payload {
-                Payload::ImportSection(imports) => (imports.into_imports().map_while(Result::ok))
-                    .any(|import| import.name == "path_open"),
-                _ => false,
-            })
     }
 
     /// The user's functions in a backtrace, the innermost first, each with the MPI call it was in.

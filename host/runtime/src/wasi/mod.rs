@@ -192,10 +192,3 @@ fn device(path: &GuestPath) -> Option<Device> {
         _ => return None,
     })
 }
-
-pub(crate) fn add_to_module_linker(
-    _: &mut wasmtime::Linker<Guest>,
-    _: &Plan,
-) -> wasmtime::Result<()> {
-    Ok(())
-}

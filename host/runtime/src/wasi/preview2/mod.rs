@@ -71,7 +71,7 @@ impl WasiView for Guest {
     }
 }
 
-pub(crate) fn add_to_linker(linker: &mut Linker<Guest>, _: &crate::Plan) -> wasmtime::Result<()> {
+pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
     linker.allow_shadowing(true);
     clocks::add_to_linker(linker)?;
