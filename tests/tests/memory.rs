@@ -50,7 +50,7 @@ fn any_access_through_a_null_pointer_traps_at_its_line() {
 #[test]
 fn the_host_refuses_an_offset_from_a_null_pointer() {
     let finished = scene(1, "give_to_host").finish();
-    finished.assert_ok().assert_stdout("1 1\n");
+    assert_names_line(finished.assert_status(123), "give_to_host");
 }
 
 #[test]

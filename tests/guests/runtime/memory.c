@@ -1,7 +1,6 @@
 // Reaches for the ends of a rank's memory. A comment marks each line that a report must name.
 #include "scenes.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 // The compiler must not know these.
@@ -24,7 +23,7 @@ static void copy_nothing(void) {
 static void give_to_host(void) {
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     int class = MPI_Sendrecv(bytes, 8, MPI_CHAR, 0, 0, null + 8, 8, MPI_CHAR, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
-    printf("%d %d\n", class == MPI_ERR_BUFFER, write(1, null + 8, 8) == -1 && errno == EFAULT);
+    if (class == MPI_ERR_BUFFER) exit(write(1, null + 8, 8)); // give_to_host
 }
 
 static void recurse(void) {
