@@ -185,6 +185,30 @@ help: neither has sent yet; let one send first, or use MPI_Sendrecv
 }
 
 #[test]
+fn a_deadlock_from_unequal_tags_says_so() {
+    let help = "help: rank 0 waits for a message with tag 8, but rank 2 sent it one with tag 7\n";
+    let finished = scene(3, "unequal_tags").finish();
+    finished.assert_status(121).assert_stderr_has(help);
+}
+
+#[test]
+fn unreceived_messages_are_buffered_while_memory_lasts() {
+    let job = || scene(2, "sends_before_the_barrier").arg("150000");
+    job().finish().assert_ok();
+    job().on_nodes(2).finish().assert_ok();
+    let finished = job().options(["--memory-limit", "32M"]).finish();
+    finished
+        .assert_status(121)
+        .assert_stderr_has("MiB of unreceived messages, and no more are buffered");
+}
+
+#[test]
+fn a_buffered_send_needs_no_memory_beyond_its_attached_buffer() {
+    let job = scene(2, "buffers_a_long_send").arg("24");
+    job.options(["--memory-limit", "64M"]).finish().assert_ok();
+}
+
+#[test]
 fn a_deadlock_names_the_rank_that_has_exited() {
     let finished = scene(2, "sender_exits").finish();
     finished

@@ -4,13 +4,32 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::error::{Result, error};
 
-/// The most that a rank's short messages may hold while nobody receives them. Past it, its sends
-/// wait for their receivers.
-const UNRECEIVED_BYTES: usize = 32 << 20;
+/// How much a rank's unreceived messages may hold. Each is a part of what the whole job may, with a
+/// floor that real exchanges stay under.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    /// Past this its sends are deferred.
+    pub(crate) run_ahead: usize,
+    /// Past this they are not buffered even if the job then deadlocks.
+    pub(crate) buffered: usize,
+    /// Another node tells what has been received in steps of this.
+    pub(crate) credit_step: usize,
+}
 
-/// The most that a rank with this share can have unreceived before its sends wait.
-pub(crate) fn buffer_limit(share: usize) -> usize {
-    UNRECEIVED_BYTES.min(share / 2)
+impl Limits {
+    pub(crate) fn new(share: usize, ranks: u32, nodes: u32) -> Self {
+        let each = |job: usize, floor: usize| floor.max(job / ranks.max(1) as usize);
+        let (run_ahead, nodes) = (each(16 << 20, 256 << 10), nodes as usize);
+        let buffered = each(1 << 30, 32 << 20).min(share / 2);
+        // What all nodes keep back together is a small part of either limit.
+        let credit_step = (run_ahead / 4 / nodes).clamp(4 << 10, 512 << 10);
+        let credit_step = credit_step.min(buffered / 8 / nodes).max(1);
+        Self {
+            run_ahead: run_ahead + credit_step * (nodes - 1),
+            buffered,
+            credit_step,
+        }
+    }
 }
 
 /// What one rank holds of the host's memory.
@@ -21,11 +40,16 @@ pub(crate) struct Account {
     /// Requests, datatypes, scratch space and the like.
     other: AtomicUsize,
     share: AtomicUsize,
+    /// What its program has been seen to need buffered. Below that no send is deferred.
+    granted: AtomicUsize,
+    pub(crate) limits: Limits,
 }
 
 impl Account {
-    pub(crate) fn new(share: usize) -> Self {
+    pub(crate) fn new(share: usize, limits: Limits) -> Self {
         Self {
+            granted: AtomicUsize::new(0),
+            limits,
             unreceived: AtomicUsize::new(0),
             other: AtomicUsize::new(0),
             share: AtomicUsize::new(share),
@@ -44,8 +68,35 @@ impl Account {
     /// Whether the host may keep another copy of a message for this rank.
     #[inline]
     pub(crate) fn may_buffer(&self) -> bool {
-        self.unreceived.load(Relaxed) < UNRECEIVED_BYTES
-            && self.used() < self.share.load(Relaxed) / 2
+        self.unreceived() < self.limits.buffered && self.can_spare(0)
+    }
+
+    /// Whether a copy of so many bytes would leave the rank half its share.
+    #[inline]
+    pub(crate) fn can_spare(&self, bytes: usize) -> bool {
+        self.used().saturating_add(bytes) < self.share.load(Relaxed) / 2
+    }
+
+    #[inline]
+    pub(crate) fn unreceived(&self) -> usize {
+        self.unreceived.load(Relaxed)
+    }
+
+    /// Whether a short send should complete at once, rather than be deferred.
+    #[inline]
+    pub(crate) fn may_run_ahead(&self, is_receiver_full: impl FnOnce() -> bool) -> bool {
+        let unreceived = self.unreceived();
+        (unreceived <= self.granted.load(Relaxed)
+            || unreceived < self.limits.run_ahead && !is_receiver_full())
+            && self.may_buffer()
+    }
+
+    pub(crate) fn grant(&self, bytes: usize) {
+        self.granted.fetch_max(bytes, Relaxed);
+    }
+
+    pub(crate) fn is_within_grant(&self) -> bool {
+        self.unreceived() < self.granted.load(Relaxed) && self.may_buffer()
     }
 
     /// Charges for a message that another node holds, until `repay`.

@@ -202,7 +202,7 @@ impl Rank {
             operation: purpose.operation,
             mode: purpose.mode,
             root,
-            sequence: communicator.sequence.get(),
+            sequence: communicator.sequence.get() as u32,
             communicator: View(communicator),
         };
         self.tell(Event::Collective(collective));

@@ -1,8 +1,9 @@
 //! Ordered sets of ranks, held so that no rank pays for the size of the job.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
+
+use crate::context::{Domain, derive};
 
 /// Distinct ranks in an order. Equal groups have equal forms.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,18 +23,6 @@ pub(crate) struct List {
     members: Box<[u32]>,
     /// Positions, in ascending order of member.
     by_member: Box<[u32]>,
-}
-
-/// A hash of integers that is the same on every node, whatever its byte order.
-pub(crate) fn fingerprint(values: impl IntoIterator<Item = u64>) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    values.into_iter().for_each(|value| {
-        value
-            .to_le_bytes()
-            .iter()
-            .for_each(|byte| byte.hash(&mut hasher))
-    });
-    hasher.finish()
 }
 
 impl Group {
@@ -62,7 +51,7 @@ impl Group {
         }
         let mut by_member: Box<[u32]> = (0..members.len() as u32).collect();
         by_member.sort_unstable_by_key(|&position| members[position as usize]);
-        let fingerprint = fingerprint(members.iter().map(|&member| member.into()));
+        let fingerprint = derive(Domain::ListedGroup, members.iter().map(|&rank| rank.into()));
         Self::Listed(Arc::new(List {
             fingerprint,
             members: members.into(),
@@ -170,7 +159,7 @@ impl Group {
     pub(crate) fn fingerprint(&self) -> u64 {
         match self {
             &Self::Strided { first, stride, len } => {
-                fingerprint([first, stride, len, u32::MAX].map(u64::from))
+                derive(Domain::StridedGroup, [first, stride, len].map(u64::from))
             }
             Self::Listed(list) => list.fingerprint,
         }

@@ -7,6 +7,7 @@ mod abi;
 mod account;
 mod collective;
 mod communicator;
+mod context;
 mod datatypes;
 mod error;
 pub mod events;

@@ -7,7 +7,7 @@ use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use wasmpi_marshal::{Profile, Representation};
 
-use crate::account::Account;
+use crate::account::{Account, Limits};
 use crate::collective::BarrierLedger;
 use crate::communicator::{Encodings, Rosters};
 use crate::group::Group;
@@ -16,7 +16,9 @@ use crate::registry::Registry;
 use crate::remote::Remote;
 use crate::statistics::Ledger;
 use crate::transport::mailbox::Mailbox;
-use crate::transport::{Arrival, Copier, EAGER_BETWEEN_CORES_BYTES, Invitations, Packet};
+use crate::transport::{
+    Arrival, Backlog, Copier, Deferred, EAGER_LIMIT, Invitations, LastLook, Packet,
+};
 
 /// Which ranks run where. World ranks are numbered node by node.
 #[derive(Clone, Debug)]
@@ -101,6 +103,9 @@ pub struct Config {
 }
 
 impl Config {
+    /// The usual [`Self::memory_share`].
+    pub const MEMORY_SHARE: usize = 1 << 30;
+
     /// One program on every rank, with nothing special.
     pub fn new(placement: Placement, workers: usize) -> Self {
         Self {
@@ -112,7 +117,7 @@ impl Config {
             process_sets: Vec::new(),
             machines: Vec::new(),
             processor: "localhost".to_owned(),
-            memory_share: 1 << 30,
+            memory_share: Self::MEMORY_SHARE,
             statistics: false,
         }
     }
@@ -126,12 +131,19 @@ impl Config {
         }
         names
     }
+
+    pub(crate) fn limits(&self) -> Limits {
+        let placement = &self.placement;
+        Limits::new(self.memory_share, placement.world_size(), placement.nodes())
+    }
 }
 
 /// The part of a rank that other ranks reach.
 pub(crate) struct Endpoint {
     pub(crate) mailbox: Mailbox<Packet>,
     pub(crate) account: CachePadded<Account>,
+    pub(crate) deferred: Deferred,
+    pub(crate) backlog: Backlog,
     pub(crate) invitations: CachePadded<Invitations>,
     /// The messages that the rank had not received when it ended.
     pub(crate) unreceived: Mutex<Vec<Arrival>>,
@@ -152,6 +164,7 @@ pub struct Node {
     pub(crate) registry: Registry,
     pub(crate) barriers: BarrierLedger,
     pub(crate) ledger: Ledger,
+    pub(crate) last_look: LastLook,
     pub(crate) remote: OnceLock<Remote>,
 }
 
@@ -161,13 +174,15 @@ impl Node {
         let local = config.placement.local_ranks();
         // Few ranks get rings long enough for a deep pipeline; many share the caches.
         let (slots, arena_bytes) = match local.len() {
-            ranks if ranks <= config.workers.max(8) => (256, 2 * EAGER_BETWEEN_CORES_BYTES as u32),
+            ranks if ranks <= config.workers.max(8) => (256, 2 * EAGER_LIMIT as u32),
             ..=256 => (128, 32 << 10),
             _ => (32, 16 << 10),
         };
         let endpoint = |_| Endpoint {
             mailbox: Mailbox::new(slots, arena_bytes),
-            account: CachePadded::new(Account::new(config.memory_share)),
+            account: CachePadded::new(Account::new(config.memory_share, config.limits())),
+            deferred: Deferred::default(),
+            backlog: Backlog::default(),
             invitations: CachePadded::new(Invitations::new()),
             unreceived: Mutex::default(),
         };
@@ -201,6 +216,7 @@ impl Node {
             registry: Registry::default(),
             barriers: BarrierLedger::default(),
             ledger: Ledger::default(),
+            last_look: LastLook::default(),
             remote: OnceLock::new(),
             config,
         }))
@@ -228,6 +244,10 @@ impl Node {
         self.endpoint(rank)
             .iter()
             .for_each(|endpoint| endpoint.account.set_share(bytes));
+    }
+
+    pub(crate) fn endpoints(&self) -> &[Endpoint] {
+        &self.endpoints
     }
 
     /// The endpoint of a world rank, if that is on this node.

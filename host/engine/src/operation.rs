@@ -31,6 +31,7 @@ operations! {
     PartitionedSend "MPI_Psend",
     PartitionedReceive "MPI_Precv",
     Probe "MPI_Probe",
+    FlushBuffer "MPI_Buffer_flush",
     Generalized "MPI_Grequest_start",
     CloseSession "MPI_Finalize",
     Barrier "MPI_Barrier",
@@ -109,6 +110,7 @@ impl Operation {
         let (prefix, stem) = name.split_once('_').expect("every name has a prefix");
         match (mode, self) {
             (Mode::Blocking, _) | (_, Self::Generalized | Self::FreeWindow) => name.to_owned(),
+            (Mode::Nonblocking, Self::FlushBuffer) => "MPI_Buffer_iflush".to_owned(),
             (Mode::Nonblocking, Self::Duplicate) => "MPI_Comm_idup".to_owned(),
             (_, Self::Put | Self::Get | Self::Accumulate | Self::GetAccumulate) => {
                 format!("{prefix}_R{}", stem.to_lowercase())

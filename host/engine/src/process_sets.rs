@@ -8,8 +8,9 @@ use wasmpi_marshal::Representation;
 
 use crate::account::{Account, Charge};
 use crate::collective::Header;
+use crate::context::hash_text;
 use crate::error::{Result, error, require};
-use crate::group::{Group, fingerprint};
+use crate::group::Group;
 use crate::node::Config;
 use crate::operation::{Mode, Operation};
 use crate::rank::Rank;
@@ -214,10 +215,7 @@ impl Rank {
             async move |call| {
                 let mut version = None;
                 if call.communicator.me == 0 {
-                    version = Some(
-                        call.next_version(fingerprint(name.bytes().map(u64::from)))
-                            .await?,
-                    );
+                    version = Some(call.next_version(hash_text(&name)).await?);
                 }
                 let version: u32 = *call.announce(0, version, Ok).await?;
                 let set = ProcessSet {

@@ -19,7 +19,7 @@ use crate::events::{Event, Observer};
 use crate::groups::{GROUPS, OwnedGroup};
 use crate::handles::Table;
 use crate::node::Node;
-use crate::p2p::{MESSAGES, Queue, TakenMessage};
+use crate::p2p::{AttachedBuffers, MESSAGES, Pairings, Queue, TakenMessage};
 use crate::process::Process;
 use crate::process_sets::Published;
 use crate::request::{Goal, REQUESTS, Request, Status};
@@ -49,6 +49,8 @@ pub struct Rank {
     pub(crate) requests: Table<Request>,
     pub(crate) posted: Queue<u32>,
     pub(crate) unexpected: Queue<Arrival>,
+    pub(crate) pairings: Pairings,
+    pub(crate) attached: AttachedBuffers,
     pub(crate) last_status: Status,
     pub(crate) status_mirror: Option<Buffer>,
     pub(crate) last_error: Option<Error>,
@@ -98,6 +100,8 @@ impl Rank {
             requests: Table::new(&REQUESTS, account),
             posted: Queue::default(),
             unexpected: Queue::default(),
+            pairings: Pairings::default(),
+            attached: AttachedBuffers::default(),
             last_status: Status::EMPTY,
             status_mirror: None,
             last_error: None,
@@ -217,6 +221,7 @@ impl Rank {
     fn dispatch(&mut self, packet: Packet, payload: Payload<'_>) {
         match packet.envelope.lane {
             Lane::MESSAGE => self.accept_message(packet, payload.bytes),
+            Lane::PAIRING => self.accept_pairing(packet),
             Lane::RETURNED => self.finish_part(packet.envelope.tag),
             Lane::FETCHED => self.accept_fetched(packet),
             Lane::WITHDRAWN => self.accept_withdrawn(packet.envelope.tag),

@@ -6,8 +6,9 @@ use std::rc::Rc;
 use wasmpi_marshal::{Profile, Representation};
 
 use crate::communicator::{Communicator, Shape};
+use crate::context::{Domain, derive};
 use crate::error::{Class, Result, error, require};
-use crate::group::{Group, fingerprint};
+use crate::group::Group;
 use crate::handles::Kind;
 use crate::operation::Operation;
 use crate::process_sets::Listing;
@@ -21,8 +22,6 @@ pub(crate) static SESSIONS: Kind = Kind {
     null: (0x120, "MPI_SESSION_NULL"),
     weight: 128,
 };
-
-const WORLD_CONTEXT: u64 = 1;
 
 pub(crate) struct Session {
     /// What the buffers on its communicators hold.
@@ -119,12 +118,12 @@ impl Rank {
         self.world = World::Open {
             world: predefined(
                 "MPI_COMM_WORLD",
-                WORLD_CONTEXT,
+                derive(Domain::World, []),
                 Group::range(0..process.node.placement().world_size()),
             )?,
             alone: predefined(
                 "MPI_COMM_SELF",
-                fingerprint([WORLD_CONTEXT]),
+                derive(Domain::Alone, []),
                 Group::one(process.world_rank),
             )?,
         };

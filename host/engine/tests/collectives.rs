@@ -6,7 +6,7 @@ mod harness;
 use fastrand::Rng;
 use harness::*;
 use wasmpi_engine::{
-    BlockLayout, Mode, Operands, Rank, Region, Result, Shares, Sink, Step, Target,
+    BlockLayout, Class, Mode, Operands, Rank, Region, Result, Shares, Sink, Step, Target,
 };
 
 /// A communicator as one member sees it. Data depends on a member's name, its world rank.
@@ -532,4 +532,53 @@ fn a_floating_point_sum_has_the_same_bits_whatever_the_workers() {
             assert!(guest.read(data) == expected);
         });
     }
+}
+
+#[test]
+fn only_the_rank_whose_buffer_is_short_fails_in_a_broadcast_between_nodes() {
+    // The root's length and rank 2's lie on either side of where the algorithm changes.
+    for (words, at_two, class) in [(50_000, 25_000, Class::TRUNCATE.0), (25_000, 50_000, 0)] {
+        Job::new(&[1, 1, 1, 2], 1, 0).run(async |guest| {
+            let (count, class) = if guest.rank == 2 {
+                (at_two, class)
+            } else {
+                (words, 0)
+            };
+            let data = guest.words(&vec![u64::from(guest.rank) + 9; count]);
+            let call = guest.try_call(|mpi| mpi.broadcast(data, 0, WORLD, Mode::Blocking));
+            assert_eq!(call.await.error(), class);
+            assert!(
+                guest.read(data)[..count.min(words)]
+                    .iter()
+                    .all(|&word| word == 9)
+            );
+        });
+    }
+}
+
+#[test]
+fn a_long_reduction_reaches_the_users_operator_in_parts() {
+    const WORDS: u64 = (1 << 20) + 3;
+    // Room for the buffer and a workspace of two parts, but not for one of two buffers.
+    let job = Job {
+        memory_share: 40 << 20,
+        ..Job::new(&[2], 1, 0)
+    };
+    job.run(async |guest| {
+        let words = |rank: u64| (0..2 * WORDS).map(move |index| (index + rank) << 32 | index);
+        let data = guest.words(&words(guest.rank.into()).collect::<Vec<_>>());
+        let operands = Operands {
+            input: None,
+            output: data.address,
+            datatype: UINT64,
+            operator: COMPOSE,
+        };
+        guest
+            .call(|mpi| mpi.all_reduce(operands, data.count, WORLD, Mode::Blocking))
+            .await;
+        let expected = words(0)
+            .zip(words(1))
+            .map(|(first, second)| compose(first, second));
+        assert!(guest.read(data).into_iter().eq(expected));
+    });
 }

@@ -4,7 +4,12 @@
 mod harness;
 
 use harness::*;
-use wasmpi_engine::{BlockLayout, Completion, Fence, Manner, Mode, Operands, Peer, Place, Region};
+use parking_lot::Mutex;
+use wasmpi_engine::{
+    BlockLayout, Completion, Config, Fence, Links, Loan, Manner, Mode, Node, Operands, Peer, Place,
+    Placement, Region,
+};
+use wasmpi_marshal::{Memory, Source};
 
 /// Lengths in words: in a slot, sent at once, and offered.
 const LENGTHS: [usize; 4] = [1, 40, 2100, 9000];
@@ -175,4 +180,41 @@ fn damaged_frames_are_refused_or_taken_without_harm() {
 #[test]
 fn damaged_accesses_touch_nothing_outside_a_window() {
     survives(1500, access);
+}
+
+/// Keeps what a node sends.
+#[derive(Default)]
+struct Outbox(Mutex<Vec<Vec<u8>>>);
+
+impl Links for Outbox {
+    fn send(&self, _: u32, header: &[u8], _: Source<'_>) {
+        self.0.lock().push(header.to_vec());
+    }
+
+    fn lend(&self, _: u32, _: Box<dyn Loan>) {}
+}
+
+#[test]
+fn a_send_that_was_not_cancelled_cannot_be_withdrawn() {
+    const WITHDRAWN: u8 = 6;
+    let node = Node::new(Config::new(Placement::new(&[1, 2], 0), 1));
+    let outbox: &Outbox = Box::leak(Box::default());
+    let (inbox, mut guest) = (
+        node.link(outbox),
+        Guest::new(node, 0, Memory::host(Vec::new())),
+    );
+    let (data, to) = (guest.zeros(50_000), Peer { rank: 1, tag: 0 });
+    let (mpi, mode) = (&mut guest.mpi, Mode::Nonblocking);
+    let send = mpi.send(data, to, WORLD, Completion::Standard, mode);
+    let broadcast = mpi.broadcast(data, 0, WORLD, mode);
+    assert!(send.is_ok() && broadcast.is_ok());
+    // The root hands its data to itself first, as its node's leader.
+    mpi.serve_if_neglected();
+    let offers = std::mem::take(&mut *outbox.0.lock());
+    assert_eq!(offers.len(), 2);
+    for mut frame in offers {
+        frame[0] = WITHDRAWN;
+        let refusal = inbox.receive(1, &frame).unwrap_err();
+        assert_eq!(refusal.0, "an answer to a cancellation that was not made");
+    }
 }

@@ -312,3 +312,72 @@ fn waiting_for_some_requests_completes_all_whose_messages_have_come() {
         assert_eq!(completed, BURST as u32);
     });
 }
+
+#[test]
+fn each_of_many_receives_can_be_cancelled_in_any_order() {
+    Job::new(&[1], 1, 0).run(async |guest| {
+        let (data, me) = (guest.zeros(1), Peer { rank: 0, tag: 0 });
+        let mut requests = Vec::new();
+        for _ in 0..100_000 {
+            requests.push(
+                guest
+                    .call(|mpi| mpi.receive(data, me, WORLD, Mode::Nonblocking))
+                    .await,
+            );
+        }
+        fastrand::Rng::with_seed(0).shuffle(&mut requests);
+        let kept = requests.pop().unwrap();
+        for request in requests {
+            guest.mpi.cancel(request).unwrap();
+            assert!(guest.wait(request).await.cancelled);
+        }
+        guest
+            .call(|mpi| mpi.send(data, me, WORLD, Completion::Standard, Mode::Blocking))
+            .await;
+        assert!(!guest.wait(kept).await.cancelled);
+    });
+}
+
+#[test]
+fn a_receive_that_waits_says_how_the_closest_message_differs() {
+    let waits = "rank 0 waits for a message";
+    for (source, tag, on_copy, cause) in [
+        (1, 8, false, "with tag 8, but rank 1 sent it one with tag 7"),
+        (
+            ANY_SOURCE,
+            8,
+            false,
+            "with tag 8, but rank 1 sent it one with tag 7",
+        ),
+        (0, 7, false, "from rank 0, but it was sent one from rank 1"),
+        (
+            1,
+            7,
+            true,
+            "on a communicator from MPI_Comm_dup, but rank 1 sent it one on MPI_COMM_WORLD",
+        ),
+        (0, 8, false, ""),
+    ] {
+        Job::new(&[2], 1, 0).run(async |guest| {
+            let (copy, step) = guest.mpi.duplicate(WORLD, Mode::Blocking).unwrap();
+            guest.call(|_| Ok(step)).await;
+            let (data, to, mode) = (guest.zeros(1), Peer { rank: 0, tag: 7 }, Mode::Blocking);
+            if guest.rank == 1 {
+                guest
+                    .call(|mpi| mpi.send(data, to, WORLD, Completion::Standard, mode))
+                    .await;
+                return;
+            }
+            guest
+                .call(|mpi| mpi.probe(Peer { rank: 1, ..to }, WORLD, true, false))
+                .await;
+            let communicator = if on_copy { copy } else { WORLD };
+            let step = guest
+                .mpi
+                .receive(data, Peer { rank: source, tag }, communicator, mode);
+            assert_eq!(guest.mpi.conclude(step), None);
+            let cause = (!cause.is_empty()).then(|| format!("{waits} {cause}"));
+            assert_eq!(guest.mpi.cause_of_wait(), cause);
+        });
+    }
+}

@@ -196,6 +196,9 @@ impl MemoryAccount {
         let in_guest = self.memory_bytes + self.table_elements * size_of::<usize>();
         self.published.store(in_guest, Relaxed);
         let Some(limit) = self.limit else {
+            // A call may need a few copies of its buffer, however long that is.
+            let share = wasmpi_engine::Config::MEMORY_SHARE + 3 * in_guest;
+            self.node.set_memory_share(self.rank, share);
             return Ok(true);
         };
         match (limit as usize).checked_sub(in_guest) {

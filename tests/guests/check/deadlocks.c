@@ -1,4 +1,5 @@
 // Programs that hang, that would hang on another MPI, and that only look as if they would.
+#include <time.h>
 #include <unistd.h>
 
 #include "scenarios.h"
@@ -68,6 +69,21 @@ SCENARIO(both_poll) {
 SCENARIO(one_naps_between_polls) {
     if (rank == 0) MPI_Barrier(WORLD); // here
     for (int found = 0; !found; usleep(1000)) MPI_Iprobe(0, 0, WORLD, &found, IGNORE); // here
+}
+
+// 2 ranks: 121 deadlock: suspected deadlock
+SCENARIO(both_poll_for_several_things_in_turn) {
+    for (volatile int tag = 0; !in; tag = (tag + 1) % 5) MPI_Iprobe(1 - rank, tag, WORLD, &in, IGNORE); // here
+}
+
+// 2 ranks: clean
+SCENARIO(both_work_a_little_between_polls) {
+    static volatile double sum;
+    time_t end = time(NULL) + 2;
+    for (int step = 1, stop = 0; !stop && (step % 10000 || time(NULL) < end); step++) {
+        sum += step;
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &stop, IGNORE);
+    }
 }
 
 // 2 ranks: clean

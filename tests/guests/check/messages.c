@@ -110,3 +110,35 @@ SCENARIO(cancelled_is_not_lost) {
     MPI_Cancel(&requests[1]);
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 }
+
+// 1 ranks: clean
+SCENARIO(attached_buffer_is_exactly_large_enough) {
+    static char room[2 * (sizeof(int) + MPI_BSEND_OVERHEAD)];
+    int value = 0;
+    MPI_Buffer_attach(room, sizeof room);
+    for (int round = 0; round < 3; round++) {
+        for (int i = 0; i < 2; i++) MPI_Bsend(&value, 1, MPI_INT, 0, 0, WORLD);
+        for (int i = 0; i < 2; i++) MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, IGNORE);
+    }
+}
+
+// 2 ranks: clean
+SCENARIO(attached_buffer_is_flushed_between_sends) {
+    static char room[sizeof(int) + MPI_BSEND_OVERHEAD];
+    int value = 0;
+    MPI_Buffer_attach(room, sizeof room);
+    for (int i = 0; i < 100; i++) {
+        if (rank == 0) MPI_Bsend(&value, 1, MPI_INT, 1, 0, WORLD);
+        if (rank == 1) MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, IGNORE);
+        MPI_Buffer_flush();
+    }
+}
+
+// 1 ranks: 120 invalid-argument: the attached buffer is too small
+SCENARIO(attached_buffer_is_one_byte_short) {
+    static char room[2 * (sizeof(int) + MPI_BSEND_OVERHEAD) - 1];
+    int value = 0;
+    MPI_Buffer_attach(room, sizeof room);
+    for (int i = 0; i < 2; i++) MPI_Bsend(&value, 1, MPI_INT, 0, 0, WORLD); // here
+    for (int i = 0; i < 2; i++) MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, IGNORE);
+}

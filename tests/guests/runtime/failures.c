@@ -17,6 +17,34 @@ static void wild_store(void) {
     compute_for_ever();
 }
 
+static void unequal_tags(void) {
+    MPI_Send(&value, 1, MPI_INT, (rank + 1) % size, 7, MPI_COMM_WORLD);
+    MPI_Recv(&value, 1, MPI_INT, (rank + size - 1) % size, 8, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void sends_before_the_barrier(void) {
+    int count = atoi(words[0]);
+    for (int i = 0; rank == 0 && i < count; i++) MPI_Send(&i, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int i = 0; rank == 1 && i < count; i++) {
+        MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        assert(value == i);
+    }
+}
+
+static void buffers_a_long_send(void) {
+    int bytes = atoi(words[0]) << 20, room = bytes + MPI_BSEND_OVERHEAD;
+    char *data = calloc(bytes, 1), *buffer = malloc(room);
+    MPI_Buffer_attach(buffer, room);
+    data[0] = data[bytes - 1] = rank + 1;
+    MPI_Bsend(data, bytes, MPI_CHAR, 1 - rank, 0, MPI_COMM_WORLD);
+    data[0] = data[bytes - 1] = 0;
+    MPI_Recv(data, bytes, MPI_CHAR, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Buffer_detach(&buffer, &room);
+    memset(buffer, 0, room);
+    assert(data[0] == 2 - rank && data[bytes - 1] == 2 - rank);
+}
+
 static void divide(void) {
     volatile int zero = 0;
     printf("%d\n", size / zero); // division
@@ -105,7 +133,7 @@ static void mistyped_handler(void) {
     MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER); // handler
 }
 
-SCENES(SCENE(wild_store), SCENE(divide), SCENE(assertion), SCENE(aborts), SCENE(exits), SCENE(usage),
+SCENES(SCENE(wild_store), SCENE(divide), SCENE(unequal_tags), SCENE(sends_before_the_barrier), SCENE(buffers_a_long_send), SCENE(assertion), SCENE(aborts), SCENE(exits), SCENE(usage),
        SCENE(bad_rank), SCENE(both_receive), SCENE(sender_exits), SCENE(exits_while_sending),
        SCENE(trap_in_operator), SCENE(exits_after_finalizing), SCENE(mistyped_handler),
        SCENE(lone_barrier))

@@ -11,7 +11,7 @@ static void keep_hints(MPI_Comm comm, const struct hint *pairs) {
 }
 
 static int release(struct object *object) {
-    TRY(HOST(communicators_free, object->handle));
+    TRY(wasmpi_flush(&((struct communicator *)object)->attachment) ?: HOST(communicators_free, object->handle));
     wasmpi_forget(COMMUNICATOR, object);
     return MPI_SUCCESS;
 }

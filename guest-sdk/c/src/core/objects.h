@@ -83,6 +83,11 @@ struct attachment {
     MPI_Count size;
 };
 
+extern struct attachment wasmpi_process_attachment;
+
+/// Waits until no message is left in it, so that the user may have it back.
+int wasmpi_flush(const struct attachment *attachment);
+
 struct session {
     struct object object;
     struct attachment attachment;

@@ -16,8 +16,13 @@ struct session *wasmpi_adopt_session(uint32_t handle) {
 }
 
 int wasmpi_close_session(struct session *session) {
-    TRY(error_of(RUN(sessions_close, session->object.handle)));
     const struct registry *communicators = &wasmpi_registries[COMMUNICATOR];
+    for (uint32_t slot = 0; slot < communicators->capacity; slot++) {
+        struct communicator *communicator = (struct communicator *)communicators->slots[slot];
+        if (communicator && communicator->object.origin == session->object.handle) TRY(wasmpi_flush(&communicator->attachment));
+    }
+    if (session == world || wasmpi_lifecycle.sessions == 1) TRY(wasmpi_flush(&wasmpi_process_attachment));
+    TRY(wasmpi_flush(&session->attachment) ?: error_of(RUN(sessions_close, session->object.handle)));
     for (uint32_t slot = 0; slot < communicators->capacity; slot++) {
         struct object *object = communicators->slots[slot];
         if (object && object->origin == session->object.handle) wasmpi_forget(COMMUNICATOR, object);

@@ -1,19 +1,28 @@
 // Buffered sends and attached buffers.
 //
-// The host copies a buffered message at once, so an attached buffer is never written and always
-// empty. It only bounds the size of a message.
+// The host keeps a copy of each message, and puts it in the attached buffer only if it is short of
+// memory. So a buffer is mostly empty, and only `wasmpi check` minds how much is sent through it.
 #include "datatypes/datatypes.h"
 #include "point_to_point/sends.h"
 
-static struct attachment process_attachment;
+struct attachment wasmpi_process_attachment;
 
 /// The buffer of the communicator, or else of its session, or else of the process.
 static const struct attachment *attachment_for(MPI_Comm comm) {
     const struct communicator *communicator = lookup(COMMUNICATOR, ID(comm));
-    if (!communicator) return &process_attachment;
+    if (!communicator) return &wasmpi_process_attachment;
     if (communicator->attachment.present) return &communicator->attachment;
     const struct session *session = lookup(SESSION, communicator->object.origin);
-    return session && session->attachment.present ? &session->attachment : &process_attachment;
+    return session && session->attachment.present ? &session->attachment : &wasmpi_process_attachment;
+}
+
+static int64_t start_of(const struct attachment *attachment) {
+    return attachment->present && attachment->address != MPI_BUFFER_AUTOMATIC ? ADDRESS(attachment->address) : 0;
+}
+
+int wasmpi_flush(const struct attachment *attachment) {
+    if (!start_of(attachment)) return MPI_SUCCESS;
+    return error_of(RUN(point_to_point_flush_buffer, start_of(attachment), BLOCKING));
 }
 
 /// A buffered send, and the hook of a persistent one: its room is checked at each start.
@@ -39,7 +48,8 @@ static int check_room(struct hook *hook) {
     return REQUIRE(attachment->present, MPI_ERR_BUFFER, "no buffer is attached: call MPI_Buffer_attach first")
         ?: REQUIRE(attachment->address == MPI_BUFFER_AUTOMATIC || send->bytes <= attachment->size, MPI_ERR_BUFFER,
                    "the message has %lld bytes, but the attached buffer only %lld", (long long)send->bytes,
-                   (long long)attachment->size);
+                   (long long)attachment->size)
+        ?: HOST(point_to_point_use_buffer, ID(send->comm), start_of(attachment), attachment->size);
 }
 
 static int release(struct hook *hook) {
@@ -69,14 +79,10 @@ static MPI_Count detach(struct attachment *attachment, void *buffer_addr) {
     return old.size;
 }
 
-#define DETACH(attachment) (PRESENT(buffer_addr) ?: PRESENT(size) ?: STORE(size, detach(attachment, buffer_addr)))
+#define DETACH(attachment) \
+    (PRESENT(buffer_addr) ?: PRESENT(size) ?: wasmpi_flush(attachment) ?: STORE(size, detach(attachment, buffer_addr)))
 
-static int flush_at_once(struct owner owner, MPI_Request *request) {
-    uint32_t handle;
-    TRY(PRESENT(request) ?: HOST(requests_start_generalized, &handle) ?: HOST(requests_finish_generalized, handle));
-    *request = record_request(handle, owner, NONBLOCKING, NULL);
-    return MPI_SUCCESS;
-}
+#define START_FLUSH(attachment) RUN(point_to_point_flush_buffer, start_of(attachment), NONBLOCKING)
 
 #define ATTACHMENTS(Kind, Record, c, Count)                                                     \
     API(Kind##_attach_buffer##c, MPI_##Kind handle, void *buffer, Count size) {                 \
@@ -107,27 +113,31 @@ static int flush_at_once(struct owner owner, MPI_Request *request) {
         return MPI_SUCCESS;                                                                                 \
     }                                                                                                       \
     API(Buffer_attach##c, void *buffer, Count size) {                                                       \
-        return RAISE(UNOWNED, RUNNING() ?: attach(&process_attachment, buffer, size));                      \
+        return RAISE(UNOWNED, RUNNING() ?: attach(&wasmpi_process_attachment, buffer, size));               \
     }                                                                                                       \
     API(Buffer_detach##c, void *buffer_addr, Count *size) {                                                 \
-        return RAISE(UNOWNED, RUNNING() ?: DETACH(&process_attachment));                                    \
+        return RAISE(UNOWNED, RUNNING() ?: DETACH(&wasmpi_process_attachment));                             \
     }                                                                                                       \
     ATTACHMENTS(Comm, struct communicator, c, Count)                                                        \
     ATTACHMENTS(Session, struct session, c, Count)
 BOTH_WIDTHS(BUFFERED_CALLS)
 
-API(Buffer_flush, void) { return RAISE(UNOWNED, RUNNING()); }
+API(Buffer_flush, void) { return RAISE(UNOWNED, RUNNING() ?: wasmpi_flush(&wasmpi_process_attachment)); }
 
-API(Buffer_iflush, MPI_Request *request) { return RAISE(UNOWNED, RUNNING() ?: flush_at_once(OWNER(UNOWNED), request)); }
+API(Buffer_iflush, MPI_Request *request) {
+    CHECK(UNOWNED, RUNNING());
+    return STARTED(UNOWNED, NONBLOCKING, START_FLUSH(&wasmpi_process_attachment));
+}
 
-#define FLUSHES(Kind)                                                                       \
-    API(Kind##_flush_buffer, MPI_##Kind handle) {                                           \
-        struct object *object;                                                              \
-        return RAISE(handle, FIND(handle, &object));                                        \
-    }                                                                                       \
-    API(Kind##_iflush_buffer, MPI_##Kind handle, MPI_Request *request) {                    \
-        struct object *object;                                                              \
-        return RAISE(handle, FIND(handle, &object) ?: flush_at_once(OWNER(handle), request)); \
+#define FLUSHES(Kind, Record)                                                             \
+    API(Kind##_flush_buffer, MPI_##Kind handle) {                                         \
+        Record *record;                                                                   \
+        return RAISE(handle, FIND(handle, &record) ?: wasmpi_flush(&record->attachment)); \
+    }                                                                                     \
+    API(Kind##_iflush_buffer, MPI_##Kind handle, MPI_Request *request) {                  \
+        Record *record;                                                                   \
+        CHECK(handle, FIND(handle, &record));                                             \
+        return STARTED(handle, NONBLOCKING, START_FLUSH(&record->attachment));            \
     }
-FLUSHES(Comm)
-FLUSHES(Session)
+FLUSHES(Comm, struct communicator)
+FLUSHES(Session, struct session)

@@ -42,7 +42,7 @@ impl Call {
     }
 
     async fn synchronize_revocably(&self) -> Result<()> {
-        let (members, key) = (self.communicator.members(), (self.context, self.sequence));
+        let (members, key) = (self.communicator.members(), self.key());
         let is_last = {
             let mut ledger = self.process().node.barriers.0.lock();
             let entered = ledger.entry(key).or_default();
@@ -96,14 +96,14 @@ impl Rank {
         };
         let key = (communicator.context, sequence);
         let mut ledger = communicator.process.node.barriers.0.lock();
-        if communicator.sequence.get() != sequence.wrapping_add(1)
+        if communicator.sequence.get() as u32 != sequence.wrapping_add(1)
             || ledger.get(&key) != Some(&1)
             || request.task.is_none()
         {
             return false;
         }
         ledger.remove(&key);
-        communicator.sequence.set(sequence);
+        communicator.sequence.update(|next| next - 1);
         request.task = None;
         true
     }

@@ -61,7 +61,7 @@ impl Call {
                 let wire = self
                     .receive_from(Stage::Between, roster.leaders.at(ahead(distance, here)))
                     .await?;
-                bundle.decode(&wire.contents, self.communicator.members())?;
+                bundle.decode(self, wire)?;
             }
         }
         Ok(())

@@ -190,15 +190,15 @@ impl Bundle {
         self.charge.get_or_insert_with(open).grow(bytes)
     }
 
-    /// Makes it ready to send. A rank past its share waits until it has been read.
+    /// Makes it ready to send. A rank that is far ahead waits until it has been read.
     pub(super) fn seal(mut self, call: &Call) -> Result<Arc<Attachment>> {
         let bytes = size_of::<Self>()
             + size_of_val(&self.entries[..])
             + self.bytes.len()
             + size_of_val(&self.chunks[..]);
         self.charge(call, bytes)?;
-        if !call.process().endpoint.account.may_buffer() {
-            self.lease.get_or_insert_with(|| call.process().lease());
+        if !call.process().endpoint.account.may_run_ahead(|| false) {
+            self.kept.push(call.lend(&call.raw(Buffer::empty()))?);
         }
         Ok(Arc::new(Attachment::Bundle(Box::new(self))))
     }
@@ -237,7 +237,7 @@ impl Bundle {
                 self.chunks.extend_from_slice(&other.chunks);
             }
             Some(Attachment::Parcel(parcel)) if entry.len > COPIED_BYTES => {
-                let chunk = self.add_chunk(parcel.data.clone());
+                let chunk = self.add_chunk(parcel.data().clone());
                 self.entries.push(Entry { chunk, ..entry });
             }
             _ => return self.copy_in(entry, contents.source()),
@@ -308,11 +308,15 @@ impl Bundle {
     }
 
     /// Adds the blocks that another node encoded.
-    pub(super) fn decode(&mut self, contents: &Contents, members: u32) -> Result<()> {
+    pub(super) fn decode(&mut self, call: &Call, arrival: Arrival) -> Result<()> {
+        let (contents, members) = (&arrival.contents, call.communicator.members());
         let wire = contents.parcel().map_or_else(
             || Buffer::from_vec(contents.source().to_vec()),
-            |parcel| parcel.data.clone(),
+            |parcel| parcel.data().clone(),
         );
+        // The bundle takes over from whoever paid for them until now.
+        drop(arrival);
+        self.charge(call, wire.len())?;
         let (chunk, mut offset) = (self.add_chunk(wire.clone()), 0);
         while offset < wire.len() {
             let mut header = [0; WIRE_ENTRY_BYTES];

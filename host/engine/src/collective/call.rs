@@ -15,7 +15,8 @@ use crate::operation::{Mode, Operation};
 use crate::process::Process;
 use crate::request::{Finished, Made};
 use crate::transport::{
-    Arrival, Attachment, Contents, EAGER_BYTES, Envelope, Lane, Parcel, may_be_converted,
+    Arrival, Attachment, Contents, Envelope, Lane, MESSAGE_OVERHEAD, Parcel, SHORT_BYTES,
+    may_be_converted,
 };
 
 /// Past this, one host copy that many read is cheaper than a copy in each mailbox.
@@ -95,7 +96,7 @@ pub(crate) struct Outgoing {
 pub(crate) struct Call {
     pub(crate) communicator: Rc<Communicator>,
     pub(super) context: u64,
-    pub(crate) sequence: u32,
+    pub(crate) sequence: u64,
     pub(super) signature: u16,
     phase: Cell<u8>,
     /// Whether `Meetings` holds this call's request.
@@ -109,7 +110,7 @@ pub(crate) struct Call {
 
 impl Call {
     #[inline]
-    pub(super) fn new(communicator: Rc<Communicator>, sequence: u32, header: Header) -> Self {
+    pub(super) fn new(communicator: Rc<Communicator>, sequence: u64, header: Header) -> Self {
         Self::at(
             communicator.context,
             sequence,
@@ -119,7 +120,7 @@ impl Call {
     }
 
     #[inline]
-    fn at(context: u64, sequence: u32, signature: u16, communicator: Rc<Communicator>) -> Self {
+    fn at(context: u64, sequence: u64, signature: u16, communicator: Rc<Communicator>) -> Self {
         Self {
             charge: RefCell::new(communicator.process.endpoint.account.open()),
             communicator,
@@ -164,6 +165,12 @@ impl Call {
     #[inline]
     pub(crate) fn process(&self) -> &Process {
         &self.communicator.process
+    }
+
+    /// What its packets are filed under. Far fewer calls than 2^32 are ever in flight.
+    #[inline]
+    pub(super) fn key(&self) -> (u64, u32) {
+        (self.context, self.sequence as u32)
     }
 
     /// Records a failure, unless there already is one.
@@ -213,7 +220,7 @@ impl Call {
         Envelope {
             context: self.context,
             source: self.communicator.me,
-            tag: self.sequence,
+            tag: self.sequence as u32,
             sender: self.process().world_rank,
             signature: self.signature,
             lane: self.lane(stage),
@@ -277,7 +284,7 @@ impl Call {
         );
         let (process, data) = (self.process(), outgoing.data.source());
         // Among many, one rank would make all the second copies while the others wait.
-        let is_crowded = data.len() > EAGER_BYTES
+        let is_crowded = data.len() > SHORT_BYTES
             && self.communicator.roster.local.len() > DIRECT_MEMBERS
             && process.node.endpoint(to).is_some();
         if is_crowded || !process.try_send_copy(to, envelope, data) {
@@ -305,10 +312,10 @@ impl Call {
 
     #[inline(never)]
     fn share_with_all(&self, members: &Group, stage: Stage, outgoing: &Outgoing) -> Result<()> {
-        let (process, len) = (self.process(), outgoing.data.len());
-        let copied = len <= EAGER_BYTES && process.endpoint.account.may_buffer();
-        let parcel = if copied {
-            process.hold_copy(outgoing.data.source())
+        let (account, len) = (&self.process().endpoint.account, outgoing.data.len());
+        let parcel = if len <= SHORT_BYTES && account.may_run_ahead(|| false) {
+            let copy = Buffer::from_vec(outgoing.data.source().to_vec());
+            Parcel::wrap(copy, None, Some(account.record(len + MESSAGE_OVERHEAD)))
         } else {
             self.lend(outgoing)?
         };
@@ -339,13 +346,11 @@ impl Call {
     }
 
     #[inline(never)]
-    fn lend(&self, outgoing: &Outgoing) -> Result<Arc<Attachment>> {
-        let (data, charge) = self.process().lendable(
-            outgoing.data.clone(),
-            outgoing.volatile,
-            self.communicator.codec,
-        )?;
-        Ok(Parcel::wrap(data, Some(self.process().lease()), charge))
+    pub(super) fn lend(&self, outgoing: &Outgoing) -> Result<Arc<Attachment>> {
+        let (process, codec) = (self.process(), self.communicator.codec);
+        process.lend(outgoing.data.clone(), outgoing.volatile, codec, || {
+            process.lease()
+        })
     }
 
     /// Puts what has arrived into one of the caller's buffers.

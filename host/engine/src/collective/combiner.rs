@@ -11,6 +11,9 @@ use crate::node::Endpoint;
 use crate::transport::{Arrival, Contents};
 use crate::upcalls::Upcall;
 
+/// The most that a user's function is given at once, since the guest must find room for two such.
+const APPLIED_BYTES: u64 = 8 << 20;
+
 /// An operator that is valid on a datatype.
 #[derive(Clone)]
 pub(crate) enum Combiner {
@@ -256,24 +259,29 @@ async fn apply(
         into.write(0, last);
         return Ok(());
     }
-    let process = call.process();
-    let workspace = process.workspace(2, into.count(), datatype).await?;
+    let (process, size) = (call.process(), datatype.size() as usize);
+    let item = datatype.size().max(datatype.extent().unsigned_abs());
+    let step = (APPLIED_BYTES / item).clamp(1, into.count());
+    let workspace = process.workspace(2, step, datatype).await?;
     let ((input_address, input), (inout_address, inout)) =
         (&workspace.buffers[0], &workspace.buffers[1]);
-    inout.write(0, last);
-    while let Some(operand) = operands.pop() {
-        input.write(0, operand);
-        process
-            .upcall(Upcall::Apply {
+    for first in (0..into.count()).step_by(step as usize) {
+        let result = into.items(first, step.min(into.count() - first));
+        let (offset, len) = (first as usize * size, result.len());
+        inout.write(0, last.slice(offset, len));
+        for operand in operands.iter().rev() {
+            input.write(0, operand.slice(offset, len));
+            let apply = Upcall::Apply {
                 operator,
                 input: *input_address,
                 inout: *inout_address,
-                count: into.count() as i64,
+                count: result.count() as i64,
                 datatype: handle,
-            })
-            .await;
+            };
+            process.upcall(apply).await;
+        }
+        result.write(0, inout.source().slice(0, len));
     }
-    into.write(0, inout.source());
     process.release(workspace).await;
     Ok(())
 }

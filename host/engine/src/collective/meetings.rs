@@ -178,10 +178,16 @@ impl Call {
             }
         };
         if *offers > 0 {
-            let fetched = ready!(self.take(Stage::Reply, None, *offers))?;
+            let mut fetched = ready!(self.take(Stage::Reply, None, *offers))?;
             let is_offer = |arrival: &&mut Arrival| {
                 matches!(arrival.contents.attachment(), Some(Attachment::Offer(_)))
             };
+            if fetched.iter_mut().any(|arrival| is_offer(&arrival)) {
+                return Poll::Ready(Err(error!(
+                    INTERN,
+                    "another node sent an offer instead of data"
+                )));
+            }
             (arrivals.iter_mut().filter(is_offer).zip(fetched))
                 .for_each(|(offer, fetched)| *offer = fetched);
         }
@@ -213,7 +219,7 @@ impl Call {
     fn take(&self, stage: Stage, source: Option<u32>, count: usize) -> Poll<Result<Vec<Arrival>>> {
         let (process, lane) = (self.process(), self.lane(stage));
         let mut meetings = process.meetings.borrow_mut();
-        let key = (self.context, self.sequence);
+        let key = self.key();
         let meeting = meetings.at(key);
         let is_wanted = |envelope: &Envelope| {
             envelope.lane == lane
@@ -223,7 +229,7 @@ impl Call {
         let mut found = 0;
         for Arrival { envelope, .. } in &meeting.arrivals {
             if envelope.signature != self.signature && !self.overlooks(envelope)
-                || envelope.source >= self.communicator.members()
+                || !self.is_from_member(envelope)
             {
                 let error = self.mismatch(envelope);
                 meeting.arrivals.clear();
@@ -256,6 +262,12 @@ impl Call {
             taken.sort_by_cached_key(|arrival| arrival.envelope.source);
         }
         Poll::Ready(Ok(taken))
+    }
+
+    /// Another node could say anything, and the algorithms trust what comes from their own.
+    fn is_from_member(&self, envelope: &Envelope) -> bool {
+        envelope.source < self.communicator.members()
+            && self.communicator.world_rank(envelope.source) == envelope.sender
     }
 
     /// A nonblocking barrier may yet be cancelled, and then another collective takes its number.
@@ -297,7 +309,7 @@ impl Drop for Call {
     fn drop(&mut self) {
         if self.listening.get() {
             let mut meetings = self.process().meetings.borrow_mut();
-            meetings.leave((self.context, self.sequence));
+            meetings.leave(self.key());
         }
     }
 }

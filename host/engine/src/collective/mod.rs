@@ -35,6 +35,7 @@ pub use sink::{Sink, Target};
 
 use crate::abi::{PROC_NULL, ROOT};
 use crate::communicator::Communicator;
+use crate::context::{Domain, derive};
 use crate::error::{Result, require};
 use crate::operation::Mode;
 use crate::rank::Rank;
@@ -122,7 +123,7 @@ impl Rank {
 fn repeat<F: AsyncFn(&Call) -> Result<Made> + 'static>(mut next: Call, algorithm: F) -> Template {
     let (algorithm, context) = (
         Rc::new(algorithm),
-        next.communicator.derive_context(next.sequence, 0),
+        derive(Domain::Persistent, [next.context, next.sequence]),
     );
     Template::Collective(Box::new(move || -> Task {
         let successor = next.successor(context);

@@ -1,10 +1,10 @@
 //! The collectives that move blocks whose sizes both sides know.
 
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::{Buffer, Representation};
 
 use super::Role;
 use super::blocks::{BlockLayout, check_in_place};
-use super::call::{Call, Header};
+use super::call::{Call, Header, Outgoing};
 use super::exchange::{Exchange, Pattern};
 use crate::datatypes::Region;
 use crate::error::{Result, require};
@@ -15,6 +15,8 @@ use crate::request::{Made, Step};
 /// From here up, a broadcast across more than two nodes is a scatter and an all-gather, so that
 /// each node sends it about twice in all instead of once a round.
 const SPLIT_BROADCAST_BYTES: usize = 256 << 10;
+/// Marks the empty block that announces that. No data of a homogeneous communicator has it.
+const SPLIT_NOTICE: Representation = Representation::OPAQUE;
 
 impl Rank {
     /// The caller's own block in a rooted call: none if it has none, or if it is in place.
@@ -42,8 +44,7 @@ impl Rank {
         } else {
             Buffer::empty()
         };
-        let split = data.len() >= SPLIT_BROADCAST_BYTES
-            && communicator.roster.leaders.len() > 2
+        let may_split = communicator.roster.leaders.len() > 2
             && !communicator.is_inter()
             && !communicator.codec.is_heterogeneous();
         self.launch(
@@ -53,16 +54,28 @@ impl Rank {
                 let Some(root) = role.root else {
                     return Ok(Made::Nothing);
                 };
-                if split {
-                    return Box::pin(broadcast_in_parts(call, &data, root)).await;
-                }
+                // The root decides, since the others' buffers may be of the wrong length.
+                let mut split = may_split && data.len() >= SPLIT_BROADCAST_BYTES;
                 let mut exchange = Exchange::new(call, Pattern::Broadcast(root));
-                if role.is_root {
+                if role.is_root && split {
+                    exchange.share(Outgoing {
+                        representation: SPLIT_NOTICE,
+                        ..call.raw(Buffer::empty())
+                    })?;
+                } else if role.is_root {
                     exchange.share(call.typed(data.clone(), false)?)?;
                 }
                 let received = exchange.finish().await?;
                 if !role.is_root {
-                    received.only()?.deliver(call, &data);
+                    let block = received.only()?;
+                    split = may_split && block.representation == SPLIT_NOTICE;
+                    if !split {
+                        block.deliver(call, &data);
+                    }
+                }
+                if split {
+                    drop(received);
+                    return Box::pin(broadcast_in_parts(call, &data, root)).await;
                 }
                 Ok(Made::Nothing)
             },

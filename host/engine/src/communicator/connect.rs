@@ -5,11 +5,12 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use wasmpi_marshal::Profile;
 
-use super::create::{exchange_encodings, label_hash};
+use super::create::exchange_encodings;
 use super::{Communicator, Encodings, Shape};
 use crate::collective::{Call, Header};
+use crate::context::{Domain, derive, hash_text};
 use crate::error::{Result, error, require};
-use crate::group::{Group, fingerprint};
+use crate::group::Group;
 use crate::groups::rank_below;
 use crate::operation::{Mode, Operation};
 use crate::rank::Rank;
@@ -45,7 +46,7 @@ impl Rank {
             leaders = Some(self.leaders_forum(
                 &local,
                 other,
-                fingerprint([bridge.context, tag as u64]),
+                derive(Domain::Bridge, [bridge.context, tag as u64]),
             )?);
         }
         self.launch(
@@ -82,7 +83,7 @@ impl Rank {
         if rank_below(local_leader, local.members())? == local.me {
             let (remote, _) = self.group(remote)?;
             let other = remote.at(rank_below(remote_leader, remote.len())?);
-            leaders = Some(self.leaders_forum(&local, other, label_hash(label))?);
+            leaders = Some(self.leaders_forum(&local, other, hash_text(label))?);
         }
         self.launch(
             local,
@@ -113,11 +114,14 @@ impl Rank {
         );
         let me = self.process.world_rank;
         let pair = Group::new(vec![me.min(other), me.max(other)]);
-        let context = fingerprint([
-            label,
-            pair.fingerprint(),
-            self.occurrence(!pair.fingerprint())?,
-        ]);
+        let context = derive(
+            Domain::Leaders,
+            [
+                label,
+                pair.fingerprint(),
+                self.occurrence(!pair.fingerprint())?,
+            ],
+        );
         Ok(local
             .child(
                 Shape::of(self.process.node, context, pair),
@@ -210,7 +214,7 @@ fn join_sides(local: &Communicator, sides: &[Side]) -> Result<Shape> {
         "the local and remote groups overlap"
     );
     Ok(Shape {
-        context: fingerprint([first.nonce, second.nonce]),
+        context: derive(Domain::Joined, [first.nonce, second.nonce]),
         roster: node.roster(Group::new(ranks)),
         encodings: Encodings::new(encodings),
         first_group: Some(first.members.len() as u32),

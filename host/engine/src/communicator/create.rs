@@ -8,17 +8,13 @@ use wasmpi_marshal::Profile;
 use super::{Communicator, Encodings, Shape};
 use crate::abi::UNDEFINED;
 use crate::collective::{Call, Header};
+use crate::context::{Domain, derive, hash_text};
 use crate::error::{Result, error, require};
-use crate::group::{Group, fingerprint};
+use crate::group::Group;
 use crate::operation::{Mode, Operation};
 use crate::rank::Rank;
 use crate::request::{Made, Step};
 use crate::topology::Layout;
-
-/// A hash of a string that the ranks must agree on.
-pub(crate) fn label_hash(label: &str) -> u64 {
-    fingerprint(label.bytes().map(u64::from))
-}
 
 impl Rank {
     /// `communicators.duplicate`: the new handle, and the operation.
@@ -133,7 +129,10 @@ impl Rank {
         }
         let nth = self.occurrence(parent.roster.members.select(&members).fingerprint())?;
         let shape = parent.subshape(
-            fingerprint([parent.context, members.fingerprint(), tag as u64, nth]),
+            derive(
+                Domain::Subgroup,
+                [parent.context, members.fingerprint(), tag as u64, nth],
+            ),
             &members,
         );
         let child = parent
@@ -186,11 +185,14 @@ impl Rank {
             GROUP,
             "the caller is not a member of the group"
         );
-        let context = fingerprint([
-            label_hash(label),
-            members.fingerprint(),
-            self.occurrence(members.fingerprint())?,
-        ]);
+        let context = derive(
+            Domain::Labelled,
+            [
+                hash_text(label),
+                members.fingerprint(),
+                self.occurrence(members.fingerprint())?,
+            ],
+        );
         Communicator::new(
             &self.process,
             &session,

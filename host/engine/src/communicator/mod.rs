@@ -20,8 +20,9 @@ use wasmpi_marshal::{Buffer, Codec, Delivery, Profile, Representation, Source};
 
 use crate::abi::COMM_NULL;
 use crate::account::Charge;
+use crate::context::{Domain, derive};
 use crate::error::{Class, Result, require};
-use crate::group::{Group, fingerprint};
+use crate::group::Group;
 use crate::handles::Kind;
 use crate::node::Endpoint;
 use crate::operation::{Mode, Operation};
@@ -41,8 +42,6 @@ pub(crate) static COMMUNICATORS: Kind = Kind {
 
 /// One member's view of a communicator.
 pub(crate) struct Communicator {
-    /// Tells its packets from all others. Members derive it by hashing what they already agree on,
-    /// so making a communicator needs no agreement of its own.
     pub(crate) context: u64,
     pub(crate) codec: Codec,
     /// The caller's member.
@@ -57,7 +56,9 @@ pub(crate) struct Communicator {
     pub(crate) session: Rc<Session>,
     pub(crate) topology: Option<Rc<Layout>>,
     /// The number of its next collective.
-    pub(crate) sequence: Cell<u32>,
+    pub(crate) sequence: Cell<u64>,
+    /// The start and size of the attached buffer that its buffered sends may use.
+    pub(crate) attached: Cell<Option<(i64, usize)>>,
     origin: Operation,
     name: RefCell<Option<String>>,
     traffic: Cell<Traffic>,
@@ -101,6 +102,7 @@ impl Communicator {
             process: process.clone(),
             session: session.clone(),
             sequence: Cell::new(0),
+            attached: Cell::new(None),
             name: RefCell::new(None),
             traffic: Cell::default(),
             context,
@@ -141,8 +143,8 @@ impl Communicator {
     }
 
     /// The context of what the collective numbered `sequence` makes.
-    pub(crate) fn derive_context(&self, sequence: u32, which: u64) -> u64 {
-        fingerprint([self.context, sequence.into(), which])
+    pub(crate) fn derive_context(&self, sequence: u64, which: u64) -> u64 {
+        derive(Domain::Child, [self.context, sequence, which])
     }
 
     /// The caller's rank in its own group.

@@ -20,6 +20,8 @@ pub enum Call {
     Probe(u32, bool),
     /// A receive into this buffer of the message with this handle.
     ReceiveTaken(Region, u32),
+    /// Waits until the attached buffer at this address is empty.
+    FlushBuffer(i64),
     /// Starts these persistent requests.
     Start(Vec<u32>),
     /// Cancels this request.

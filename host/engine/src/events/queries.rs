@@ -65,6 +65,11 @@ impl View<'_> {
         (self.0.peers.contains(&member)).then(|| (member - self.0.peers.start) as i32)
     }
 
+    /// The start and size of the attached buffer that its buffered sends use, if they have one.
+    pub fn attached_buffer(self) -> Option<(i64, usize)> {
+        self.0.attached.get()
+    }
+
     /// Whether any two members differ in representation.
     pub fn is_heterogeneous(self) -> bool {
         self.0.codec.is_heterogeneous()

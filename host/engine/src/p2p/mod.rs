@@ -1,5 +1,6 @@
 //! Point-to-point messages. The receiver matches, on its own turn and without a lock.
 
+mod buffered;
 mod distant;
 mod observed;
 mod partitioned;
@@ -10,7 +11,8 @@ mod send;
 
 use std::rc::Rc;
 
-pub(crate) use partitioned::PartitionedSend;
+pub(crate) use buffered::AttachedBuffers;
+pub(crate) use partitioned::{Pairings, PartitionedSend};
 pub(crate) use probe::{MESSAGES, Probe, TakenMessage};
 pub(crate) use queue::Queue;
 pub(crate) use receive::Receive;

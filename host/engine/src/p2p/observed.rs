@@ -97,7 +97,7 @@ impl Rank {
             peer: envelope.sender,
             tag: envelope.tag as i32,
             bytes: match attachment {
-                Some(Attachment::Parcel(parcel)) => parcel.data.len(),
+                Some(Attachment::Parcel(parcel)) => parcel.len(),
                 Some(Attachment::Offer(offer)) => offer.len,
                 _ => payload.len(),
             },

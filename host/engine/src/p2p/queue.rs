@@ -58,9 +58,16 @@ struct Index {
     end: usize,
 }
 
+struct Entry<T> {
+    /// Counts up from 1. Unlike a serial number, it stays the same when gaps are closed.
+    ticket: u64,
+    item: Option<(Pattern, T)>,
+}
+
 pub(crate) struct Queue<T> {
     /// An entry removed from the middle leaves a gap, so that serial numbers stay valid.
-    entries: VecDeque<Option<(Pattern, T)>>,
+    entries: VecDeque<Entry<T>>,
+    last_ticket: u64,
     first_serial: usize,
     live: usize,
     /// A bit for each set of wildcards that an entry has had since the queue was last empty.
@@ -73,6 +80,7 @@ impl<T> Default for Queue<T> {
     fn default() -> Self {
         Self {
             entries: VecDeque::new(),
+            last_ticket: 0,
             first_serial: 0,
             live: 0,
             wildcards: 0,
@@ -82,11 +90,17 @@ impl<T> Default for Queue<T> {
 }
 
 impl<T> Queue<T> {
+    /// Returns the entry's ticket.
     #[inline]
-    pub(crate) fn push(&mut self, pattern: Pattern, value: T) {
-        self.entries.push_back(Some((pattern, value)));
+    pub(crate) fn push(&mut self, pattern: Pattern, value: T) -> u64 {
+        self.last_ticket += 1;
+        self.entries.push_back(Entry {
+            ticket: self.last_ticket,
+            item: Some((pattern, value)),
+        });
         self.wildcards = if self.live == 0 { 0 } else { self.wildcards } | 1 << pattern.wildcards();
         self.live += 1;
+        self.last_ticket
     }
 
     #[inline]
@@ -119,7 +133,7 @@ impl<T> Queue<T> {
     fn scan(&self, matches: impl Fn(Pattern) -> bool) -> Option<Option<usize>> {
         let len = self.entries.len();
         let place = (0..len.min(SCANNED))
-            .find(|&place| matches!(&self.entries[place], Some((pattern, _)) if matches(*pattern)));
+            .find(|&place| matches!(&self.entries[place].item, Some((key, _)) if matches(*key)));
         (place.is_some() || len <= SCANNED).then_some(place)
     }
 
@@ -131,7 +145,7 @@ impl<T> Queue<T> {
             *index = Index::default();
         }
         for serial in index.end.max(first)..first + entries.len() {
-            if let Some((pattern, _)) = &entries[serial - first] {
+            if let Some((pattern, _)) = &entries[serial - first].item {
                 index
                     .serials
                     .entry(pattern.widen(wildcards))
@@ -143,7 +157,7 @@ impl<T> Queue<T> {
         index.end = first + entries.len();
         let serials = index.serials.get_mut(&key)?;
         while let Some(&serial) = serials.front() {
-            if serial >= first && entries[serial - first].is_some() {
+            if serial >= first && entries[serial - first].item.is_some() {
                 return Some(serial - first);
             }
             serials.pop_front();
@@ -151,16 +165,22 @@ impl<T> Queue<T> {
         None
     }
 
-    /// The place of the oldest entry that satisfies `wanted`, by looking at each.
-    pub(crate) fn position(&self, wanted: impl Fn(&T) -> bool) -> Option<usize> {
-        self.entries
-            .iter()
-            .position(|entry| entry.as_ref().is_some_and(|(_, value)| wanted(value)))
+    /// The place of the entry with this ticket, if it is still there.
+    pub(crate) fn find_ticket(&self, ticket: u64) -> Option<usize> {
+        let place = (self.entries).binary_search_by_key(&ticket, |entry| entry.ticket);
+        place
+            .ok()
+            .filter(|&place| self.entries[place].item.is_some())
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
+        (self.entries.iter()).filter_map(|entry| Some(&entry.item.as_ref()?.1))
     }
 
     /// The entry at a place that a search has just given.
     pub(crate) fn get(&self, place: usize) -> &T {
         &self.entries[place]
+            .item
             .as_ref()
             .expect("searches give live places")
             .1
@@ -169,10 +189,11 @@ impl<T> Queue<T> {
     #[inline]
     pub(crate) fn remove(&mut self, place: usize) -> T {
         let (_, value) = self.entries[place]
+            .item
             .take()
             .expect("searches give live places");
         self.live -= 1;
-        while let Some(None) = self.entries.front() {
+        while let Some(Entry { item: None, .. }) = self.entries.front() {
             self.entries.pop_front();
             self.first_serial += 1;
         }
@@ -184,7 +205,7 @@ impl<T> Queue<T> {
 
     #[cold]
     fn close_gaps(&mut self) {
-        self.entries.retain(Option::is_some);
+        self.entries.retain(|entry| entry.item.is_some());
         self.indexes = None;
     }
 
@@ -192,8 +213,7 @@ impl<T> Queue<T> {
         std::mem::take(self)
             .entries
             .into_iter()
-            .flatten()
-            .map(|(_, value)| value)
+            .filter_map(|entry| Some(entry.item?.1))
     }
 }
 

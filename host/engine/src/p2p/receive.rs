@@ -91,7 +91,7 @@ impl Rank {
         }
         self.expect_data(handle, data);
         if self.unexpected.is_empty() || !self.receive_unexpected(pattern, handle) {
-            self.posted.push(pattern, handle);
+            self.request(handle).ticket = self.posted.push(pattern, handle);
         }
     }
 
@@ -146,9 +146,9 @@ impl Rank {
                 );
             }
             Some(_) => {}
-            None => self
-                .unexpected
-                .push(pattern, self.process.keep(packet, payload)),
+            None => {
+                (self.unexpected).push(pattern, self.process.keep(packet, payload));
+            }
         }
     }
 
@@ -199,7 +199,7 @@ impl Rank {
         };
         let delivery = match attachment {
             Some(Attachment::Parcel(parcel)) if payload.is_empty() => communicator.unload(
-                &parcel.data,
+                parcel.data(),
                 parcel.lender(),
                 envelope.representation,
                 target,
@@ -215,11 +215,17 @@ impl Rank {
     }
 
     pub(crate) fn cancel_receive(&mut self, handle: u32) -> bool {
-        let Some(place) = self.posted.position(|&posted| posted == handle) else {
-            return false;
-        };
-        self.posted.remove(place);
-        self.request(handle).target = None;
-        true
+        let is_posted = self.unpost(handle);
+        if is_posted {
+            self.request(handle).target = None;
+        }
+        is_posted
+    }
+
+    /// Takes a receive out of matching; false if it is not waiting for a message.
+    pub(super) fn unpost(&mut self, handle: u32) -> bool {
+        let ticket = self.request(handle).ticket;
+        let place = self.posted.find_ticket(ticket);
+        place.map(|place| self.posted.remove(place)).is_some()
     }
 }

@@ -9,11 +9,11 @@ use super::Peer;
 use crate::abi::PROC_NULL;
 use crate::communicator::Communicator;
 use crate::datatypes::Region;
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::operation::{Mode, Operation};
 use crate::rank::Rank;
 use crate::request::{Status, Step, Template};
-use crate::transport::{Attachment, Envelope, Lane, Lease, Parcel};
+use crate::transport::{Envelope, Lane, Lease, Parcel};
 
 /// When a send is complete; `point-to-point.wit` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +40,7 @@ pub(crate) struct Send {
 impl Send {
     /// The world rank of its destination, and its envelope.
     #[inline(always)]
-    fn address(&self, representation: Representation) -> (u32, Envelope) {
+    pub(super) fn address(&self, representation: Representation) -> (u32, Envelope) {
         let communicator = &self.communicator;
         let envelope = Envelope {
             context: self.context,
@@ -162,19 +162,18 @@ impl Rank {
             return Ok(());
         }
         let (destination, envelope) = send.address(representation);
-        let buffered = send.completion == Completion::Buffered;
-        let (data, charge) = if buffered {
-            let copy = self.process.snapshot(data);
-            copy.map(|(data, charge)| (data, Some(charge)))
-                .map_err(|cause| error!(BUFFER, "the message cannot be buffered: {cause}"))?
-        } else {
-            self.process
-                .lendable(data, send.replaced, send.communicator.codec)?
+        let (process, codec) = (&self.process, send.communicator.codec);
+        let lease = || Lease::new(process.endpoint, handle);
+        let parcel = match send.completion {
+            Completion::Buffered => self.buffer_message(data, &send.communicator)?,
+            Completion::Synchronous => {
+                let (data, charge) = process.lendable(data, send.replaced, codec)?;
+                Parcel::wrap(data, Some(lease()), charge)
+            }
+            _ => process.lend(data, send.replaced, codec, lease)?,
         };
-        let lease = (!buffered).then(|| Lease::new(self.process.endpoint, handle));
-        let parcel = Parcel::wrap(data, lease, charge);
         let request = self.request(handle);
-        request.parts += u32::from(!buffered);
+        request.parts += u32::from(send.completion != Completion::Buffered);
         if request.purpose.mode != Mode::Blocking {
             request.lent = Arc::downgrade(&parcel);
         }
@@ -184,16 +183,14 @@ impl Rank {
 
     /// Takes back a lent message that no receive has matched.
     pub(crate) fn cancel_send(&mut self, handle: u32) -> bool {
-        let lent = self.request(handle).lent.upgrade();
-        lent.iter().for_each(|lent| self.withdraw(handle, lent));
-        let Some(Attachment::Parcel(parcel)) = lent.as_deref() else {
+        let Some(lent) = self.request(handle).lent.upgrade() else {
             return false;
         };
-        parcel
-            .lease
-            .as_ref()
-            .filter(|_| parcel.claim())
-            .inspect(|lease| lease.void())
-            .is_some()
+        let parcel = lent.parcel().expect("a send lends a parcel");
+        let Some(lease) = (parcel.lease.as_ref()).filter(|lease| lease.begin_cancelling()) else {
+            return false;
+        };
+        self.withdraw(handle, &lent);
+        parcel.claim() && lease.void()
     }
 }

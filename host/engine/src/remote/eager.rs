@@ -1,23 +1,20 @@
 //! Short data, which is sent before its receiver asks.
 //!
 //! It stays on its sender's account, as within a node, until the other node says that it no longer
-//! holds it. A rank that is past its share offers instead.
+//! holds it. A rank that is far ahead, or whose receiver is far behind, offers instead.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicIsize, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 
 use wasmpi_marshal::Source;
 
 use super::frame::{HEADER_BYTES, Header, Kind};
 use super::{FrameError, MAX_FRAME, Remote};
 use crate::process::Process;
-use crate::transport::{Envelope, MESSAGE_OVERHEAD, Packet, Parcel};
+use crate::transport::{Envelope, MESSAGE_OVERHEAD, Packet};
 
 /// The longest data that is sent at once: as in Open MPI, and the time of a few round trips.
 const EAGER_BYTES: usize = 64 << 10;
-
-/// Credit is returned in steps of at most this.
-const CREDIT_STEP: usize = 512 << 10;
 
 /// No less than a mailbox holds, which is credited although it has not been received.
 const MAILBOX_BYTES: usize = 256 << 10;
@@ -31,6 +28,8 @@ pub(super) struct Debt {
     bytes: AtomicUsize,
     /// The credit that this node is to return. Below zero, it has returned some too early.
     due: AtomicIsize,
+    /// Whether the node of that other rank has said that its backlog is full.
+    is_full: AtomicBool,
 }
 
 /// Keeps credit back from a rank of another node, while this node holds a message of its.
@@ -53,7 +52,8 @@ impl Process {
     /// Sends a copy of `data` to a rank of another node, unless it should be offered.
     pub(crate) fn try_send_remote(&self, rank: u32, envelope: Envelope, data: Source<'_>) -> bool {
         let (remote, account) = (self.node.remote(), &self.endpoint.account);
-        if data.len() > EAGER_BYTES || !account.may_buffer() {
+        let is_full = || remote.debts[rank as usize].is_full.load(Relaxed);
+        if data.len() > EAGER_BYTES || !account.may_run_ahead(is_full) {
             return false;
         }
         let bytes = data.len() + MESSAGE_OVERHEAD;
@@ -74,9 +74,9 @@ impl Process {
 }
 
 impl Remote {
-    /// For a message of `len` bytes that has left its mailbox without being received.
-    pub(crate) fn hold(&'static self, sender: u32, len: usize) -> Hold {
-        let (debt, bytes) = (&self.debts[sender as usize], len + MESSAGE_OVERHEAD);
+    /// For a message that has left its mailbox without being received.
+    pub(crate) fn hold(&'static self, sender: u32, bytes: usize) -> Hold {
+        let debt = &self.debts[sender as usize];
         debt.bytes.fetch_add(bytes, Relaxed);
         debt.due.fetch_sub(bytes.cast_signed(), Relaxed);
         Hold {
@@ -95,7 +95,7 @@ impl Remote {
         let Header { rank, envelope, .. } = *header;
         self.check_envelope(from, &envelope)?;
         let endpoint = self.endpoint(rank)?;
-        let most_held = self.buffer_limit() + MAILBOX_BYTES * (self.intakes.len() + 1);
+        let most_held = self.limits.buffered + MAILBOX_BYTES * (self.intakes.len() + 1);
         if payload.len() > EAGER_BYTES
             || self.debts[envelope.sender as usize].bytes.load(Relaxed) > most_held
         {
@@ -108,7 +108,7 @@ impl Remote {
         if !endpoint.mailbox.try_push(packet, payload.len(), |place| {
             place.copy_from_slice(payload)
         }) {
-            let parcel = Parcel::received(payload, Some(self.hold(envelope.sender, payload.len())));
+            let parcel = self.node.hold_copy(envelope.sender, rank, payload.into());
             endpoint.mailbox.push(Packet {
                 envelope,
                 attachment: Some(parcel),
@@ -118,19 +118,22 @@ impl Remote {
         Ok(())
     }
 
-    /// The most that any rank may have unreceived. All nodes give their ranks the same share.
-    fn buffer_limit(&self) -> usize {
-        crate::account::buffer_limit(self.node.config.memory_share)
+    /// Tells a node to defer its sends to a rank of this one, or that it need not any more.
+    pub(crate) fn tell_backlog(&self, node: u32, rank: u32, is_full: bool) {
+        let header = Header::new(Kind::Backlog, is_full.into(), 0);
+        self.signal(node, Header { rank, ..header });
+    }
+
+    pub(super) fn accept_backlog(&self, from: u32, header: &Header) -> Result<(), FrameError> {
+        self.check_rank(from, header.rank)?;
+        let is_full = &self.debts[header.rank as usize].is_full;
+        is_full.store(header.id != 0, Relaxed);
+        Ok(())
     }
 
     fn credit(&self, sender: u32, bytes: usize) {
-        // What all nodes keep back together is a small part of the sender's limit.
         let (placement, due) = (self.node.placement(), &self.debts[sender as usize].due);
-
-        let step = CREDIT_STEP
-            .min(self.buffer_limit() / 8 / self.peers.len())
-            .max(1)
-            .cast_signed();
+        let step = self.limits.credit_step.cast_signed();
         let now = due.fetch_add(bytes.cast_signed(), Relaxed) + bytes.cast_signed();
         if now >= step
             && let Ok(bytes) = due.try_update(Relaxed, Relaxed, |due| (due >= step).then_some(0))

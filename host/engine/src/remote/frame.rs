@@ -26,10 +26,12 @@ pub(super) enum Kind {
     AskVersion,
     /// It is `id`.
     Version,
+    /// Whether `rank` has too much unreceived, in `id`.
+    Backlog,
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 9] = [
+    pub(super) const ALL: [Self; 10] = [
         Self::Data,
         Self::Credit,
         Self::Offer,
@@ -39,6 +41,7 @@ impl Kind {
         Self::Withdrawn,
         Self::AskVersion,
         Self::Version,
+        Self::Backlog,
     ];
 }
 

@@ -23,6 +23,7 @@ pub use links::{Arriving, FrameError, Inbox, Links, Loan, MAX_FRAME, MAX_PIECE};
 pub(crate) use offers::Offer;
 use wasmpi_marshal::Source;
 
+use crate::account::Limits;
 use crate::node::{Endpoint, Node};
 use crate::transport::{Envelope, Lane};
 
@@ -30,6 +31,8 @@ use crate::transport::{Envelope, Lane};
 pub(crate) struct Remote {
     node: &'static Node,
     links: &'static dyn Links,
+    /// The same on every node.
+    limits: Limits,
     peers: Box<[Peer]>,
     /// By world rank.
     debts: Box<[eager::Debt]>,
@@ -54,6 +57,7 @@ impl Node {
         self.remote.get_or_init(|| Remote {
             node: self,
             links,
+            limits: self.config.limits(),
             peers: (0..placement.nodes()).map(|_| Peer::default()).collect(),
             debts: (0..placement.world_size())
                 .map(|_| eager::Debt::default())
@@ -136,6 +140,7 @@ impl Inbox for &'static Remote {
         match header.kind {
             Kind::Data => self.accept_data(from, &header, payload),
             Kind::Credit => self.accept_credit(header.rank, len),
+            Kind::Backlog => self.accept_backlog(from, &header),
             Kind::Offer => self.accept_offer(from, &header, len),
             Kind::Pull | Kind::LastPull => {
                 self.accept_pull(from, header.id, len, header.kind == Kind::LastPull)

@@ -12,7 +12,7 @@ use wasmpi_marshal::{Buffer, Span};
 
 use super::frame::{Header, Kind};
 use super::{FrameError, Loan, MAX_PIECE, Remote};
-use crate::transport::{Attachment, Envelope, Parcel};
+use crate::transport::{Attachment, Envelope, Lease, Parcel};
 
 /// Data with gaps is packed this much at a time, so that the receiver unpacks meanwhile.
 const PACKED_PIECE: usize = 128 << 10;
@@ -39,10 +39,7 @@ impl Offers {
 }
 
 fn parcel_of(attachment: &Attachment) -> &Parcel {
-    let Attachment::Parcel(parcel) = attachment else {
-        unreachable!("only parcels leave a node")
-    };
-    parcel
+    attachment.parcel().expect("only parcels leave a node")
 }
 
 impl Remote {
@@ -51,7 +48,7 @@ impl Remote {
         let (node, parcel) = (self.node.placement().node_of(rank), parcel_of(&attachment));
         // From here on the other node decides between a receive and a cancellation.
         parcel.claim();
-        let len = parcel.data.len() as u64;
+        let len = parcel.len() as u64;
         let mut offers = self.peer(node).offered.0.lock();
         let id = offers.next_id;
         offers.next_id += 1;
@@ -89,11 +86,11 @@ impl Remote {
     pub(super) fn accept_withdrawn(&self, from: u32, id: u64) -> Result<(), FrameError> {
         let offer = self.peer(from).offered.0.lock().remove(id);
         let (attachment, _) = offer.ok_or("an answer about an offer that was not made")?;
-        parcel_of(&attachment)
-            .lease
-            .iter()
-            .for_each(|lease| lease.cancel());
-        Ok(())
+        let lease = parcel_of(&attachment).lease.as_ref();
+        match lease.is_some_and(Lease::cancel) {
+            true => Ok(()),
+            false => Err("an answer to a cancellation that was not made".into()),
+        }
     }
 
     pub(super) fn accept_pull(
@@ -108,7 +105,7 @@ impl Remote {
             .by_id
             .get_mut(&id)
             .ok_or("a request for data that was not offered")?;
-        if len > parcel_of(attachment).data.len() - *pulled {
+        if len > parcel_of(attachment).len() - *pulled {
             return Err("a request for more data than was offered".into());
         }
         let (attachment, start) = (attachment.clone(), std::mem::replace(pulled, *pulled + len));
@@ -151,7 +148,7 @@ impl Drop for Pending {
 
 impl Pieces {
     fn data(&self) -> &Buffer {
-        &parcel_of(&self.attachment).data
+        parcel_of(&self.attachment).data()
     }
 
     fn piece_len(&self) -> usize {

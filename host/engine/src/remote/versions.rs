@@ -1,6 +1,6 @@
 //! Node 0 numbers the versions of published process sets for the whole job.
 
-use wasmpi_marshal::Representation;
+use wasmpi_marshal::{Buffer, Representation};
 
 use super::frame::{Header, Kind};
 use super::{FrameError, Remote};
@@ -68,7 +68,8 @@ impl Remote {
         if from != 0 || envelope.sender != rank || envelope.lane.0 < Lane::COLLECTIVE.0 {
             return Err("a version that it was not asked for".into());
         }
-        let attachment = Some(Parcel::received(&(id as u32).to_le_bytes(), None));
+        let version = Buffer::from_vec((id as u32).to_le_bytes().into());
+        let attachment = Some(Parcel::wrap(version, None, None));
         self.endpoint(rank)?.mailbox.push(Packet {
             envelope,
             attachment,

@@ -96,6 +96,8 @@ pub(crate) struct Request {
     pub(crate) error: Option<Error>,
     /// Where a receive puts its message.
     pub(crate) target: Option<Buffer>,
+    /// Its latest place among the posted receives, or 0.
+    pub(crate) ticket: u64,
     pub(crate) task: Option<Task>,
     /// What a send that may be cancelled has lent.
     pub(crate) lent: Weak<Attachment>,
@@ -121,6 +123,7 @@ impl Rank {
             status: Status::EMPTY,
             error: None,
             target: None,
+            ticket: 0,
             task: None,
             lent: Weak::new(),
             template: None,

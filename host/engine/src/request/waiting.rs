@@ -4,6 +4,10 @@ use super::{Goal, Purpose};
 use crate::abi::{ANY_SOURCE, ANY_TAG};
 use crate::operation::{Mode, Operation};
 use crate::rank::Rank;
+use crate::transport::Envelope;
+
+/// Each is compared with every unreceived message.
+const EXPLAINED_OPERATIONS: usize = 16;
 
 /// One operation that keeps a rank waiting.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,24 +72,107 @@ impl Purpose {
 }
 
 impl Rank {
+    /// Why a message that the rank waits for has not moved, if the rank can tell by itself.
+    pub fn cause_of_wait(&self) -> Option<String> {
+        let purposes = self.awaited_purposes();
+        let mut purposes = purposes.iter().take(EXPLAINED_OPERATIONS);
+        purposes.find_map(|purpose| match purpose.operation {
+            Operation::Receive | Operation::SendReceive | Operation::Probe => {
+                self.closest_message(purpose)
+            }
+            Operation::Send => self.exhausted_buffering(),
+            _ => None,
+        })
+    }
+
+    /// Says what differs in the unreceived message that comes closest to matching a receive.
+    fn closest_message(&self, receive: &Purpose) -> Option<String> {
+        let (communicator, me) = (receive.communicator.as_ref()?, self.process.world_rank);
+        let source = receive.describe().peer;
+        let differences = |message: &Envelope| {
+            [
+                message.context != communicator.context,
+                source.is_some_and(|source| source != message.sender),
+                receive.tag != ANY_TAG && receive.tag != message.tag as i32,
+            ]
+        };
+        let count = |message: &Envelope| differences(message).into_iter().filter(|&it| it).count();
+        let messages = self.unexpected.iter();
+        let message = messages
+            .filter(|message| !message.contents.is_cancelled())
+            .map(|message| message.envelope)
+            .filter(|message| count(message) == 1 || source == Some(message.sender))
+            .min_by_key(|message| (count(message), differences(message)))?;
+        let [other_communicator, other_source, other_tag] = differences(&message);
+        let (mut wanted, mut sent) = (Vec::new(), Vec::new());
+        if let Some(source) = source.filter(|_| other_source) {
+            wanted.push(format!("from rank {source}"));
+            sent.push(format!("from rank {}", message.sender));
+        }
+        if other_tag {
+            wanted.push(format!("with tag {}", receive.tag));
+            sent.push(format!("with tag {}", message.tag));
+        }
+        if other_communicator {
+            let theirs = (self
+                .every_communicator()
+                .find(|it| it.context == message.context))
+            .map(|theirs| theirs.name())
+            .filter(|name| *name != communicator.name());
+            wanted.push(format!("on {}", communicator.name()));
+            sent.push(format!(
+                "on {}",
+                theirs.as_deref().unwrap_or("another communicator")
+            ));
+        }
+        let sender = match other_source {
+            true => "it was sent".to_owned(),
+            false => format!("rank {} sent it", message.sender),
+        };
+        (!wanted.is_empty()).then(|| {
+            format!(
+                "rank {me} waits for a message {}, but {sender} one {}",
+                wanted.join(" "),
+                sent.join(" ")
+            )
+        })
+    }
+
+    fn exhausted_buffering(&self) -> Option<String> {
+        let (account, me) = (&self.process.endpoint.account, self.process.world_rank);
+        (!account.may_buffer() && account.unreceived() > 0).then(|| {
+            format!(
+                "rank {me} has {} MiB of unreceived messages, and no more are buffered; receive them sooner",
+                account.unreceived().div_ceil(1 << 20)
+            )
+        })
+    }
+
     /// The unfinished operations of the call that the rank is in.
     pub fn waiting_for(&self) -> Vec<Waiting> {
+        self.awaited_purposes()
+            .iter()
+            .map(Purpose::describe)
+            .collect()
+    }
+
+    fn awaited_purposes(&self) -> Vec<Purpose> {
         let unfinished = |handle: &u32| {
             self.requests
                 .find(*handle)
                 .filter(|request| !request.is_done())
-                .map(|request| request.purpose.describe())
+                .map(|request| request.purpose.clone())
         };
         match &self.goal {
             Goal::None => Vec::new(),
             Goal::One { request, .. } => unfinished(request).into_iter().collect(),
             Goal::Many(_) => self.awaited.iter().filter_map(unfinished).collect(),
-            Goal::Probe(probe) => vec![self.probe_purpose(probe).describe()],
+            Goal::Probe(probe) => vec![self.probe_purpose(probe)],
             Goal::Close { .. } => self
                 .requests
                 .iter()
                 .filter(|(_, request)| request.abandoned)
-                .map(|(_, request)| request.purpose.describe())
+                .map(|(_, request)| request.purpose.clone())
                 .collect(),
         }
     }

@@ -1,6 +1,6 @@
 //! Which rank copies long data between two cores. The faster choice depends on the processor.
 
-use super::{EAGER_BETWEEN_CORES_BYTES, EAGER_BYTES};
+use super::{EAGER_LIMIT, SHORT_BYTES};
 
 /// The rank that does most of a copy between two cores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,12 +22,12 @@ impl Copier {
         }
     }
 
-    /// The longest data that a standard send to another worker copies instead of lending.
+    /// The longest data that reaches another worker sooner through its mailbox than when lent.
     #[inline]
-    pub(super) fn eager_bytes(self) -> usize {
+    pub(super) fn ring_bytes(self) -> usize {
         match self {
-            Self::Sender => EAGER_BETWEEN_CORES_BYTES,
-            Self::Receiver => EAGER_BYTES,
+            Self::Sender => EAGER_LIMIT,
+            Self::Receiver => SHORT_BYTES,
         }
     }
 

@@ -4,10 +4,12 @@
 //! straight from the sender's memory into the receiver's.
 
 mod copier;
+mod flow_control;
 #[cfg(all(test, loom))]
 mod loom_tests;
 pub(crate) mod mailbox;
 mod packet;
+mod parcel;
 mod parts;
 mod shared_copy;
 pub(crate) mod sync;
@@ -16,23 +18,22 @@ mod tray;
 use std::sync::Arc;
 
 pub use copier::Copier;
-pub(crate) use packet::{
-    Arrival, Attachment, Contents, Envelope, Expense, Lane, Lease, Packet, Parcel,
-};
+pub(crate) use flow_control::{Backlog, Deferred, LastLook, Unreceived};
+pub(crate) use packet::{Arrival, Attachment, Contents, Envelope, Lane, Packet};
+pub(crate) use parcel::{Expense, Lease, Parcel};
 pub(crate) use shared_copy::{Invitations, Transfer, Underway};
 use wasmpi_marshal::{Buffer, Codec, Source};
 
 use crate::account::Charge;
 use crate::error::Result;
-use crate::node::Endpoint;
+use crate::node::{Endpoint, Node};
 use crate::process::Process;
 
-/// The longest data that a standard send within a node copies instead of lending. Programs lean on
-/// such buffering, so it is no less than Open MPI's or MPICH's.
-pub(crate) const EAGER_BYTES: usize = 8 << 10;
-/// The same between ranks on different workers, where the sender is the better [`Copier`]. Up to
-/// here, a second copy costs less than the exchanges that set up a single one.
-pub(crate) const EAGER_BETWEEN_CORES_BYTES: usize = 128 << 10;
+/// The longest standard send that completes without its receive, wherever the two ranks are.
+/// Programs lean on such buffering, so it is no less than Open MPI's or MPICH's.
+pub(crate) const EAGER_LIMIT: usize = 128 << 10;
+/// Up to here data is always copied. Longer data may be lent, and is then copied only if it must be.
+pub(crate) const SHORT_BYTES: usize = 8 << 10;
 
 /// What the host holds for a queued message besides its data.
 pub(crate) const MESSAGE_OVERHEAD: usize = 256;
@@ -44,14 +45,15 @@ pub(crate) fn may_be_converted(data: &Buffer, codec: Codec) -> bool {
 }
 
 impl Process {
-    /// Sends a copy of `data` to a world rank, unless it is too long or this rank has too much
+    /// Sends a copy of `data` to a world rank, unless it is too long or either rank has too much
     /// unreceived. Then the caller lends it instead.
     #[inline(always)]
     pub(crate) fn try_send_copy(&self, to: u32, envelope: Envelope, data: Source<'_>) -> bool {
         let Some(endpoint) = self.node.endpoint(to) else {
             return self.try_send_remote(to, envelope, data);
         };
-        if !self.is_short(data.len(), to) || !self.endpoint.account.may_buffer() {
+        let account = &self.endpoint.account;
+        if !self.is_short(data.len(), to) || !account.may_run_ahead(|| endpoint.backlog.is_full()) {
             return false;
         }
         let packet = Packet {
@@ -69,16 +71,16 @@ impl Process {
 
     #[inline(always)]
     fn is_short(&self, bytes: usize, to: u32) -> bool {
-        bytes <= EAGER_BYTES
-            || bytes <= self.node.config.copier.eager_bytes()
+        bytes <= SHORT_BYTES
+            || bytes <= self.node.config.copier.ring_bytes()
                 && self.node.worker_of(to) != self.node.worker_of(self.world_rank)
     }
 
     /// Sends a message as a parcel. Short data for another core goes through
     /// the mailbox too, which a receive that is already posted reads instead.
     pub(crate) fn send_lent(&self, to: u32, envelope: Envelope, lent: Arc<Attachment>) {
-        if let (Some(endpoint), Attachment::Parcel(Parcel { data, .. })) =
-            (self.node.endpoint(to), &*lent)
+        if let Some(endpoint) = self.node.endpoint(to)
+            && let Some(data) = lent.parcel().map(Parcel::original)
             && self.node.has_core_per_rank()
             && self.is_short(data.len(), to)
         {
@@ -98,7 +100,7 @@ impl Process {
     #[cold]
     fn send_past_full_mailbox(&self, to: u32, envelope: Envelope, data: Source<'_>) {
         self.congested.set(true);
-        self.send_attached(to, envelope, self.hold_copy(data));
+        self.send_attached(to, envelope, self.node.hold_copy(self.world_rank, to, data));
     }
 
     pub(crate) fn send_attached(&self, to: u32, envelope: Envelope, attachment: Arc<Attachment>) {
@@ -109,12 +111,6 @@ impl Process {
             }),
             None => self.node.remote().offer(to, envelope, attachment),
         }
-    }
-
-    /// A host copy of short data, which `may_buffer` has allowed.
-    pub(crate) fn hold_copy(&self, data: Source<'_>) -> Arc<Attachment> {
-        let charge = self.endpoint.account.record(data.len() + MESSAGE_OVERHEAD);
-        Parcel::wrap(Buffer::from_vec(data.to_vec()), None, Some(charge))
     }
 
     /// `data` in host memory, so that the guest may change its own at once.
@@ -145,6 +141,29 @@ impl Process {
         Ok((data, charge))
     }
 
+    /// Lends data that need not wait for its receiver. Within the eager limit it is only deferred.
+    pub(crate) fn lend(
+        &self,
+        data: Buffer,
+        volatile: bool,
+        codec: Codec,
+        lease: impl FnOnce() -> Lease,
+    ) -> Result<Arc<Attachment>> {
+        let account = &self.endpoint.account;
+        let is_eager = data.len() <= EAGER_LIMIT && account.may_buffer();
+        // Careless programs reuse a short buffer before its send is complete.
+        let is_copied = is_eager && (volatile || data.len() <= SHORT_BYTES);
+        let (data, charge) = self.lendable(data, volatile && !is_copied, codec)?;
+        let lent = Parcel::wrap(data, Some(lease()), charge);
+        if let Some(parcel) = lent.parcel().filter(|_| is_copied) {
+            parcel.make_copy(account);
+        }
+        if is_eager {
+            self.endpoint.defer(&lent);
+        }
+        Ok(lent)
+    }
+
     /// Keeps a packet that no operation wants yet, at its sender's expense.
     pub(crate) fn keep(
         &self,
@@ -154,19 +173,25 @@ impl Process {
         }: Packet,
         payload: &[u8],
     ) -> Arrival {
-        let charge = attachment
-            .is_none()
-            .then(|| match self.node.endpoint(envelope.sender) {
-                Some(sender) => {
-                    Expense::Local(sender.account.record(payload.len() + MESSAGE_OVERHEAD))
-                }
-                None => Expense::Remote(self.node.remote().hold(envelope.sender, payload.len())),
-            });
+        let charge = || (self.node).unreceived(envelope.sender, self.world_rank, payload.len());
         Arrival {
             envelope,
+            _charge: attachment.is_none().then(charge),
             contents: Contents::new(attachment, payload),
-            _charge: charge,
         }
+    }
+}
+
+impl Node {
+    /// A host copy of short data that did not fit the mailbox of a rank of this node.
+    pub(crate) fn hold_copy(
+        &'static self,
+        sender: u32,
+        receiver: u32,
+        data: Source<'_>,
+    ) -> Arc<Attachment> {
+        let expense = Expense::Unreceived(self.unreceived(sender, receiver, data.len()));
+        Parcel::new(Buffer::from_vec(data.to_vec()), None, Some(expense))
     }
 }
 

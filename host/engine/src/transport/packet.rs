@@ -1,17 +1,16 @@
 //! What travels between the ranks of a node.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use smallvec::SmallVec;
 use wasmpi_marshal::{Buffer, Representation, Source};
 
-use super::MESSAGE_OVERHEAD;
 use super::mailbox::{INLINE_BYTES, Pinned};
-use crate::account::Charge;
+use super::{Parcel, Unreceived};
+
 use crate::collective::Bundle;
 use crate::node::Endpoint;
-use crate::remote::{Hold, Landing, Offer};
+use crate::remote::{Landing, Offer};
 
 /// Which part of the receiving rank a packet is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +25,8 @@ impl Lane {
     pub(crate) const FETCHED: Self = Self(2);
     /// Between the members of a window.
     pub(crate) const WINDOW: Self = Self(4);
+    /// A partitioned send has been made, which the receiver pairs with a partitioned receive.
+    pub(crate) const PAIRING: Self = Self(3);
     /// Another node has forgotten the message of the send in the tag.
     pub(crate) const WITHDRAWN: Self = Self(15);
     /// From here up, the steps of a collective.
@@ -34,7 +35,7 @@ impl Lane {
     /// Whether another node may send on it.
     #[inline]
     pub(crate) fn crosses_nodes(self) -> bool {
-        self == Self::MESSAGE || self == Self::WINDOW || self.0 >= Self::COLLECTIVE.0
+        matches!(self, Self::MESSAGE | Self::PAIRING | Self::WINDOW) || self.0 >= Self::COLLECTIVE.0
     }
 }
 
@@ -88,109 +89,12 @@ pub(crate) enum Attachment {
     Bundle(Box<Bundle>),
 }
 
-/// Data that receivers read where it lies.
-pub(crate) struct Parcel {
-    pub(crate) data: Buffer,
-    /// Set by the receive that matches it, or by the sender that cancels it.
-    claimed: AtomicBool,
-    pub(crate) lease: Option<Lease>,
-    _charge: Option<Expense>,
-}
-
-/// What keeps a copy of a message on its sender's account.
-#[expect(dead_code, reason = "each is held for what dropping it does")]
-pub(crate) enum Expense {
-    Local(Charge),
-    Remote(Hold),
-}
-
-impl Parcel {
-    /// `lease` is for data that its sender waits to have back, and `charge` for a host copy.
-    pub(crate) fn wrap(
-        data: Buffer,
-        lease: Option<Lease>,
-        charge: Option<Charge>,
-    ) -> Arc<Attachment> {
-        Arc::new(Attachment::Parcel(Self {
-            data,
-            claimed: AtomicBool::new(false),
-            lease,
-            _charge: charge.map(Expense::Local),
-        }))
-    }
-
-    /// A copy of what another node sent.
-    pub(crate) fn received(data: &[u8], hold: Option<Hold>) -> Arc<Attachment> {
-        let data = Buffer::from_vec(data.to_vec());
-        Arc::new(Attachment::Parcel(Self {
-            data,
-            claimed: AtomicBool::new(false),
-            lease: None,
-            _charge: hold.map(Expense::Remote),
-        }))
-    }
-
-    /// The rank that waits to have it back.
+impl Attachment {
     #[inline]
-    pub(crate) fn lender(&self) -> Option<&'static Endpoint> {
-        self.lease.as_ref().map(|lease| lease.owner)
-    }
-
-    /// Whether the caller is the first to claim it.
-    pub(crate) fn claim(&self) -> bool {
-        !self.claimed.swap(true, Ordering::AcqRel)
-    }
-
-    pub(crate) fn is_claimed(&self) -> bool {
-        self.claimed.load(Ordering::Acquire)
-    }
-}
-
-/// Keeps a request from completing while others may read its buffer.
-pub(crate) struct Lease {
-    pub(crate) owner: &'static Endpoint,
-    request: u32,
-    void: AtomicBool,
-}
-
-impl Lease {
-    pub(crate) fn new(owner: &'static Endpoint, request: u32) -> Self {
-        Self {
-            owner,
-            request,
-            void: AtomicBool::new(false),
-        }
-    }
-
-    /// For a cancelled send, whose request no longer waits. Its packet may stay queued for ever, so
-    /// that is charged in the request's stead.
-    pub(crate) fn void(&self) {
-        if !self.void.swap(true, Ordering::Relaxed) {
-            self.owner.account.borrow(MESSAGE_OVERHEAD);
-        }
-    }
-
-    /// Completes the request as cancelled, from any thread.
-    pub(crate) fn cancel(&self) {
-        self.void();
-        let envelope = Envelope::control(Lane::WITHDRAWN, self.request);
-        self.owner.mailbox.push(Packet {
-            envelope,
-            attachment: None,
-        });
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        if *self.void.get_mut() {
-            self.owner.account.repay(MESSAGE_OVERHEAD);
-        } else {
-            let envelope = Envelope::control(Lane::RETURNED, self.request);
-            self.owner.mailbox.push(Packet {
-                envelope,
-                attachment: None,
-            });
+    pub(crate) fn parcel(&self) -> Option<&Parcel> {
+        match self {
+            Self::Parcel(parcel) => Some(parcel),
+            _ => None,
         }
     }
 }
@@ -199,7 +103,7 @@ impl Drop for Lease {
 pub(crate) struct Arrival {
     pub(crate) envelope: Envelope,
     pub(crate) contents: Contents,
-    pub(crate) _charge: Option<Expense>,
+    pub(crate) _charge: Option<Unreceived>,
 }
 
 /// The data of a packet that has left its mailbox.
@@ -227,10 +131,7 @@ impl Contents {
 
     #[inline]
     pub(crate) fn parcel(&self) -> Option<&Parcel> {
-        match self.attachment()? {
-            Attachment::Parcel(parcel) => Some(parcel),
-            _ => None,
-        }
+        self.attachment()?.parcel()
     }
 
     #[inline]
@@ -265,7 +166,7 @@ impl Contents {
     pub(crate) fn buffer(&self) -> Option<(&Buffer, Option<&'static Endpoint>)> {
         match self {
             Self::Own(data) => Some((data, None)),
-            _ => self.parcel().map(|parcel| (&parcel.data, parcel.lender())),
+            _ => self.parcel().map(|parcel| (parcel.data(), parcel.lender())),
         }
     }
 
@@ -281,6 +182,7 @@ impl Contents {
     pub(crate) fn len(&self) -> usize {
         match self.attachment() {
             Some(Attachment::Offer(offer)) => offer.len,
+            Some(Attachment::Parcel(parcel)) => parcel.len(),
             _ => self.source().len(),
         }
     }

@@ -42,6 +42,16 @@ pub(super) fn linear_memory(bytes: usize, is_component: bool) -> Memory {
     Memory::guest(Box::leak(Box::new(memory)))
 }
 
+/// Lets the other ranks run.
+pub async fn end_turn() {
+    let mut has_waited = false;
+    poll_fn(|_| match std::mem::replace(&mut has_waited, true) {
+        true => Poll::Ready(()),
+        false => Poll::Pending,
+    })
+    .await
+}
+
 pub struct Guest {
     pub mpi: Rank,
     pub rank: u32,
@@ -51,7 +61,7 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub(super) fn new(node: &'static Node, rank: u32, memory: Memory) -> Self {
+    pub fn new(node: &'static Node, rank: u32, memory: Memory) -> Self {
         let mut mpi = Rank::new(node, rank);
         mpi.bind_memory(memory);
         let session = mpi.open_world().unwrap();
@@ -109,10 +119,12 @@ impl Guest {
         let mut step = call(&mut self.mpi);
         loop {
             let mut first = Some(step);
-            let progress = poll_fn(|_| {
-                self.mpi
-                    .conclude(first.take().unwrap_or(Ok(Step::Resume)))
-                    .map_or(Poll::Pending, Poll::Ready)
+            let progress = poll_fn(|context| {
+                let progress = self.mpi.conclude(first.take().unwrap_or(Ok(Step::Resume)));
+                if progress.is_none() {
+                    self.mpi.park(context.waker());
+                }
+                progress.map_or(Poll::Pending, Poll::Ready)
             })
             .await;
             if !progress.is_upcall() {

@@ -93,6 +93,16 @@ impl Job {
                 };
                 assert!(start.elapsed() < TIMEOUT, "the ranks hang");
                 network.deliver_some(&mut random);
+                let parked = ranks.iter().filter(|(node, rank)| node.is_parked(*rank));
+                if parked.count() == running.load(SeqCst) && network.is_idle() {
+                    let buffered = nodes.iter().filter(|node| node.buffer_deferred_sends());
+                    // Other threads may have moved on while the ranks were being counted.
+                    let is_certain = self.workers == 1 && !self.damages_frames;
+                    assert!(
+                        buffered.count() > 0 || !is_certain,
+                        "the ranks have deadlocked"
+                    );
+                }
                 random.shuffle(&mut tasks);
                 tasks.retain_mut(|task| {
                     let done = random.bool()

@@ -152,6 +152,8 @@ impl Network {
             0 => frame.truncate(random.usize(..frame.len())),
             1 => frame.extend((0..random.u8(1..40)).map(|_| random.u8(..))),
             2 => self.with_link(ends, |link| link.frames.push_back(frame.clone())),
+            // The other fields of a header often make sense under another kind.
+            5 => frame[0] = random.u8(..12),
             3 => frame[random.usize(..3).min(place)] = random.u8(..32),
             4 => frame[place] = [0, 1, 0x80, 0xff][random.usize(..4)],
             _ => frame[place] ^= 1 << random.u8(..8),

@@ -45,6 +45,7 @@ pub(super) struct Letter {
     /// How many receives its receiver had posted.
     pub(super) posted_before: u64,
     pub(super) held: Held,
+    pub(super) _room: Option<super::attached::Room>,
     pub(super) _share: Share,
 }
 

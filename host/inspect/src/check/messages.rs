@@ -64,7 +64,7 @@ impl RankChecker {
                 detail,
             );
         }
-        let completion = sent.completion.get();
+        let (completion, room) = (sent.completion.get(), self.take_room(sent));
         let may_wait = matches!(completion, Completion::Standard | Completion::Ready);
         let Some(receiver) = checker.shared(message.peer) else {
             if may_wait {
@@ -99,6 +99,7 @@ impl RankChecker {
                 completion,
                 posted_before: inbox.posted,
                 held: Held::new(hold.flatten(), is_blocking),
+                _room: room,
                 _share: share,
             }
         });

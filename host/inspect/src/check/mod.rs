@@ -7,6 +7,7 @@
 
 mod accesses;
 mod agreement;
+mod attached;
 mod budget;
 mod collectives;
 mod errors;
@@ -17,6 +18,7 @@ mod messages;
 mod null;
 mod observer;
 mod pending;
+mod polling;
 mod races;
 mod stalls;
 mod terms;

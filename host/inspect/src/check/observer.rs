@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
@@ -13,6 +14,7 @@ use super::accesses::Exposure;
 use super::log::Part;
 use super::messages::{Outbound, Receive};
 use super::pending::{Owner, Pending, Use};
+use super::polling::{Comparison, Verdict};
 use super::races::Wildcards;
 use super::variables::Description;
 use super::{Checker, Rule, Shared, TypeFinder};
@@ -33,6 +35,7 @@ pub(super) struct RankChecker {
     pub(super) lowest_bytes: Option<Option<Buffer>>,
     /// When a test last found nothing, unless the rank has slept since.
     pub(super) polled_at: Option<Instant>,
+    pub(super) comparison: Option<Comparison>,
 
     /// Where each handle was made.
     pub(super) origins: FxHashMap<u32, SiteId>,
@@ -43,6 +46,8 @@ pub(super) struct RankChecker {
     /// The buffers of each persistent collective.
     pub(super) templates: FxHashMap<u32, Vec<(Buffer, Use)>>,
     pub(super) windows: FxHashMap<u32, Exposure>,
+    /// The bytes in use of each attached buffer, by its address.
+    pub(super) attached: FxHashMap<i64, Arc<AtomicUsize>>,
     pub(super) wildcards: Wildcards,
     pub(super) pending: Pending,
     last_name: Option<(u64, Arc<str>)>,
@@ -66,6 +71,8 @@ impl RankChecker {
             collectives: FxHashMap::default(),
             templates: FxHashMap::default(),
             windows: FxHashMap::default(),
+            attached: FxHashMap::default(),
+            comparison: None,
             wildcards: Wildcards::default(),
             pending: Pending::default(),
             last_name: None,
@@ -134,6 +141,7 @@ impl RankChecker {
             Call::Probe(communicator, takes) if !outcome.is_paused => {
                 self.probed(mpi, communicator, takes)
             }
+            Call::FlushBuffer(start) => drop(self.attached.remove(&start)),
             Call::Start(requests) => self.start_collectives(mpi, &requests),
             Call::Cancel(request) => {
                 self.cancel_send(request, mpi.is_cancelled(request));
@@ -155,6 +163,9 @@ impl RankChecker {
         }
         self.begin_gap(mpi, outcome.is_paused);
         self.descriptions.clear();
+        if outcome.is_fruitless {
+            self.compare_polls(mpi);
+        }
         self.count_exit(outcome.is_fruitless);
     }
 
@@ -189,7 +200,10 @@ impl Observer for RankChecker {
             Event::Collective(ref collective) => self.join(mpi, collective),
             Event::Made(handle) => self.remember_origin(handle),
             Event::Served => self.end_gap(mpi),
-            Event::Sleeping => self.polled_at = None,
+            Event::Sleeping => {
+                self.polled_at = None;
+                self.answer_poll_watch(Verdict::Repeats);
+            }
             Event::Exit { is_orderly } => self.exit(mpi, is_orderly),
         }
     }

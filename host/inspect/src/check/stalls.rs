@@ -15,6 +15,7 @@ use wasmpi_engine::events::{Hold, SiteId};
 
 use super::log::Part;
 use super::observer::RankChecker;
+use super::polling::Verdict;
 use super::{Checker, Rule};
 use crate::Kind;
 
@@ -70,6 +71,7 @@ pub(super) struct Activity {
     polls: AtomicU64,
     /// The polls after which it did work of its own.
     busy_polls: AtomicU64,
+    pub(super) verdict: Mutex<Verdict>,
 }
 
 /// Only the rank itself writes its counts.
@@ -273,8 +275,8 @@ impl PollWatch {
             return false;
         }
         self.looked_at = now;
-        let (mut has_calls, mut has_traffic, mut has_polls) = (false, false, false);
-        let (mut all_wait, mut all_idle) = (true, true);
+        let (mut has_calls, mut has_traffic) = (false, false);
+        let (mut all_wait, mut all_idle, mut pollers) = (true, true, Vec::new());
         for ((rank, shared), before) in checker.every_rank().zip(&mut self.counts) {
             let Activity {
                 calls,
@@ -289,11 +291,15 @@ impl PollWatch {
             *before = now;
             has_calls |= calls > 0;
             has_traffic |= traffic > 0;
-            has_polls |= polls > 0;
-            all_wait &= polls > 0 || has_ended.load(Relaxed) || is_parked(rank);
+
+            // One that has been asked may need a while for each look at its memory.
+            let is_polling = polls > 0 || *shared.activity.verdict.lock() == Verdict::Asked;
+            pollers.extend(is_polling.then_some(&shared.activity.verdict));
+            all_wait &= is_polling || has_ended.load(Relaxed) || is_parked(rank);
             all_idle &= 4 * busy_polls <= polls;
         }
-        let only_polls = checker.is_alone && has_polls && all_wait && !has_calls && !has_traffic;
+        let only_polls =
+            checker.is_alone && !pollers.is_empty() && all_wait && !has_calls && !has_traffic;
         let holds = [
             has_calls && !has_traffic,
             only_polls,
@@ -302,13 +308,31 @@ impl PollWatch {
         for (streak, holds) in self.streaks.iter_mut().zip(holds) {
             *streak = if holds { streak.saturating_add(1) } else { 0 };
         }
-        let [spins, polls, idles] = self.streaks.map(|streak| streak >= SAMPLES);
+        let [spins, polls, _] = self.streaks.map(|streak| streak >= SAMPLES);
         // A rank may spin on a window, for something that a held rank is to store there.
         if spins && checker.release(false) || polls && checker.relieve() {
             self.streaks = [0; 3];
+        }
+        if pollers
+            .iter()
+            .any(|verdict| *verdict.lock() == Verdict::Works)
+        {
+            self.streaks[2] = 0;
+        }
+        if self.streaks[2] < SAMPLES {
+            for shared in &checker.shared {
+                *shared.activity.verdict.lock() = Verdict::NotAsked;
+            }
             return false;
         }
-        checker.stalls.is_suspected.fetch_or(idles, Relaxed);
-        idles
+        let mut all_repeat = true;
+        for mut verdict in pollers.into_iter().map(Mutex::lock) {
+            if *verdict == Verdict::NotAsked {
+                *verdict = Verdict::Asked;
+            }
+            all_repeat &= *verdict == Verdict::Repeats;
+        }
+        checker.stalls.is_suspected.fetch_or(all_repeat, Relaxed);
+        all_repeat
     }
 }

@@ -24,6 +24,8 @@ interface! {
             => outgoing.map_or(Call::Replace, |_| Call::Other);
         waits probe(mpi, rank: i32, tag: i32, communicator: u32, wait: bool, take: bool) =
             mpi.probe(Peer { rank, tag }, communicator, wait, take) => Call::Probe(communicator, take);
+        local use_buffer(mpi, communicator: u32, start: i64, size: i64) -> () = mpi.use_buffer(communicator, start, size);
+        waits flush_buffer(mpi, start: i64, mode: Mode) = mpi.flush_buffer(start, mode.into()) => Call::FlushBuffer(start);
         waits receive_taken(mpi, data: Buffer, message: u32, mode: Mode) = mpi.receive_taken(data.into(), message, mode.into())
             => Call::ReceiveTaken(data.into(), message);
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use wasmpi_engine::{Operation, Waiting};
+use wasmpi_engine::{Operation, Rank, Waiting};
 use wasmpi_inspect::{Finding, Kind, Location, Ranks, Site};
 
 const MOST_OPERATIONS: usize = 3;
@@ -14,8 +14,8 @@ pub(super) struct Waiter {
     /// A rank that it waits for.
     peer: Option<u32>,
     is_sending: bool,
-    /// What would end its wait, if that is for a lock or an epoch of a window.
-    window_help: Option<String>,
+    /// What would end its wait, or why it has not ended, if the rank alone can tell.
+    help: Option<String>,
 }
 
 fn window_help(waiting: &Waiting) -> Option<&'static str> {
@@ -34,7 +34,8 @@ fn window_help(waiting: &Waiting) -> Option<&'static str> {
 }
 
 impl Waiter {
-    pub(super) fn new(rank: u32, site: Site, operations: &[Waiting]) -> Self {
+    pub(super) fn new(rank: u32, site: Site, mpi: &Rank) -> Self {
+        let operations = mpi.waiting_for();
         let mut details: Vec<String> = operations
             .iter()
             .take(MOST_OPERATIONS)
@@ -55,7 +56,8 @@ impl Waiter {
             location: Location { rank, site, detail },
             peer: first.and_then(|first| first.peer),
             is_sending: first.is_some_and(sends),
-            window_help: operations.iter().find_map(window_help).map(str::to_owned),
+            help: (operations.iter().find_map(window_help).map(str::to_owned))
+                .or_else(|| mpi.cause_of_wait()),
         }
     }
 
@@ -87,7 +89,9 @@ pub(super) fn explain(waiters: &[Waiter], world_size: u32) -> Finding {
     };
     let missed =
         (waiters.iter()).find_map(|waiter| waiter.peer.filter(|peer| !by_rank.contains_key(peer)));
-    let (first, message, help) = if let Some(cycle) = cycle(waiters, &by_rank) {
+    let circle = cycle(waiters, &by_rank);
+    let is_circle = circle.is_some();
+    let (first, message, help) = if let Some(cycle) = circle {
         let senders = cycle.iter().filter(|rank| by_rank[rank].is_sending).count();
         let help = match (cycle.len(), senders) {
             (1, _) => {
@@ -122,16 +126,17 @@ pub(super) fn explain(waiters: &[Waiter], world_size: u32) -> Finding {
             help,
         )
     } else {
-        let help = "all members of a communicator must make the same collective calls in the same order, and each receive needs a send";
+        let help = "all members of a communicator must make the same collective calls in the same order and with matching counts, and each receive needs a send";
         (
             Vec::new(),
             format!("{}, and no rank is left to act", wait(&everyone)),
             help,
         )
     };
-    let on_window = waiters
-        .iter()
-        .find_map(|waiter| waiter.window_help.as_deref());
+    // A rank that merely waits behind the circle says nothing about its cause.
+    let own_help = (waiters.iter())
+        .filter(|waiter| !is_circle || first.binary_search(&waiter.rank()).is_ok())
+        .find_map(|waiter| waiter.help.as_deref());
     let mut locations: Vec<Location> = waiters
         .iter()
         .map(|waiter| waiter.location.clone())
@@ -139,7 +144,7 @@ pub(super) fn explain(waiters: &[Waiter], world_size: u32) -> Finding {
     locations.sort_by_key(|location| first.binary_search(&location.rank).is_err());
     Finding::error(Kind::Deadlock, format!("deadlock: {message}"))
         .at(locations)
-        .with_help(on_window.unwrap_or(help))
+        .with_help(own_help.unwrap_or(help))
 }
 
 /// The sends that wait for a rank that has exited, unless a circle explains the deadlock.

@@ -150,6 +150,11 @@ impl Job {
             .peekable();
         live.peek().is_some() && live.all(|(rank, _)| self.node.is_parked(rank))
     }
+
+    fn buffer_stalled_sends(&self) {
+        let now = std::time::Duration::from_nanos(self.clock.now());
+        self.node.buffer_stalled_sends(now);
+    }
 }
 
 impl Work for Job {
@@ -167,9 +172,9 @@ impl Work for Job {
 
     fn stalled(&self) {
         // With one node nothing can be in flight. With more, the others have to agree first.
-        // What the checker lets go may wake nobody, as when its rank has exited.
+        // What is let go may wake nobody, as when its rank has exited.
         while self.plan.cluster.is_none() && self.is_stuck() {
-            if !self.checker.is_some_and(Checker::relieve) {
+            if !self.node.buffer_deferred_sends() && !self.checker.is_some_and(Checker::relieve) {
                 return self.fail(Cause::Deadlock);
             }
         }
@@ -177,6 +182,7 @@ impl Work for Job {
 
     fn between_seeded_turns(&self, is_idle: bool) {
         self.clock.pass_virtual_turn(is_idle);
+        self.buffer_stalled_sends();
         let failed_at = self
             .ending
             .lock()

@@ -89,7 +89,7 @@ fn account_for(guest: &Guest, program: &Program, error: &wasmtime::Error) {
             job.ending
                 .lock()
                 .waiters
-                .push(Waiter::new(rank, site, &guest.mpi.waiting_for()));
+                .push(Waiter::new(rank, site, &guest.mpi));
         }
         None => {}
     }

@@ -160,6 +160,9 @@ impl<'a> Supervisor<'a> {
             job.fail(Cause::Deadlock);
         }
         self.rescuer.tick(job.scheduler, job, now);
+        if job.plan.seed.is_none() {
+            job.buffer_stalled_sends();
+        }
         // Under a seed, nothing that is written may depend on real time.
         if job.plan.seed.is_none()
             && self.writer.as_ref().is_none_or(JoinHandle::is_finished)

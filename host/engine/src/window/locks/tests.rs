@@ -1,4 +1,3 @@
-
 use super::*;
 
 /// Origins take random locks and give them back in random order, for ever.

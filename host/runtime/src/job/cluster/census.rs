@@ -22,6 +22,7 @@ pub(super) struct Count {
     sent: u64,
     received: u64,
     has_live_ranks: bool,
+    has_deferred_sends: bool,
 }
 
 pub(super) struct Census {
@@ -85,6 +86,7 @@ impl Census {
             sent: sum.sent.wrapping_add(count.sent),
             received: sum.received.wrapping_add(count.received),
             has_live_ranks: sum.has_live_ranks || count.has_live_ranks,
+            has_deferred_sends: sum.has_deferred_sends || count.has_deferred_sends,
         });
         let is_stuck = |sum: &Count| awaited == 0 && sum.has_live_ranks && sum.sent == sum.received;
         match (
@@ -93,13 +95,26 @@ impl Census {
             cluster.job.get(),
         ) {
             (None, Some(sum), _) => self.ask(cluster, Some(sum)),
-            (Some(first), Some(second), Some(job)) if first == second => job.fail(Cause::Deadlock),
+            (Some(first), Some(second), Some(job)) if first == second => {
+                if !second.has_deferred_sends {
+                    return job.fail(Cause::Deadlock);
+                }
+                cluster.network.tell_all(&Word::Buffer);
+                cluster.buffer_deferred_sends();
+                self.pause = SHORTEST_PAUSE;
+            }
             _ => {}
         }
     }
 }
 
 impl Cluster {
+    pub(super) fn buffer_deferred_sends(&self) {
+        if let Some(job) = self.job.get() {
+            job.node.buffer_deferred_sends();
+        }
+    }
+
     /// None if a rank of this node can run.
     pub(super) fn count(&self) -> Option<Count> {
         let job = self.job.get()?;
@@ -112,6 +127,7 @@ impl Cluster {
             sent: job.node.frames_sent(),
             received,
             has_live_ranks,
+            has_deferred_sends: job.node.has_deferred_sends(),
         })
     }
 }

@@ -19,6 +19,8 @@ pub(super) enum Word {
     Count,
     /// The answer; none if a rank can still run.
     Counted(Option<Count>),
+    /// From node 0: every rank is stuck, so deferred sends must be buffered.
+    Buffer,
     /// To node 0: the sender's ranks have ended.
     Ended(Box<Part>),
     /// From node 0: the job's report.
@@ -57,6 +59,7 @@ impl Cluster {
             Word::Loaded(widths) if widths.len() == programs.len() => {
                 self.state.lock().widths[from as usize] = Some(widths)
             }
+            Word::Buffer if from == 0 => return self.buffer_deferred_sends(),
             Word::Ready => self.state.lock().ready += 1,
             Word::Failed { cause, is_of_rank } => self.adopt(from, cause, is_of_rank),
             Word::Ended(part) if here == 0 && part.is_of(ranks) => {

@@ -1,0 +1,175 @@
+//! Data that receivers read where it lies, and the lease that keeps its sender waiting meanwhile.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::{Arc, OnceLock};
+
+use wasmpi_marshal::Buffer;
+
+use super::{Attachment, Envelope, Lane, MESSAGE_OVERHEAD, Packet, Unreceived};
+use crate::account::{Account, Charge};
+use crate::node::Endpoint;
+
+pub(crate) struct Parcel {
+    original: Buffer,
+    /// A copy that receivers read instead. Until the first has looked, one can still be made.
+    copy: OnceLock<Option<Box<(Buffer, Charge)>>>,
+    /// Set by the receive that matches it, or by the sender that cancels it.
+    claimed: AtomicBool,
+    pub(crate) lease: Option<Lease>,
+    _expense: Option<Expense>,
+}
+
+/// What pays for the memory that a parcel lies in.
+#[expect(dead_code, reason = "each is held for what dropping it does")]
+pub(crate) enum Expense {
+    Charge(Charge),
+    Unreceived(Unreceived),
+    /// Room in a buffer that the guest has attached.
+    Room(Arc<dyn Send + Sync>),
+}
+
+impl Parcel {
+    /// `lease` is for data that its sender waits to have back, and `charge` for a host copy.
+    pub(crate) fn wrap(
+        data: Buffer,
+        lease: Option<Lease>,
+        charge: Option<Charge>,
+    ) -> Arc<Attachment> {
+        Self::new(data, lease, charge.map(Expense::Charge))
+    }
+
+    pub(crate) fn new(
+        data: Buffer,
+        lease: Option<Lease>,
+        expense: Option<Expense>,
+    ) -> Arc<Attachment> {
+        Arc::new(Attachment::Parcel(Self {
+            original: data,
+            copy: OnceLock::new(),
+            claimed: AtomicBool::new(false),
+            lease,
+            _expense: expense,
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.original.len()
+    }
+
+    /// For a receiver. Unless it has been copied, its sender now has to wait until it is dropped.
+    #[inline]
+    pub(crate) fn data(&self) -> &Buffer {
+        let copy = self.copy.get_or_init(|| None).as_ref();
+        copy.map_or(&self.original, |copy| &copy.0)
+    }
+
+    /// For the sender, before its call returns.
+    pub(super) fn original(&self) -> &Buffer {
+        &self.original
+    }
+
+    /// The rank that waits to have [`Self::data`] back.
+    #[inline]
+    pub(crate) fn lender(&self) -> Option<&'static Endpoint> {
+        let lease = self.lease.as_ref().filter(|_| !self.is_copied());
+        lease.map(|lease| lease.owner)
+    }
+
+    fn is_copied(&self) -> bool {
+        matches!(self.copy.get(), Some(Some(_)))
+    }
+
+    /// Has receivers read a copy, unless one of them is already reading the original.
+    pub(super) fn make_copy(&self, account: &'static Account) {
+        if self.copy.get().is_none() {
+            let copy = Buffer::from_vec(self.original.source().to_vec());
+            let charge = account.record(copy.len() + MESSAGE_OVERHEAD);
+            self.copy.get_or_init(|| Some(Box::new((copy, charge))));
+        }
+    }
+
+    /// Completes its send now, if it can be copied. Any thread may call it.
+    pub(super) fn buffer(&self, account: &'static Account) {
+        self.make_copy(account);
+        if let Some(lease) = self.lease.as_ref().filter(|_| self.is_copied())
+            && lease.change(HELD, RETURNED)
+        {
+            lease.tell(Lane::RETURNED);
+        }
+    }
+
+    /// Whether the caller is the first to claim it.
+    pub(crate) fn claim(&self) -> bool {
+        !self.claimed.swap(true, AcqRel)
+    }
+
+    pub(crate) fn is_claimed(&self) -> bool {
+        self.claimed.load(Acquire)
+    }
+}
+
+/// Keeps a request from completing while others may read its buffer.
+pub(crate) struct Lease {
+    pub(crate) owner: &'static Endpoint,
+    request: u32,
+    state: AtomicU8,
+}
+
+/// The states of a lease, which tells its request of its end exactly once.
+const HELD: u8 = 0;
+const CANCELLING: u8 = 1;
+const CANCELLED: u8 = 2;
+const RETURNED: u8 = 3;
+
+impl Lease {
+    pub(crate) fn new(owner: &'static Endpoint, request: u32) -> Self {
+        Self {
+            owner,
+            request,
+            state: AtomicU8::new(HELD),
+        }
+    }
+
+    fn change(&self, from: u8, to: u8) -> bool {
+        (self.state.compare_exchange(from, to, AcqRel, Acquire)).is_ok()
+    }
+
+    /// For a sender that tries to cancel. False if it has tried before, or its send is complete.
+    pub(crate) fn begin_cancelling(&self) -> bool {
+        self.change(HELD, CANCELLING)
+    }
+
+    /// For a cancelled send, whose request no longer waits. Its packet may stay queued for ever, so
+    /// that is charged in the request's stead. False if the sender is not cancelling.
+    pub(crate) fn void(&self) -> bool {
+        let is_void = self.change(CANCELLING, CANCELLED);
+        if is_void {
+            self.owner.account.borrow(MESSAGE_OVERHEAD);
+        }
+        is_void
+    }
+
+    /// As [`Self::void`], from any thread: completes the request as cancelled.
+    pub(crate) fn cancel(&self) -> bool {
+        self.void().then(|| self.tell(Lane::WITHDRAWN)).is_some()
+    }
+
+    fn tell(&self, lane: Lane) {
+        self.owner.mailbox.push(Packet {
+            envelope: Envelope::control(lane, self.request),
+            attachment: None,
+        });
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        match *self.state.get_mut() {
+            CANCELLED => self.owner.account.repay(MESSAGE_OVERHEAD),
+            RETURNED => {}
+            _ => self.tell(Lane::RETURNED),
+        }
+    }
+}
