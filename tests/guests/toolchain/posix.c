@@ -1,5 +1,6 @@
 /* The calls outside WASI that real MPI programs make. */
 
+#define _GNU_SOURCE
 #include <assert.h>
 #include <errno.h>
 #include <libgen.h>

@@ -7,9 +7,7 @@
  * program that overruns one into its padding behaves as on Linux.
  *
  * Memory ends below 4 GiB, so blocks hold 32-bit words whatever a pointer's size, and the checker
- * reads one layout.
- *
- * Every function is weak: a program may bring its own allocator. */
+ * reads one layout. */
 
 #include <errno.h>
 #include <stdbool.h>
@@ -17,8 +15,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <wasmpi_heap.h>
-
-#define WEAK __attribute__((weak))
 
 enum { GRAIN = 16, HEADER = 8, LEAST_BLOCK = 32, PAGE = 65536, MAX_PAGES = 65535, LINUX_PAGE = 4096 };
 enum { IN_USE = 1, FOLLOWS_FREE = 2, FLAGS = GRAIN - 1 };
@@ -218,12 +214,12 @@ static size_t request_of(const void *pointer) {
     __builtin_trap();
 }
 
-WEAK void *malloc(size_t request) {
+void *malloc(size_t request) {
     block *b = take(request);
     return b ? carve(b, request) : NULL;
 }
 
-WEAK void free(void *pointer) {
+void free(void *pointer) {
     if (!pointer) return;
     request_of(pointer);
     release(at(pointer, -HEADER));
@@ -235,7 +231,7 @@ static size_t saturating_product(size_t count, size_t size) {
 }
 
 /* Leaves untouched pages alone, so that they cost the host nothing until they are used. */
-WEAK void *calloc(size_t count, size_t size) {
+void *calloc(size_t count, size_t size) {
     size_t request = saturating_product(count, size);
     block *b = take(request);
     if (!b) return NULL;
@@ -246,7 +242,7 @@ WEAK void *calloc(size_t count, size_t size) {
     return memset(pointer, 0, dirty < request ? dirty : request);
 }
 
-WEAK void *realloc(void *pointer, size_t request) {
+void *realloc(void *pointer, size_t request) {
     if (!pointer) return malloc(request);
     if (!request) {
         free(pointer);
@@ -272,7 +268,7 @@ WEAK void *realloc(void *pointer, size_t request) {
     return moved;
 }
 
-WEAK void *aligned_alloc(size_t alignment, size_t request) {
+void *aligned_alloc(size_t alignment, size_t request) {
     if (alignment & (alignment - 1)) {
         errno = EINVAL;
         return NULL;
@@ -289,7 +285,7 @@ WEAK void *aligned_alloc(size_t alignment, size_t request) {
     return carve(at(b, lead), request);
 }
 
-WEAK int posix_memalign(void **result, size_t alignment, size_t request) {
+int posix_memalign(void **result, size_t alignment, size_t request) {
     if (alignment < sizeof(void *)) return EINVAL;
     void *pointer = aligned_alloc(alignment, request);
     if (!pointer) return errno;
@@ -297,18 +293,18 @@ WEAK int posix_memalign(void **result, size_t alignment, size_t request) {
     return 0;
 }
 
-WEAK void *reallocarray(void *pointer, size_t count, size_t size) {
+void *reallocarray(void *pointer, size_t count, size_t size) {
     return realloc(pointer, saturating_product(count, size));
 }
 
-WEAK void *memalign(size_t alignment, size_t request) { return aligned_alloc(alignment, request); }
-WEAK void *valloc(size_t request) { return aligned_alloc(LINUX_PAGE, request); }
+void *memalign(size_t alignment, size_t request) { return aligned_alloc(alignment, request); }
+void *valloc(size_t request) { return aligned_alloc(LINUX_PAGE, request); }
 
-WEAK void *pvalloc(size_t request) {
+void *pvalloc(size_t request) {
     return valloc(saturating_product(request / LINUX_PAGE + (request % LINUX_PAGE != 0), LINUX_PAGE));
 }
 
-WEAK size_t malloc_usable_size(void *pointer) { return pointer ? request_of(pointer) : 0; }
+size_t malloc_usable_size(void *pointer) { return pointer ? request_of(pointer) : 0; }
 
 struct wasmpi_heap_usage wasmpi_heap_usage(void) {
     struct wasmpi_heap_usage usage = {.total = region_bytes};
@@ -318,6 +314,6 @@ struct wasmpi_heap_usage wasmpi_heap_usage(void) {
 }
 
 /* The names by which the C library allocates for itself. */
-WEAK void *__libc_malloc(size_t request) { return malloc(request); }
-WEAK void *__libc_calloc(size_t count, size_t size) { return calloc(count, size); }
-WEAK void __libc_free(void *pointer) { free(pointer); }
+void *__libc_malloc(size_t request) { return malloc(request); }
+void *__libc_calloc(size_t count, size_t size) { return calloc(count, size); }
+void __libc_free(void *pointer) { free(pointer); }

@@ -1,13 +1,15 @@
-/* Declares pipes to a shell, which WASI leaves out. They always fail. */
-#include_next <stdio.h>
+/* All of Linux's <stdio.h>. */
+#ifndef WASMPI_STDIO_H
+#define WASMPI_STDIO_H
 
-#if defined(_GNU_SOURCE) || defined(_BSD_SOURCE) || defined(_POSIX_C_SOURCE) || defined(_XOPEN_SOURCE)
-#ifdef __cplusplus
-extern "C" {
+#include <wasmpi_linux_begin.h>
+#include_next <stdio.h>
+#include <wasmpi_linux_end.h>
+
+#if defined(_GNU_SOURCE) || defined(_BSD_SOURCE)
+__BEGIN_DECLS
+int fcloseall(void);
+__END_DECLS
 #endif
-FILE *popen(const char *, const char *);
-int pclose(FILE *);
-#ifdef __cplusplus
-}
-#endif
+
 #endif

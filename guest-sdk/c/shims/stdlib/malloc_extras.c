@@ -4,21 +4,19 @@
 #include <stdio.h>
 #include <wasmpi_heap.h>
 
-#define WEAK __attribute__((weak))
-
 /* The settings are hints, and Wasm memory cannot be given back. */
-WEAK int mallopt(int setting, int value) {
+int mallopt(int setting, int value) {
     (void)setting, (void)value;
     return 1;
 }
 
-WEAK int malloc_trim(size_t kept) {
+int malloc_trim(size_t kept) {
     (void)kept;
     return 0;
 }
 
 #define REPORT(name)                                                       \
-    WEAK struct name name(void) {                                          \
+    struct name name(void) {                                               \
         struct wasmpi_heap_usage usage = wasmpi_heap_usage();              \
         return (struct name){.arena = usage.total,                         \
                              .ordblks = usage.free_blocks,                 \
@@ -29,7 +27,7 @@ WEAK int malloc_trim(size_t kept) {
 REPORT(mallinfo)
 REPORT(mallinfo2)
 
-WEAK void malloc_stats(void) {
+void malloc_stats(void) {
     struct mallinfo2 usage = mallinfo2();
     fprintf(stderr, "system bytes     = %10zu\nin use bytes     = %10zu\n", usage.arena, usage.uordblks);
 }

@@ -39,9 +39,7 @@ pub(super) struct Sysroot {
 impl Sysroot {
     pub(super) fn new(toolchain: &Toolchain) -> Result<Self> {
         let zig = |folder: &&str| toolchain.zig.source(folder);
-        let mut c_headers = vec![toolchain.zig.source("include")];
-        c_headers.push(headers::patched(toolchain)?);
-        c_headers.extend(headers::FOLDERS.iter().map(zig));
+        let c_headers = vec![zig(&"include"), headers::patched(toolchain)?];
         let cxx_headers = libcxx::HEADERS.iter().map(zig).chain(c_headers.clone());
         Ok(Self {
             key: store::key((headers::patches(toolchain.target), libcxx::CONFIGURATION)),

@@ -7,6 +7,7 @@
 #include <cassert>
 #include <cctype>
 #include <cerrno>
+#include <cfenv>
 #include <cfloat>
 #include <chrono>
 #include <cinttypes>
@@ -14,6 +15,8 @@
 #include <clocale>
 #include <cmath>
 #include <complex>
+#include <condition_variable>
+#include <csetjmp>
 #include <csignal>
 #include <cstdarg>
 #include <cstddef>
@@ -29,6 +32,7 @@
 #include <forward_list>
 #include <fstream>
 #include <functional>
+#include <future>
 #include <initializer_list>
 #include <iomanip>
 #include <iostream>
@@ -38,6 +42,7 @@
 #include <locale>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <new>
 #include <numeric>
 #include <queue>
@@ -49,6 +54,7 @@
 #include <stack>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 #include <thread>
 #include <tuple>
 #include <type_traits>
@@ -63,7 +69,9 @@
 #if __cplusplus >= 201703L
 #include <any>
 #include <charconv>
+#include <filesystem>
 #include <optional>
+#include <shared_mutex>
 #include <string_view>
 #include <variant>
 #endif
@@ -73,7 +81,9 @@
 #include <compare>
 #include <concepts>
 #include <format>
+#include <latch>
 #include <numbers>
 #include <ranges>
+#include <semaphore>
 #include <span>
 #endif

@@ -1,14 +1,28 @@
 //! The C library's headers. WASI's are for 32 bits only; patched, they give the types of 64-bit Linux.
 
-use std::path::PathBuf;
+use std::{fs, path::PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{Patch, apply};
-use crate::compile::{target::Target, toolchain::Toolchain};
+use crate::{
+    compile::{target::Target, toolchain::Toolchain},
+    tree,
+};
 
 /// In search order.
-pub(super) const FOLDERS: &[&str] = &["libc/include/wasm-wasi-musl", "libc/include/generic-musl"];
+const FOLDERS: &[&str] = &["libc/include/wasm-wasi-musl", "libc/include/generic-musl"];
+
+/// Their calls do not link, and a build script that found them would conclude that they do.
+#[rustfmt::skip]
+const LEFT_OUT: &[&str] = &[
+    "aio", "arpa/nameser", "arpa/nameser_compat", "arpa/telnet", "lastlog", "libintl", "link", "mntent", "mqueue",
+    "netinet/ether", "pty", "resolv", "shadow", "spawn", "stropts", "ucontext", "ulimit", "utmp", "utmpx", "wordexp",
+    "sys/cachectl", "sys/epoll", "sys/eventfd", "sys/fanotify", "sys/fsuid", "sys/inotify", "sys/io", "sys/kd",
+    "sys/klog", "sys/membarrier", "sys/mount", "sys/msg", "sys/personality", "sys/procfs", "sys/ptrace", "sys/quota",
+    "sys/reboot", "sys/signalfd", "sys/soundcard", "sys/stropts", "sys/swap", "sys/timerfd", "sys/timex",
+    "sys/ucontext", "sys/user", "sys/vt", "sys/xattr",
+];
 
 #[rustfmt::skip]
 const LP64: &[Patch] = &[
@@ -49,19 +63,19 @@ pub(super) fn patches(target: Target) -> &'static [Patch] {
     }
 }
 
-/// A folder of the headers that differ from those in [`FOLDERS`].
+/// The folder of all the headers.
 pub(super) fn patched(toolchain: &Toolchain) -> Result<PathBuf> {
     let patches = patches(toolchain.target);
-    toolchain.built(&toolchain.name("headers", patches), |folder| {
-        for patch @ (name, ..) in patches {
-            let originals = FOLDERS.iter().map(|path| toolchain.zig.source(path));
-            let folders = [folder.to_owned()].into_iter().chain(originals);
-            let latest = folders
-                .map(|path| path.join(name))
-                .find(|path| path.exists());
-            let latest = latest.with_context(|| format!("{name} is lost; run `wasmpi setup`"))?;
-            apply(patch, &latest, &folder.join(name))?;
+    toolchain.built(&toolchain.name("headers", (patches, LEFT_OUT)), |folder| {
+        for original in FOLDERS.iter().rev() {
+            tree::copy(&toolchain.zig.source(original), folder)?;
         }
-        Ok(())
+        for name in LEFT_OUT {
+            fs::remove_file(folder.join(name).with_extension("h"))?;
+        }
+        patches.iter().try_for_each(|patch| {
+            let file = folder.join(patch.0);
+            apply(patch, &file, &file)
+        })
     })
 }

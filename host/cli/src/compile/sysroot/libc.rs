@@ -26,6 +26,8 @@ const SOURCES: &[&str] = &[
 const PATCHES: &[Patch] = &[
     // LLVM expects an `int` from these helpers on Wasm, whatever the width of `long`.
     ("compiler_rt/comparef.zig", "if (builtin.cpu.arch.isAARCH64())", "if (builtin.cpu.arch.isWasm())"),
+    // The size of an atomic object is a `size_t`.
+    ("compiler_rt/atomics.zig", "size: u32,", "size: usize,"),
     (
         "libc/wasi/libc-top-half/musl/arch/wasm32/atomic_arch.h",
         "#define a_crash",

@@ -1,0 +1,2 @@
+/* PATH_MAX and its kin, where some programs look for them. */
+#include <limits.h>
