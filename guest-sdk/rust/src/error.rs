@@ -240,6 +240,7 @@ kinds! {
     WindowAttach = 46 "MPI_ERR_RMA_ATTACH",
     WindowConflict = 47 "MPI_ERR_RMA_CONFLICT",
     WindowRange = 48 "MPI_ERR_RMA_RANGE",
+    WindowShared = 49 "MPI_ERR_RMA_SHARED",
     WindowSynchronization = 50 "MPI_ERR_RMA_SYNC",
     Unsupported = 55 "MPI_ERR_UNSUPPORTED_OPERATION",
     Window = 56 "MPI_ERR_WIN",

@@ -58,11 +58,13 @@ mod request;
 mod request_set;
 mod serialized;
 mod session;
+mod shared_window;
 mod sink;
 mod topology;
 mod unobserved;
 mod upcalls;
 mod view;
+mod volatile;
 mod window;
 mod wit;
 
@@ -86,9 +88,11 @@ pub use request::{Finisher, Request};
 pub use request_set::RequestSet;
 pub use serialized::{deserialize, serialize};
 pub use session::{Session, world};
+pub use shared_window::SharedWindow;
 pub use sink::{Allocate, Block, Bounded, Each, Exact, Received, Sink};
 pub use topology::{Dimension, Neighborhood, Topology, balance};
 pub use view::View;
+pub use volatile::Volatile;
 pub use wasmpi_sdk_derive::Data;
 pub use window::{Attached, Window};
 

@@ -1,9 +1,9 @@
 //! Windows: the only memory of a rank that others can reach.
 
-use std::{cell::Cell, fmt, mem, rc::Rc};
+use std::{fmt, mem, rc::Rc};
 
 use crate::{
-    Communicator, Data, Group, Request, Result,
+    Communicator, Data, Group, Request, Result, Volatile,
     error::host,
     mode::{Holds, Nonblocking},
     operation::plain,
@@ -27,8 +27,9 @@ use crate::{
 pub struct Window<T: Data> {
     pub(crate) handle: u32,
     pub(crate) communicator: Communicator,
-    /// The host stores into these during any call that waits, which only cells allow for.
-    memory: Vec<Cell<T>>,
+    memory: Vec<Volatile<T>>,
+    /// This rank's items, if they are in a block that the host has allocated.
+    pub(crate) shared: Option<*const [Volatile<T>]>,
 }
 
 impl Communicator {
@@ -43,7 +44,7 @@ impl Communicator {
     /// ```
     #[track_caller]
     pub fn window<T: Data>(&self, memory: Vec<T>) -> Result<Window<T>> {
-        let memory = cells(memory);
+        let memory = Volatile::wrap(memory);
         let ((base, size), unit) = (span(&memory), size_of::<T>() as i64);
         let create = || windows::create(base, size, unit, self.handle());
         Ok(self.adopt_window(Progress::of(create).result()?, memory))
@@ -62,17 +63,18 @@ impl Communicator {
         Ok(self.adopt_window(Progress::of(create).result()?, Vec::new()))
     }
 
-    fn adopt_window<T: Data>(&self, handle: u32, memory: Vec<Cell<T>>) -> Window<T> {
+    pub(crate) fn adopt_window<T: Data>(&self, handle: u32, memory: Vec<Volatile<T>>) -> Window<T> {
         Window {
             handle,
             communicator: self.clone(),
             memory,
+            shared: None,
         }
     }
 }
 
 impl<T: Data> Window<T> {
-    /// This rank's items. What others store shows here once this rank has synchronized.
+    /// This rank's items. What another puts is here once that access is complete.
     ///
     /// ```
     /// # let world = wasmpi_sdk::world()?.duplicate()?;
@@ -84,11 +86,12 @@ impl<T: Data> Window<T> {
     /// assert_eq!(first, 0);
     /// # Ok::<(), wasmpi_sdk::Error>(())
     /// ```
-    pub fn local(&self) -> &[Cell<T>] {
-        &self.memory
+    pub fn local(&self) -> &[Volatile<T>] {
+        // SAFETY: the host releases a block only once its window is freed.
+        self.shared.map_or(&self.memory, |items| unsafe { &*items })
     }
 
-    /// Brings what others have stored into this rank's items.
+    /// Orders this rank's loads and stores, and applies what other nodes have sent it.
     ///
     /// ```
     /// # use wasmpi_sdk::*;
@@ -124,7 +127,7 @@ impl<T: Data> Window<T> {
     /// ```
     #[track_caller]
     pub fn attach(&self, memory: Vec<T>) -> Result<Attached<'_, T>> {
-        let memory = cells(memory);
+        let memory = Volatile::wrap(memory);
         let (base, size) = span(&memory);
         // An empty `Vec` has no address of its own.
         if size > 0 {
@@ -172,7 +175,7 @@ impl<T: Data> Window<T> {
     #[track_caller]
     pub fn free(mut self) -> Result<Vec<T>> {
         let (memory, ()) = self.start_freeing()?.wait()?;
-        Ok(Vec::from_iter(memory.0.into_iter().map(Cell::into_inner)))
+        Ok(Volatile::unwrap(memory.0))
     }
 
     #[track_caller]
@@ -205,7 +208,7 @@ impl<T: Data> fmt::Debug for Window<T> {
 }
 
 /// The memory of a window that is being freed.
-struct Exposed<T>(Vec<Cell<T>>);
+struct Exposed<T>(Vec<Volatile<T>>);
 
 crate::buffer::owned! {
     [T: Data] Exposed<T> => (), |_| ();
@@ -225,7 +228,7 @@ crate::buffer::owned! {
 /// ```
 pub struct Attached<'window, T: Data> {
     window: &'window Window<T>,
-    memory: Vec<Cell<T>>,
+    memory: Vec<Volatile<T>>,
 }
 
 impl<T: Data> Attached<'_, T> {
@@ -237,7 +240,7 @@ impl<T: Data> Attached<'_, T> {
     /// assert_eq!(window.attach(vec![7])?.local()[0].get(), 7);
     /// # Ok::<(), wasmpi_sdk::Error>(())
     /// ```
-    pub fn local(&self) -> &[Cell<T>] {
+    pub fn local(&self) -> &[Volatile<T>] {
         &self.memory
     }
 
@@ -263,10 +266,10 @@ impl<T: Data> Attached<'_, T> {
     /// # Ok::<(), wasmpi_sdk::Error>(())
     /// ```
     pub fn detach(mut self) -> Vec<T> {
-        Vec::from_iter(self.withdraw().into_iter().map(Cell::into_inner))
+        Volatile::unwrap(self.withdraw())
     }
 
-    fn withdraw(&mut self) -> Vec<Cell<T>> {
+    fn withdraw(&mut self) -> Vec<Volatile<T>> {
         let (base, size) = span(&self.memory);
         if size > 0 {
             let detached = host(windows::detach(base, self.window.handle));
@@ -288,12 +291,7 @@ impl<T: Data> fmt::Debug for Attached<'_, T> {
     }
 }
 
-/// Reuses the allocation.
-fn cells<T>(items: Vec<T>) -> Vec<Cell<T>> {
-    items.into_iter().map(Cell::new).collect()
-}
-
 /// The address and the size in bytes.
-fn span<T>(memory: &[Cell<T>]) -> (i64, i64) {
+fn span<T>(memory: &[Volatile<T>]) -> (i64, i64) {
     (wit::address(memory.as_ptr()), size_of_val(memory) as i64)
 }

@@ -35,6 +35,28 @@ pub fn most_mappings() -> Option<u32> {
     setting.trim().parse().ok()
 }
 
+/// How many more mappings this process may make, if there is a limit.
+pub fn unused_mappings() -> Option<u32> {
+    let maps = fs::read("/proc/self/maps").ok()?;
+    let used = maps.iter().filter(|&&byte| byte == b'\n').count();
+    Some(most_mappings()?.saturating_sub(used as u32))
+}
+
+/// An empty file that has no name, and whose pages are memory.
+pub fn anonymous_file() -> io::Result<File> {
+    Ok(rustix::fs::memfd_create("wasmpi-window", rustix::fs::MemfdFlags::CLOEXEC)?.into())
+}
+
+/// The part of this process's resident size that is in such files, each page once for each mapping.
+pub fn resident_shared_bytes() -> u64 {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let field = status
+        .lines()
+        .find_map(|line| line.strip_prefix("RssShmem:"));
+    let kibibytes = field.and_then(|field| field.trim_end_matches("kB").trim().parse().ok());
+    kibibytes.unwrap_or(0) << 10
+}
+
 /// Has a TCP socket send bursts at once. BBR spreads each over time, at a rate that it learns from
 /// steady flows; Reno is the one algorithm that every user may choose in its place.
 pub fn send_unpaced(socket: impl AsFd) {

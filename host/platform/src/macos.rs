@@ -25,6 +25,18 @@ pub fn most_mappings() -> Option<u32> {
     None
 }
 
+pub fn unused_mappings() -> Option<u32> {
+    None
+}
+
+pub fn anonymous_file() -> io::Result<std::fs::File> {
+    tempfile::tempfile()
+}
+
+pub fn resident_shared_bytes() -> u64 {
+    0
+}
+
 pub fn send_unpaced(_socket: impl AsFd) {}
 
 pub fn allowed_cores() -> io::Result<Vec<usize>> {

@@ -4,6 +4,7 @@
 
 mod address_space;
 mod reservation;
+mod shared;
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -18,6 +19,7 @@ use self::address_space::{
     AddressSpace, EXCEPTION_HEAP, GUARD_PAGE, GUEST_STACK, HUGE_PAGE, STACK,
 };
 use self::reservation::Reservation;
+pub(crate) use self::shared::{counted_again, share};
 
 /// Compilers put a stack of up to 16 MiB and the small data first, and little of that is touched.
 const SPARSE_START: usize = 18 << 20;

@@ -100,7 +100,9 @@ impl Watchdog {
         let Some(process) = system.process(this) else {
             return Ok(());
         };
-        let held = process.memory();
+        let held = process
+            .memory()
+            .saturating_sub(crate::memory::counted_again());
         let limits = self.plan.limits;
         if let Some(limit) = limits.job_memory.filter(|&limit| held > limit) {
             return Err(Limit::JobMemory(limit, largest()));

@@ -260,7 +260,7 @@ static int fuzz(struct import *imports, size_t count, char **arguments) {
         const char *kind = import->name;
         if (ends_the_job(kind)) continue;
         bool may_hang = IS("requests.wait") || IS("sessions.close") || strstr(kind, ".connect") || IS("windows.start");
-        bool is_risky = strstr(kind, ".free") || strstr(kind, ".create") || IS("communicators.split");
+        bool is_risky = strstr(kind, ".free") || strstr(kind, ".create") || strstr(kind, ".allocate") || IS("communicators.split");
         if (rarely(may_hang ? 10 : is_risky ? 3 : 1)) call(import);
         if (left % 100 == 1) check_secrets();
     }

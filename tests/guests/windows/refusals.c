@@ -127,18 +127,6 @@ static void calls_must_fit_the_epoch(void) {
     expect_untouched();
 }
 
-static void only_a_lone_rank_shares_memory(void) {
-    long *base, *queried;
-    MPI_Win win;
-    MPI_Aint size;
-    int unit, *model, found;
-    if (world_size > 1) EXPECT_EQUAL(MPI_Win_allocate_shared(8, 4, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win), MPI_ERR_RMA_SHARED);
-    OK(MPI_Win_allocate_shared(8, 4, MPI_INFO_NULL, MPI_COMM_SELF, &base, &win));
-    OK(MPI_Win_shared_query(win, 0, &size, &unit, &queried) ?: MPI_Win_get_attr(win, MPI_WIN_MODEL, &model, &found));
-    EXPECT(size == 8 && unit == 4 && queried == base && found && *model == MPI_WIN_SEPARATE);
-    OK(MPI_Win_free(&win));
-}
-
 int main(void) {
     start();
     next = (world_rank + 1) % world_size;
@@ -148,6 +136,5 @@ int main(void) {
     only_attached_memory_is_reached();
     a_request_brings_its_own_error();
     calls_must_fit_the_epoch();
-    only_a_lone_rank_shares_memory();
     return finish();
 }

@@ -73,9 +73,8 @@ static int color_by_type(const struct communicator *record, int type, const stru
     bool guided = type == MPI_COMM_TYPE_HW_GUIDED || type == MPI_COMM_TYPE_RESOURCE_GUIDED;
     *color = MPI_UNDEFINED;
     if (type == MPI_COMM_TYPE_RESOURCE_GUIDED && set) return color_by_process_set(record, set, color);
-    // A sandbox shares memory with no other, so it has no partner in a remote group either.
     if (type == MPI_COMM_TYPE_SHARED || (guided && resource && !strcmp(resource, "mpi_shared_memory")))
-        return record->remote_size ? MPI_SUCCESS : STORE(color, record->rank);
+        return STORE(color, wasmpi_mpi_windows_shared_domain());
     return REQUIRE(guided || type == MPI_COMM_TYPE_HW_UNGUIDED || type == MPI_UNDEFINED, MPI_ERR_ARG,
                    "the split type is %d, and must be an MPI_COMM_TYPE_ constant or MPI_UNDEFINED", type);
 }

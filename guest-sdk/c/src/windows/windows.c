@@ -5,8 +5,6 @@
 
 struct window {
     struct object object;
-    int rank;
-    int ranks;
     void *base;
     // The predefined attributes point at these.
     MPI_Aint size;
@@ -28,51 +26,51 @@ static const struct known_hint window_hints[] = {
     {0},
 };
 
-static bool owns_memory(int flavor) { return flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED; }
-
-/// Memory that starts a cache line, unless a hint asks for more.
-static int allocate(MPI_Aint size, const struct hint *pairs, void **base) {
-    size_t alignment = strtoul(wasmpi_hint(pairs, "mpi_minimum_memory_alignment") ?: "1", NULL, 10);
-    return REQUIRE(__builtin_popcount(alignment) == 1, MPI_ERR_INFO_VALUE,
-                   "mpi_minimum_memory_alignment must be a power of two")
-        ?: REQUIRE(!posix_memalign(base, alignment > 64 ? alignment : 64, size ?: 1), MPI_ERR_NO_MEM,
-                   "the rank has no memory left for %ld bytes", size);
+/// Memory starts a cache line, unless a hint asks for more.
+static int alignment_by(const struct hint *pairs, size_t *alignment) {
+    size_t asked = strtoul(wasmpi_hint(pairs, "mpi_minimum_memory_alignment") ?: "1", NULL, 10);
+    *alignment = asked > 64 ? asked : 64;
+    return REQUIRE(__builtin_popcountl(asked) == 1, MPI_ERR_INFO_VALUE,
+                   "mpi_minimum_memory_alignment must be a power of two");
 }
 
-/// Makes a window of `flavor`. One that owns its memory allocates it, and stores it in `*base`.
-static int create(int flavor, void **base, MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm, MPI_Win *win) {
-    struct communicator *parent;
-    const struct hint *pairs;
-    TRY(FIND(comm, &parent) ?: wasmpi_read_info(info, &pairs) ?: PRESENT(win) ?: NOT_NEGATIVE(size, MPI_ERR_SIZE)
-        ?: REQUIRE(flavor != MPI_WIN_FLAVOR_SHARED || parent->size == 1, MPI_ERR_RMA_SHARED,
-                   "ranks cannot share memory, so the communicator must have one rank, not %d", parent->size));
-    *win = MPI_WIN_NULL;
-    if (owns_memory(flavor)) TRY(allocate(size, pairs, base));
-    progress_t progress = flavor == MPI_WIN_FLAVOR_DYNAMIC ? RUN(windows_create_dynamic, ID(comm))
-                                                           : RUN(windows_create, ADDRESS(*base), size, unit, ID(comm));
-    if (error_of(progress)) {
-        if (owns_memory(flavor)) free(*base);
-        return error_of(progress);
+/// Has the host make a window of `flavor`. One that is not shared or given memory allocates `*base`.
+static progress_t expose(int flavor, void **base, MPI_Aint size, MPI_Aint unit, const struct hint *pairs, MPI_Comm comm) {
+    if (flavor == MPI_WIN_FLAVOR_DYNAMIC) return RUN(windows_create_dynamic, ID(comm));
+    if (flavor == MPI_WIN_FLAVOR_CREATE) return RUN(windows_create, ADDRESS(*base), size, unit, ID(comm));
+    size_t alignment;
+    TRY_OR_REFUSE(alignment_by(pairs, &alignment));
+    if (flavor == MPI_WIN_FLAVOR_SHARED) {
+        bool contiguous = strcmp(wasmpi_hint(pairs, "alloc_shared_noncontig") ?: "false", "true");
+        return RUN(windows_allocate_shared, size, unit, alignment, contiguous, ID(comm));
     }
-    struct window *window = wasmpi_register(WINDOW, value_of(progress), sizeof *window);
-    *window = (struct window){window->object, parent->rank, parent->size, *base, size, unit, flavor};
-    window->object.origin = parent->object.origin;
-    wasmpi_keep_hints(&window->object, window_hints, pairs);
-    *win = POINTER(window->object.handle);
+    TRY_OR_REFUSE(REQUIRE(!posix_memalign(base, alignment, size ?: 1), MPI_ERR_NO_MEM,
+                          "the rank has no memory left for %lld bytes", (long long)size));
+    progress_t progress = RUN(windows_create, ADDRESS(*base), size, unit, ID(comm));
+    if (error_of(progress)) free(*base);
+    return progress;
+}
+
+static int query(MPI_Win win, int rank, MPI_Aint *size, int *unit, void **baseptr) {
+    wasmpi_mpi_windows_part_t part;
+    TRY(PRESENT(size) ?: PRESENT(baseptr) ?: HOST(windows_shared_part, rank, ID(win), &part));
+    *size = part.size, *unit = part.unit, *baseptr = POINTER(part.base);
     return MPI_SUCCESS;
 }
 
-/// A rank can load and store in its own part alone, so any other part has size 0.
-static int query(MPI_Win win, int rank, MPI_Aint *size, int *unit, void **baseptr) {
-    struct window *window;
-    TRY(FIND(win, &window) ?: PRESENT(size) ?: PRESENT(baseptr)
-        ?: REQUIRE(window->flavor != MPI_WIN_FLAVOR_DYNAMIC, MPI_ERR_RMA_FLAVOR, "a dynamic window has no base")
-        ?: REQUIRE(rank == MPI_PROC_NULL || (rank >= 0 && rank < window->ranks), MPI_ERR_RANK,
-                   "rank %d is not between 0 and %d", rank, window->ranks - 1));
-    bool is_own = rank == window->rank || rank == MPI_PROC_NULL;
-    *size = is_own ? window->size : 0;
-    *baseptr = is_own ? window->base : NULL;
-    *unit = window->unit;
+static int create(int flavor, void **base, MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm, MPI_Win *win) {
+    struct communicator *parent;
+    const struct hint *pairs;
+    TRY(FIND(comm, &parent) ?: wasmpi_read_info(info, &pairs) ?: PRESENT(win) ?: NOT_NEGATIVE(size, MPI_ERR_SIZE));
+    *win = MPI_WIN_NULL;
+    progress_t progress = expose(flavor, base, size, unit, pairs, comm);
+    TRY(error_of(progress));
+    *win = POINTER(value_of(progress));
+    if (flavor == MPI_WIN_FLAVOR_SHARED) TRY(query(*win, parent->rank, &size, &(int){0}, base));
+    struct window *window = wasmpi_register(WINDOW, ID(*win), sizeof *window);
+    *window = (struct window){window->object, *base, size, unit, flavor};
+    window->object.origin = parent->object.origin;
+    wasmpi_keep_hints(&window->object, window_hints, pairs);
     return MPI_SUCCESS;
 }
 
@@ -108,7 +106,7 @@ API(Win_free, MPI_Win *win) {
     struct window *window;
     CHECK(*win, FIND(*win, &window) ?: wasmpi_delete_attributes(&window->object)
         ?: error_of(RUN(windows_free, ID(*win), BLOCKING)));
-    if (owns_memory(window->flavor)) free(window->base);
+    if (window->flavor == MPI_WIN_FLAVOR_ALLOCATE) free(window->base);
     wasmpi_forget(WINDOW, &window->object);
     *win = MPI_WIN_NULL;
     return MPI_SUCCESS;
@@ -152,7 +150,7 @@ API(Win_get_name, MPI_Win win, char *name, int *length) {
 }
 
 static void *predefined_attribute(struct window *window, int key) {
-    static int model = MPI_WIN_SEPARATE;
+    static int model = MPI_WIN_UNIFIED;
     switch (key) {
     case MPI_WIN_BASE: return &window->base;
     case MPI_WIN_SIZE: return &window->size;

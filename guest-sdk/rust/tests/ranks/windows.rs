@@ -106,3 +106,34 @@ fn detached_memory_is_out_of_reach() -> Result<()> {
     assert_eq!(read(places[1])?, 2);
     Ok(())
 }
+
+#[test]
+fn a_shared_window_is_one_block_that_is_released() -> Result<()> {
+    let node = world().0.split_shared()?;
+    let (rank, size, before) = (node.rank(), node.size(), LIVE_BYTES.get());
+    for _ in 0..20 {
+        let window = node.shared_window::<usize>(20_000)?;
+        assert_eq!(window.local()[1].get(), 0);
+        window.part((rank + 1) % size)?[0].set(rank);
+        window.fence(|epoch| epoch.accumulate(&1, Sum, 0, 19_999))?;
+        assert_eq!(window.local()[0].get(), (rank + size - 1) % size);
+        assert_eq!(window.whole()?[19_999].get(), size);
+        window.free()?;
+    }
+    assert!(LIVE_BYTES.get() < before + 100_000);
+    Ok(())
+}
+
+#[test]
+fn a_misaligned_part_is_refused() -> Result<()> {
+    let node = world().0.split_shared()?;
+    if node.rank() == 0 {
+        return node.shared_window::<u8>(1).map(drop);
+    }
+    assert_fails(
+        node.shared_window::<u64>(1),
+        ErrorKind::Argument,
+        "misaligned",
+    );
+    Ok(())
+}

@@ -6,13 +6,17 @@ use wasmpi_marshal::Operator;
 
 use super::interface;
 use super::wit::types::{Buffer, Mode};
-use super::wit::windows::{Assertions, Place};
+use super::wit::windows::{Assertions, Part, Place};
 
 interface! {
     windows {
         waits create(mpi, base: i64, size: i64, unit: i64, communicator: u32) = mpi.create_window(base, size, unit, communicator)
             => Call::Expose(base, size);
         waits create_dynamic(mpi, communicator: u32) = mpi.create_dynamic_window(communicator);
+        plain shared_domain(mpi) -> u32 = mpi.shared_domain();
+        waits allocate_shared(mpi, size: i64, unit: i64, alignment: u64, contiguous: bool, communicator: u32) =
+            mpi.allocate_shared(engine::SharedRequest { size, unit, alignment, contiguous }, communicator, crate::memory::share);
+        local shared_part(mpi, member: i32, window: u32) -> Part = mpi.shared_part(member, window).map(Into::into);
         local attach(mpi, base: i64, size: i64, window: u32) -> () = mpi.attach(base, size, window) => Call::Other;
         local detach(mpi, base: i64, window: u32) -> () = mpi.detach(base, window) => Call::Other;
         local members(mpi, window: u32) -> u32 = mpi.window_group(window) => Call::Make;
@@ -72,6 +76,7 @@ fn access(
 }
 
 super::same_fields!(Place => engine::Place: displacement, count, datatype);
+super::same_fields!(engine::Part => Part: base, size, unit);
 
 impl From<Assertions> for engine::Fence {
     fn from(assertions: Assertions) -> Self {
