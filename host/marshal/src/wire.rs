@@ -223,20 +223,31 @@ impl FlatDatatype {
     }
 }
 
+impl Serialize for Datatype {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (FlatDatatype::new(self), self.twin().map(FlatDatatype::new)).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Datatype {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (own, twin) = <(FlatDatatype, Option<FlatDatatype>)>::deserialize(deserializer)?;
+        let decoded = own.decode().and_then(|own| match twin {
+            Some(twin) => own.with_twin(twin.decode()?),
+            None => Ok(own),
+        });
+        decoded.map_err(serde::de::Error::custom)
+    }
+}
+
 impl Datatype {
     /// An encoding for [`Self::from_wire`], whose size does not grow with counts.
     pub fn to_wire(&self) -> Vec<u8> {
-        let flat = (FlatDatatype::new(self), self.twin().map(FlatDatatype::new));
-        rmp_serde::to_vec(&flat).expect("plain data encodes into a vector")
+        rmp_serde::to_vec(self).expect("plain data encodes into a vector")
     }
 
     /// Decodes and checks what [`Self::to_wire`] gave.
     pub fn from_wire(bytes: &[u8]) -> Result<Self, Error> {
-        let (own, twin): (FlatDatatype, Option<FlatDatatype>) =
-            rmp_serde::from_slice(bytes).map_err(damaged)?;
-        match twin {
-            Some(twin) => own.decode()?.with_twin(twin.decode()?),
-            None => own.decode(),
-        }
+        rmp_serde::from_slice(bytes).map_err(damaged)
     }
 }

@@ -18,7 +18,7 @@ mod stripes;
 mod target;
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::future::poll_fn;
 use std::rc::{Rc, Weak};
 use std::sync::{Arc, OnceLock};
@@ -50,20 +50,25 @@ static WINDOWS: Kind = Kind {
     weight: 0,
 };
 
-/// The windows that take packets, from the start of their creation to the end of their release.
-type ByContext = Rc<RefCell<FxHashMap<u64, Weak<Window>>>>;
+/// What the windows of one rank have in common.
+#[derive(Default)]
+struct Siblings {
+    /// Those that take packets, from the start of their creation to the end of their release.
+    by_context: RefCell<FxHashMap<u64, Weak<Window>>>,
+    stripes: OnceCell<Arc<stripes::Stripes>>,
+}
 
 /// One rank's windows.
 pub(crate) struct Windows {
     pub(crate) handles: Table<Rc<Window>>,
-    by_context: ByContext,
+    siblings: Rc<Siblings>,
 }
 
 impl Windows {
     pub(crate) fn new(account: &'static Account) -> Self {
         Self {
             handles: Table::new(&WINDOWS, account),
-            by_context: ByContext::default(),
+            siblings: Rc::default(),
         }
     }
 
@@ -81,7 +86,7 @@ impl Windows {
     }
 
     pub(crate) fn with_context(&self, context: u64) -> Option<Rc<Window>> {
-        self.by_context.borrow().get(&context)?.upgrade()
+        self.siblings.by_context.borrow().get(&context)?.upgrade()
     }
 
     /// The window that the next collective on `parent` makes. It exposes nothing yet.
@@ -109,7 +114,7 @@ impl Windows {
             shared: RefCell::default(),
             waiter: Cell::new(None),
             is_lingering: Cell::new(false),
-            by_context: self.by_context.clone(),
+            siblings: self.siblings.clone(),
             description,
         }))
     }
@@ -144,7 +149,7 @@ pub(crate) struct Window {
     pub(crate) waiter: Cell<Option<(u32, u32)>>,
     /// Whether its session has begun to close.
     is_lingering: Cell<bool>,
-    by_context: ByContext,
+    siblings: Rc<Siblings>,
     /// The name that it has until the guest gives one.
     description: String,
     _charge: Charge,
@@ -183,7 +188,8 @@ impl Window {
     /// follows.
     pub(crate) fn expose(self: &Rc<Self>, memory: Exposure) -> Result<()> {
         let own = &self.communicator;
-        let segment = Segment::new(own, memory);
+        let stripes = self.siblings.stripes.get_or_init(Arc::default);
+        let segment = Segment::new(own, memory, stripes.clone());
         let slot = (self.position(own.me)).and_then(|me| self.local.segments.get(me as usize));
         require!(
             slot.is_some_and(|slot| slot.set(segment).is_ok()),
@@ -191,7 +197,7 @@ impl Window {
             "the ranks disagree on the members of {}",
             self.name()
         );
-        let mut known = self.by_context.borrow_mut();
+        let mut known = self.siblings.by_context.borrow_mut();
         known.insert(own.context, Rc::downgrade(self));
         Ok(())
     }
@@ -280,6 +286,6 @@ impl Drop for Window {
     fn drop(&mut self) {
         let own = &self.communicator;
         self.segment(own.me).into_iter().for_each(Segment::close);
-        self.by_context.borrow_mut().remove(&own.context);
+        self.siblings.by_context.borrow_mut().remove(&own.context);
     }
 }

@@ -114,7 +114,15 @@ impl Window {
             // The target would refuse it too, but only when the access is completed.
             Reduction::new(operator(handle)?, reach.datatype, codec.memory())?;
         }
-        let mut first = Description::encode(action, representation, reach, others);
+        let description = Description {
+            action,
+            representation,
+            displacement: reach.displacement,
+            count: reach.count,
+            datatype: reach.datatype.clone(),
+            others: others.to_vec(),
+        };
+        let mut first = rmp_serde::to_vec(&description).expect("plain data serialises");
         let is_joined = data.len() <= JOINED_BYTES;
         let in_transit = first.len() + IN_TRANSIT_BYTES.min(data.len() + result.len());
         // The target copies what it fetches, unless it can lend it.

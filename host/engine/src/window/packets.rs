@@ -46,92 +46,33 @@ impl Signal {
     ];
 }
 
-/// The one encoding of an access. Its datatype follows, and then any joined data.
+/// The one encoding of an access. Any joined data follows it.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Description {
-    action: Action,
-    /// That of its data.
-    representation: Representation,
-    displacement: i64,
-    count: u64,
-    datatype_bytes: usize,
-    /// Further targets of a put, on the same node.
-    others: Vec<u32>,
-}
-
-/// A [`Description`] and what follows it.
-pub(super) struct Decoded<'a> {
     pub(super) action: Action,
+    /// That of its data.
     pub(super) representation: Representation,
+    pub(super) displacement: i64,
+    pub(super) count: u64,
+    pub(super) datatype: Datatype,
+    /// Further targets of a put, on the same node.
     pub(super) others: Vec<u32>,
-    pub(super) joined: &'a [u8],
-    displacement: i64,
-    count: u64,
-    datatype: Datatype,
 }
 
-impl Decoded<'_> {
+impl Description {
+    /// Also gives the joined data.
+    pub(super) fn decode(mut bytes: &[u8]) -> Result<(Self, &[u8])> {
+        let access = rmp_serde::from_read(&mut bytes).ok();
+        let access = access.filter(|access: &Self| access.reach().bytes() > 0);
+        Ok((access.ok_or_else(malformed)?, bytes))
+    }
+
     pub(super) fn reach(&self) -> Reach<'_> {
         Reach {
             displacement: self.displacement,
             count: self.count,
             datatype: &self.datatype,
         }
-    }
-}
-
-impl Description {
-    pub(super) fn encode(
-        action: Action,
-        representation: Representation,
-        reach: Reach<'_>,
-        others: &[u32],
-    ) -> Vec<u8> {
-        let Reach {
-            displacement,
-            count,
-            datatype,
-        } = reach;
-        let (datatype, others) = (datatype.to_wire(), others.to_vec());
-        let datatype_bytes = datatype.len();
-        let description = Self {
-            action,
-            representation,
-            displacement,
-            count,
-            datatype_bytes,
-            others,
-        };
-        let mut bytes = rmp_serde::to_vec(&description).expect("plain data serialises");
-        bytes.extend(datatype);
-        bytes
-    }
-
-    pub(super) fn decode(mut bytes: &[u8]) -> Result<Decoded<'_>> {
-        let Self {
-            action,
-            representation,
-            displacement,
-            count,
-            datatype_bytes,
-            others,
-        } = rmp_serde::from_read(&mut bytes).map_err(|_| malformed())?;
-        let (datatype, joined) = bytes
-            .split_at_checked(datatype_bytes)
-            .ok_or_else(malformed)?;
-        let datatype = Datatype::from_wire(datatype)?;
-        if count == 0 || datatype.size() == 0 {
-            return Err(malformed());
-        }
-        Ok(Decoded {
-            action,
-            representation,
-            others,
-            joined,
-            displacement,
-            count,
-            datatype,
-        })
     }
 }
 

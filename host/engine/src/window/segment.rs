@@ -25,7 +25,8 @@ pub(crate) struct Segment {
     /// Whether other ranks of its node may write it. Otherwise they send it their accesses.
     pub(super) is_direct: bool,
     is_closed: AtomicBool,
-    pub(super) stripes: Stripes,
+    /// Those of its rank, whose windows may overlap.
+    pub(super) stripes: Arc<Stripes>,
 }
 
 pub(crate) enum Exposure {
@@ -100,12 +101,12 @@ fn exposable(process: &Process, base: i64, size: i64) -> Result<PeerBuffer> {
 
 impl Segment {
     /// The most host memory that one holds, with its lock.
-    pub(super) const FOOTPRINT: usize = size_of::<Self>() + Stripes::FOOTPRINT + 256;
+    pub(super) const FOOTPRINT: usize = size_of::<Self>() + size_of::<Stripes>() + 256;
 
-    pub(super) fn new(own: &Communicator, memory: Exposure) -> Self {
-        let (is_direct, bytes) = match &memory {
-            Exposure::Fixed { bytes, .. } => (bytes.writable().is_some(), bytes.len()),
-            Exposure::Dynamic(_) => (own.process.own_memory().is_writable_by_peers(), usize::MAX),
+    pub(super) fn new(own: &Communicator, memory: Exposure, stripes: Arc<Stripes>) -> Self {
+        let is_direct = match &memory {
+            Exposure::Fixed { bytes, .. } => bytes.writable().is_some(),
+            Exposure::Dynamic(_) => own.process.own_memory().is_writable_by_peers(),
         };
         Self {
             member: own.me,
@@ -113,7 +114,7 @@ impl Segment {
             memory,
             is_direct,
             is_closed: AtomicBool::new(false),
-            stripes: Stripes::new(bytes),
+            stripes,
         }
     }
 

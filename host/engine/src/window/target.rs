@@ -10,7 +10,7 @@ use wasmpi_marshal::{Buffer, Representation};
 use super::Window;
 use super::access::{Access, Reply};
 use super::action::{Action, Answer, Operand};
-use super::packets::{Decoded, Description, Signal, malformed};
+use super::packets::{Description, Signal, malformed};
 use super::segment::Exposure;
 use crate::error::{Error, Result};
 use crate::transport::{Contents, Envelope};
@@ -100,7 +100,7 @@ impl Window {
             .as_ref()?
             .source()
             .to_vec();
-        let put = Description::decode(&first).ok()?;
+        let (put, _) = Description::decode(&first).ok()?;
         let is_plain = put.action == Action::Put
             && put.others.is_empty()
             && matches!(own.memory, Exposure::Fixed { .. });
@@ -114,8 +114,8 @@ impl Window {
 
     /// Gives the answer to an access, unless that comes later.
     fn serve_access(&self, key: Key, first: &[u8], data: &Contents) -> Result<Option<Answer>> {
-        let (access, own) = (Description::decode(first)?, self.own_segment());
-        let bytes = match access.joined {
+        let ((access, joined), own) = (Description::decode(first)?, self.own_segment());
+        let bytes = match joined {
             [] => data.source(),
             joined => joined.into(),
         };
@@ -136,7 +136,7 @@ impl Window {
     }
 
     /// Puts `data` to this rank and to the others, as their origin.
-    fn relay(&self, key: Key, put: &Decoded<'_>, data: Buffer) -> Result<()> {
+    fn relay(&self, key: Key, put: &Description, data: Buffer) -> Result<()> {
         let others = || put.others.iter().copied();
         if others().any(|member| self.position(member).is_none()) {
             return Err(malformed());
