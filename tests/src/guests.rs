@@ -48,7 +48,7 @@ pub fn compiled(source: impl AsRef<Path>, flags: &[&str]) -> PathBuf {
         compiler.arg("-I").arg(root().join("tests/guests"));
         compiler.args(["-MMD", "-MT", "guest", "-MF"]).arg(&rule);
         // Renamed into place, because another test may be running the old file.
-        let partial = stem.with_extension("partial");
+        let partial = stem.with_extension("partial.wasm");
         compiler.arg(source).args(flags).arg("-o").arg(&partial);
         compiler.start().finish_within(BUILD_TIMEOUT).assert_ok();
         fs::rename(partial, &output).unwrap();

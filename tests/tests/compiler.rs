@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use wasmpi_tests::{Execute, Finished, Project, compiled, root, run};
+use wasmpi_tests::{Finished, Project, compiled, root, run};
 
 const SUM: &str = include_str!("../guests/toolchain/sum.c");
 
@@ -44,14 +44,69 @@ fn posix_calls_outside_wasi_work() {
 }
 
 #[test]
-fn cxx_has_file_streams_and_explains_a_throw() {
+fn cxx_has_file_streams() {
     let project = Project::with(&[]);
     let program = built("streams.cpp");
     let job = run(1, &program).current_dir(project.path("."));
     let finished = job.options(["--dir", "."]).finish();
     finished.assert_ok().assert_stdout("product 42\n");
-    let thrown = run(1, &program).arg("throw").finish();
-    thrown.assert_status(123).assert_stderr_has("no such cell");
+}
+
+#[test]
+fn exceptions_and_longjmp_unwind_and_an_uncaught_one_gives_its_line() {
+    let program = built("exceptions.cpp");
+    let caught = run(1, &program).finish();
+    caught.assert_stdout("unwound, no such cell, not a number, jumped 7\n");
+    let standard = "'std::out_of_range'\n  what():  no such cell";
+    for (words, text, line) in [
+        (&["standard"][..], standard, 27),
+        (&["standard", "from noexcept"], standard, 27),
+        (&["class"], "an instance of 'solver::Diverged'", 26),
+    ] {
+        let job = words
+            .iter()
+            .fold(run(1, &program), |job, word| job.arg(word));
+        let thrown = job.finish();
+        thrown.assert_status(123).assert_stderr_has(text);
+        thrown.assert_stderr_has(&format!("exceptions.cpp:{line}"));
+    }
+}
+
+#[test]
+fn link_time_optimisation_keeps_exceptions() {
+    let source =
+        "int main(int count, char **) { try { throw count; } catch (int n) { return 6 + n; } }";
+    let script = "wasmpi c++ -flto main.cpp -o a.wasm; wasmpi run a.wasm";
+    Project::with(&[("main.cpp", source)])
+        .shell(script)
+        .assert_status(7);
+}
+
+#[test]
+fn each_width_has_its_own_types() {
+    let source = r#"#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+int main(int count, char **words) {
+    printf("%zu %d %" PRId64 " %" PRIdFAST32 " %jd %s\n", sizeof(long), _Generic((time_t)0, long: 1, default: 0),
+           INT64_C(1) << 40, (int_fast32_t)5, INTMAX_C(6), words[count - 1]);
+}"#;
+    let script =
+        "for width in 32 64; do wasmpi cc -m$width -Wall -Werror main.c; ./a.out last; done";
+    let finished = Project::with(&[("main.c", source)]).shell(script);
+    finished.assert_stdout("4 0 1099511627776 5 6 last\n8 1 1099511627776 5 6 last\n");
+}
+
+#[test]
+fn critical_sections_of_several_files_link() {
+    let part = "{\n#pragma omp critical\n    total += 3;\n}\n";
+    let main = format!(
+        "int total;\nvoid other(void);\nstatic void own(void) {part}int main(void) {{ own(); other(); return total; }}"
+    );
+    let other = format!("extern int total;\nvoid other(void) {part}");
+    let project = Project::with(&[("main.c", &main), ("other.c", &other)]);
+    let finished = project.shell("wasmpi cc -fopenmp -pthread -MMD main.c other.c -lgomp; ./a.out");
+    finished.assert_status(6);
 }
 
 #[test]
@@ -121,23 +176,31 @@ fn the_stack_is_large_and_its_overflow_traps() {
 }
 
 #[test]
-fn a_program_that_could_only_trap_is_refused() {
-    for (source, flags, cause) in [
+fn what_is_missing_is_named() {
+    for (body, flags, cause) in [
         (
-            "int main(void) { return absent(); }",
-            "-std=gnu89",
-            "absent",
-        ),
-        (
-            "int absent(void);\nint main(void) { return absent(); }",
+            "int main(void) { absent(); }",
             "",
             "undefined symbol: absent",
         ),
         ("int mian(void) { return 0; }", "", "undefined symbol: main"),
-        ("void main(void) {}", "", "return type of 'main'"),
+        (
+            "int main(void) {}",
+            "-lz",
+            "a native library cannot be linked",
+        ),
+        (
+            "int main(void) { MPI_Open_port(0, 0); }",
+            "",
+            "cannot spawn or connect",
+        ),
+        ("MPI_T_enum kind;", "", "no tool interface"),
+        ("int main() { MPI::Init(); }", "-x c++", "no C++ bindings"),
+        ("#include <cuda.h>", "", "cannot use an accelerator"),
     ] {
-        let finished = compile_and_run(source, flags);
+        let finished = compile_and_run(&format!("#include <mpi.h>\n{body}"), flags);
         finished.assert_status(1).assert_stderr_has(cause);
+        assert!(!finished.stderr.contains("did you mean"), "{finished}");
     }
 }
 
@@ -155,21 +218,4 @@ fn a_missing_compiler_is_named_with_its_remedy() {
     let project = Project::with(&[("sum.c", SUM)]);
     let missing = project.shell("WASMPI_DATA_DIR=empty wasmpi cc sum.c");
     missing.assert_status(1).assert_stderr_has("`wasmpi setup`");
-}
-
-#[test]
-fn concurrent_first_compiles_share_a_private_cache() {
-    let project = Project::with(&[("sum.c", SUM)]);
-    let start = |folder: &str| {
-        project.write(&format!("{folder}/sum"), "");
-        let mut command = project.command("wasmpi");
-        command.env("WASMPI_CACHE_DIR", "cache");
-        command.args(["cc", "sum.c", &format!("-o{folder}/sum")]);
-        command.start()
-    };
-    for compile in ["a", "b", "c"].map(start) {
-        compile.finish().assert_ok().assert_no_stderr();
-    }
-    let script = "for x in b c; do cmp a/sum $x/sum; done; stat -c %a cache; wasmpi run -n 2 a/sum";
-    project.shell(script).assert_stdout("700\nsum 1\n");
 }

@@ -97,7 +97,8 @@ fn c() -> Result<()> {
             .arg("--no-system-header-prefix=mpi.h")
             .args(["-Iguest-sdk/c/src", "-Itests/guests", "-isystem"])
             .arg(&bindings)
-            .args(files(&[pattern])?)
+            // Those are wrong on purpose.
+            .args(files(&[pattern, ":!tests/guests/toolchain/old_c"])?)
             .run()?;
     }
     Ok(())

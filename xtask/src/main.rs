@@ -2,6 +2,7 @@
 
 mod bench;
 mod big_endian;
+mod dist;
 mod lint;
 mod setup;
 mod shell;
@@ -36,6 +37,12 @@ enum Task {
     },
     /// Measure wasmpi beside Open MPI and MPICH
     Bench(bench::Options),
+    /// Pack the binary, the compiler and its libraries into one archive
+    Dist {
+        /// Cargo's profile for the binary
+        #[arg(long, default_value = "release")]
+        profile: String,
+    },
 }
 
 fn main() -> Result<()> {
@@ -48,6 +55,7 @@ fn main() -> Result<()> {
         Task::Test { nodes, .. } => nodes.map_or_else(test::run, test::spread),
         Task::Lint { parts } => lint::run(&parts),
         Task::Bench(options) => bench::run(options),
+        Task::Dist { profile } => dist::run(&profile),
     }
 }
 

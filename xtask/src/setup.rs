@@ -19,6 +19,8 @@ use crate::shell::{self, Run};
 const TEST_PACKAGES: &[&str] = &[
     "cmake",
     "make",
+    "autoconf",
+    "meson",
     // `script`, which gives a command a terminal.
     "bsdutils",
     // The timeline's page is tested in it.

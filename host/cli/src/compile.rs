@@ -2,6 +2,7 @@
 
 mod arguments;
 mod confined;
+mod ir;
 mod library;
 mod link;
 mod missing;
@@ -40,10 +41,22 @@ const DEFAULT_FLAGS: &[&str] = &[
     "-mllvm=-unroll-partial-threshold=60",
     "-mllvm=-unroll-max-count=4",
     "-gline-tables-only",
-    // Wasm checks signatures, so these two would build programs that trap.
-    "-Werror=implicit-function-declaration",
-    "-Werror=main-return-type",
+    // As with GCC when it does not optimise, a C++ function may end without its `return`.
+    "-fno-strict-return",
     "--system-header-prefix=mpi.h",
+];
+
+/// What GCC 12 takes with a warning, and clang would refuse. The link step makes the calls work.
+const LENIENT_FLAGS: &[&str] = &[
+    "-Wno-error=implicit-function-declaration",
+    "-Wno-error=implicit-int",
+    "-Wno-error=int-conversion",
+    "-Wno-error=incompatible-pointer-types",
+    "-Wno-error=incompatible-function-pointer-types",
+    "-Wno-error=return-mismatch",
+    "-Wno-error=c++11-narrowing",
+    "-Wno-error=register",
+    "-Wno-error=reserved-user-defined-literal",
 ];
 
 const LINKER_FLAGS: &[&str] = &[
@@ -167,6 +180,9 @@ impl Driver {
         let mut command = self.toolchain.clang(compiler);
         quietly(&mut command, |command| {
             command.args(DEFAULT_FLAGS);
+            if !words.iter().any(|word| word == "-Werror") {
+                command.args(LENIENT_FLAGS);
+            }
             command.arg("-I").arg(self.library.mpi_headers());
         });
         command.args(words);

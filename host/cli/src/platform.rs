@@ -45,6 +45,20 @@ pub(crate) fn write_forwarding_script(path: &Path, command: &str) -> io::Result<
     fs::set_permissions(path, Permissions::from_mode(0o755))
 }
 
+/// Writes an executable file. Whoever is reading an old one at that path keeps it, and a device
+/// stays one.
+pub(crate) fn replace_program(path: &Path, contents: &[u8]) -> io::Result<()> {
+    if fs::metadata(path).is_ok_and(|old| !old.is_file()) {
+        return fs::write(path, contents);
+    }
+    let mut builder = tempfile::Builder::new();
+    builder.permissions(Permissions::from_mode(0o777));
+    let mut file = builder.tempfile_in(std::path::absolute(path)?.with_file_name(""))?;
+    io::Write::write_all(&mut file, contents)?;
+    file.persist(path)?;
+    Ok(())
+}
+
 /// What a process and each of its children may use.
 pub(crate) struct ResourceLimits {
     pub(crate) memory_bytes: u64,

@@ -19,8 +19,15 @@ const TOOLS: &[(&str, Tool)] = &[
     ("mpirun", Tool::Launcher),
     ("mpiexec", Tool::Launcher),
 ];
-const TOOLCHAIN_FILE: &str = "wasmpi.cmake";
-const TOOLCHAIN: &str = include_str!("../templates/wasmpi.cmake");
+/// Names and contents. Each starts with a line that marks it as ours.
+const FILES: &[(&str, &str)] = &[
+    ("wasmpi.cmake", include_str!("../templates/wasmpi.cmake")),
+    // CMake's `find_library(m)` looks on the PATH. A native build that finds this gets its own libm.
+    (
+        "libm.a",
+        "/* GNU ld script, written by `wasmpi wrappers` */\nINPUT(-lm)\n",
+    ),
+];
 
 /// What the binary does under another name.
 #[derive(Clone, Copy)]
@@ -45,10 +52,10 @@ pub(crate) struct Options {
 
 pub(crate) fn install(Options { folder }: &Options) -> Result<()> {
     let binary = PathBuf::from(platform::this_program()?.get_program());
-    let toolchain = folder.join(TOOLCHAIN_FILE);
+    let files: Vec<_> = FILES.iter().map(|(name, _)| folder.join(name)).collect();
     let links: Vec<_> = TOOLS.iter().map(|(name, _)| folder.join(name)).collect();
     let existing = |path: &&PathBuf| path.symlink_metadata().is_ok();
-    for path in links.iter().chain([&toolchain]).filter(existing) {
+    for path in links.iter().chain(&files).filter(existing) {
         ensure!(
             is_ours(path, &binary),
             "{} exists and is not wasmpi's, so nothing was written\n\
@@ -63,23 +70,26 @@ pub(crate) fn install(Options { folder }: &Options) -> Result<()> {
             .filter(existing)
             .try_for_each(fs::remove_file)?;
         (links.iter()).try_for_each(|link| platform::symlink(&binary, link))?;
-        fs::write(&toolchain, TOOLCHAIN)
+        (FILES.iter()).try_for_each(|(name, text)| fs::write(folder.join(name), text))
     };
     write().with_context(|| format!("cannot write to {}", folder.display()))?;
     let names: Vec<_> = TOOLS.iter().map(|(name, _)| *name).collect();
     eprintln!(
-        "wrote {} and {TOOLCHAIN_FILE} to {}",
+        "wrote {} and wasmpi.cmake to {}",
         names.join(", "),
         folder.display()
     );
     Ok(())
 }
 
-/// Whether `path` is a link to a wasmpi, or a toolchain file as we write it.
+/// Whether `path` is a link to a wasmpi, or a file as we write it.
 fn is_ours(path: &Path, binary: &Path) -> bool {
     match fs::read_link(path) {
         Ok(target) => target == binary || target.ends_with("wasmpi"),
-        Err(_) => fs::read_to_string(path)
-            .is_ok_and(|text| text.lines().next() == TOOLCHAIN.lines().next()),
+        Err(_) => fs::read_to_string(path).is_ok_and(|text| {
+            FILES
+                .iter()
+                .any(|(_, ours)| ours.lines().next() == text.lines().next())
+        }),
     }
 }

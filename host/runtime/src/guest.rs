@@ -19,6 +19,8 @@ pub(crate) struct Guest {
     pub(crate) suspension: Suspension,
     /// A module's allocator, when it is not running.
     pub(crate) realloc: Option<Realloc>,
+    /// Where its latest exception was thrown.
+    pub(crate) thrown_at: Option<Box<wasmtime::WasmBacktrace>>,
     /// The most that the lists and strings of one call may take.
     pub(crate) most_bytes_by_value: usize,
 }

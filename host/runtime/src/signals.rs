@@ -10,8 +10,13 @@ extern "C" fn note(signal: c_int) {
     RECEIVED.store(signal, Relaxed);
 }
 
+/// A write past `ulimit -f` then fails like one to a full disk. Children do not inherit a handler.
+extern "C" fn go_on(_: c_int) {}
+
 /// Catches each signal once; a second one ends the process on the spot.
 pub fn catch() {
+    // SAFETY: the handler does nothing.
+    unsafe { libc::signal(libc::SIGXFSZ, go_on as extern "C" fn(c_int) as usize) };
     for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
         // SAFETY: all zeros is a valid `sigaction`, the pointers are to locals, and the handler only
         // stores to an atomic.

@@ -1,19 +1,11 @@
-// File streams work, and a throw says what was thrown.
+// File streams work.
 
 #include <fstream>
 #include <iostream>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
-int main(int argc, char **) {
-    if (argc > 1) {
-        try {
-            throw std::out_of_range("no such cell");
-        } catch (...) {
-            throw;
-        }
-    }
+int main() {
     std::ofstream("numbers.txt") << 6 << ' ' << 7 << '\n';
     std::fstream file("numbers.txt");
     std::vector<int> numbers(2);

@@ -7,12 +7,15 @@
 #include <exception>
 #include <typeinfo>
 
+#include "imports.h"
+
 extern "C" void *__cxa_begin_catch(void *) noexcept;
 
 namespace {
 
 // The exception that began the unwinding, if one is going on.
 void *unwinding;
+bool is_terminating;
 
 // Prints the mangled name of a class, or of the few other types that people throw. The whole
 // demangler is large, and every program would have to load it.
@@ -34,7 +37,8 @@ void __print_type(const char *name) {
 }
 
 // In the words of GCC's library, which users know.
-[[noreturn]] void __report_and_abort() {
+[[noreturn]] void __report_and_end() {
+    is_terminating = true;
     // On Wasm a `noexcept` function terminates without catching.
     if (std::uncaught_exceptions()) __cxa_begin_catch(unwinding);
     const std::type_info *type = abi::__cxa_current_exception_type();
@@ -51,17 +55,21 @@ void __print_type(const char *name) {
         std::fprintf(stderr, "  what():  %s\n", exception.what());
     } catch (...) {
     }
-    std::abort();
+    wasmpi_mpi_job_fail_on_throw();
+    __builtin_unreachable();
 }
 
 }  // namespace
 
 extern "C" {
 
-std::terminate_handler __cxa_terminate_handler = __report_and_abort;
+std::terminate_handler __cxa_terminate_handler = __report_and_end;
 
 int _Unwind_RaiseException(void *exception) {
-    if (std::uncaught_exceptions() == 1) unwinding = exception;
+    if (std::uncaught_exceptions() == 1 && !is_terminating) {
+        unwinding = exception;
+        wasmpi_mpi_job_note_throw();
+    }
     __builtin_wasm_throw(0, exception);
 }
 

@@ -1,12 +1,26 @@
 //! The last step of a compile: the linker, on arguments that were written for a native one.
 
+mod adapters;
+mod executable;
 mod inputs;
 
-use std::{fs, io, path::Path};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use wasmpi_runtime::Functions;
 
+use self::adapters::Adapters;
+pub(super) use self::executable::launcher;
 use super::{Driver, arguments::Arguments, missing, session::Session, steps::Step};
+use crate::platform;
+
+const STRIPS: &[&str] = &["-s", "--strip-all"];
+const MISMATCH: &str = "warning: function signature mismatch: ";
+/// What clang calls a `main` with two parameters. The linker's messages say `main` for it too.
+const MAIN_WITH_ARGUMENTS: &str = "__main_argc_argv";
 
 /// Returns whether the linker succeeded.
 pub(super) fn run(
@@ -15,21 +29,84 @@ pub(super) fn run(
     arguments: &Arguments,
     planned: Step,
 ) -> Result<bool> {
-    let step = inputs::translate(planned)?;
-    let output = Path::new(&step.0[step.value_of("-o")?]);
+    let mut step = inputs::translate(planned)?;
+    let output = PathBuf::from(&step.0[step.value_of("-o")?]);
     if arguments.makes_library {
-        return archive(session, driver, &step, output);
+        return archive(session, driver, &step, &output);
     }
-    let ended = session.run(&mut step.command())?;
-    session.say(&ended.messages);
-    if !ended.succeeded {
+    // Only a finished program appears, so that `make` never takes another for done.
+    let linked = session.temporary("linked.wasm");
+    step.0.extend(["-o".into(), linked.clone().into()]);
+    let mut ended = session.run(&mut step.command())?;
+    let (mismatched, _) = part_messages(&ended.messages);
+    if ended.succeeded && !mismatched.is_empty() {
+        // Adapters need the functions that were meant, and the names of the traps.
+        step.0
+            .retain(|word| !STRIPS.iter().any(|flag| word == flag));
+        let names = mismatched
+            .iter()
+            .map(String::as_str)
+            .chain([MAIN_WITH_ARGUMENTS]);
+        let exports = names.map(|name| format!("--export-if-defined={name}"));
+        ended = session.run(step.command().args(exports))?;
+    }
+    if !ended.succeeded || inputs::only_asks(&step) {
+        session.say(&ended.messages);
         session.say(missing::features(&ended.messages));
-        return Ok(false);
+        return Ok(ended.succeeded);
     }
-    if !inputs::only_asks(&step) && output.is_file() {
-        validate(output)?;
+    session.say(part_messages(&ended.messages).1);
+
+    let module = adapt(session, &fs::read(&linked)?)?;
+    if !session.is_confined() && executable::is_wanted(&output) {
+        executable::write(session, &driver.toolchain, &module, &output)?;
+    } else {
+        let written = platform::replace_program(&output, &module);
+        written.with_context(|| format!("cannot write {}", output.display()))?;
     }
     Ok(true)
+}
+
+/// The functions whose types the linker warns of, and the rest of what it says.
+fn part_messages(messages: &[u8]) -> (Vec<String>, String) {
+    let (mut mismatched, mut rest, mut is_mismatch) = (Vec::new(), String::new(), false);
+    for line in String::from_utf8_lossy(messages).lines() {
+        if !line.is_empty() && !line.starts_with(">>>") {
+            let name = line.split_once(MISMATCH).map(|(_, name)| name.to_owned());
+            is_mismatch = name.is_some();
+            mismatched.extend(name);
+        }
+        if !is_mismatch {
+            rest.extend([line, "\n"]);
+        }
+    }
+    (mismatched, rest)
+}
+
+/// Adds the adapters to a module, and warns of each call that needs one.
+fn adapt(session: &mut Session, module: &[u8]) -> Result<Vec<u8>> {
+    let functions = Functions::of(module).context("the linker made invalid WebAssembly")?;
+    let mut adapters = Adapters::new(&functions);
+    for (trap, name) in functions.mismatches() {
+        let is_main = name == "main";
+        let other_main = functions.exported(MAIN_WITH_ARGUMENTS).filter(|_| is_main);
+        let Some(callee) = functions.exported(name).or(other_main) else {
+            session.say(format!(
+                "warning: `{name}` is declared with two types; a call will trap\n"
+            ));
+            continue;
+        };
+        let call = functions.describe_call(functions.type_of(trap), callee);
+        match adapters.replace(trap, callee) {
+            // The compiler has warned of it.
+            true if is_main => {}
+            true => session.say(format!("warning: the program calls {call}\n")),
+            false => session.say(format!(
+                "warning: the program calls {call}; that will trap\n"
+            )),
+        }
+    }
+    adapters.apply(module)
 }
 
 /// Makes what stands for a shared library: an archive of its objects, and of those of the libraries
@@ -46,17 +123,4 @@ fn archive(session: &mut Session, driver: &Driver, step: &Step, output: &Path) -
     let ended = session.run(&mut archiver)?;
     session.say(ended.messages);
     Ok(ended.succeeded)
-}
-
-/// Removes a program that no host would load, so that `make` does not take it for done.
-fn validate(program: &Path) -> Result<()> {
-    if let Err(error) = wasmparser::validate(&fs::read(program)?) {
-        fs::remove_file(program)?;
-        bail!(
-            "the linker made invalid WebAssembly for {}: {error}\n\
-             help: look for a function that is declared with different types in two files",
-            program.display()
-        );
-    }
-    Ok(())
 }

@@ -27,14 +27,22 @@ const MISSING: &[(&[&str], &str)] = &[
     ),
 ];
 
+const ABSENCES: &[&str] = &[
+    "undeclared",
+    "unknown type",
+    "undefined symbol",
+    "file not found",
+];
+
 /// A `help:` line for each missing feature that the errors in `messages` name.
 pub(super) fn features(messages: &[u8]) -> String {
-    let messages = String::from_utf8_lossy(messages);
+    let messages = String::from_utf8_lossy(messages).replace("\x1b[0m", "");
     let errors = messages
         .lines()
         .filter_map(|line| line.split_once("error: "));
     // The compiler quotes a name, and the linker ends its line with one.
     let names: Vec<_> = errors
+        .filter(|(_, error)| ABSENCES.iter().any(|words| error.contains(words)))
         .filter_map(|(_, error)| error.split('\'').nth(1).or(error.rsplit(' ').next()))
         .collect();
     let is_named = |patterns| names.iter().any(|name| is_among(patterns, name));

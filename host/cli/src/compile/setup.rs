@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Driver, Language, arguments::Arguments, toolchain::Toolchain, zig::Zig};
+use super::{Driver, Language, arguments::Arguments, link, toolchain::Toolchain, zig::Zig};
 use crate::{
     progress,
     store::{self, Store},
@@ -33,6 +33,9 @@ pub(crate) fn setup(options: &Options) -> Result<()> {
         let arguments = Arguments::default();
         let mut toolchain = Toolchain::find(arguments.target)?;
         toolchain.is_installing = true;
+        if cfg!(target_os = "linux") {
+            link::launcher(&toolchain)?;
+        }
         Driver::new(toolchain, Language::Cxx, &arguments)?.libraries()?;
         eprintln!("wasmpi cc and wasmpi c++ are ready");
         Ok(())

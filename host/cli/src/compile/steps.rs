@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use super::{
     Driver,
     arguments::Arguments,
-    link, missing,
+    ir, link, missing,
     session::{Ended, Session},
 };
 use crate::platform;
@@ -27,6 +27,14 @@ const BANNER: &[&str] = &[
 ];
 /// The flags of a step that say what it makes, for those that make code.
 const CODE_ACTIONS: &[&str] = &["-emit-obj", "-S", "-emit-llvm-bc"];
+/// These make common symbols, or hide the warning of a format that does not fit its arguments.
+const MAY_NEED_MENDING: &[&str] = &[
+    "-fcommon",
+    "-fopenmp",
+    "-w",
+    "-Wno-format",
+    "-Wno-everything",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Outcome {
@@ -143,37 +151,40 @@ fn compile(session: &mut Session, mut step: Step) -> Result<bool> {
     Ok(ended.succeeded)
 }
 
-/// Wasm has no common symbols, which `-fcommon` and OpenMP's critical sections make. Weak ones are
-/// merged as well, so the compiler stops at its IR to have them changed.
+/// Goes by way of the IR, which is slower, only where that may need mending.
 fn run_compiler(session: &Session, step: &Step) -> Result<Ended> {
     let is_action = |word: &OsString| CODE_ACTIONS.iter().any(|action| word == action);
-    let action = step.0.iter().position(is_action);
-    let Some(action) = action.filter(|_| step.has("-fcommon") || step.has("-fopenmp")) else {
+    let is_source = |_: &usize| step.has("-cc1") && !step.has("ir");
+    let Some(action) = step.0.iter().position(is_action).filter(is_source) else {
         return session.run(&mut step.command());
     };
-    let ir = session.temporary("unit.ll");
+    // Standard input cannot be read again.
+    if step.has("-") || MAY_NEED_MENDING.iter().any(|flag| step.has(flag)) {
+        return compile_mended(session, step, action);
+    }
+    let ended = session.run(&mut step.command())?;
+    match ended.succeeded && String::from_utf8_lossy(&ended.messages).contains("-Wformat]") {
+        true => compile_mended(session, step, action),
+        false => Ok(ended),
+    }
+}
+
+/// `action` is the index of the step's flag that says what it makes.
+fn compile_mended(session: &Session, step: &Step, action: usize) -> Result<Ended> {
+    let unit = session.temporary("unit.ll");
     let mut front = Step(step.0.clone());
     front.0[action] = "-emit-llvm".into();
-    front.0[step.value_of("-o")?] = ir.clone().into();
+    front.0[step.value_of("-o")?] = unit.clone().into();
     let mut ended = session.run(front.command().arg("-disable-llvm-passes"))?;
     if !ended.succeeded {
         return Ok(ended);
     }
 
-    let weakened = |line: &str| match line.split_once(" = ") {
-        Some((name, rest)) if name.starts_with('@') && rest.starts_with("common ") => {
-            line.replacen(" = common ", " = weak ", 1)
-        }
-        _ => line.to_owned(),
-    };
-    let text = fs::read_to_string(&ir)?;
-    fs::write(
-        &ir,
-        text.split_inclusive('\n').map(weakened).collect::<String>(),
-    )?;
+    let text = String::from_utf8_lossy(&fs::read(&unit)?).into_owned();
+    fs::write(&unit, ir::mended(&text))?;
 
     let mut back = Step(step.0[..step.value_of("-x")?].to_vec());
-    back.0.extend(["ir".into(), ir.into()]);
+    back.0.extend(["ir".into(), unit.into()]);
     back.0.retain(|word| word != "-discard-value-names");
     if let Ok(overlay) = back.value_of("-ivfsoverlay") {
         back.0.drain(overlay - 1..=overlay);

@@ -2,11 +2,13 @@
 
 use wasmpi_engine::events::Call;
 use wasmpi_engine::{Identity, Upcall};
+use wasmtime::WasmBacktrace;
 
 use super::interface;
 use super::wait::give_way;
 use super::wit::{job, upcalls};
 use crate::guest::Stop;
+use crate::job::Cause;
 use crate::scheduler;
 
 interface! {
@@ -31,6 +33,21 @@ interface! {
 
         fn fail(_, class: u32, call: String, cause: String) -> wasmtime::Result<()> {
             Err(Stop::Fatal { class, call, cause }.into())
+        }
+
+        fn note_throw(mut caller) -> wasmtime::Result<()> {
+            caller.get().thrown_at = Some(Box::new(WasmBacktrace::capture(&caller.store)));
+            Ok(())
+        }
+
+        fn fail_on_throw(mut caller) -> wasmtime::Result<()> {
+            let what = "it threw an exception that nothing caught".to_owned();
+            let error = wasmtime::Error::from(Cause::Trap { what, help: None });
+            Err(match caller.get().thrown_at.take() {
+                // Wasmtime adds no backtrace to an error that has one.
+                Some(backtrace) => error.context(*backtrace),
+                None => error,
+            })
         }
     }
 }

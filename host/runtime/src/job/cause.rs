@@ -140,10 +140,7 @@ impl Cause {
             }
             Trap::BadSignature => (
                 "it called through a function pointer of the wrong type",
-                Some(
-                    "WebAssembly checks the signature of each call, so a cast does not help: declare the function as its caller expects. \
-                     An MPI operator is `void f(void *, void *, int *, MPI_Datatype *)`, an error handler is `void f(MPI_Comm *, int *, ...)` with the dots, and an attribute callback returns `int`",
-                ),
+                None,
             ),
             _ => {
                 return Self::Trap {

@@ -37,6 +37,7 @@ pub(super) async fn live(
         memory: MemoryAccount::new(job.node, rank, limit, program.memory_capacity, published),
         suspension: Suspension::Idle,
         realloc: None,
+        thrown_at: None,
         most_bytes_by_value,
     };
     guest.mpi.observe_with(observers(job, rank, program));

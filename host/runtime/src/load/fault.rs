@@ -3,7 +3,8 @@
 use wasmtime::{Error, Instance, Store, Trap, Val};
 
 use super::layout::{Layout, NULL_GUARD};
-use super::rewrite::STACK_POINTER;
+use super::mismatch;
+use super::rewrite::{CALLEE, STACK_POINTER};
 use crate::guest::Guest;
 use crate::job::Cause;
 use crate::limits::Size;
@@ -11,22 +12,24 @@ use crate::limits::Size;
 /// A function that calls no other uses so much below the stack pointer, or more, without moving it.
 const LEAF_FRAME: u64 = 4 << 10;
 
-/// Adds the cause to a trap on an access, where the layout tells it.
+/// Adds the cause to a trap on an access or a call, where the module tells it.
 pub(super) fn explain(
     error: Error,
     layout: Layout,
     instance: &Instance,
     store: &mut Store<Guest>,
 ) -> Error {
+    let module = store.data().program.source.binary();
+    let slot = address_in(CALLEE, instance, store);
+    if let Some(cause) = slot.and_then(|slot| mismatch::cause(&error, module, layout, slot)) {
+        return error.context(cause);
+    }
     let (Some(Trap::MemoryOutOfBounds), Some(top)) = (error.downcast_ref(), layout.stack_top)
     else {
         return error;
     };
-    let global = instance.get_global(&mut *store, STACK_POINTER);
-    let pointer = match global.map(|global| global.get(store)) {
-        Some(Val::I32(pointer)) => pointer.cast_unsigned().into(),
-        Some(Val::I64(pointer)) => pointer.cast_unsigned(),
-        _ => return error,
+    let Some(pointer) = address_in(STACK_POINTER, instance, store) else {
+        return error;
     };
     let (what, help) = match faulting_address(&error) {
         _ if !(NULL_GUARD + LEAF_FRAME..=top).contains(&pointer) => (
@@ -41,6 +44,14 @@ pub(super) fn explain(
     };
     let help = Some(help.to_owned());
     error.context(Cause::Trap { what, help })
+}
+
+fn address_in(global: &str, instance: &Instance, store: &mut Store<Guest>) -> Option<u64> {
+    match instance.get_global(&mut *store, global)?.get(store) {
+        Val::I32(address) => Some(address.cast_unsigned().into()),
+        Val::I64(address) => Some(address.cast_unsigned()),
+        _ => None,
+    }
 }
 
 /// Wasmtime gives it only in words.

@@ -5,10 +5,13 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use object::{Object, ObjectSection, ReadCache};
 use wasmparser::{BinaryReader, Parser};
 
 use super::LoadError;
 
+/// Where a native program from `wasmpi cc` has its module.
+pub const MODULE_SECTION: &str = ".wasm";
 /// The largest file, and the most sections that are looked at one by one.
 pub(super) const LARGEST_FILE: u64 = 512 << 20;
 const MOST_SECTIONS: usize = 1000;
@@ -32,13 +35,14 @@ impl WasmFile {
         if !metadata.is_file() {
             return Err(LoadError::NotAFile);
         }
-        let len = metadata.len();
         let mut this = Self {
             file: File::open(path)?,
             binary: Vec::new(),
             dwarf: Vec::new(),
         };
-        append(&this.file, 0..len.min(HEADER), &mut this.binary)?;
+        let whole = 0..metadata.len();
+        let Range { start, end: len } = wrapped(&this.file, whole.end).unwrap_or(whole);
+        append(&this.file, start..len.min(start + HEADER), &mut this.binary)?;
         let is_module = Parser::is_core_wasm(&this.binary);
         if !is_module && !Parser::is_component(&this.binary) {
             return Err(LoadError::NotWasm(guess(&this.binary)));
@@ -46,7 +50,7 @@ impl WasmFile {
         if len > LARGEST_FILE {
             return Err(LoadError::TooLarge(len));
         }
-        let (mut unread, mut position) = (HEADER, HEADER);
+        let (mut unread, mut position) = (start + HEADER, start + HEADER);
         for _ in 0..if is_module { MOST_SECTIONS } else { 0 } {
             let mut header = Vec::new();
             append(
@@ -70,6 +74,14 @@ impl WasmFile {
         append(&this.file, unread..len, &mut this.binary)?;
         Ok(this)
     }
+}
+
+/// Where the module is, if this is a native program that wraps one. Nothing else of it is used.
+fn wrapped(file: &File, len: u64) -> Option<Range<u64>> {
+    let contents = ReadCache::new(Some(file).filter(|_| len <= LARGEST_FILE)?);
+    let program = object::File::parse(&contents).ok()?;
+    let (start, size) = program.section_by_name(MODULE_SECTION)?.file_range()?;
+    Some(start..start.checked_add(size).filter(|&end| end <= len)?)
 }
 
 struct Section {

@@ -7,12 +7,12 @@ mod waiting;
 use wasm_encoder::reencode::{self, Reencode, utils};
 use wasm_encoder::{
     CodeSection, ConstExpr, DataSection, ExportKind, ExportSection, Function, FunctionSection,
-    ImportSection, Module, NameMap, NameSection, TypeSection,
+    GlobalSection, GlobalType, ImportSection, Module, NameMap, NameSection, TypeSection, ValType,
 };
 use wasmparser::types::Types;
 use wasmparser::{
     CodeSectionReader, CustomSectionReader, Data, DataKind, FunctionBody, KnownCustom, Name,
-    Parser, Payload, Validator,
+    Operator, Parser, Payload, Validator,
 };
 
 use self::accesses::Accesses;
@@ -22,6 +22,8 @@ use super::layout::{self, Layout, MOST_PAGES};
 
 /// The export through which the host reads the stack pointer after a trap.
 pub(super) const STACK_POINTER: &str = "wasmpi:stack-pointer";
+/// Likewise, the operand of the latest call through a pointer.
+pub(super) const CALLEE: &str = "wasmpi:callee";
 
 type Result<T> = std::result::Result<T, reencode::Error<LoadError>>;
 
@@ -117,6 +119,12 @@ impl Rewriter {
             let instruction = self.instruction(operator.clone())?;
             let is_access = std::mem::take(&mut self.has_accessed);
             accesses.before(&operator, is_access, &mut function.instructions());
+            if let Operator::CallIndirect { table_index, .. } = operator
+                && let Some(callee) = self.callee_global()
+                && self.types.as_ref().table_at(table_index).table64 == self.layout.is_64_bit
+            {
+                (function.instructions().global_set(callee)).global_get(callee);
+            }
             function.instruction(&instruction);
             accesses.after(&operator, &mut function.instructions());
         }
@@ -128,6 +136,11 @@ impl Rewriter {
                 .for_each(|(new, _)| *new += start);
         }
         Ok(())
+    }
+
+    /// The index of [`CALLEE`], in a module that is known to have a section of globals.
+    fn callee_global(&self) -> Option<u32> {
+        (self.layout.stack_top).map(|_| self.types.as_ref().global_count())
     }
 
     fn note_origin(&mut self, new: usize, old: usize) {
@@ -190,13 +203,36 @@ impl Reencode for Rewriter {
         Ok(())
     }
 
+    fn parse_global_section(
+        &mut self,
+        globals: &mut GlobalSection,
+        section: wasmparser::GlobalSectionReader<'_>,
+    ) -> Result<()> {
+        utils::parse_global_section(self, globals, section)?;
+        let (val_type, zero) = match self.layout.is_64_bit {
+            true => (ValType::I64, ConstExpr::i64_const(0)),
+            false => (ValType::I32, ConstExpr::i32_const(0)),
+        };
+        let (mutable, shared) = (true, false);
+        globals.global(
+            GlobalType {
+                val_type,
+                mutable,
+                shared,
+            },
+            &zero,
+        );
+        Ok(())
+    }
+
     fn parse_export_section(
         &mut self,
         exports: &mut ExportSection,
         section: wasmparser::ExportSectionReader<'_>,
     ) -> Result<()> {
         utils::parse_export_section(self, exports, section)?;
-        if self.layout.stack_top.is_some() {
+        if let Some(callee) = self.callee_global() {
+            exports.export(CALLEE, ExportKind::Global, callee);
             exports.export(STACK_POINTER, ExportKind::Global, Layout::STACK_POINTER);
         }
         Ok(())

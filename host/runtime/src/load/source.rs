@@ -133,6 +133,10 @@ impl Source {
         }
     }
 
+    pub(super) fn binary(&self) -> &[u8] {
+        &self.file.binary
+    }
+
     /// The user's functions in a backtrace, the innermost first, each with the MPI call it was in.
     pub(crate) fn sites(&self, frames: &[FrameInfo]) -> Vec<Site> {
         let known = &mut *self.known.lock();

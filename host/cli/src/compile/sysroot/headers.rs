@@ -45,6 +45,8 @@ const LP64: &[Patch] = &[
     ("bits/stdint.h", "int32_t ", "int64_t "),
     ("bits/stdint.h", "INT16_M", "INT64_M"),
     ("bits/stdint.h", "INT32_M", "INT64_M"),
+    // musl's own formats follow the types above, and WASI's follow clang's.
+    ("inttypes.h", "#ifdef __wasilibc_unmodified_upstream", "#if 1"),
     ("inttypes.h", "FAST16 \"", "FAST16 \"l"),
     ("inttypes.h", "FAST32 \"", "FAST32 \"l"),
 

@@ -1,0 +1,50 @@
+//! Old and hasty C, which GCC takes with a warning.
+
+use wasmpi_tests::{Project, guest_from_source, run};
+
+#[test]
+fn what_works_on_linux_runs_with_warnings() {
+    let project = Project::with(&[
+        ("main.c", include_str!("../guests/toolchain/old_c/main.c")),
+        ("other.c", include_str!("../guests/toolchain/old_c/other.c")),
+    ]);
+    let built = project.shell("wasmpi cc -m64 -fcommon main.c other.c -o old.wasm");
+    for warning in [
+        "call to undeclared function 'srand'",
+        "return type of 'main' is not 'int'",
+        "calls `negated` as `int (int)`, but it is `int64_t (int64_t)`\n",
+        "calls `atof` as `int (int64_t)`, but it is `double (int64_t)`; that will trap",
+    ] {
+        built.assert_ok().assert_stderr_has(warning);
+    }
+    let program = project.path("old.wasm");
+    let finished = run(2, &program).finish();
+    finished.assert_ok();
+    finished.assert_stdout("hello world\n41 3 8 7 7\n12 bytes -41    1% 1 41\n");
+
+    let trapped = run(1, &program).arg("1.5").finish();
+    trapped.assert_status(123).assert_stderr_has("main.c:35");
+    trapped
+        .assert_stderr_has("`main` called `atof` as `int (int64_t)`, but it is `double (int64_t)`");
+}
+
+#[test]
+fn a_source_file_gets_the_same_leniency_unless_warnings_are_errors() {
+    let source = "void main() { printf(\"%d %d\\n\", sizeof(int), atoi(\"5\")); usleep(1); }";
+    let project = Project::with(&[("main.c", source)]);
+    let finished = project.shell("wasmpi run main.c; wasmpi cc -w -s main.c; ./a.out");
+    finished.assert_ok().assert_stdout("4 5\n4 5\n");
+    let strict = project.shell("wasmpi cc -Werror main.c");
+    strict.assert_stderr_has("error: call to undeclared function 'usleep'");
+}
+
+#[test]
+fn a_callback_that_cannot_work_is_named_with_its_caller() {
+    let source = "static double half(double x) { return x / 2; }
+static void *volatile pointer = half;
+int main(void) { return ((int (*)(int, int))pointer)(1, 2); }";
+    let trapped = run(1, guest_from_source("callback.c", source)).finish();
+    trapped.assert_status(123).assert_stderr_has("callback.c:3");
+    trapped
+        .assert_stderr_has("`main` called `half` as `int (int, int)`, but it is `double (double)`");
+}

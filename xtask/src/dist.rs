@@ -1,0 +1,40 @@
+//! `cargo xtask dist`: one archive that needs no network, no Python and no build to install.
+
+use std::{
+    env::consts::{ARCH, OS},
+    fs,
+};
+
+use anyhow::Result;
+
+use crate::shell::{self, Run};
+
+const DOCUMENTS: &[&str] = &["README.md", "LICENSE-APACHE", "LICENSE-MIT"];
+
+/// Packs the binary of Cargo's `profile`, with the data folder that its own set-up fills.
+pub(crate) fn run(profile: &str) -> Result<()> {
+    let mut build = shell::cargo("build --locked --workspace --bin wasmpi --profile");
+    build.arg(profile).run()?;
+    let target = shell::target_directory();
+    let built = target.join(if profile == "dev" { "debug" } else { profile });
+
+    let name = format!("wasmpi-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION"));
+    let stage = tempfile::tempdir_in(&target)?;
+    let folder = stage.path().join(&name);
+    let binary = folder.join("bin/wasmpi");
+    fs::create_dir_all(folder.join("bin"))?;
+    fs::copy(built.join("wasmpi"), &binary)?;
+    for document in DOCUMENTS {
+        fs::copy(shell::root().join(document), folder.join(document))?;
+    }
+    let mut setup = shell::command(&binary);
+    setup.env("WASMPI_DATA_DIR", folder.join("data"));
+    setup.arg("setup").run()?;
+
+    let archive = target.join(format!("{name}.tar.gz"));
+    let mut tar = shell::command("tar");
+    tar.arg("-czf").arg(&archive).arg("-C").arg(stage.path());
+    tar.arg(name).run()?;
+    println!("{}", archive.display());
+    Ok(())
+}
