@@ -141,6 +141,7 @@ fn help_gives_examples() {
     for subcommand in [
         "run",
         "check",
+        "grade",
         "cc",
         "c++",
         "setup",

@@ -30,7 +30,7 @@ use self::{
     toolchain::Toolchain,
 };
 pub(crate) use self::{
-    confined::{Bounds, to_wasm},
+    confined::{Bounds, build, to_wasm},
     setup::{Options as SetupOptions, setup},
 };
 

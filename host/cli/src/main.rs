@@ -5,6 +5,7 @@ mod printing;
 
 mod compile;
 mod embedded;
+mod grade;
 mod mpirun;
 mod new;
 mod platform;
@@ -64,6 +65,19 @@ Examples:
   wasmpi check -n 4 --explore 50 ring.c
   wasmpi check -n 4 --report findings.json ring.wasm")]
     Check(run::Options),
+
+    /// Build and check a class's programs, and compare them with a solution
+    #[command(after_help = "\
+Examples:
+  wasmpi grade ring.toml submissions results
+
+where ring.toml is like:
+  solution = \"solution.c\"
+  ignore = \"time\"          # lines that do not count
+  [[case]]
+  ranks = [2, 5]
+  arguments = \"1000\"")]
+    Grade(grade::Options),
 
     /// Compile and link C; takes the flags of mpicc and clang
     #[command(after_help = "\
@@ -157,6 +171,7 @@ fn execute(mut words: Vec<OsString>) -> Result<ExitCode> {
     match command {
         Command::Run(options) => return Ok(run::main(options, false)),
         Command::Check(options) => return Ok(run::main(options, true)),
+        Command::Grade(options) => return grade::main(&options),
         Command::Cc(words) => return compile::main(Language::C, words.arguments),
         Command::Cxx(words) => return compile::main(Language::Cxx, words.arguments),
         Command::Setup(options) => compile::setup(&options)?,

@@ -117,6 +117,9 @@ pub struct Report {
     pub seconds: f64,
     /// The seed that fixed its schedule.
     pub seed: Option<u64>,
+    /// Under a seed, the real time for which each rank had a core.
+    #[serde(default)]
+    pub processor_seconds: Vec<f64>,
     /// How wildcards were matched, if it was checked under a seed.
     pub schedule: Option<Schedule>,
     /// What went wrong.
@@ -137,6 +140,7 @@ impl Report {
             ranks: 0,
             seconds: 0.0,
             seed: None,
+            processor_seconds: Vec::new(),
             schedule: None,
             findings,
             stats: Statistics::default(),

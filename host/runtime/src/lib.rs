@@ -22,5 +22,5 @@ pub use signals::{catch as catch_signals, pass_on_signal, received as received_s
 pub use wasmpi_engine::check_set_name;
 pub use wasmpi_inspect::check::{Choice, Settings as CheckSettings, Wildcard};
 pub use wasmpi_inspect::timeline::Timeline;
-pub use wasmpi_inspect::{Escaped, Outcome, Report};
+pub use wasmpi_inspect::{Escaped, Outcome, Report, Severity};
 pub use wasmpi_marshal::Representation;

@@ -64,7 +64,6 @@ pub(crate) fn to_wasm(source: &Path, bounds: &Bounds<'_>, check: bool) -> Result
 
 /// Builds `program` from `sources`, which are relative to `folder`, with the `flags` of someone who
 /// is trusted. Prints nothing, and returns the warnings.
-#[allow(dead_code)]
 pub(crate) fn build(
     folder: &Path,
     sources: &[PathBuf],

@@ -1,4 +1,4 @@
-//! A job that runs in a process of its own, as each schedule of an exploration does.
+//! A job that runs in a process of its own, as a schedule of an exploration or a graded case does.
 
 use std::{
     ffi::OsStr,
@@ -9,6 +9,8 @@ use std::{
 
 use anyhow::{Context, Result};
 use wasmpi_runtime::Report;
+
+use crate::waiting::Waiting;
 
 /// A job that has been run.
 pub(crate) struct Run {
@@ -27,8 +29,7 @@ impl Run {
         command.arg("--report").arg(report.path()).args(words);
         command.stdout(output.try_clone()?);
         command.stderr(errors.try_clone()?);
-        let status = (command.status())
-            .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        let status = Waiting::until(None).status(command)?;
         let report = fs::read(report.path())
             .with_context(|| format!("cannot read {}", report.path().display()))?;
         let report = serde_json::from_slice(&report)

@@ -16,7 +16,7 @@ use super::{Cause, Cluster, Job};
 use crate::clock::Clock;
 use crate::plan::Plan;
 use crate::scheduler::{Poller, Scheduler};
-use crate::wasi::{Console, Files};
+use crate::wasi::{Console, Files, ProcessorClock};
 use crate::watchdog::Watchdog;
 
 /// Each rank reserves 4 GiB of addresses, and a process has 128 TiB.
@@ -57,6 +57,9 @@ pub fn run(plan: &'static Plan) -> Report {
         ),
         None => Report {
             recordings: Vec::from_iter(recording),
+            processor_seconds: Vec::from_iter(
+                job.work.iter().map(|clock| clock.used().as_secs_f64()),
+            ),
             ..report(Some(plan), &mut ending, traffic)
         },
     };
@@ -143,6 +146,9 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
         files,
         recorder: (plan.timeline)
             .then(|| Recorder::new(placement.local_ranks(), placement.world_size())),
+        work: Vec::from_iter(
+            (0..plan.seed.map_or(0, |_| ranks)).map(|_| ProcessorClock::new(false)),
+        ),
         guest_bytes: (0..ranks).map(|_| AtomicUsize::new(0)).collect(),
         node: Node::new(Config {
             is_64_bit,

@@ -29,7 +29,7 @@ use crate::clock::Clock;
 use crate::load::Program;
 use crate::plan::Plan;
 use crate::scheduler::{Scheduler, TaskFuture, Work};
-use crate::wasi::{Console, Files};
+use crate::wasi::{Console, Files, ProcessorClock};
 
 pub(crate) struct Job {
     pub(crate) plan: &'static Plan,
@@ -42,6 +42,8 @@ pub(crate) struct Job {
     recorder: Option<Recorder>,
     /// The bytes of each rank's memory and tables.
     guest_bytes: Vec<AtomicUsize>,
+    /// Under a seed, where no rank spins, the real time that each has had a core.
+    work: Vec<ProcessorClock>,
     /// One for each application of the plan.
     programs: Vec<Program>,
     scheduler: &'static Scheduler,
@@ -110,8 +112,10 @@ impl Job {
     }
 
     fn rank_ended(&self, rank: u32) {
-        self.ending.lock().ended[(rank - self.node.placement().local_ranks().start) as usize] =
-            true;
+        let place = (rank - self.node.placement().local_ranks().start) as usize;
+        // The report may be made before this turn is over.
+        self.work.get(place).map(ProcessorClock::read);
+        self.ending.lock().ended[place] = true;
         if self.live.fetch_sub(1, AcqRel) == 1 || self.is_ending() {
             self.supervisor.unpark();
         }
@@ -167,7 +171,14 @@ impl Work for Job {
         });
         let (application, program) = found.expect("the scheduler has a task for each rank");
         let rank = self.node.placement().local_ranks().start + task as u32;
-        Box::pin(rank::live(self, rank, program, &application.arguments))
+        let life = Box::pin(rank::live(self, rank, program, &application.arguments));
+        match self.work.get(task) {
+            Some(clock) => {
+                clock.start();
+                Box::pin(clock.count(life))
+            }
+            None => life,
+        }
     }
 
     fn stalled(&self) {

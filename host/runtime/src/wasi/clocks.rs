@@ -53,7 +53,7 @@ pub(crate) struct ProcessorClock {
 }
 
 impl ProcessorClock {
-    pub(super) fn new(is_virtual: bool) -> Self {
+    pub(crate) fn new(is_virtual: bool) -> Self {
         Self {
             is_virtual,
             is_started: AtomicBool::new(false),
@@ -77,6 +77,11 @@ impl ProcessorClock {
         };
         *used += now - std::mem::replace(until, now);
         *used
+    }
+
+    /// What was counted up to the last reading or the end of the last turn.
+    pub(crate) fn used(&self) -> Duration {
+        self.counted.lock().0
     }
 
     /// Runs a rank, and counts its turns.
