@@ -72,7 +72,7 @@ fn constants(header: &str) -> Names {
 #[test]
 fn constants_and_layouts_are_those_of_the_standard_abi() {
     let ours = constants(OURS);
-    let of_missing_chapters = ["T_", "SEEK_", "MODE_", "CONVERSION_", "DISPLACEMENT_"];
+    let of_missing_chapters = ["SEEK_", "MODE_", "CONVERSION_", "DISPLACEMENT_"];
     for name in constants(&reference()).difference(&ours) {
         let excused = |prefix| name["MPI_".len()..].starts_with(prefix);
         let is_guard = name == "MPI_H_ABI";

@@ -30,6 +30,11 @@ fn one_buffer_for_both_sides_gives_the_right_result_or_an_error() {
 }
 
 #[test]
+fn the_tool_interface_counts_traffic_and_handles_convert_for_fortran() {
+    passes("c/tools.c");
+}
+
+#[test]
 fn a_profiling_layer_replaces_calls() {
     passes("c/profiled.c");
 }

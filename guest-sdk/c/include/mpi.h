@@ -37,6 +37,7 @@ extern "C" {
 #include "mpi_calls.h"
 #include "mpi_conversions.h"
 #include "mpi_extensions.h"
+#include "mpi_tools.h"
 #include "mpi_windows.h"
 
 /* Calls that take counts exist twice: with int, and as NAME_c with MPI_Count. */

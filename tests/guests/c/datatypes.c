@@ -96,6 +96,10 @@ static void types_chosen_by_precision(void) {
     expect_shape(single, 4, 0, 4);
     expect_shape(wider, 8, 0, 8);
     expect_shape(small, 2, 0, 2);
+    OK(MPI_Type_match_size(MPI_TYPECLASS_REAL, 2, &inner) ?: MPI_Type_match_size(MPI_TYPECLASS_COMPLEX, 4, &pair));
+    EXPECT(inner == MPI_REAL2 && pair == MPI_COMPLEX4);
+    OK(MPI_Type_create_f90_real(1, MPI_UNDEFINED, &inner));
+    expect_shape(inner, 4, 0, 4);
     double sum = 1.5;
     OK(MPI_Reduce_local(&(double){2}, &sum, 1, wider, MPI_SUM));
     EXPECT(sum == 3.5);

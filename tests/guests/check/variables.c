@@ -104,6 +104,8 @@ SCENARIO(ordinary_ways_to_pass_memory) {
     MPI_Bcast(raw, 1, MPI_DOUBLE, 0, WORLD);
     MPI_Bcast(NULL, 0, MPI_INT, 0, WORLD);
     MPI_Bcast(&(size_t){0}, 1, MPI_UNSIGNED_LONG, 0, WORLD);
+    wchar_t letter = L'a';
+    MPI_Bcast(&letter, 1, MPI_WCHAR, 0, WORLD);
 }
 
 // 2 ranks: clean

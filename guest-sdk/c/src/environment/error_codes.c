@@ -72,6 +72,28 @@ static const char *const class_texts[MPI_ERR_ABI + 1] = {
     CLASS(WIN, "bad window"),
 };
 
+#define TOOL(name, meaning) [MPI_T_ERR_##name - MPI_T_ERR_CANNOT_INIT] = "MPI_T_ERR_" #name ": " meaning
+static const char *const tool_texts[] = {
+    TOOL(CANNOT_INIT, "the tool interface cannot start"),
+    TOOL(CVAR_SET_NEVER, "the variable can no longer be set"),
+    TOOL(CVAR_SET_NOT_NOW, "the variable cannot be set now"),
+    TOOL(INVALID, "bad argument"),
+    TOOL(INVALID_HANDLE, "bad handle"),
+    TOOL(INVALID_INDEX, "bad index"),
+    TOOL(INVALID_ITEM, "bad item"),
+    TOOL(INVALID_NAME, "no such name"),
+    TOOL(INVALID_SESSION, "bad session"),
+    TOOL(MEMORY, "out of memory"),
+    TOOL(NOT_ACCESSIBLE, "not accessible now"),
+    TOOL(NOT_INITIALIZED, "MPI_T_init_thread has not been called"),
+    TOOL(NOT_SUPPORTED, "not supported"),
+    TOOL(OUT_OF_HANDLES, "no handle is left"),
+    TOOL(OUT_OF_SESSIONS, "no session is left"),
+    TOOL(PVAR_NO_ATOMIC, "the variable cannot be read and reset at once"),
+    TOOL(PVAR_NO_STARTSTOP, "the variable cannot be started or stopped"),
+    TOOL(PVAR_NO_WRITE, "the variable cannot be written"),
+};
+
 /// A class or a code that the program added. A class is its own class, and 0 marks a vacancy.
 static struct added {
     int class;
@@ -92,6 +114,7 @@ static struct added *added_code(int code) {
 
 const char *wasmpi_describe_code(int code) {
     if (is_predefined(code)) return class_texts[code];
+    if (code >= MPI_T_ERR_CANNOT_INIT && code <= MPI_T_ERR_PVAR_NO_ATOMIC) return tool_texts[code - MPI_T_ERR_CANNOT_INIT];
     if (code == MPI_ERR_LASTCODE) return "MPI_ERR_LASTCODE: the last predefined code";
     const struct added *entry = added_code(code);
     return entry ? entry->text ?: "" : NULL;

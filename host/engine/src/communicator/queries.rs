@@ -8,6 +8,7 @@ use crate::error::{Result, error, require};
 use crate::groups::{Similarity, rank_below};
 use crate::rank::Rank;
 use crate::sessions::World;
+use crate::statistics::Traffic;
 
 /// `MPI_MAX_OBJECT_NAME`
 pub(crate) const NAME_CHARACTERS: usize = 128;
@@ -77,6 +78,11 @@ impl Rank {
             .at(peers.start + rank_below(rank, peers.len() as u32)?)
             .machine
             .info())
+    }
+
+    /// `communicators.traffic`
+    pub fn traffic(&self, communicator: u32) -> Result<Traffic> {
+        Ok(self.communicator(communicator)?.traffic.get())
     }
 
     /// `communicators.local-group`, or `remote-group`.

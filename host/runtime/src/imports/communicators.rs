@@ -28,6 +28,7 @@ interface! {
         local describe(mpi, communicator: u32) -> communicators::Description = mpi.describe_communicator(communicator).map(Into::into);
         local representation(mpi, communicator: u32, rank: i32) -> Vec<(String, String)> =
             mpi.representation(communicator, rank).map(|info| info.map(|(key, value)| (key.into(), value.into())).into());
+        local traffic(mpi, communicator: u32) -> communicators::Counters = mpi.traffic(communicator).map(Into::into);
         local local_group(mpi, communicator: u32) -> u32 = mpi.group_of(communicator, false) => Call::Make;
         local remote_group(mpi, communicator: u32) -> u32 = mpi.group_of(communicator, true) => Call::Make;
         local compare(mpi, first: u32, second: u32) -> Similarity = mpi.compare_communicators(first, second).map(Into::into);
@@ -83,6 +84,7 @@ interface! {
 super::same_cases!(engine::Similarity => Similarity: Identical, Congruent, Similar, Unequal);
 super::same_cases!(SetOperation => engine::SetOperation: Union, Intersection, Difference);
 super::same_fields!(engine::Description => communicators::Description: rank, size, remote_size, heterogeneous);
+super::same_fields!(engine::Traffic => communicators::Counters: messages, bytes, converted_bytes);
 super::same_fields!(Dimension => engine::Dimension: size, periodic);
 super::same_fields!(engine::Dimension => Dimension: size, periodic);
 super::same_fields!(Edge => engine::Edge: source, destination, weight);
