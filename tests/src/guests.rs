@@ -20,6 +20,11 @@ pub fn guest(name: &str) -> PathBuf {
     compiled(root().join("tests/guests").join(name), STRICT_FLAGS)
 }
 
+/// Compiles the file at `path` in the repository as a 32-bit guest, with warnings as errors.
+pub fn narrow_guest(path: &str) -> PathBuf {
+    compiled(root().join(path), &[STRICT_FLAGS, &["-m32"]].concat())
+}
+
 /// Compiles `examples/NAME`, a C or C++ file, with warnings as errors.
 pub fn example(name: &str) -> PathBuf {
     compiled(root().join("examples").join(name), STRICT_FLAGS)

@@ -23,7 +23,9 @@ use std::{
 };
 
 pub use finished::Finished;
-pub use guests::{compiled, example, guest, guest_from_source, rust_guest, wat_guest};
+pub use guests::{
+    compiled, example, guest, guest_from_source, narrow_guest, rust_guest, wat_guest,
+};
 pub use job::{Job, check, run};
 pub use process::{Execute, Running};
 pub use project::Project;

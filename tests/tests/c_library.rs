@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use wasmpi_tests::{guest, root, run};
+use wasmpi_tests::{guest, narrow_guest, root, run};
 
 fn passes(name: &str) {
     let finished = run(2, guest(name)).finish();
@@ -17,6 +17,15 @@ fn attributes_names_info_and_error_handlers() {
 #[test]
 fn datatypes_keep_their_contents() {
     passes("c/datatypes.c");
+}
+
+#[test]
+fn a_guest_has_the_sizes_of_linux_unless_it_is_built_for_32_bits() {
+    let programs = [guest("c/widths.c"), narrow_guest("tests/guests/c/widths.c")];
+    for (program, width) in programs.into_iter().zip(["8", "4"]) {
+        let finished = run(4, program).arg(width).finish();
+        finished.assert_ok().assert_stdout("passed\n");
+    }
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn a_course_script_runs_as_it_is() {
          mpirun --bind-to none --map-by :OVERSUBSCRIBE --host localhost:3 --timeout 100 --np=3 sum
          mpirun -n2 -H $(uname -n) sum
          wasmpi run --time-limit 100s -np 2 sum
-         mpicc -show | grep -q wasm32
+         mpicc -show | grep -q wasm64
          mpirun --version | grep -q wasmpi",
     );
     finished.assert_ok().assert_no_stderr();

@@ -100,8 +100,13 @@ fn the_sdk_calls_every_import_that_it_has_a_use_for() {
     unused.retain(|path| !path.starts_with("staging::") && !path.starts_with("checking::"));
     unused.sort();
     let expected = [
+        // It serves MPI_T, whose tools are written in C.
+        "communicators::traffic",
         // A status counts whole items, and is never made by the program.
         "datatypes::bytes_of_elements",
+        // The SDK's types have the same size in every guest, so bytes will do.
+        "datatypes::indexed_in_extents",
+        "datatypes::strided_in_extents",
         // The status is mirrored.
         "requests::last_status",
     ];

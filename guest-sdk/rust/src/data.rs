@@ -100,7 +100,7 @@ predefined! {
     u32 = 0x251,
     i64 = 0x258,
     u64 = 0x259,
-    // The host runs only guests with 32-bit memories.
+    // The SDK is built only for 32-bit targets.
     isize = i32::handle(),
     usize = u32::handle(),
     f32 = 0x210,

@@ -29,16 +29,17 @@ SCENARIO(long_as_int) {
     free(values);
 }
 
-// 1 ranks: 120 buffer-type: MPI_LONG have 4 bytes here
-SCENARIO(int64_as_long) {
-    int64_t value = 1;
-    MPI_Bcast(&value, 1, MPI_LONG, 0, WORLD); // here
-}
-
-// 1 ranks: 120 buffer-type: MPI_LONG have 4 bytes here
-SCENARIO(size_as_uint64) {
-    size_t values[2] = {0};
-    MPI_Bcast(values, 1, MPI_UINT64_T, 0, WORLD); // here
+// 1 ranks: clean
+SCENARIO(integers_of_8_bytes_fit_each_other) {
+    MPI_Bcast(&(long long){1}, 1, MPI_LONG, 0, WORLD);
+    MPI_Bcast(&(int64_t){1}, 1, MPI_LONG_LONG, 0, WORLD);
+    MPI_Bcast(&(size_t){1}, 1, MPI_UINT64_T, 0, WORLD);
+    struct { void *address; int after; } link = {0};
+    MPI_Datatype datatype;
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){MPI_AINT, MPI_INT}, &datatype);
+    MPI_Type_commit(&datatype);
+    MPI_Bcast(&link, 1, datatype, 0, WORLD);
+    MPI_Type_free(&datatype);
 }
 
 // 1 ranks: 120 buffer-type: at byte 0, the struct has a pointer, but

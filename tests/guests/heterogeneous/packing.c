@@ -2,7 +2,7 @@
 
 #include "world.h"
 
-enum { COUNT = 3, ROOM = 1024, HEADER_BYTES = 8 };
+enum { COUNT = 3, ROOM = 1024 };
 
 static MPI_Datatype type;
 static Record *found;
@@ -73,13 +73,13 @@ static void in_collectives(void) {
     free(units);
 }
 
-// Only packed data can hold a long that Wasm's cannot.
+// A packed long of 8 bytes, after a header or none, can hold what a 32-bit guest's cannot.
 static void too_large(void) {
     char unit[ROOM];
     long value = STORED(long, 5);
     int length = 0;
     MPI_Pack(&value, 1, MPI_LONG, unit, ROOM, &length, world);
-    int is_wide = length == HEADER_BYTES + 8, from_wide;
+    int is_wide = length % 8 == 0, from_wide;
     if (is_wide)
         memset(unit + length - 8, 0x11, 8);
     MPI_Sendrecv(&is_wide, 4, MPI_BYTE, next, 0, &from_wide, 4, MPI_BYTE, previous, 0, world,
@@ -87,10 +87,10 @@ static void too_large(void) {
 
     MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
     int position = 0, error = MPI_Unpack(unit, length, &position, &value, 1, MPI_LONG, world);
-    EXPECT(error_class(error) == (is_wide ? MPI_ERR_VALUE_TOO_LARGE : MPI_SUCCESS));
+    EXPECT(error_class(error) == (is_wide && sizeof(long) == 4 ? MPI_ERR_VALUE_TOO_LARGE : MPI_SUCCESS));
     error = MPI_Sendrecv(unit, length, MPI_PACKED, next, 0, &value, 1, MPI_LONG, previous, 0, world,
                          MPI_STATUS_IGNORE);
-    EXPECT(error_class(error) == (from_wide ? MPI_ERR_VALUE_TOO_LARGE : MPI_SUCCESS));
+    EXPECT(error_class(error) == (from_wide && sizeof(long) == 4 ? MPI_ERR_VALUE_TOO_LARGE : MPI_SUCCESS));
     MPI_Comm_set_errhandler(world, MPI_ERRORS_ARE_FATAL);
 }
 

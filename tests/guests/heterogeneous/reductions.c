@@ -78,11 +78,14 @@ static int operand(int owner, int index) {
     return (owner * 3 + index + index / 7 * owner) % 7 - 2;
 }
 
+// An unsigned long must fit 4 bytes, so it cannot stand for a negative number.
+#define OPERAND(handle, owner) (operand(owner, index) + (handle == MPI_UNSIGNED_LONG ? 2 : 0))
+
 #define SCALAR(name, scalar, handle, op, combination)                                              \
     static void name##_##op(void *element, int index, int first, int last) {                       \
-        scalar a = (scalar)operand(first, index);                                                  \
+        scalar a = (scalar)OPERAND(handle, first);                                                 \
         for (int owner = first + 1; owner <= last; owner++) {                                      \
-            scalar b = (scalar)operand(owner, index);                                              \
+            scalar b = (scalar)OPERAND(handle, owner);                                             \
             a = (scalar)(combination);                                                             \
         }                                                                                          \
         *(scalar *)element = STORED(scalar, a);                                                    \
@@ -202,6 +205,21 @@ static void same_result_everywhere(void) {
     EXPECT(__builtin_fabsl(sum - 0.05L * size * (size + 1)) < 1e-15L);
 }
 
+// Each operand fits 4 bytes, and their sum does not. A job of only 32-bit guests wraps it, as C does.
+static void no_sum_wraps_unseen_for_a_64_bit_guest(void) {
+    const long long each = 2000000000;
+    long own = STORED(long, each), sum;
+    int is_wide = sizeof(long) == 8, any_wide, any_narrow, any_failed;
+    MPI_Allreduce(&is_wide, &any_wide, 1, MPI_INT, MPI_LOR, world);
+    MPI_Allreduce(&(int){!is_wide}, &any_narrow, 1, MPI_INT, MPI_LOR, world);
+    MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
+    int error = error_class(MPI_Allreduce(&own, &sum, 1, MPI_LONG, MPI_SUM, world));
+    MPI_Comm_set_errhandler(world, MPI_ERRORS_ARE_FATAL);
+    MPI_Allreduce(&error, &any_failed, 1, MPI_INT, MPI_LOR, world);
+    EXPECT(error == MPI_SUCCESS || error == MPI_ERR_VALUE_TOO_LARGE);
+    EXPECT(any_wide && any_narrow ? any_failed : !any_failed && STORED(long, sum) == (long)(each * size));
+}
+
 int main(int argc, char **argv) {
     EXPECT(argc == 2);
     open_world(argv);
@@ -219,6 +237,7 @@ int main(int argc, char **argv) {
         user_operator(count);
     }
     same_result_everywhere();
+    no_sum_wraps_unseen_for_a_64_bit_guest();
 
     // It has no communicator, so its buffers are in Wasm's order on every rank.
     double addend = 1.5, sum = 2.5;

@@ -1,5 +1,7 @@
 // Records and atomics through windows, whose memory holds what its own rank's buffers do.
 
+// A target takes the origin's displacements in bytes as they are.
+#define RECORD_ALIGNMENT _Alignas(16)
 #include "world.h"
 
 static void records_arrive_whole(int count) {
@@ -53,11 +55,44 @@ static void atomics_see_values(void) {
     MPI_Win_free(&window);
 }
 
+// Strides and displacements in items are scaled to the target's size of long.
+static void portable_types_are_read_by_their_target(void) {
+    enum { CELLS = 8 };
+    MPI_Datatype types[4], pair;
+    MPI_Type_vector(3, 1, 2, MPI_LONG, &types[0]);
+    MPI_Type_create_indexed_block(3, 1, (int[]){0, 2, 4}, MPI_LONG, &types[1]);
+    MPI_Type_create_subarray(2, (int[]){3, 2}, (int[]){3, 1}, (int[]){0, 0}, MPI_ORDER_C, MPI_LONG, &types[2]);
+    MPI_Type_create_subarray(1, (int[]){2}, (int[]){1}, (int[]){0}, MPI_ORDER_C, MPI_LONG, &pair);
+    MPI_Type_contiguous(3, pair, &types[3]);
+    MPI_Type_free(&pair);
+
+    long exposed[CELLS], own[3], found[3];
+    MPI_Win window;
+    MPI_Win_create(exposed, sizeof exposed, sizeof(long), MPI_INFO_NULL, world, &window);
+    for (MPI_Datatype *type = types; type < types + 4; type++) {
+        MPI_Type_commit(type);
+        memset(exposed, 0, sizeof exposed);
+        for (int i = 0; i < 3; i++)
+            own[i] = STORED(long, -10L * rank - i);
+        MPI_Win_fence(0, window);
+        MPI_Put(own, 3, MPI_LONG, next, 1, 1, *type, window);
+        MPI_Win_fence(0, window);
+        MPI_Get_accumulate(own, 3, MPI_LONG, found, 3, MPI_LONG, next, 1, 1, *type, MPI_SUM, window);
+        MPI_Win_fence(0, window);
+        EXPECT(memcmp(found, own, sizeof own) == 0);
+        for (int i = 0; i < CELLS; i++)
+            EXPECT(STORED(long, exposed[i]) == (i % 2 && i < 6 ? 2 * (-10L * previous - i / 2) : 0));
+        MPI_Type_free(type);
+    }
+    MPI_Win_free(&window);
+}
+
 int main(int argc, char **argv) {
     EXPECT(argc == 2);
     open_world(argv);
     records_arrive_whole(2);
     records_arrive_whole(2000);
     atomics_see_values();
+    portable_types_are_read_by_their_target();
     return close_world();
 }

@@ -86,11 +86,16 @@ static inline int close_world(void) {
     return 0;
 }
 
+// Empty, or what gives a record's fields the same offsets in 32-bit and 64-bit guests.
+#ifndef RECORD_ALIGNMENT
+#define RECORD_ALIGNMENT
+#endif
+
 // A structure with every kind of scalar that some machine stores differently, and with padding.
 typedef struct {
     char letter;
     short small;
-    long wide[2];
+    RECORD_ALIGNMENT long wide[2];
     long double precise;
     float point[2];
     wchar_t symbol;

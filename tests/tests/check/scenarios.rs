@@ -116,6 +116,7 @@ fn buffers() {
 #[test]
 fn variables() {
     run_all("variables.c", &["--check"]);
+    run_all("narrow_variables.c", &["--check", "-m32"]);
 }
 
 #[test]

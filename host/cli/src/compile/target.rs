@@ -3,8 +3,8 @@
 /// The width of a guest's `long` and pointers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) enum Target {
-    #[default]
     Wasm32,
+    #[default]
     Wasm64,
 }
 

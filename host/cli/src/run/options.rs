@@ -35,7 +35,7 @@ pub(crate) struct Options {
     #[arg(long = "pset", value_name = "NAME=RANKS", value_parser = values::process_set)]
     process_sets: Vec<(String, RankList)>,
 
-    /// Give ranks the data representation of wasm32, x86_64, aarch64, s390x or mips
+    /// Give ranks the data representation of wasm32, wasm64, x86_64, aarch64, s390x or mips
     #[arg(long = "machine", value_name = "RANKS=NAME", value_parser = values::machine)]
     machines: Vec<(String, RankList)>,
 
