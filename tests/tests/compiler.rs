@@ -194,7 +194,6 @@ fn what_is_missing_is_named() {
             "",
             "cannot spawn or connect",
         ),
-        ("MPI_T_enum kind;", "", "no tool interface"),
         ("int main() { MPI::Init(); }", "-x c++", "no C++ bindings"),
         ("#include <cuda.h>", "", "cannot use an accelerator"),
     ] {

@@ -15,7 +15,6 @@ const MISSING: &[(&[&str], &str)] = &[
           "MPI_Publish_name", "MPI_Unpublish_name", "MPI_Lookup_name"],
         "wasmpi cannot spawn or connect jobs; start all programs at once, as in `wasmpi run -n 1 a : -n 3 b`",
     ),
-    (&["MPI_T_*"], "wasmpi has no tool interface (`MPI_T`); `--stats` and `--timeline` measure a job"),
     (&["MPI"], "wasmpi has no C++ bindings (`MPI::`), which MPI 3.0 removed; call the C functions"),
     (
         &["cuda.h", "cuda_runtime*", "hip/*", "CL/*", "openacc.h", "nccl.h"],
