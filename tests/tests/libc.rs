@@ -32,11 +32,10 @@ fn assert_prints_as_on_linux(name: &str) {
     let mut gcc = project.command("gcc");
     gcc.args(flags(name)).arg(source(name));
     gcc.args(["-lstdc++", "-lm"]).finish().assert_ok();
-    let mut native = project.command(project.path("a.out"));
-    let expected = native.env("OMP_NUM_THREADS", "1").finish();
+    let expected = project.shell("echo 4 5 | OMP_NUM_THREADS=1 ./a.out");
     expected.assert_ok();
     for width in widths(name) {
-        let finished = run(1, built(name, width)).finish();
+        let finished = run(1, built(name, width)).stdin("4 5\n").finish();
         finished.assert_ok();
         assert_same_lines(&finished.stdout, &expected.stdout);
         assert_same_lines(&finished.stderr, &expected.stderr);

@@ -7,6 +7,7 @@
 #include <float.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -19,6 +20,10 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define SHOW(format, value) printf("%s = " format "\n", #value, value)
+
+/* glibc leaves these names to programs. */
+enum { PAGE_SIZE, HUGE };
+extern int errno;
 
 static uint64_t bits(void) {
     static uint64_t state = 88172645463325252;
@@ -113,6 +118,7 @@ static void printing(void) {
     int count;
     sprintf(line, "%s, b%n", same, &count), SHOW("%s", line), SHOW("%d", count);
     SHOW("%d", snprintf(line, count, "%2000d", 1)), SHOW("[%s]", line), SHOW("%d", snprintf(NULL, 0, "%g", 1e-5));
+    SHOW("%.17Lf", M_PIl * M_1_PIl + M_SQRT2l), SHOW("%d", isinf(-edges[16])), SHOW("%d", !!isnanf(NAN));
     errno = EDOM, printf("%m\n");
 }
 
@@ -125,11 +131,20 @@ static void reading(void) {
             errno = 0, printf("%lld ", strtoll(numbers[i], &end, base)), printf("%d %s ", errno == ERANGE, end);
             errno = 0, printf("%llu ", strtoull(numbers[i], &end, base)), printf("%d %s\n", errno == ERANGE, end);
         }
+    for (int i = 0; i < 1000; i++) {
+        char text[60];
+        int exponent = i % 2 ? bits() % 700 - 350 : bits() % 60 - 30, shift = bits() % 64;
+        sprintf(text, "%llu.%03de%d", (unsigned long long)bits() >> shift, i % 3 ? i : 0, exponent);
+        double scanned;
+        sscanf(text, "%lf", &scanned), printf("%a %a %a\n", strtod(text, NULL), scanned, strtof(text, NULL));
+    }
+    SHOW("%.18Lg", strtold("0.1", NULL)), SHOW("%a", atof("0x1.00000000000018p-3")), SHOW("%a", atof("2.4703282292062328e-324"));
+    for (int number; scanf("%d", &number) == 1; fflush(stdin)) SHOW("%d", number);
     if (sizeof(long) == 8 && atoi("4294967297") != 1) puts("atoi does not wrap round");
 }
 
 static void strings(void) {
-    char text[400], copy[400], wanted[8], *rest;
+    char text[400] = "", copy[400], wanted[8], *rest;
     for (int round = 0; round < 300; round++) {
         size_t length = bits() % sizeof text, few = bits() % sizeof wanted;
         for (size_t i = 0; i < length; i++) text[i] = "abA\377"[bits() % 4];
@@ -138,6 +153,10 @@ static void strings(void) {
         char *found[] = {strstr(text, wanted), strcasestr(text, wanted), strpbrk(text, wanted), strchr(text, *wanted), strchrnul(text, 'z')};
         for (size_t i = 0; i < COUNT(found); i++) printf("%d ", found[i] ? (int)(found[i] - text) : -1);
         printf("%zu %zu %d %d ", strspn(text, wanted), strcspn(text, wanted), strcmp(text, wanted), strncmp(text, wanted, 2));
+        size_t start = bits() % 20, end = start + bits() % 300;
+        memcpy(copy, text, sizeof text), copy[bits() % 400] = 'y';
+        rest = memchr(copy + start, 'y', end - start), printf("%d ", rest ? (int)(rest - copy) : -1);
+        printf("%d %d %zu ", memcmp(text + start, copy + start, end - start), !bcmp(text, copy, end), strlen(text + (start < length ? start : 0)));
         rest = memccpy(copy, text, 'A', length), printf("%d ", rest ? (int)(rest - copy) : -1);
         for (char *token = strtok(strcpy(copy, text), wanted); token; token = strtok(NULL, wanted)) printf("%zu,", strlen(token));
         for (rest = strcpy(copy, text); rest;) printf("%zu;", strlen(strsep(&rest, wanted)));

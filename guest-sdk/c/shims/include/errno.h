@@ -2,7 +2,15 @@
 #ifndef WASMPI_ERRNO_H
 #define WASMPI_ERRNO_H
 
+#include <sys/cdefs.h>
 #include_next <errno.h>
+
+/* As a call, so that an old program's `extern int errno;` is harmless. */
+__BEGIN_DECLS
+int *__errno_location(void) __attribute__((__const__));
+__END_DECLS
+#undef errno
+#define errno (*__errno_location())
 
 #define ENOTBLK 100
 #define ENODATA 101
@@ -25,8 +33,6 @@
 #define EDEADLOCK EDEADLK
 
 #ifdef _GNU_SOURCE
-#include <sys/cdefs.h>
-
 typedef int error_t;
 
 __BEGIN_DECLS

@@ -28,6 +28,17 @@ struct sigaltstack {
     int ss_flags;
     size_t ss_size;
 };
+
+/* Handlers cast their third argument to this. Here that is null. */
+typedef struct ucontext_t ucontext_t;
+typedef union sigval sigval_t;
+#endif
+
+#define SIGCLD SIGCHLD
+
+/* Programs rely on what glibc's brings along. */
+#ifdef _GNU_SOURCE
+#include <unistd.h>
 #endif
 
 typedef void (*__sighandler_t)(int);

@@ -48,6 +48,10 @@ int srand48_r(long, struct drand48_data *);
 int seed48_r(unsigned short[3], struct drand48_data *);
 int lcong48_r(unsigned short[7], struct drand48_data *);
 
+char *ecvt(double, int, int *, int *);
+char *fcvt(double, int, int *, int *);
+char *gcvt(double, int, char *);
+
 uint32_t arc4random(void);
 void arc4random_buf(void *, size_t);
 uint32_t arc4random_uniform(uint32_t);

@@ -19,6 +19,11 @@ char *basename(const char *) __asm__("__gnu_basename");
 #endif
 void *rawmemchr(const void *, int);
 __END_DECLS
+
+#define strndupa(text, most) \
+    (__extension__({ const char *__text = (text); size_t __length = strnlen(__text, most); \
+                     char *__copy = (char *)__builtin_alloca(__length + 1); \
+                     __copy[__length] = 0; (char *)memcpy(__copy, __text, __length); }))
 #endif
 
 #endif

@@ -31,8 +31,8 @@ long sysconf(int name) {
     case _SC_ARG_MAX: return ARG_MAX;
     case _SC_HOST_NAME_MAX: return HOST_NAME_MAX;
     case _SC_IOV_MAX: return IOV_MAX;
-    case _SC_LINE_MAX: return _POSIX2_LINE_MAX;
-    case _SC_LOGIN_NAME_MAX: return 256;
+    case _SC_LINE_MAX: return LINE_MAX;
+    case _SC_LOGIN_NAME_MAX: return LOGIN_NAME_MAX;
     case _SC_TTY_NAME_MAX: return TTY_NAME_MAX;
     case _SC_GETPW_R_SIZE_MAX: case _SC_GETGR_R_SIZE_MAX: return 1024;
     case _SC_SEM_VALUE_MAX: case _SC_ATEXIT_MAX: return INT_MAX;

@@ -28,11 +28,25 @@ const PATCHES: &[Patch] = &[
     ("compiler_rt/comparef.zig", "if (builtin.cpu.arch.isAARCH64())", "if (builtin.cpu.arch.isWasm())"),
     // The size of an atomic object is a `size_t`.
     ("compiler_rt/atomics.zig", "size: u32,", "size: usize,"),
+    // Wasm computes `long double` in software, so narrower numbers are read by a second copy.
+    (FLOAT_SCANNER, "\n\tswitch (prec) {", "
+#ifndef __floatscan
+    double __scan_double(FILE *, int, int);
+    if (prec < 2) return __scan_double(f, prec, pok);
+#endif
+    switch (prec) {"),
     (
         "libc/wasi/libc-top-half/musl/arch/wasm32/atomic_arch.h",
         "#define a_crash",
         "#define a_cas_p(p, t, s) __sync_val_compare_and_swap((void **)(p), t, s)\n#define a_crash",
     ),
+];
+
+const FLOAT_SCANNER: &str = "libc/wasi/libc-top-half/musl/src/internal/floatscan.c";
+const DOUBLE_SCANNER_FLAGS: &[&str] = &[
+    "-D__floatscan=__scan_double",
+    "-D__wasilibc_printscan_no_long_double",
+    "-D__wasilibc_printscan_full_support_option=\"\"",
 ];
 
 const ZIG_ROOTS: &[&str] = &["compiler_rt.zig", "c.zig"];
@@ -118,7 +132,15 @@ const LEFT_OUT: &[&str] = &[
 pub(super) fn recipe() -> Recipe {
     Recipe {
         name: "libc",
-        key: store::key((PATCHES, ZIG_ROOTS, ZIG_FLAGS, C_FLAGS, GROUPS, LEFT_OUT)),
+        key: store::key((
+            PATCHES,
+            ZIG_ROOTS,
+            ZIG_FLAGS,
+            C_FLAGS,
+            DOUBLE_SCANNER_FLAGS,
+            GROUPS,
+            LEFT_OUT,
+        )),
         sources: SOURCES,
         patches: PATCHES,
         steps,
@@ -144,6 +166,12 @@ fn steps(build: &Build<'_>) -> Result<Vec<Command>> {
         let compiler = |file: &PathBuf| build.compiler(file, &[C_FLAGS, group.flags]);
         steps.extend(files.iter().map(compiler));
     }
+    let copy = Path::new(FLOAT_SCANNER).with_file_name("doublescan.c");
+    tree::copy(
+        &build.sources.join(FLOAT_SCANNER),
+        &build.sources.join(&copy),
+    )?;
+    steps.push(build.compiler(&copy, &[C_FLAGS, UPPER_HALF, DOUBLE_SCANNER_FLAGS]));
     Ok(steps)
 }
 

@@ -33,19 +33,32 @@ pub(super) const CONFIGURATION: &[&str] = &[
     "-D_LIBCXXABI_DISABLE_VISIBILITY_ANNOTATIONS",
 ];
 
-const SOURCES: &[&str] = &["libcxx/libc", "libcxx/src", "libcxxabi/src", "libunwind"];
+const SOURCES: &[&str] = &[
+    "libcxx/include/__locale_dir",
+    "libcxx/libc",
+    "libcxx/src",
+    "libcxxabi/src",
+    "libunwind",
+];
 
 #[rustfmt::skip]
 const PATCHES: &[Patch] = &[
     // Files are copied through streams, not by the calls that musl has on Linux.
     ("libcxx/src/filesystem/operations.cpp", "|| _LIBCPP_HAS_MUSL_LIBC ", ""),
     ("libcxx/src/filesystem/operations.cpp", "__has_include(<sys/sendfile.h>)", "0"),
+    // Reading a number looks each character up in a 32-byte vector, which Wasm takes apart.
+    (
+        "libcxx/include/__locale_dir/num.h",
+        "#  if _LIBCPP_HAS_ALGORITHM_VECTOR_UTILS\n    if constexpr",
+        "if (size_t __digit = __val - '0'; __digit < 10 && __atoms[__digit] == __val) return __digit;\n#if 0\nif constexpr",
+    ),
 ];
 
 #[rustfmt::skip]
 const FLAGS: &[&str] = &[
     "-std=c++23", "-D_LIBCPP_BUILDING_LIBRARY", "-D_LIBCXXABI_BUILDING_LIBRARY", "-DLIBCXX_BUILDING_LIBCXXABI",
-    "-DLIBC_NAMESPACE=__llvm_libc_common_utils", "-Ilibcxx/src", "-Ilibcxx/libc", "-Ilibunwind/include",
+    "-DLIBC_NAMESPACE=__llvm_libc_common_utils", "-Ilibcxx/include", "-Ilibcxx/src", "-Ilibcxx/libc",
+    "-Ilibunwind/include",
 ];
 
 /// A folder, and files in it that are compiled as one, since most take far less time than the
