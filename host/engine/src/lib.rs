@@ -40,7 +40,7 @@ pub use node::{Config, Node, Placement};
 pub use operation::{Mode, Operation};
 pub use p2p::{Completion, Peer};
 pub use process_sets::check_set_name;
-pub use rank::{Identity, Rank};
+pub use rank::{Identity, Rank, WindowTarget};
 pub use remote::{Arriving, FrameError, Inbox, Links, Loan, MAX_FRAME, MAX_PIECE};
 pub use request::{Manner, Progress, Quorum, Status, Step, Waiting};
 pub use statistics::{CommunicatorTraffic, Traffic};

@@ -4,6 +4,7 @@ mod accesses;
 mod epochs;
 mod windows;
 
+pub use accesses::WindowTarget;
 use std::rc::Rc;
 use std::task::Waker;
 

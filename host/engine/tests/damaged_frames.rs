@@ -7,7 +7,7 @@ use harness::*;
 use parking_lot::Mutex;
 use wasmpi_engine::{
     BlockLayout, Completion, Config, Fence, Links, Loan, Manner, Mode, Node, Operands, Peer, Place,
-    Placement, Region,
+    Placement, Region, WindowTarget,
 };
 use wasmpi_marshal::{Memory, Source};
 
@@ -114,20 +114,23 @@ async fn access(guest: &mut Guest, seed: u64) {
             })
             .await;
         let kind = random.u8(..5);
+        let to = WindowTarget {
+            rank: target,
+            place,
+            window,
+            tracked: epoch == 3,
+        };
+        let first = WindowTarget {
+            place: Place { count: 1, ..place },
+            ..to
+        };
         guest
             .try_call(|mpi| match kind {
-                0 => mpi.put(data, target, place, window, false),
-                1 => mpi.get(result, target, place, window, epoch == 3),
-                2 => mpi.accumulate((data, Some(result)), target, place, SUM, window, false),
+                0 => mpi.put(data, to),
+                1 => mpi.get(result, to),
+                2 => mpi.accumulate(data, Some(result), SUM, to),
                 3 => mpi.put_all(data, all, place, window),
-                _ => mpi.compare_and_swap(
-                    [data, data, result].map(|it| it.address),
-                    UINT64,
-                    target,
-                    0,
-                    window,
-                    false,
-                ),
+                _ => mpi.compare_and_swap([data, data, result].map(|it| it.address), first),
             })
             .await;
         guest

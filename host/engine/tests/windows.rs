@@ -5,7 +5,7 @@ mod harness;
 
 use fastrand::Rng;
 use harness::*;
-use wasmpi_engine::{Fence, Mode, Place, Region};
+use wasmpi_engine::{Fence, Mode, Place, Region, WindowTarget};
 
 const REPLACE: u32 = 0x3c;
 /// Lengths in words: with their description, after it, in several pieces, and offered.
@@ -124,34 +124,44 @@ impl Member<'_> {
             self.guest.words(&[1]),
         );
         let (ticket, got) = (self.guest.zeros(1), self.guest.zeros(length));
+        let at = |rank, place| WindowTarget {
+            rank,
+            place,
+            window,
+            tracked: false,
+        };
         let guest = &mut *self.guest;
         let (from, to) = (plan.get_from as i32, plan.add_to as i32);
         let request = guest
-            .call(|mpi| mpi.accumulate((data, None), to, sums, SUM, window, tracked))
+            .call(|mpi| {
+                mpi.accumulate(
+                    data,
+                    None,
+                    SUM,
+                    WindowTarget {
+                        tracked,
+                        ..at(to, sums)
+                    },
+                )
+            })
             .await;
         guest
-            .call(|mpi| mpi.accumulate((one, Some(ticket)), 0, counter, SUM, window, false))
+            .call(|mpi| mpi.accumulate(one, Some(ticket), SUM, at(0, counter)))
             .await;
         match plan.put_to {
             None => _ = guest.call(|mpi| mpi.put_all(data, all, slot, window)).await,
             // A long accumulate, and a short one that must not overtake it.
             Some(to) if to == plan.get_from => {
                 guest
-                    .call(|mpi| {
-                        mpi.accumulate((data, Some(got)), from, slot, REPLACE, window, false)
-                    })
+                    .call(|mpi| mpi.accumulate(data, Some(got), REPLACE, at(from, slot)))
                     .await;
                 guest
-                    .call(|mpi| mpi.accumulate((one, None), from, slot, SUM, window, false))
+                    .call(|mpi| mpi.accumulate(one, None, SUM, at(from, slot)))
                     .await;
             }
             Some(to) => {
-                guest
-                    .call(|mpi| mpi.put(data, to as i32, slot, window, false))
-                    .await;
-                guest
-                    .call(|mpi| mpi.get(got, from, slot, window, false))
-                    .await;
+                guest.call(|mpi| mpi.put(data, at(to as i32, slot))).await;
+                guest.call(|mpi| mpi.get(got, at(from, slot))).await;
             }
         }
         if tracked {

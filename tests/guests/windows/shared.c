@@ -43,6 +43,7 @@ static void all_load_and_store(int bytes, bool is_contiguous) {
     for (int rank = 0; rank < node.size; rank++) {
         parts[rank] = part_of(win, rank, rank * bytes, rank + 1);
         if (rank && is_contiguous) EXPECT(parts[rank] == parts[rank - 1] + (rank - 1) * bytes);
+        else if (!is_contiguous && !(rank && bytes)) EXPECT(parts[rank] == NULL);
         else EXPECT_EQUAL((uintptr_t)parts[rank] % 131072, 0);
     }
     EXPECT(parts[node.rank] == own);

@@ -10,109 +10,56 @@ use crate::operation::{Mode, Operation};
 use crate::request::{Progress, Status, Step};
 use crate::window::{Access, Action, Place, Reach, Reply, Window};
 
-/// Checks the arguments of an access, apart from its target.
-trait Check: for<'a> FnOnce(&Rank, &Window, Reach<'a>) -> Result<Access<'a>> {}
+/// Whom an access is to; `windows.wit` describes the fields.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct WindowTarget {
+    pub rank: i32,
+    pub place: Place,
+    pub window: u32,
+    pub tracked: bool,
+}
 
-impl<F: for<'a> FnOnce(&Rank, &Window, Reach<'a>) -> Result<Access<'a>>> Check for F {}
+/// The origin's side of an access.
+#[derive(Clone, Copy)]
+enum Origin {
+    Put(Region),
+    Get(Region),
+    Accumulate(Region, Option<Region>, u32),
+    CompareAndSwap([i64; 3]),
+}
 
 impl Rank {
     /// `windows.put`
     #[inline]
-    pub fn put(
-        &mut self,
-        data: Region,
-        target: i32,
-        place: Place,
-        window: u32,
-        tracked: bool,
-    ) -> Result<Step> {
-        self.access(
-            Operation::Put,
-            (target, place, window),
-            tracked,
-            #[inline(always)]
-            |rank, window, reach| {
-                window.check(Action::Put, rank.buffer(data)?, Buffer::empty(), reach)
-            },
-        )
+    pub fn put(&mut self, data: Region, target: WindowTarget) -> Result<Step> {
+        self.access(Operation::Put, Origin::Put(data), target)
     }
 
     /// `windows.get`
     #[inline]
-    pub fn get(
-        &mut self,
-        data: Region,
-        target: i32,
-        place: Place,
-        window: u32,
-        tracked: bool,
-    ) -> Result<Step> {
-        self.access(
-            Operation::Get,
-            (target, place, window),
-            tracked,
-            #[inline(always)]
-            |rank, window, reach| {
-                window.check(Action::Get, Buffer::empty(), rank.buffer(data)?, reach)
-            },
-        )
+    pub fn get(&mut self, data: Region, target: WindowTarget) -> Result<Step> {
+        self.access(Operation::Get, Origin::Get(data), target)
     }
 
     /// `windows.accumulate` or, with a buffer for what was there before, `windows.fetch-accumulate`
     #[inline]
     pub fn accumulate(
         &mut self,
-        (data, previous): (Region, Option<Region>),
-        target: i32,
-        place: Place,
+        data: Region,
+        previous: Option<Region>,
         operator: u32,
-        window: u32,
-        tracked: bool,
+        target: WindowTarget,
     ) -> Result<Step> {
         let operation = previous.map_or(Operation::Accumulate, |_| Operation::GetAccumulate);
-        let data = (operator != Operator::NoOp.handle()).then_some(data);
-        self.access(
-            operation,
-            (target, place, window),
-            tracked,
-            #[inline(always)]
-            |rank, window, reach| {
-                let (data, result) = (rank.buffer_or_empty(data)?, rank.buffer_or_empty(previous)?);
-                let action = Action::accumulate(operator, &data, previous.is_some(), reach)?;
-                window.check(action, data, result, reach)
-            },
-        )
+        let origin = Origin::Accumulate(data, previous, operator);
+        self.access(operation, origin, target)
     }
 
-    /// `windows.compare-and-swap`
-    pub fn compare_and_swap(
-        &mut self,
-        [data, expected, previous]: [i64; 3],
-        datatype: u32,
-        target: i32,
-        displacement: i64,
-        window: u32,
-        tracked: bool,
-    ) -> Result<Step> {
-        let place = Place {
-            displacement,
-            count: 1,
-            datatype,
-        };
-        self.access(
-            Operation::GetAccumulate,
-            (target, place, window),
-            tracked,
-            |rank, window, reach| {
-                let item = |address| rank.process.buffer(address, 1, reach.datatype);
-                window.check(
-                    window.compare_with(item(expected)?)?,
-                    item(data)?,
-                    item(previous)?,
-                    reach,
-                )
-            },
-        )
+    /// `windows.compare-and-swap`, with the addresses of its data, expected and previous items.
+    pub fn compare_and_swap(&mut self, items: [i64; 3], target: WindowTarget) -> Result<Step> {
+        let origin = Origin::CompareAndSwap(items);
+        self.access(Operation::GetAccumulate, origin, target)
     }
 
     /// `windows.put-all`
@@ -125,15 +72,8 @@ impl Rank {
     ) -> Result<Step> {
         let window = self.windows.get(handle)?;
         let targets = window.members(self.group(targets)?.0)?;
-        let access = window.check(
-            Action::Put,
-            self.buffer(data)?,
-            Buffer::empty(),
-            self.reach(place)?,
-        )?;
-        window.put_all(&access, &targets)?;
-        drop(access);
-        self.end_access(handle, Operation::Put, None)
+        window.put_all(&self.check(Origin::Put(data), place, window)?, &targets)?;
+        self.end_access(handle, Operation::Put, PROC_NULL)
     }
 
     /// `windows.get-all`
@@ -146,60 +86,58 @@ impl Rank {
     ) -> Result<Step> {
         let window = self.windows.get(handle)?;
         let targets = window.members(self.group(targets)?.0)?;
-        let (each, count) = (
-            count(first.count)?,
-            first.count.saturating_mul(targets.len().into()),
-        );
+        let count = first.count.saturating_mul(targets.len().into());
         let blocks = self.buffer(Region { count, ..first })?;
         if targets.len() > 0 {
-            let access = window.check(
-                Action::Get,
-                Buffer::empty(),
-                blocks.items(0, each),
-                self.reach(place)?,
-            )?;
+            let access = self.check(Origin::Get(first), place, window)?;
             window.get_all(access, &blocks, &targets)?;
         }
-        self.end_access(handle, Operation::Get, None)
+        self.end_access(handle, Operation::Get, PROC_NULL)
     }
 
+    /// Checks the arguments of an access, apart from its target.
     #[inline(always)]
-    fn buffer_or_empty(&self, region: Option<Region>) -> Result<Buffer> {
-        match region {
-            Some(region) => self.buffer(region),
-            None => Ok(Buffer::empty()),
-        }
-    }
-
-    #[inline(always)]
-    fn reach(&self, place: Place) -> Result<Reach<'_>> {
-        Ok(Reach {
+    fn check(&self, origin: Origin, place: Place, window: &Window) -> Result<Access<'_>> {
+        let reach = Reach {
             displacement: place.displacement,
             count: count(place.count)?,
             datatype: self.committed(place.datatype)?,
-        })
+        };
+        let (action, data, result) = match origin {
+            Origin::Put(data) => (Action::Put, self.buffer(data)?, Buffer::empty()),
+            Origin::Get(data) => (Action::Get, Buffer::empty(), self.buffer(data)?),
+            Origin::Accumulate(data, previous, operator) => {
+                let data = match operator == Operator::NoOp.handle() {
+                    true => Buffer::empty(),
+                    false => self.buffer(data)?,
+                };
+                let action = Action::accumulate(operator, &data, previous.is_some(), reach)?;
+                match previous {
+                    Some(previous) => (action, data, self.buffer(previous)?),
+                    None => (action, data, Buffer::empty()),
+                }
+            }
+            Origin::CompareAndSwap([data, expected, previous]) => {
+                let item = |address| self.process.buffer(address, 1, reach.datatype);
+                let action = window.compare_with(item(expected)?)?;
+                (action, item(data)?, item(previous)?)
+            }
+        };
+        window.check(action, data, result, reach)
     }
 
     #[inline(always)]
-    fn access(
-        &mut self,
-        operation: Operation,
-        (target, place, handle): (i32, Place, u32),
-        tracked: bool,
-        check: impl Check,
-    ) -> Result<Step> {
-        let request = match tracked {
-            true => Some(self.add_window_request(handle, operation, Mode::Nonblocking, target)?),
+    fn access(&mut self, operation: Operation, origin: Origin, to: WindowTarget) -> Result<Step> {
+        let request = match to.tracked {
+            true => {
+                Some(self.add_window_request(to.window, operation, Mode::Nonblocking, to.rank)?)
+            }
             false => None,
         };
-        let issued = self.issue((target, place, handle), request, check);
+        let issued = self.issue(origin, to, &request.map_or(Reply::Epoch, Reply::Request));
         let Some(request) = request else {
             issued?;
-            return self.end_access(
-                handle,
-                operation,
-                Some(target).filter(|&rank| rank != PROC_NULL),
-            );
+            return self.end_access(to.window, operation, to.rank);
         };
         let is_sent = issued.inspect_err(|_| self.requests.discard(request))?;
         self.request(request).parts = is_sent.into();
@@ -207,38 +145,25 @@ impl Rank {
     }
 
     #[inline(always)]
-    fn issue(
-        &self,
-        (target, place, window): (i32, Place, u32),
-        request: Option<u32>,
-        check: impl Check,
-    ) -> Result<bool> {
-        let window = self.windows.get(window)?;
-        if target == PROC_NULL {
+    fn issue(&self, origin: Origin, to: WindowTarget, reply: &Reply) -> Result<bool> {
+        let window = self.windows.get(to.window)?;
+        if to.rank == PROC_NULL {
             return Ok(false);
         }
-        let access = check(self, window, self.reach(place)?)?;
-        window.issue(
-            &access,
-            window.admit(target)?,
-            &request.map_or(Reply::Epoch, Reply::Request),
-        )
+        let access = self.check(origin, to.place, window)?;
+        window.issue(&access, window.admit(to.rank)?, reply)
     }
 
-    /// Ends an access that has no request, and says whether it stands for a flush of its one target.
+    /// Ends an access that has no request, and says whether it stands for a flush of its `target`.
     #[inline(always)]
-    fn end_access(
-        &mut self,
-        handle: u32,
-        operation: Operation,
-        target: Option<i32>,
-    ) -> Result<Step> {
+    fn end_access(&mut self, handle: u32, operation: Operation, target: i32) -> Result<Step> {
         let window = self.windows.handles.get(handle)?;
         let is_turn_over = window.count_access();
-        let may_skip = target.is_some() && !is_turn_over && !self.is_observed() && !self.has_mail();
+        let may_skip =
+            target != PROC_NULL && !is_turn_over && !self.is_observed() && !self.has_mail();
         let value = window.flush_early(may_skip).into();
         if value == 0 && (is_turn_over || window.is_far_ahead()) {
-            return self.pause_accesses(handle, operation, target.unwrap_or(PROC_NULL));
+            return self.pause_accesses(handle, operation, target);
         }
         Ok(Step::Return(self.done(Status {
             value,

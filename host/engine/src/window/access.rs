@@ -89,11 +89,8 @@ impl Window {
             datatype.name()
         );
         let mut item = Item::default();
-        self.communicator
-            .outgoing(expected)?
-            .0
-            .source()
-            .read(&mut item);
+        let (expected, _) = self.communicator.outgoing(expected)?;
+        expected.source().read(&mut item);
         Ok(Action::CompareAndSwap(item))
     }
 
@@ -153,31 +150,21 @@ impl Window {
     /// Does an access or sends it, and says whether it was sent.
     #[inline(always)]
     pub(crate) fn issue(&self, access: &Access<'_>, target: u32, reply: &Reply) -> Result<bool> {
-        let Access {
-            action,
-            data,
-            result,
-            reach,
-            ..
-        } = access;
+        let (action, data, reach) = (access.action, &access.data, access.reach);
         if reach.bytes() == 0 {
             return Ok(false);
         }
         let Some(segment) = self.direct_segment(target) else {
             return self.send_access(access, target, &[], reply).map(|()| true);
         };
-        let located = segment.locate(*reach, self.process().own_memory())?;
+        let located = segment.locate(reach, self.process().own_memory())?;
         if self.communicator.codec.is_heterogeneous() {
             return self
                 .convert(access, segment, &located.place)
                 .map(|()| false);
         }
-        segment.apply(*action, data.source(), &located.place, result)?;
-        let fetched = if action.fetches() {
-            located.place.len()
-        } else {
-            0
-        };
+        segment.apply(action, data.source(), &located.place, &access.result)?;
+        let fetched = located.place.len() * usize::from(action.fetches());
         self.communicator.count(1, data.len() + fetched, 0);
         Ok(false)
     }
@@ -185,24 +172,9 @@ impl Window {
     /// Does an access between unlike ranks as if it had been sent and answered.
     #[inline(never)]
     fn convert(&self, access: &Access<'_>, target: &Segment, place: &Buffer) -> Result<()> {
-        let (bytes, representation) = (access.data.source(), access.representation);
-        let (fetched, representation) = self.serve(
-            access.action,
-            Operand {
-                bytes,
-                representation,
-            },
-            target,
-            place,
-        )?;
-        let bytes = fetched.source();
-        self.take_fetched(
-            Operand {
-                bytes,
-                representation,
-            },
-            &access.result,
-        )
+        let data = Operand(access.data.source(), access.representation);
+        let (fetched, representation) = self.serve(access.action, data, target, place)?;
+        self.take_fetched(Operand(fetched.source(), representation), &access.result)
     }
 
     /// Fails unless `reach` is inside each of the `targets` that the caller accesses itself.

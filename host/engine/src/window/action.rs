@@ -45,10 +45,7 @@ pub(super) fn operator(handle: u32) -> Result<Operator> {
 
 /// Data as it left the rank that sent it.
 #[derive(Clone, Copy)]
-pub(super) struct Operand<'a> {
-    pub(super) bytes: Source<'a>,
-    pub(super) representation: Representation,
-}
+pub(super) struct Operand<'a>(pub(super) Source<'a>, pub(super) Representation);
 
 /// What an access fetched, as it leaves its target.
 pub(super) type Answer = (Buffer, Representation);
@@ -127,7 +124,7 @@ impl Window {
     pub(super) fn serve(
         &self,
         mut action: Action,
-        data: Operand<'_>,
+        Operand(data, representation): Operand<'_>,
         target: &Segment,
         place: &Buffer,
     ) -> Result<Answer> {
@@ -135,15 +132,15 @@ impl Window {
         let fetched = match action {
             Action::Get => place.clone(),
             Action::Put => {
-                let delivery = codec.deliver(data.bytes, data.representation, place);
-                self.account_for(data.bytes.len(), delivery)?;
+                let delivery = codec.deliver(data, representation, place);
+                self.account_for(data.len(), delivery)?;
                 Buffer::empty()
             }
             Action::Accumulate { .. } | Action::CompareAndSwap(_) => {
                 if let Action::CompareAndSwap(expected) = &mut action {
                     let (sent, item) = (std::mem::take(expected), self.scratch(place)?.0);
-                    let sent = Source::from(&sent[..]).slice(0, data.bytes.len());
-                    self.account_for(0, codec.deliver(sent, data.representation, &item))?;
+                    let sent = Source::from(&sent[..]).slice(0, data.len());
+                    self.account_for(0, codec.deliver(sent, representation, &item))?;
                     item.source().read(expected);
                 }
                 // Its origin is charged for this copy until it has its answer.
@@ -151,14 +148,14 @@ impl Window {
                     true => self.scratch(place)?.0,
                     false => Buffer::empty(),
                 };
-                let is_converted = codec.is_heterogeneous() && !data.bytes.is_empty();
+                let is_converted = codec.is_heterogeneous() && !data.is_empty();
                 let room = is_converted.then(|| self.scratch(place)).transpose()?;
-                let (mut held, mut delivery) = (data.bytes, Delivery::default());
+                let (mut held, mut delivery) = (data, Delivery::default());
                 if let Some((converted, _)) = &room {
-                    delivery = codec.deliver(data.bytes, data.representation, converted);
+                    delivery = codec.deliver(data, representation, converted);
                     held = converted.source().slice(0, delivery.bytes);
                 }
-                self.account_for(data.bytes.len(), delivery)?;
+                self.account_for(data.len(), delivery)?;
                 target.apply(action, held, place, &previous)?;
                 previous
             }
@@ -178,11 +175,15 @@ impl Window {
     }
 
     /// Delivers what an access has fetched into the caller's buffer.
-    pub(super) fn take_fetched(&self, fetched: Operand<'_>, result: &Buffer) -> Result<()> {
-        if result.is_empty() || fetched.bytes.is_empty() {
+    pub(super) fn take_fetched(
+        &self,
+        Operand(fetched, representation): Operand<'_>,
+        result: &Buffer,
+    ) -> Result<()> {
+        if result.is_empty() || fetched.is_empty() {
             return Ok(());
         }
-        let delivery = (self.communicator).deliver(fetched.bytes, fetched.representation, result);
+        let delivery = (self.communicator).deliver(fetched, representation, result);
         delivery.error.map_or(Ok(()), |error| Err(error.into()))
     }
 

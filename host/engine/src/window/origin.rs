@@ -99,13 +99,8 @@ impl Window {
         others: &[u32],
         reply: &Reply,
     ) -> Result<()> {
-        let &Access {
-            action,
-            ref data,
-            representation,
-            ref result,
-            reach,
-        } = access;
+        let (data, result, reach) = (&access.data, &access.result, access.reach);
+        let (action, representation) = (access.action, access.representation);
         let codec = self.communicator.codec;
         if let Action::Accumulate {
             operator: handle, ..

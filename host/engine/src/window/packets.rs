@@ -133,16 +133,8 @@ impl Window {
 
     /// Acts on one of its packets. If that ends a tracked access, gives its request and its error.
     pub(crate) fn accept(&self, packet: Packet, payload: &[u8]) -> Option<(u32, Option<Error>)> {
-        let Packet {
-            envelope,
-            attachment,
-        } = packet;
-        let Envelope {
-            source,
-            tag,
-            representation,
-            ..
-        } = envelope;
+        let (envelope, attachment) = (packet.envelope, packet.attachment);
+        let Envelope { source, tag, .. } = envelope;
         let signal = *Signal::ALL.get(usize::from(envelope.signature))?;
         self.member(source as i32).ok()?;
         let contents = match attachment.as_deref() {
@@ -164,14 +156,8 @@ impl Window {
             }
             (_, Ok(None)) => {}
             (Signal::Answer, Ok(Some(contents))) => {
-                let bytes = contents.source();
-                return self.accept_answer(
-                    tag,
-                    Ok(Operand {
-                        bytes,
-                        representation,
-                    }),
-                );
+                let fetched = Operand(contents.source(), envelope.representation);
+                return self.accept_answer(tag, Ok(fetched));
             }
             (Signal::Failure, Ok(Some(contents))) => {
                 return self.accept_answer(tag, Err(decode_failure(&contents.source().to_vec())));
@@ -209,10 +195,8 @@ impl Window {
         envelope: &Envelope,
         landing: &Landing,
     ) -> Option<(u32, Option<Error>)> {
-        let (key, streams) = (
-            (envelope.source, envelope.tag),
-            &mut self.arriving.borrow_mut().streams,
-        );
+        let key = (envelope.source, envelope.tag);
+        let streams = &mut self.arriving.borrow_mut().streams;
         landing.finish(&match signal {
             Signal::Data => streams.get(&key)?.clone(),
             _ => self.result_of(envelope.tag)?,
@@ -223,13 +207,7 @@ impl Window {
             self.answer(key, Ok(no_answer()));
             return None;
         }
-        let (bytes, representation) = ([].as_slice().into(), envelope.representation);
-        self.accept_answer(
-            envelope.tag,
-            Ok(Operand {
-                bytes,
-                representation,
-            }),
-        )
+        let nothing = Operand([].as_slice().into(), envelope.representation);
+        self.accept_answer(envelope.tag, Ok(nothing))
     }
 }

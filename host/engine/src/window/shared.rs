@@ -53,7 +53,7 @@ pub(super) struct Block {
     /// What the guest has allocated, and where in it the block starts.
     allocation: i64,
     start: i64,
-    offsets: Arc<[u64]>,
+    offsets: Arc<[Option<u64>]>,
     mapping: Option<Box<dyn Any>>,
 }
 
@@ -66,8 +66,8 @@ struct Making {
 }
 
 struct Layout {
-    /// By member.
-    offsets: Arc<[u64]>,
+    /// By member. An empty part of a block that is not contiguous has none.
+    offsets: Arc<[Option<u64>]>,
     len: u64,
     alignment: u64,
     /// There are none for one member, or for no bytes.
@@ -109,7 +109,7 @@ impl Making {
         let place = |request: &SharedRequest| {
             let offset = len.next_multiple_of(spacing);
             len = (offset + request.size as u64).min(MOST_BYTES);
-            offset
+            (spacing == 1 || request.size > 0).then_some(offset)
         };
         let offsets = requests().map(place).collect();
         let is_mapped = is_shared && len > 0;
@@ -204,7 +204,7 @@ impl Window {
         let room = process.bytes(start, layout.len as usize)?;
         let mapping = layout.pages.as_ref().map(|pages| pages.map(&room));
         block.mapping = mapping.transpose().map_err(refused)?;
-        let base = start.wrapping_add(offset as i64);
+        let base = offset.map_or(0, |offset| start.wrapping_add(offset as i64));
         self.expose(Exposure::fixed(process, base, request.size, request.unit)?)
     }
 
@@ -244,7 +244,8 @@ impl Window {
         Ok(match &*self.shared.borrow() {
             _ if member == me => own,
             Some(block) => Part {
-                base: block.start + block.offsets[member as usize] as i64,
+                base: block.offsets[member as usize]
+                    .map_or(0, |offset| block.start + offset as i64),
                 ..part
             },
             None => Part {

@@ -127,10 +127,7 @@ impl Window {
             );
             return self.relay(key, &access, data).map(|()| None);
         }
-        let operand = Operand {
-            bytes,
-            representation: access.representation,
-        };
+        let operand = Operand(bytes, access.representation);
         self.serve(access.action, operand, own, &located.place)
             .map(Some)
     }

@@ -24,17 +24,17 @@ interface! {
         waits free(mpi, window: u32, mode: Mode) = mpi.free_window(window, mode.into()) => Call::FreeWindow(window);
 
         starts put(mpi, data: Buffer, target: i32, place: Place, window: u32, tracked: bool) =
-            mpi.put(data.into(), target, place.into(), window, tracked) => access(Some(data), None, Some(target), place, window);
+            mpi.put(data.into(), to(target, place, window, tracked)) => access(Some(data), None, Some(target), place, window);
         starts get(mpi, data: Buffer, target: i32, place: Place, window: u32, tracked: bool) =
-            mpi.get(data.into(), target, place.into(), window, tracked) => access(None, Some(data), Some(target), place, window);
+            mpi.get(data.into(), to(target, place, window, tracked)) => access(None, Some(data), Some(target), place, window);
         starts accumulate(mpi, data: Buffer, target: i32, place: Place, operator: u32, window: u32, tracked: bool) =
-            mpi.accumulate((data.into(), None), target, place.into(), operator, window, tracked)
+            mpi.accumulate(data.into(), None, operator, to(target, place, window, tracked))
             => access(Some(data), None, Some(target), place, window);
         starts fetch_accumulate(mpi, data: Buffer, previous: Buffer, target: i32, place: Place, operator: u32, window: u32, tracked: bool) =
-            mpi.accumulate((data.into(), Some(previous.into())), target, place.into(), operator, window, tracked)
+            mpi.accumulate(data.into(), Some(previous.into()), operator, to(target, place, window, tracked))
             => access((operator != Operator::NoOp.handle()).then_some(data), Some(previous), Some(target), place, window);
         starts compare_and_swap(mpi, data: i64, expected: i64, previous: i64, datatype: u32, target: i32, displacement: i64, window: u32, tracked: bool) =
-            mpi.compare_and_swap([data, expected, previous], datatype, target, displacement, window, tracked)
+            mpi.compare_and_swap([data, expected, previous], to(target, Place { displacement, count: 1, datatype }, window, tracked))
             => {
                 let item = |address| Some(Buffer { address, count: 1, datatype });
                 access(item(data), item(previous), Some(target), Place { displacement, count: 1, datatype }, window)
@@ -56,6 +56,16 @@ interface! {
         waits flush(mpi, target: Option<i32>, local: bool, window: u32) = mpi.flush(target, local, window)
             => Call::CompleteAccesses { window, target };
         waits sync(mpi, window: u32) = mpi.sync_window(window);
+    }
+}
+
+#[inline]
+fn to(rank: i32, place: Place, window: u32, tracked: bool) -> engine::WindowTarget {
+    engine::WindowTarget {
+        rank,
+        place: place.into(),
+        window,
+        tracked,
     }
 }
 
