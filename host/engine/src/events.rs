@@ -10,7 +10,7 @@ use std::cell::Cell;
 
 pub use call::{Access, Call, Transfer};
 pub use queries::{Hold, Holding, View};
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::PeerBuffer;
 
 use crate::communicator::Communicator;
 use crate::operation::{Mode, Operation};
@@ -48,7 +48,7 @@ pub enum Event<'a> {
         /// The receive.
         request: u32,
         /// Where the message will go.
-        data: &'a Buffer,
+        data: &'a PeerBuffer,
         /// What it accepts.
         selection: Selection<'a>,
     },
@@ -125,7 +125,7 @@ pub struct Sent<'a> {
     /// The receiver's rank in the communicator.
     pub destination: i32,
     /// What is sent.
-    pub data: &'a Buffer,
+    pub data: &'a PeerBuffer,
     /// When the send is complete. An observer may change it.
     pub completion: &'a Cell<Completion>,
     /// Its communicator.

@@ -69,8 +69,8 @@ pub struct Rank {
     occurrences_charge: Charge,
 }
 
-// SAFETY: what is not `Send` here are `Rc`s and the tasks that hold them. All their clones are
-// inside this one value: no public method hands one out, and none goes into a packet or the node.
+// SAFETY: what is not `Send` here are `Rc`s, writable buffers and the tasks that hold them. All their
+// clones are inside this one value: no public method hands one out, and none goes into a packet or the node.
 // So they change threads together.
 #[allow(unsafe_code)]
 unsafe impl Send for Rank {}

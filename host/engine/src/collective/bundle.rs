@@ -5,7 +5,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use wasmpi_marshal::{Buffer, Representation, Source};
+use wasmpi_marshal::{Buffer, PeerBuffer, Representation, Source};
 
 use super::call::{Call, Outgoing, Stage};
 use crate::account::Charge;
@@ -46,7 +46,7 @@ impl Entry {
 pub(crate) struct Bundle {
     pub(super) entries: Vec<Entry>,
     bytes: Vec<u8>,
-    chunks: Vec<Buffer>,
+    chunks: Vec<PeerBuffer>,
     /// What keeps the chunks readable.
     lease: Option<Lease>,
     kept: Vec<Arc<Attachment>>,
@@ -117,7 +117,7 @@ impl Bundle {
         let whole = self
             .chunks
             .get(entry.chunk as usize)
-            .map_or(self.bytes.as_slice().into(), Buffer::source);
+            .map_or(self.bytes.as_slice().into(), PeerBuffer::source);
         whole.slice(entry.offset, entry.len)
     }
 
@@ -141,7 +141,7 @@ impl Bundle {
         data.append_to(&mut self.bytes);
     }
 
-    fn add_chunk(&mut self, chunk: Buffer) -> u32 {
+    fn add_chunk(&mut self, chunk: PeerBuffer) -> u32 {
         self.chunks.push(chunk);
         self.chunks.len() as u32 - 1
     }
@@ -178,7 +178,7 @@ impl Bundle {
                 block.data
             };
             self.lease.get_or_insert_with(|| call.process().lease());
-            let chunk = self.add_chunk(data);
+            let chunk = self.add_chunk(data.into());
             self.entries.push(Entry { chunk, ..entry });
         }
         Ok(())
@@ -311,7 +311,7 @@ impl Bundle {
     pub(super) fn decode(&mut self, call: &Call, arrival: Arrival) -> Result<()> {
         let (contents, members) = (&arrival.contents, call.communicator.members());
         let wire = contents.parcel().map_or_else(
-            || Buffer::from_vec(contents.source().to_vec()),
+            || Buffer::from_vec(contents.source().to_vec()).into(),
             |parcel| parcel.data().clone(),
         );
         // The bundle takes over from whoever paid for them until now.

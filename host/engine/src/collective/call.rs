@@ -263,7 +263,7 @@ impl Call {
     pub(crate) fn own(&self, outgoing: Outgoing) -> Arrival {
         Arrival {
             envelope: self.envelope(Stage::Direct, outgoing.representation),
-            contents: Contents::Own(outgoing.data),
+            contents: Contents::Own(outgoing.data.into()),
             _charge: None,
         }
     }

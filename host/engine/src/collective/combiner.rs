@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wasmpi_marshal::{Buffer, Datatype, Operator, Reduction, Representation, Source};
+use wasmpi_marshal::{Buffer, Datatype, Operator, PeerBuffer, Reduction, Representation, Source};
 
 use super::call::Call;
 use crate::abi::PREDEFINED_HANDLES;
@@ -172,7 +172,7 @@ fn fold_lent(
     offset: usize,
     into: &Buffer,
 ) -> bool {
-    fn lent(operand: &Arrival) -> Option<(&Buffer, &Endpoint)> {
+    fn lent(operand: &Arrival) -> Option<(&PeerBuffer, &Endpoint)> {
         let (data, lender) = operand.contents.buffer()?;
         Some((data, lender?))
     }
@@ -221,7 +221,7 @@ fn convert(call: &Call, operand: &mut Arrival, count: u64, datatype: &Datatype) 
         .checked_div(datatype.size())
         .unwrap_or(count);
     call.check(delivery);
-    operand.contents = Contents::Own(converted.items(0, items));
+    operand.contents = Contents::Own(converted.items(0, items).into());
     operand.envelope.representation = call.communicator.codec.memory();
     Ok(())
 }

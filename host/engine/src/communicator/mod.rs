@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use queries::Description;
 pub(crate) use queries::NAME_CHARACTERS;
 pub(crate) use roster::{Encodings, Roster, Rosters, Shape};
-use wasmpi_marshal::{Buffer, Codec, Delivery, Profile, Representation, Source};
+use wasmpi_marshal::{Buffer, Codec, Delivery, PeerBuffer, Profile, Representation, Source};
 
 use crate::abi::COMM_NULL;
 use crate::account::Charge;
@@ -242,7 +242,7 @@ impl Communicator {
     /// As [`Self::deliver`], for data that may be long, and that `lender` may help with.
     pub(crate) fn unload(
         &self,
-        from: &Buffer,
+        from: &PeerBuffer,
         lender: Option<&Endpoint>,
         representation: Representation,
         to: &Buffer,

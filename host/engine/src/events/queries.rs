@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::PeerBuffer;
 
 use crate::communicator::Communicator;
 use crate::datatypes::Region;
@@ -107,8 +107,8 @@ impl Rank {
     }
 
     /// A buffer from the guest, if it is valid.
-    pub fn resolve(&self, region: Region) -> Option<Buffer> {
-        self.buffer(region).ok()
+    pub fn resolve(&self, region: Region) -> Option<PeerBuffer> {
+        self.buffer(region).ok().map(Into::into)
     }
 
     /// The communicator behind a handle.

@@ -282,7 +282,6 @@ impl Remote {
     ) {
         match destination {
             Destination::Host(envelope, charge) => {
-                let target = target.writable().expect("it is the host's").clone();
                 self.post(rank, envelope, Parcel::wrap(target, None, Some(charge)))
             }
             Destination::Guest {

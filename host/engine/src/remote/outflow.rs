@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use wasmpi_marshal::{Buffer, Span};
+use wasmpi_marshal::{PeerBuffer, Span};
 
 use super::frame::{Header, Kind};
 use super::{FrameError, Loan, MAX_PIECE, Remote};
@@ -147,7 +147,7 @@ impl Drop for Pending {
 }
 
 impl Pieces {
-    fn data(&self) -> &Buffer {
+    fn data(&self) -> &PeerBuffer {
         parcel_of(&self.attachment).data()
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use wasmpi_marshal::{Buffer, Representation, Source};
+use wasmpi_marshal::{PeerBuffer, Representation, Source};
 
 use super::mailbox::{INLINE_BYTES, Pinned};
 use super::{Parcel, Unreceived};
@@ -112,7 +112,7 @@ pub(crate) enum Contents {
     Pinned(Pinned),
     Attached(Arc<Attachment>),
     /// What a rank gives itself in a collective.
-    Own(Buffer),
+    Own(PeerBuffer),
 }
 
 impl Contents {
@@ -163,7 +163,7 @@ impl Contents {
 
     /// The buffer that it is read from, and the other rank that has lent it, if any.
     #[inline]
-    pub(crate) fn buffer(&self) -> Option<(&Buffer, Option<&'static Endpoint>)> {
+    pub(crate) fn buffer(&self) -> Option<(&PeerBuffer, Option<&'static Endpoint>)> {
         match self {
             Self::Own(data) => Some((data, None)),
             _ => self.parcel().map(|parcel| (parcel.data(), parcel.lender())),

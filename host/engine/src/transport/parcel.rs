@@ -4,16 +4,16 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, OnceLock};
 
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::{Buffer, PeerBuffer};
 
 use super::{Attachment, Envelope, Lane, MESSAGE_OVERHEAD, Packet, Unreceived};
 use crate::account::{Account, Charge};
 use crate::node::Endpoint;
 
 pub(crate) struct Parcel {
-    original: Buffer,
+    original: PeerBuffer,
     /// A copy that receivers read instead. Until the first has looked, one can still be made.
-    copy: OnceLock<Option<Box<(Buffer, Charge)>>>,
+    copy: OnceLock<Option<Box<(PeerBuffer, Charge)>>>,
     /// Set by the receive that matches it, or by the sender that cancels it.
     claimed: AtomicBool,
     pub(crate) lease: Option<Lease>,
@@ -32,7 +32,7 @@ pub(crate) enum Expense {
 impl Parcel {
     /// `lease` is for data that its sender waits to have back, and `charge` for a host copy.
     pub(crate) fn wrap(
-        data: Buffer,
+        data: impl Into<PeerBuffer>,
         lease: Option<Lease>,
         charge: Option<Charge>,
     ) -> Arc<Attachment> {
@@ -40,12 +40,12 @@ impl Parcel {
     }
 
     pub(crate) fn new(
-        data: Buffer,
+        data: impl Into<PeerBuffer>,
         lease: Option<Lease>,
         expense: Option<Expense>,
     ) -> Arc<Attachment> {
         Arc::new(Attachment::Parcel(Self {
-            original: data,
+            original: data.into(),
             copy: OnceLock::new(),
             claimed: AtomicBool::new(false),
             lease,
@@ -60,13 +60,13 @@ impl Parcel {
 
     /// For a receiver. Unless it has been copied, its sender now has to wait until it is dropped.
     #[inline]
-    pub(crate) fn data(&self) -> &Buffer {
+    pub(crate) fn data(&self) -> &PeerBuffer {
         let copy = self.copy.get_or_init(|| None).as_ref();
         copy.map_or(&self.original, |copy| &copy.0)
     }
 
     /// For the sender, before its call returns.
-    pub(super) fn original(&self) -> &Buffer {
+    pub(super) fn original(&self) -> &PeerBuffer {
         &self.original
     }
 
@@ -86,7 +86,8 @@ impl Parcel {
         if self.copy.get().is_none() {
             let copy = Buffer::from_vec(self.original.source().to_vec());
             let charge = account.record(copy.len() + MESSAGE_OVERHEAD);
-            self.copy.get_or_init(|| Some(Box::new((copy, charge))));
+            self.copy
+                .get_or_init(|| Some(Box::new((copy.into(), charge))));
         }
     }
 

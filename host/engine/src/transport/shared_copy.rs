@@ -3,16 +3,13 @@
 //! Where the sender is the better [`Copier`], a plain copy is left to it, and data that is scattered
 //! or converted goes over a [tray](super::tray) if it can. Otherwise both work on it, each from its
 //! own end.
-//!
-//! The receiver stays inside its call until every part is done, so its memory is still written only
-//! while it is held in MPI.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
-use wasmpi_marshal::{Buffer, Codec, Delivery, Representation, Source};
+use wasmpi_marshal::{Buffer, Codec, Delivery, Memory, PeerBuffer, Representation, Source};
 
 use super::copier::Copier;
 use super::parts::Parts;
@@ -26,17 +23,17 @@ const MOST_PARTS: usize = 1 << 12;
 
 /// What to copy where.
 pub(crate) struct Transfer {
-    pub(crate) from: Buffer,
+    pub(crate) from: PeerBuffer,
     /// Which of its packed bytes.
     pub(crate) bytes: Range<usize>,
     pub(crate) representation: Representation,
     pub(crate) codec: Codec,
-    pub(crate) to: Buffer,
+    pub(crate) to: PeerBuffer,
 }
 
 impl Transfer {
     pub(crate) fn whole(
-        from: &Buffer,
+        from: &PeerBuffer,
         representation: Representation,
         codec: Codec,
         to: &Buffer,
@@ -46,7 +43,7 @@ impl Transfer {
             bytes: 0..from.len(),
             representation,
             codec,
-            to: to.clone(),
+            to: to.clone().into(),
         }
     }
 
@@ -67,12 +64,14 @@ struct SharedCopy {
 }
 
 impl SharedCopy {
-    fn copy(&self, part: u32) {
+    /// For the receiver, whose memory is `own`, or for a helper.
+    fn copy(&self, part: u32, own: &Memory) {
         let transfer = &self.transfer;
+        let to = transfer.to.writable_by(own);
         let delivery = transfer.codec.deliver_part(
             transfer.source(),
             transfer.representation,
-            &transfer.to,
+            to.expect("only who may write it is invited"),
             part as usize,
             self.parts.count() as usize,
         );
@@ -124,7 +123,7 @@ impl Invitations {
     #[inline(never)]
     fn accept_oldest(&self) {
         if let Some(copy) = self.change(|copies| (!copies.is_empty()).then(|| copies.remove(0))) {
-            copy.parts.help(|part| copy.copy(part));
+            copy.parts.help(|part| copy.copy(part, Memory::NONE));
         }
     }
 }
@@ -133,6 +132,7 @@ impl Invitations {
 #[must_use]
 pub(crate) struct Underway<'a> {
     copy: Arc<SharedCopy>,
+    own: &'a Memory,
     /// The caller's own invitations, if they are worth stopping for.
     invitations: Option<&'a Invitations>,
     sender: Option<&'a Endpoint>,
@@ -154,13 +154,14 @@ impl Process {
     }
 
     /// Starts a copy into memory that the caller may write. `sender` is the rank whose memory holds
-    /// the data. Without one the caller works alone.
+    /// the data. Without one, or if it is a component, the caller works alone.
     pub(crate) fn begin_copy<'a>(
         &'a self,
         transfer: Transfer,
         sender: Option<&'a Endpoint>,
     ) -> Underway<'a> {
         let sender = sender.filter(|sender| !std::ptr::eq(*sender, self.endpoint));
+        let sender = sender.filter(|_| transfer.to.writable().is_some());
         let copier = self.node.config.copier;
         let defers = copier == Copier::Sender && sender.is_some() && transfer.is_plain();
         let len = transfer.bytes.len();
@@ -181,6 +182,7 @@ impl Process {
         }
         Underway {
             copy,
+            own: self.own_memory(),
             invitations: (copier == Copier::Sender).then_some(&*self.endpoint.invitations),
             sender,
         }
@@ -191,12 +193,13 @@ impl Underway<'_> {
     pub(crate) fn finish(self) -> Delivery {
         let Self {
             copy,
+            own,
             invitations,
             sender,
         } = self;
         let transfer = &copy.transfer;
         let meanwhile = || invitations.into_iter().for_each(Invitations::accept);
-        copy.parts.finish(|part| copy.copy(part), meanwhile);
+        copy.parts.finish(|part| copy.copy(part, own), meanwhile);
         if let Some(sender) = sender.filter(|_| !copy.parts.has_helper()) {
             let withdraw = |copies: &mut SmallVec<_>| copies.retain(|it| !Arc::ptr_eq(it, &copy));
             sender.invitations.change(withdraw);

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use wasmpi_marshal::{Buffer, Codec, Delivery, Representation, Source};
+use wasmpi_marshal::{Buffer, Codec, Delivery, PeerBuffer, Representation, Source};
 
 use super::copier::Copier;
 use super::shared_copy::{Transfer, Underway};
@@ -30,7 +30,7 @@ impl Process {
             to,
             ..
         } = transfer;
-        let lent = [(from, lender)];
+        let (to, lent) = (to.writable_by(self.own_memory())?, [(from, lender)]);
         if !codec.is_heterogeneous() {
             let scatter =
                 |bytes: Range<usize>, helpings: &[Source<'_>]| to.write(bytes.start, helpings[0]);
@@ -60,7 +60,7 @@ impl Process {
     /// range of each among `bytes`. False, doing nothing, if they are better read where they are.
     pub(crate) fn consume_lent(
         &self,
-        lent: &[(&Buffer, &Endpoint)],
+        lent: &[(&PeerBuffer, &Endpoint)],
         bytes: Range<usize>,
         unit: usize,
         mut consume: impl FnMut(Range<usize>, &[Source<'_>]),
@@ -74,13 +74,15 @@ impl Process {
         let plate = |round: usize, lender: usize| (round % 2 * lent.len() + lender) * helping;
         let order = |round: usize| -> SmallVec<[Underway<'_>; 2]> {
             let (part, unchanged) = (part(round), Representation::WASM32);
-            let begin = |(index, &(from, lender)): (usize, &(&Buffer, _))| {
+            let begin = |(index, &(from, lender)): (usize, &(&PeerBuffer, _))| {
                 let transfer = Transfer {
                     from: from.clone(),
                     bytes: bytes.start + part.start..bytes.start + part.end,
                     representation: unchanged,
                     codec: Codec::new(unchanged, unchanged, false),
-                    to: tray.items(plate(round, index) as u64, helping as u64),
+                    to: tray
+                        .items(plate(round, index) as u64, helping as u64)
+                        .into(),
                 };
                 self.begin_copy(transfer, Some(lender))
             };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use wasmpi_marshal::{Buffer, Datatype, Operator, Reduction, Representation};
+use wasmpi_marshal::{Buffer, Datatype, Operator, PeerBuffer, Reduction, Representation};
 
 use super::Window;
 use super::action::{Action, Item, Operand, operator};
@@ -25,7 +25,7 @@ pub struct Place {
 pub(crate) struct Access<'a> {
     pub(super) action: Action,
     /// As it leaves the origin.
-    pub(super) data: Buffer,
+    pub(super) data: PeerBuffer,
     pub(super) representation: Representation,
     /// Where what the window held goes.
     pub(super) result: Buffer,
@@ -125,7 +125,7 @@ impl Window {
         let (data, representation) = self.communicator.outgoing(data)?;
         Ok(Access {
             action,
-            data,
+            data: data.into(),
             representation,
             result,
             reach,

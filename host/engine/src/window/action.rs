@@ -1,7 +1,9 @@
 //! What an access does to a window, whichever rank carries it out.
 
 use serde::{Deserialize, Serialize};
-use wasmpi_marshal::{Buffer, Datatype, Delivery, Operator, Reduction, Representation, Source};
+use wasmpi_marshal::{
+    Buffer, Datatype, Delivery, Operator, PeerBuffer, Reduction, Representation, Source,
+};
 
 use super::Window;
 use super::segment::Segment;
@@ -48,7 +50,7 @@ pub(super) fn operator(handle: u32) -> Result<Operator> {
 pub(super) struct Operand<'a>(pub(super) Source<'a>, pub(super) Representation);
 
 /// What an access fetched, as it leaves its target.
-pub(super) type Answer = (Buffer, Representation);
+pub(super) type Answer = (PeerBuffer, Representation);
 
 impl Segment {
     /// Carries out an access at `place`. `data` and `previous` hold items as `place` does.
@@ -161,7 +163,8 @@ impl Window {
             }
         };
         let _charge = self.charge(codec.outgoing_cost(&fetched))?;
-        Ok(codec.outgoing(fetched)?)
+        let (fetched, representation) = codec.outgoing(fetched)?;
+        Ok((fetched.into(), representation))
     }
 
     /// Host memory for the items of `place`.

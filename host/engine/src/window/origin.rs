@@ -138,9 +138,9 @@ impl Window {
         let send = |signal, data| self.send(target, signal, ticket, (data, representation));
         if is_joined {
             data.source().append_to(&mut first);
-            send(Signal::Access, Buffer::from_vec(first));
+            send(Signal::Access, Buffer::from_vec(first).into());
         } else {
-            send(Signal::Description, Buffer::from_vec(first));
+            send(Signal::Description, Buffer::from_vec(first).into());
             send(Signal::Data, data.clone());
         }
         Ok(())

@@ -125,7 +125,7 @@ impl Window {
             Ok(answer) => self.send(origin, Signal::Answer, ticket, answer),
             Err(error) => {
                 let bytes = [&[error.class().0 as u8], error.to_string().as_bytes()].concat();
-                let failure = (Buffer::from_vec(bytes), Representation::OPAQUE);
+                let failure = (Buffer::from_vec(bytes).into(), Representation::OPAQUE);
                 self.send(origin, Signal::Failure, ticket, failure);
             }
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use wasmpi_marshal::{Buffer, Representation};
+use wasmpi_marshal::{Buffer, PeerBuffer, Representation};
 
 use super::Window;
 use super::access::{Access, Reply};
@@ -122,7 +122,7 @@ impl Window {
         let located = own.locate(access.reach(), self.process().own_memory())?;
         if !access.others.is_empty() {
             let data = (data.buffer()).map_or_else(
-                || Buffer::from_vec(bytes.to_vec()),
+                || Buffer::from_vec(bytes.to_vec()).into(),
                 |(data, _)| data.clone(),
             );
             return self.relay(key, &access, data).map(|()| None);
@@ -133,7 +133,7 @@ impl Window {
     }
 
     /// Puts `data` to this rank and to the others, as their origin.
-    fn relay(&self, key: Key, put: &Description, data: Buffer) -> Result<()> {
+    fn relay(&self, key: Key, put: &Description, data: PeerBuffer) -> Result<()> {
         let others = || put.others.iter().copied();
         if others().any(|member| self.position(member).is_none()) {
             return Err(malformed());
@@ -169,5 +169,5 @@ impl Window {
 
 /// What a target sends back for an access that fetches nothing.
 pub(super) fn no_answer() -> Answer {
-    (Buffer::empty(), Representation::OPAQUE)
+    (Buffer::empty().into(), Representation::OPAQUE)
 }

@@ -2,7 +2,7 @@
 
 use wasmpi_engine::Rank;
 use wasmpi_engine::events::{Access, Outcome, SiteId};
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::PeerBuffer;
 
 use super::Rule;
 use super::log::{Part, items};
@@ -94,7 +94,7 @@ impl RankChecker {
     fn compare_with_target(
         &self,
         mpi: &Rank,
-        data: &Buffer,
+        data: &PeerBuffer,
         Access { place, .. }: Access,
         usage: Use,
     ) {

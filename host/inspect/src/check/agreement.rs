@@ -1,6 +1,6 @@
 //! Whether the members of a collective agree.
 
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::PeerBuffer;
 
 use super::Rule;
 use super::collectives::Member;
@@ -22,7 +22,7 @@ const DATA: Rule = rule(
 );
 
 /// How two blocks differ that must have the same signature.
-fn difference(sent: Option<&Buffer>, received: Option<&Buffer>) -> Option<String> {
+fn difference(sent: Option<&PeerBuffer>, received: Option<&PeerBuffer>) -> Option<String> {
     let [sent, received] = [sent, received].map(|block| block.filter(|block| !block.is_empty()));
     if let (Some(sent), Some(received)) = (sent, received) {
         let (ours, theirs) = (sent.datatype(), received.datatype());

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use wasmpi_engine::Completion;
 use wasmpi_engine::events::SiteId;
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::PeerBuffer;
 
 use super::budget::Share;
 use super::log::{Part, items};
@@ -40,7 +40,7 @@ pub(super) struct Letter {
     pub(super) serial: u64,
     pub(super) destination: i32,
     pub(super) communicator: Arc<str>,
-    pub(super) data: Buffer,
+    pub(super) data: PeerBuffer,
     pub(super) completion: Completion,
     /// How many receives its receiver had posted.
     pub(super) posted_before: u64,

@@ -7,7 +7,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wasmpi_engine::events::SiteId;
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::PeerBuffer;
 
 use super::Rule;
 use crate::{Finding, Kind, Location, Severity, Site};
@@ -32,7 +32,7 @@ impl Part {
 }
 
 /// A buffer's count and datatype in words.
-pub(super) fn items(buffer: &Buffer) -> String {
+pub(super) fn items(buffer: &PeerBuffer) -> String {
     let (count, datatype) = (buffer.count(), buffer.datatype());
     let of = if datatype.handle().is_some() {
         ""

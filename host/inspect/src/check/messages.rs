@@ -2,7 +2,7 @@
 
 use wasmpi_engine::events::{Call, Message, Selection, Sent, SiteId};
 use wasmpi_engine::{Completion, Mode, Rank};
-use wasmpi_marshal::{Buffer, Mismatch};
+use wasmpi_marshal::{Mismatch, PeerBuffer};
 
 use super::Rule;
 use super::inbox::{Channel, Letter};
@@ -40,7 +40,7 @@ pub(super) struct Outbound {
 
 /// A receive that has no message yet.
 pub(super) struct Receive {
-    data: Buffer,
+    data: PeerBuffer,
     request: Request,
 }
 
@@ -136,7 +136,7 @@ impl RankChecker {
         &mut self,
         mpi: &Rank,
         handle: u32,
-        data: &Buffer,
+        data: &PeerBuffer,
         selection: Selection<'_>,
     ) {
         self.check_variable(mpi, data);
@@ -237,7 +237,7 @@ impl RankChecker {
         }
     }
 
-    fn compare(&self, letter: &Letter, into: &Buffer, site: SiteId) {
+    fn compare(&self, letter: &Letter, into: &PeerBuffer, site: SiteId) {
         let data = &letter.data;
         let (sent, received) = (data.datatype().signature(), into.datatype().signature());
         let elements = (

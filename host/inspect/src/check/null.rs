@@ -1,7 +1,7 @@
 //! Notices a write through a null pointer, which crashes a native program and not a guest.
 
 use wasmpi_engine::Rank;
-use wasmpi_marshal::{Buffer, Datatype};
+use wasmpi_marshal::{Buffer, Datatype, PeerBuffer};
 
 use super::Rule;
 use super::observer::RankChecker;
@@ -15,17 +15,17 @@ const NULL_WRITE: Rule = Rule(
 const WATCHED_BYTES: usize = 128;
 
 /// The start of a C program's memory. It is the far end of the stack, and so stays zero.
-pub(super) fn lowest_bytes(mpi: &Rank) -> Option<Buffer> {
+pub(super) fn lowest_bytes(mpi: &Rank) -> Option<PeerBuffer> {
     const BEYOND: i64 = WATCHED_BYTES as i64;
     // No buffer may have the address 0, but its datatype may reach back there.
     let next = bytes(mpi, BEYOND, 1)?;
     let reach = Datatype::indexed(&[(-BEYOND, WATCHED_BYTES as u64)], next.datatype()).ok()?;
-    Buffer::new(next.memory(), BEYOND, 1, &reach).ok()
+    Some(Buffer::new(mpi.memory(), BEYOND, 1, &reach).ok()?.into())
 }
 
 impl RankChecker {
     pub(super) fn check_null(&mut self) {
-        let is_written = |lowest: &mut Buffer| {
+        let is_written = |lowest: &mut PeerBuffer| {
             let mut seen = [0; WATCHED_BYTES];
             lowest.source().read(&mut seen);
             seen != [0; WATCHED_BYTES]

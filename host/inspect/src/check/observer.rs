@@ -8,7 +8,7 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 use wasmpi_engine::Rank;
 use wasmpi_engine::events::{Call, Event, Observer, Outcome, SiteId, View};
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::PeerBuffer;
 
 use super::accesses::Exposure;
 use super::log::Part;
@@ -32,7 +32,7 @@ pub(super) struct RankChecker {
     pub(super) descriptions: Vec<Description>,
     /// What a null pointer leads to, from when a description shows that the guest is in C until it
     /// has been written.
-    pub(super) lowest_bytes: Option<Option<Buffer>>,
+    pub(super) lowest_bytes: Option<Option<PeerBuffer>>,
     /// When a test last found nothing, unless the rank has slept since.
     pub(super) polled_at: Option<Instant>,
     pub(super) comparison: Option<Comparison>,
@@ -44,7 +44,7 @@ pub(super) struct RankChecker {
     /// The context and number of each collective request, or none for a persistent one.
     pub(super) collectives: FxHashMap<u32, Option<(u64, u32)>>,
     /// The buffers of each persistent collective.
-    pub(super) templates: FxHashMap<u32, Vec<(Buffer, Use)>>,
+    pub(super) templates: FxHashMap<u32, Vec<(PeerBuffer, Use)>>,
     pub(super) windows: FxHashMap<u32, Exposure>,
     /// The bytes in use of each attached buffer, by its address.
     pub(super) attached: FxHashMap<i64, Arc<AtomicUsize>>,

@@ -11,7 +11,7 @@ use std::ops::RangeInclusive;
 use rustc_hash::FxHasher;
 use wasmpi_engine::events::SiteId;
 use wasmpi_engine::{Mode, Rank};
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::PeerBuffer;
 
 use super::Rule;
 use super::log::{Part, items};
@@ -66,7 +66,7 @@ pub(super) enum Owner {
 type Key = (bool, i64, u64);
 
 struct Entry {
-    data: Buffer,
+    data: PeerBuffer,
     usage: Use,
     site: SiteId,
     /// The number of the call that began it.
@@ -134,7 +134,7 @@ impl Pending {
         keys.filter_map(|key| Some(self.entries.get(key)?.site))
     }
 
-    fn overlapping(&self, data: &Buffer, is_written: bool) -> Option<Key> {
+    fn overlapping(&self, data: &PeerBuffer, is_written: bool) -> Option<Key> {
         let (low, high) = data.span();
         let candidates = self
             .entries
@@ -146,13 +146,13 @@ impl Pending {
     }
 }
 
-fn is_comparable(data: &Buffer) -> bool {
+fn is_comparable(data: &PeerBuffer) -> bool {
     let (low, high) = data.span();
     data.is_contiguous() || high - low <= LONGEST_SPAN_WITH_GAPS
 }
 
 impl RankChecker {
-    pub(super) fn begin_use(&mut self, mpi: &Rank, owner: Owner, data: &Buffer, usage: Use) {
+    pub(super) fn begin_use(&mut self, mpi: &Rank, owner: Owner, data: &PeerBuffer, usage: Use) {
         // Staged buffers are the host's, and their addresses say nothing.
         if data.is_empty() || !data.is_guest() {
             return;
@@ -198,7 +198,7 @@ impl RankChecker {
     }
 
     /// Returns whether it overlaps another buffer.
-    fn check_overlap(&mut self, data: &Buffer, is_written: bool) -> bool {
+    fn check_overlap(&mut self, data: &PeerBuffer, is_written: bool) -> bool {
         if is_written && data.overlaps_itself() {
             self.note(
                 FOLDED,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use wasmpi_engine::events::{Call, Collective, Transfer};
 use wasmpi_engine::{BlockLayout, Mode, Operands, Operation, Rank, Region, Shares};
-use wasmpi_marshal::{Buffer, Operator};
+use wasmpi_marshal::{Operator, PeerBuffer};
 
 use super::log::items;
 use super::pending::Use;
@@ -15,14 +15,14 @@ pub(super) enum Side {
     #[default]
     Nothing,
     /// Like this one for every peer.
-    Even(Buffer),
+    Even(PeerBuffer),
     /// None for an empty block, whose datatype may be anything.
-    Listed(Vec<Option<Buffer>>),
+    Listed(Vec<Option<PeerBuffer>>),
 }
 
 impl Side {
     /// The block for the peer with this rank, if it takes part.
-    pub(super) fn at(&self, rank: u32) -> Option<Option<&Buffer>> {
+    pub(super) fn at(&self, rank: u32) -> Option<Option<&PeerBuffer>> {
         match self {
             Self::Nothing => None,
             Self::Even(block) => Some(Some(block)),
@@ -67,18 +67,18 @@ pub(super) struct Terms {
     pub(super) sends: Side,
     pub(super) receives: Side,
     /// The whole input of a reduction.
-    pub(super) operand: Option<Buffer>,
+    pub(super) operand: Option<PeerBuffer>,
     pub(super) shares: Option<Vec<i64>>,
 }
 
 /// Fills in terms, and lists the buffers behind them.
 struct Reader<'a> {
     mpi: &'a Rank,
-    buffers: Vec<(Buffer, Use)>,
+    buffers: Vec<(PeerBuffer, Use)>,
 }
 
 impl Reader<'_> {
-    fn buffer(&mut self, region: Region, usage: Use) -> Option<Buffer> {
+    fn buffer(&mut self, region: Region, usage: Use) -> Option<PeerBuffer> {
         let buffer = self.mpi.resolve(region)?;
         if !buffer.is_empty() {
             self.buffers.push((buffer.clone(), usage));
@@ -111,7 +111,7 @@ impl Terms {
         mpi: &Rank,
         collective: &Collective<'_>,
         call: &Call,
-    ) -> (Self, Vec<(Buffer, Use)>) {
+    ) -> (Self, Vec<(PeerBuffer, Use)>) {
         let communicator = collective.communicator;
         let mut terms = Self {
             member: communicator.me(),

@@ -1,7 +1,7 @@
 //! Compares a buffer with what the compiler and the allocator know about the memory behind it.
 
 use wasmpi_engine::{Rank, Region};
-use wasmpi_marshal::{Buffer, Element, ElementKind};
+use wasmpi_marshal::{Element, ElementKind, PeerBuffer};
 
 use super::Rule;
 use super::log::items;
@@ -146,7 +146,7 @@ pub(super) struct Description {
 }
 
 impl Description {
-    fn misfit(&self, data: &Buffer) -> Option<(Rule, String)> {
+    fn misfit(&self, data: &PeerBuffer) -> Option<(Rule, String)> {
         let (pointee, datatype) = (self.pointee?, data.datatype());
         if let Some(name) = pointee
             .container()
@@ -188,7 +188,7 @@ impl Description {
     }
 }
 
-pub(super) fn bytes(mpi: &Rank, address: i64, count: i64) -> Option<Buffer> {
+pub(super) fn bytes(mpi: &Rank, address: i64, count: i64) -> Option<PeerBuffer> {
     let datatype = BYTE;
     mpi.resolve(Region {
         address,
@@ -237,7 +237,7 @@ impl RankChecker {
         });
     }
 
-    pub(super) fn check_variable(&self, mpi: &Rank, data: &Buffer) {
+    pub(super) fn check_variable(&self, mpi: &Rank, data: &PeerBuffer) {
         if data.is_empty() || !data.is_guest() || data.address() == 0 {
             return;
         }
@@ -253,7 +253,7 @@ impl RankChecker {
         self.check_length(mpi, data);
     }
 
-    fn check_length(&self, mpi: &Rank, data: &Buffer) {
+    fn check_length(&self, mpi: &Rank, data: &PeerBuffer) {
         let address = data.address();
         let declared = self.descriptions.iter().filter_map(|description| {
             let within = u64::try_from(address.checked_sub(description.address)?).ok()?;

@@ -1,32 +1,55 @@
 //! Buffers, and the check that every guest address goes through.
 
-use super::transfer::{Place, stream, transfer};
-use super::{Memory, Owner, Source};
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use super::peer::touched;
+use super::transfer::{stream, transfer};
+use super::{Memory, Owner, PeerBuffer, Source};
 use crate::limits::MAX_BUFFER_BYTES;
 use crate::{Cause, Datatype, Error};
 
-/// Items of a datatype, all of whose bytes are inside a memory.
+/// Items of a datatype, all of whose bytes are inside a memory, that this thread may write. It cannot
+/// go to another thread, which gets a [`PeerBuffer`].
+///
+/// ```compile_fail
+/// fn send(_: impl Send) {}
+/// send(wasmpi_marshal::Buffer::empty());
+/// ```
 #[derive(Clone, Debug)]
-pub struct Buffer {
-    memory: Memory,
-    address: i64,
-    count: u64,
-    datatype: Datatype,
+#[repr(transparent)]
+pub struct Buffer(PeerBuffer, PhantomData<*mut u8>);
+
+impl Deref for Buffer {
+    type Target = PeerBuffer;
+
+    #[inline(always)]
+    fn deref(&self) -> &PeerBuffer {
+        &self.0
+    }
 }
 
-/// The lowest address that `count` items touch, and one past the highest. `count` is not zero.
-#[inline]
-fn touched(address: i64, count: u64, datatype: &Datatype) -> (i128, i128) {
-    let (low, high) = datatype.node().true_bounds;
-    let reach = i128::from(count - 1) * i128::from(datatype.extent());
-    let address = i128::from(address);
-    (
-        address + i128::from(low) + reach.min(0),
-        address + i128::from(high) + reach.max(0),
-    )
+impl From<Buffer> for PeerBuffer {
+    #[inline(always)]
+    fn from(buffer: Buffer) -> Self {
+        buffer.0
+    }
 }
 
 impl Buffer {
+    #[inline(always)]
+    fn checked(memory: Memory, address: i64, count: u64, datatype: Datatype) -> Self {
+        Self(
+            PeerBuffer {
+                memory,
+                address,
+                count,
+                datatype,
+            },
+            PhantomData,
+        )
+    }
+
     /// Checks that `count` items from `address` are inside `memory`. An empty buffer may have any
     /// address. In a guest, address 0 is `MPI_BOTTOM`.
     #[inline(always)]
@@ -42,20 +65,15 @@ impl Buffer {
             && node.true_bounds.0 == 0
             && (address.wrapping_sub(1) as u64 | count | node.size) >> 31 == 0;
         if is_plain && memory.contains(address as u64, address as u64 + count * node.size) {
-            return Ok(Self {
-                memory: memory.clone(),
+            return Ok(Self::checked(
+                memory.clone(),
                 address,
                 count,
-                datatype: datatype.clone(),
-            });
+                datatype.clone(),
+            ));
         }
         let datatype = Self::check(memory, address, count, datatype)?;
-        Ok(Self {
-            memory: memory.clone(),
-            address,
-            count,
-            datatype,
-        })
+        Ok(Self::checked(memory.clone(), address, count, datatype))
     }
 
     /// Gives the datatype to use, which differs only for displacements that were computed in 32 bits
@@ -102,12 +120,7 @@ impl Buffer {
     /// These bytes as `MPI_BYTE`, in host memory.
     pub fn from_vec(bytes: Vec<u8>) -> Self {
         let count = bytes.len() as u64;
-        Self {
-            memory: Memory::host(bytes),
-            address: 0,
-            count,
-            datatype: Datatype::byte().clone(),
-        }
+        Self::checked(Memory::host(bytes), 0, count, Datatype::byte().clone())
     }
 
     /// Zeroed, contiguous host memory with the signature of `count` items of `datatype`.
@@ -117,53 +130,13 @@ impl Buffer {
     /// If that much cannot be allocated; the caller bounds it.
     pub fn scratch(count: u64, datatype: &Datatype) -> Self {
         let bytes = usize::try_from(count.saturating_mul(datatype.size())).unwrap_or(usize::MAX);
-        Self {
-            memory: Memory::host(vec![0; bytes]),
-            address: 0,
-            count,
-            datatype: datatype.compacted(),
-        }
+        Self::checked(Memory::host(vec![0; bytes]), 0, count, datatype.compacted())
     }
 
     /// No bytes.
     #[inline]
     pub fn empty() -> Self {
-        Self {
-            memory: Memory(Owner::Nobody),
-            address: 0,
-            count: 0,
-            datatype: Datatype::byte().clone(),
-        }
-    }
-
-    /// The bytes of data.
-    #[inline]
-    pub fn len(&self) -> usize {
-        (self.count * self.datatype.size()) as usize
-    }
-
-    /// Whether it has no data.
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// The number of items.
-    #[inline]
-    pub fn count(&self) -> u64 {
-        self.count
-    }
-
-    /// The type of each item.
-    #[inline]
-    pub fn datatype(&self) -> &Datatype {
-        &self.datatype
-    }
-
-    /// The address of the first item in its memory.
-    #[inline]
-    pub fn address(&self) -> i64 {
-        self.address
+        Self::checked(Memory(Owner::Nobody), 0, 0, Datatype::byte().clone())
     }
 
     /// The memory that it is in.
@@ -172,32 +145,10 @@ impl Buffer {
         &self.memory
     }
 
-    /// Whether its data is one run of bytes, in order.
-    #[inline]
-    pub fn is_contiguous(&self) -> bool {
-        let node = self.datatype.node();
-        node.dense || self.is_empty() || (self.count == 1 && node.parts.layout.is_one_run())
-    }
-
-    /// Whether it is in a guest's memory.
-    #[inline]
-    pub fn is_guest(&self) -> bool {
-        self.memory.is_guest()
-    }
-
-    /// `count` items from the one at index `first`, or as many of those as it has.
+    /// As [`PeerBuffer::items`].
     #[inline]
     pub fn items(&self, first: u64, count: u64) -> Self {
-        let first = first.min(self.count);
-        // This can wrap only for a buffer without data, whose address is never used.
-        let address = self
-            .address
-            .wrapping_add((first as i64).wrapping_mul(self.datatype.extent()));
-        Self {
-            address,
-            count: count.min(self.count - first),
-            ..self.clone()
-        }
+        Self(self.0.items(first, count), PhantomData)
     }
 
     /// Other items at `offset` in this run of bytes, if they have data and all of it is inside.
@@ -209,18 +160,8 @@ impl Buffer {
         }
         let (lowest, end) = touched(offset, count, datatype);
         let address = (self.address.checked_add(own.true_bounds.0)?).checked_add(offset)?;
-        (lowest >= 0 && end <= self.len() as i128).then(|| Self {
-            memory: self.memory.clone(),
-            address,
-            count,
-            datatype: datatype.clone(),
-        })
-    }
-
-    /// Its data, to copy from.
-    #[inline]
-    pub fn source(&self) -> Source<'_> {
-        Source::new(self.place())
+        (lowest >= 0 && end <= self.len() as i128)
+            .then(|| Self::checked(self.memory.clone(), address, count, datatype.clone()))
     }
 
     /// Copies as much of `from` as fits, to `offset` in this buffer's packed stream.
@@ -269,31 +210,5 @@ impl Buffer {
                 _ => transfer::<u8>(from, to),
             }
         }
-    }
-
-    #[inline]
-    pub(super) fn place(&self) -> Place<'_> {
-        let node = self.datatype.node();
-        let origin = self.memory.base().wrapping_offset(self.address as isize);
-        if self.is_contiguous() {
-            Place::flat(
-                origin.wrapping_offset(node.true_bounds.0 as isize),
-                self.len(),
-            )
-        } else {
-            Place {
-                origin,
-                layout: Some(&node.stream),
-                start: 0,
-                len: self.len(),
-            }
-        }
-    }
-
-    /// The lowest address that it touches, and one past the highest. It is not empty.
-    #[inline]
-    pub fn span(&self) -> (i64, i64) {
-        let (lowest, end) = touched(self.address, self.count, &self.datatype);
-        (lowest as i64, end as i64)
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Buffer;
+use super::PeerBuffer;
 use crate::layout::Strip;
 
 const PAGE_BYTES: i64 = 512;
@@ -41,10 +41,10 @@ impl Marks {
     }
 }
 
-impl Buffer {
+impl PeerBuffer {
     /// Whether a byte of data is in both. Buffers that interleave do not overlap.
     pub fn overlaps(&self, other: &Self) -> bool {
-        if self.is_empty() || other.is_empty() || self.memory().base() != other.memory().base() {
+        if self.is_empty() || other.is_empty() || self.memory.base() != other.memory.base() {
             return false;
         }
         let (own, others) = (self.span(), other.span());

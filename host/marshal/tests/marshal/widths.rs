@@ -153,7 +153,7 @@ fn reductions_use_the_width_of_the_datatype() {
 fn a_sum_that_only_a_32_bit_guest_would_wrap_is_an_error() {
     let check = |operator: Operator, name, last: [i64; 3]| {
         let operands = last.map(|last| longs(&[&[1; 300][..], &[last]].concat(), NARROW));
-        let inputs = operands.each_ref().map(Buffer::source);
+        let inputs = operands.each_ref().map(|operand| operand.source());
         let outcome = operator.check_overflow(named(name), NARROW, &inputs);
         outcome.map_err(|error| error.class())
     };
