@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <mpi.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
