@@ -173,6 +173,7 @@ fn the_stack_is_large_and_its_overflow_traps() {
     let source = "int main(void) { volatile char local[SIZE]; local[0] = 0; return local[0]; }";
     compile_and_run(source, "-O0 -DSIZE=8000000").assert_ok();
     compile_and_run(source, "-O0 -DSIZE=9000000").assert_status(123);
+    compile_and_run(source, "-O0 -DSIZE=9000000 -Wl,-z,stack-size=16777216").assert_ok();
 }
 
 #[test]
@@ -195,6 +196,11 @@ fn what_is_missing_is_named() {
             "cannot spawn or connect",
         ),
         ("int main() { MPI::Init(); }", "-x c++", "no C++ bindings"),
+        (
+            "void f(int x) { __asm__(\"rdtsc\" : \"=a\"(x)); }",
+            "",
+            "no x86",
+        ),
         ("#include <cuda.h>", "", "cannot use an accelerator"),
     ] {
         let finished = compile_and_run(&format!("#include <mpi.h>\n{body}"), flags);

@@ -62,6 +62,9 @@ fn an_archive_installs_a_folder_that_others_can_use_and_move() {
         wasmpi run -n 2 a.out",
     );
     finished.assert_ok().assert_stdout("sum 1\n");
+    let purge = "truncate -s 9000 shared/toolchain/zig-*/ziglang/zig; WASMPI_DATA_DIR=shared wasmpi cc sum.c";
+    let purged = project.shell(purge);
+    purged.assert_status(1).assert_stderr_has("`wasmpi setup`");
     let other =
         project.shell("tar -cf other.tar sum.c; WASMPI_DATA_DIR=x wasmpi setup --from other.tar");
     other

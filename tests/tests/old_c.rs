@@ -23,7 +23,7 @@ fn what_works_on_linux_runs_with_warnings() {
     finished.assert_stdout("hello world\n41 3 8 7 7\n12 bytes -41    1% 1 41\n");
 
     let trapped = run(1, &program).arg("1.5").finish();
-    trapped.assert_status(123).assert_stderr_has("main.c:35");
+    trapped.assert_status(123).assert_stderr_has("main.c:37");
     trapped
         .assert_stderr_has("`main` called `atof` as `int (int64_t)`, but it is `double (int64_t)`");
 }

@@ -84,7 +84,7 @@ pub(super) struct Arguments {
     pub(super) words: Vec<OsString>,
     pub(super) target: Target,
     pub(super) links: bool,
-    /// `-shared`, which makes an archive, since a rank is one module.
+    /// `-shared` or `-r`, which makes an archive, since a rank is one module.
     pub(super) makes_library: bool,
     pub(super) has_cxx: bool,
     /// What to print instead of compiling.
@@ -108,7 +108,7 @@ impl Arguments {
             match flag.as_str() {
                 "-m32" => parsed.target = Target::Wasm32,
                 "-m64" => parsed.target = Target::Wasm64,
-                "-shared" => parsed.makes_library = true,
+                "-shared" | "-r" => parsed.makes_library = true,
                 "--check" => parsed.words.extend(CHECK_FLAGS.map(OsString::from)),
                 _ if is_among(SHOWS_COMMAND) => parsed.only_show = true,
                 _ if is_among(DROPPED) => {}

@@ -154,7 +154,7 @@ impl<'a> Compilation<'a> {
     fn cached(&mut self) -> Result<(PathBuf, String)> {
         let inputs = self.inputs()?;
         let command = format!("{:?}", self.linking_compiler()?);
-        let key = store::key((command, &inputs));
+        let key = store::key((env!("CARGO_PKG_VERSION"), command, &inputs));
         let store = Store::cache("programs")?;
         let mut name = self.sources[0].file_stem().unwrap_or_default().to_owned();
         name.push(".wasm");

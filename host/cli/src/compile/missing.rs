@@ -1,5 +1,7 @@
 //! What wasmpi does not have, recognised in the errors of the compiler and the linker.
 
+use std::collections::BTreeSet;
+
 use super::arguments::is_among;
 
 /// Names, with `*` for any ending, and what to say of them.
@@ -20,12 +22,13 @@ const MISSING: &[(&[&str], &str)] = &[
         &["cuda.h", "cuda_runtime*", "hip/*", "CL/*", "openacc.h", "nccl.h"],
         "a rank is WebAssembly, and cannot use an accelerator",
     ),
-    (
-        &["__m128*", "__m256*", "__m512*", "_mm_*", "_mm256_*", "_mm512_*", "__builtin_ia32_*", "__rdtsc"],
-        "a rank is WebAssembly, which has no x86 instructions; plain loops are vectorised, and <wasm_simd128.h> has intrinsics",
-    ),
+    (&["__m128*", "__m256*", "__m512*", "_mm_*", "_mm256_*", "_mm512_*", "__builtin_ia32_*", "__rdtsc"], NO_X86),
 ];
+const NO_X86: &str = "a rank is WebAssembly, which has no x86 intrinsics or assembly; choose the program's portable code";
 
+/// Words of the errors for inline assembly, and for the headers of intrinsics.
+#[rustfmt::skip]
+const FOREIGN_CODE: &[&str] = &["invalid instruction", " in asm", "meant to be used on x86"];
 const ABSENCES: &[&str] = &[
     "undeclared",
     "unknown type",
@@ -39,12 +42,17 @@ pub(super) fn features(messages: &[u8]) -> String {
     let errors = messages
         .lines()
         .filter_map(|line| line.split_once("error: "));
-    // The compiler quotes a name, and the linker ends its line with one.
-    let names: Vec<_> = errors
-        .filter(|(_, error)| ABSENCES.iter().any(|words| error.contains(words)))
-        .filter_map(|(_, error)| error.split('\'').nth(1).or(error.rsplit(' ').next()))
-        .collect();
-    let is_named = |patterns| names.iter().any(|name| is_among(patterns, name));
-    let named = MISSING.iter().filter(|(patterns, _)| is_named(patterns));
-    named.map(|(_, help)| format!("help: {help}\n")).collect()
+    let has = |words: &[&str], error: &str| words.iter().any(|words| error.contains(words));
+    let help = |(_, error): (_, &str)| {
+        if has(FOREIGN_CODE, error) {
+            return Some(NO_X86);
+        }
+        // The compiler quotes a name, and the linker ends its line with one.
+        let name = error.split('\'').nth(1).or(error.rsplit(' ').next());
+        let name = name.filter(|_| has(ABSENCES, error))?;
+        let (_, help) = MISSING.iter().find(|(names, _)| is_among(names, name))?;
+        Some(*help)
+    };
+    let helps: BTreeSet<_> = errors.filter_map(help).collect();
+    helps.iter().map(|help| format!("help: {help}\n")).collect()
 }

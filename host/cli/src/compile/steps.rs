@@ -71,6 +71,19 @@ pub(super) fn run(
     arguments: &Arguments,
     clang: Command,
 ) -> Result<Outcome> {
+    let outcome = plan_and_run(session, driver, arguments, clang);
+    if !matches!(outcome, Ok(Outcome::Built)) {
+        driver.toolchain.zig.ensure_whole()?;
+    }
+    outcome
+}
+
+fn plan_and_run(
+    session: &mut Session,
+    driver: &Driver,
+    arguments: &Arguments,
+    clang: Command,
+) -> Result<Outcome> {
     let mut planner = Command::new(clang.get_program());
     let mut words = clang.get_args();
     planner.args(words.next()).arg("-###");

@@ -154,7 +154,7 @@ impl Build<'_> {
 /// Writes the file `original` to `patched`, with `patch` applied.
 fn apply(&(name, old, new): &Patch, original: &Path, patched: &Path) -> Result<()> {
     let text = fs::read_to_string(original)
-        .with_context(|| format!("cannot read {}; run `wasmpi setup`", original.display()))?;
+        .with_context(|| format!("cannot read {}", original.display()))?;
     ensure!(text.contains(old), "zig's {name} does not have `{old}`");
     Ok(embedded::write(patched, text.replace(old, new))?)
 }

@@ -65,6 +65,7 @@ impl Toolchain {
         if let Some(installed) = data.find(name) {
             return Ok(installed);
         }
+        let make = |folder: &Path| self.zig.ensure_whole().and_then(|()| make(folder));
         let cache = Store::cache("c")?;
         if !self.is_installing {
             return cache.entry(name, make);

@@ -12,7 +12,11 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{platform, progress, store::Store, waiting::run_quietly};
+use crate::{
+    platform, progress,
+    store::{self, Store},
+    waiting::run_quietly,
+};
 
 pub(super) const VERSION: &str = "0.17.1";
 
@@ -75,7 +79,6 @@ impl Zig {
         Ok(())
     }
 
-    /// Only `wasmpi setup` checks each of its thousands of files.
     pub(super) fn find() -> Result<Self> {
         let entry = Store::data()?.folder().join(Self::entry_name());
         let home = entry.join("ziglang");
@@ -85,6 +88,16 @@ impl Zig {
             "no C compiler for WebAssembly is installed\nhelp: run `wasmpi setup`"
         );
         Ok(Self { home })
+    }
+
+    /// Looks at each of its thousands of files, which is worth doing only after a failure.
+    pub(super) fn ensure_whole(&self) -> Result<()> {
+        ensure!(
+            self.home.parent().is_some_and(store::is_whole),
+            "files of the compiler in {} are lost or damaged\nhelp: run `wasmpi setup`",
+            self.home.display()
+        );
+        Ok(())
     }
 
     /// One of the programs in zig, such as `clang` or `ar`.

@@ -1,8 +1,10 @@
 /* Habits that GCC takes with a warning, and that work on 64-bit Linux. */
 
+#include <errno.h>
 #include <mpi.h>
 #include <stdio.h>
 
+extern int errno;
 int shared;
 /* other.c has `long negated(long)`, and `void count(int, double)`. */
 int negated(int);

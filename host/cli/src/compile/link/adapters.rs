@@ -26,6 +26,7 @@ const PADDED_INDEX_BYTES: usize = 5;
 
 pub(super) struct Adapters<'a> {
     functions: &'a Functions<'a>,
+    type_indices: HashMap<&'a FuncType, u32>,
     /// Each new function, with the index of its type.
     added: Vec<(u32, Function)>,
     /// What takes the place of the linker's traps, and of functions in [`VOID_TABLE`].
@@ -38,6 +39,7 @@ impl<'a> Adapters<'a> {
     pub(super) fn new(functions: &'a Functions<'a>) -> Self {
         let mut this = Self {
             functions,
+            type_indices: functions.types().zip(0..).collect(),
             added: Vec::new(),
             for_traps: HashMap::new(),
             for_void_calls: HashMap::new(),
@@ -75,9 +77,9 @@ impl<'a> Adapters<'a> {
     }
 
     fn add(&mut self, expected: &FuncType, callee: u32) -> Option<u32> {
-        let type_index = self.functions.types().position(|known| known == expected)?;
+        let type_index = *self.type_indices.get(expected)?;
         let body = adapter(expected, callee, self.functions.type_of(callee))?;
-        self.added.push((type_index as u32, body));
+        self.added.push((type_index, body));
         Some(self.functions.count() + self.added.len() as u32 - 1)
     }
 

@@ -49,7 +49,9 @@ pub(super) fn translate(planned: Step) -> Result<Step> {
             words.next();
         } else if is_among(TAKES_VALUE, &flag) {
             let value = words.next().unwrap_or_default();
-            if flag != "-z" || value.to_string_lossy().starts_with("stack-size=") {
+            // The user's size comes before ours, and the linker would take the last.
+            let is_size = |word: &OsString| word.as_encoded_bytes().starts_with(b"stack-size=");
+            if flag != "-z" || is_size(&value) && !translated.iter().any(is_size) {
                 translated.extend([word, value]);
             }
         } else if word.as_encoded_bytes().starts_with(b"-l") {
