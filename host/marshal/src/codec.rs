@@ -105,8 +105,15 @@ impl Codec {
     /// Whether items of `datatype` in `representation` are already as this member holds them.
     #[inline]
     pub fn holds(&self, representation: Representation, datatype: &Datatype) -> bool {
-        representation == self.memory
-            || representation == Representation::COMMON
+        representation == self.memory || self.only_copies(representation, datatype)
+    }
+
+    /// Whether [`Self::deliver`] would only copy a message into items of `datatype`, so that the
+    /// network may write it there. Between guests that differ only in width, most data is.
+    #[inline]
+    pub fn only_copies(&self, representation: Representation, datatype: &Datatype) -> bool {
+        !self.heterogeneous
+            || [representation, self.wire] == [Representation::COMMON; 2]
                 && datatype.size() == datatype.size_in(representation)
     }
 

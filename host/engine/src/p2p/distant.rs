@@ -17,7 +17,7 @@ impl Rank {
         else {
             return;
         };
-        if !communicator.codec.is_heterogeneous() {
+        if (communicator.codec).only_copies(envelope.representation, target.datatype()) {
             let target = target.clone();
             let reply = Envelope::control(Lane::FETCHED, handle);
             return self.process.fetch_into(offer, target, reply);

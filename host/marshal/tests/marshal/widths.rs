@@ -115,6 +115,20 @@ fn guests_that_differ_only_in_width_pack_without_a_header() {
 }
 
 #[test]
+fn only_a_long_for_a_32_bit_guest_needs_more_than_a_copy() {
+    let [narrow, wide] = codecs([NARROW, WIDE].map(Profile::plain));
+    for (receiver, sender, copies_longs) in [(narrow, wide, false), (wide, narrow, true)] {
+        let copies = |name| receiver.only_copies(sender.wire(), typed(name, receiver.memory()));
+        assert_eq!(
+            ["DOUBLE", "PACKED", "LONG"].map(copies),
+            [true, true, copies_longs]
+        );
+    }
+    let [big, _] = codecs([NARROW.big_endian(), WIDE].map(Profile::plain));
+    assert!(!big.only_copies(wide.wire(), named("DOUBLE")));
+}
+
+#[test]
 fn a_target_reads_a_type_as_it_would_have_made_it() {
     let [narrow, wide] = codecs([NARROW, WIDE].map(Profile::plain));
     let every_other = |guest| {
