@@ -251,6 +251,7 @@ fn the_page_works_in_chromium() {
         "markup.html",
     );
     record(scene(256, "ring 1303"), 0, &project, "million.html");
+    record(scene(64, "crowd"), 0, &project, "crowd.html");
     record(run(2, "missing.wasm"), 125, &project, "empty.html");
     let tools = tool("javascript");
     let mut node = Command::new(tools.join("node_modules/.bin/node"));

@@ -60,6 +60,19 @@ static void slips_once(void) {
     }
 }
 
+// Rank 41 is slow. Rank 0 hears from all in one call, and sends what nobody receives.
+static void crowd(void) {
+    static int inbox[64];
+    MPI_Request requests[64] = {MPI_REQUEST_NULL};
+    for (int from = 1; rank == 0 && from < size; from++) MPI_Irecv(&inbox[from], 1, MPI_INT, from, from, MPI_COMM_WORLD, &requests[from]);
+    MPI_Barrier(MPI_COMM_WORLD);
+    usleep(rank == 41 ? 600000 : rank > 0 ? 100000 : 0);
+    if (rank > 0) MPI_Send(&value, 1, MPI_INT, 0, rank, MPI_COMM_WORLD);
+    if (rank == 0) MPI_Waitall(size, requests, MPI_STATUSES_IGNORE);
+    if (rank == 0) MPI_Send(values, 3, MPI_INT, 5, 99, MPI_COMM_WORLD);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 static void markup(void) {
     MPI_Comm_set_name(MPI_COMM_WORLD, "</script><img src=name onerror=alert(1)>");
     MPI_Barrier(MPI_COMM_WORLD); // </script><img src=code onerror=alert(1)> <!-- <script>
@@ -73,4 +86,4 @@ static void names_a_secret(void) {
 }
 
 SCENES(SCENE(late_sender), SCENE(ring), SCENE(polls), SCENE(puts_once), SCENE(spins), SCENE(markup),
-       SCENE(slips_once), SCENE(names_a_secret))
+       SCENE(crowd), SCENE(slips_once), SCENE(names_a_secret))

@@ -8,7 +8,7 @@ const LAST_CALLS: usize = 32;
 /// A rank that tests again sooner than this is waiting, not computing.
 const LONGEST_POLLING_PAUSE: u64 = 20_000;
 
-/// One call, or a run of calls that polled.
+/// One call, or a run of calls that polled, which has the site of its last.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Call {
     pub(super) start: u64,
@@ -62,13 +62,15 @@ pub(super) struct Lane {
 }
 
 impl Lane {
-    /// Whether a call that follows a fruitless one only prolongs it.
-    pub(super) fn polls_again(&mut self, site: u32, now: u64) -> bool {
-        let last = self.calls.last_mut().filter(|last| {
-            last.site == site && now.saturating_sub(last.end) < LONGEST_POLLING_PAUSE
-        });
-        last.map(|last| last.repeats = last.repeats.saturating_add(1))
-            .is_some()
+    /// Whether the last call ended only just before `now`.
+    pub(super) fn has_just_left(&self, now: u64) -> bool {
+        (self.calls.last()).is_some_and(|last| now.saturating_sub(last.end) < LONGEST_POLLING_PAUSE)
+    }
+
+    pub(super) fn prolong_call(&mut self, site: u32) {
+        if let Some(last) = self.calls.last_mut() {
+            (last.site, last.repeats) = (site, last.repeats.saturating_add(1));
+        }
     }
 
     pub(super) fn begin_call(&mut self, site: u32, now: u64) {

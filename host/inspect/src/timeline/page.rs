@@ -19,6 +19,7 @@ const MODULES: &[&str] = &[
     include_str!("page/lanes.js"),
     include_str!("page/overlay.js"),
     include_str!("page/hover.js"),
+    include_str!("page/cursor.js"),
     include_str!("page/chart.js"),
     include_str!("page/matrix.js"),
     include_str!("page/main.js"),

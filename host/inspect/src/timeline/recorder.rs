@@ -17,6 +17,8 @@ use crate::Site;
 
 /// The calls, sends and receives that a job keeps. Each takes 24 bytes.
 const MOST_EVENTS: u64 = 4_000_000;
+/// The lines that one loop may poll from, and still show as one call.
+const MOST_POLLING_SITES: usize = 32;
 const ONE_SIDED: i32 = -1;
 
 /// What one node's ranks did.
@@ -44,6 +46,8 @@ struct Track {
     is_running: bool,
     is_in_call: bool,
     was_fruitless: bool,
+    /// The sites of the calls that have found nothing, one straight after another, up to now.
+    polling: Vec<u32>,
 }
 
 /// Records on the real clock, also under a seed: reading the virtual one would move it.
@@ -170,10 +174,16 @@ struct Pen {
 }
 
 impl Pen {
-    fn enter(&self, track: &mut Track, site: u32) {
-        let now = self.recorder.now();
+    fn enter(&self, track: &mut Track, site: u32, now: u64) {
         track.leave(now);
-        if !(track.was_fruitless && track.lane.polls_again(site, now)) {
+        let polls_on = track.was_fruitless && track.lane.has_just_left(now);
+        if polls_on && track.polling.contains(&site) {
+            track.lane.prolong_call(site);
+        } else {
+            if !polls_on || track.polling.len() == MOST_POLLING_SITES {
+                track.polling.clear();
+            }
+            track.polling.push(site);
             self.recorder.admits(&mut track.lane);
             track.lane.begin_call(site, now);
         }
@@ -201,7 +211,7 @@ impl Observer for Pen {
         match event {
             _ if !track.is_running => {}
             Event::Enter { site, call } if !call.is_local() => {
-                self.enter(track, site.0);
+                self.enter(track, site.0, self.recorder.now());
                 if let Call::Access(access) = call
                     && let Some(message) = as_message(rank, access)
                 {
@@ -239,13 +249,36 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_loop_that_polls_from_two_lines_is_waiting_and_not_computing() {
+        let recorder = Box::leak(Box::new(Recorder::new(0..1, 1)));
+        let pen = recorder.pen(0);
+        let track = &mut *pen.track.lock();
+        for poll in 0..1000 {
+            pen.enter(track, poll as u32 % 2, 1000 * poll);
+            track.leave(1000 * poll + 10);
+            track.was_fruitless = true;
+        }
+        pen.enter(track, 0, 2_000_000);
+        let calls = track
+            .lane
+            .calls
+            .iter()
+            .map(|call| (call.start, call.end, call.repeats));
+        assert_eq!(
+            Vec::from_iter(calls),
+            [(0, 10, 1), (1000, 999_010, 999), (2_000_000, 2_000_000, 1)]
+        );
+        assert_eq!([0, 1].map(|site| track.lane.time[&site].count), [500, 500]);
+    }
+
+    #[test]
     fn past_the_limit_only_the_last_calls_and_the_totals_grow() {
         // A node with one of 4,000 ranks has room for 1,000 events.
         let recorder = Box::leak(Box::new(Recorder::new(0..1, 4000)));
         let pen = recorder.pen(0);
         for call in 0..100_000 {
             let track = &mut *pen.track.lock();
-            pen.enter(track, u32::from(call == 99_999));
+            pen.enter(track, u32::from(call == 99_999), call);
             pen.send(
                 track,
                 Message {

@@ -57,3 +57,34 @@ export function showTip({ clientX, clientY }, lines) {
   tip.style.left = `${Math.max(0, Math.min(clientX + 14, innerWidth - tip.offsetWidth - 8))}px`;
   tip.style.top = `${above ? clientY - tip.offsetHeight - 10 : clientY + 18}px`;
 }
+
+export function hideTip() {
+  byId("tip").hidden = true;
+}
+
+/**
+ * Whether the wheel is for `canvas`, and not for the page's scrolling or the browser's zoom.
+ * @param {HTMLElement} canvas
+ * @param {WheelEvent} event
+ */
+export function takesWheel(canvas, event) {
+  const isTaken = document.activeElement === canvas && !event.ctrlKey && !event.metaKey;
+  if (isTaken) event.preventDefault();
+  return isTaken;
+}
+
+/**
+ * Does what `actions` has for a key, whose name has "Shift+" in front if that is held with an arrow.
+ * @param {KeyboardEvent} event
+ * @param {Record<string, (() => void) | undefined>} actions
+ * @returns Whether there was such an action.
+ */
+export function obeyKey(event, actions) {
+  const shift = event.shiftKey && event.key.startsWith("Arrow") ? "Shift+" : "";
+  // Some keyboards need AltGr, which counts as Ctrl and Alt, for brackets.
+  const isBrowsers = (event.ctrlKey || event.metaKey || event.altKey) && !/^[[\]]$/.test(event.key);
+  const action = isBrowsers || event.metaKey ? undefined : actions[shift + event.key];
+  if (action) event.preventDefault();
+  action?.();
+  return action !== undefined;
+}

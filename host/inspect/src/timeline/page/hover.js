@@ -1,8 +1,8 @@
 // What is under the pointer, in words.
 
 import { element } from "./dom.js";
-import { counted, duration, size } from "./numbers.js";
-import { markRadius } from "./overlay.js";
+import { clamp, counted, duration, size } from "./numbers.js";
+import { arrowEnds, markRadius, markY } from "./overlay.js";
 
 /** @import { Run } from "./run.js" */
 /** @import { View } from "./view.js" */
@@ -11,28 +11,36 @@ import { markRadius } from "./overlay.js";
  * @typedef {object} Hover
  * @property {HTMLElement[]} lines
  * @property {{rank: number, from: number, to: number}} [span]
+ * @property {number} [call] Its index in the lane of the span.
  * @property {number[]} [messages]
  */
 
 /** How many pixels the pointer may miss a short call by. */
 const REACH = 3;
-const MOST_LISTED_MESSAGES = 6;
+/** A tip has room for few; a selected call lists the rest. */
+const MESSAGES_IN_A_TIP = 6;
 
 /**
  * @param {Run} run
  * @param {View} view
  * @param {number} x
  * @param {number} y
+ * @param {number[]} arrows The messages that are drawn.
  * @returns {Hover}
  */
-export function hoverAt(run, view, x, y) {
+export function hoverAt(run, view, x, y, arrows) {
   const found = run.about.findings.filter(({ marks }) =>
-    marks.some(([rank, at]) => Math.hypot(view.x(at) - x, view.y(rank + 0.5) - y) <= markRadius(view)),
+    marks.some(([rank, at]) => Math.hypot(view.x(at) - x, markY(view, rank) - y) <= markRadius(view)),
   );
   if (found.length > 0) return { lines: found.map(({ text }) => element("b", "", text.split("\n")[0])) };
 
-  const [rank, time, [first, last]] = [Math.floor(view.rankAt(y)), view.timeAt(x), view.ranks];
-  if (rank < first || rank >= last || time < view.start || time > view.end) return { lines: [] };
+  const [row, time, [first, last]] = [Math.floor(view.rowAt(y)), view.timeAt(x), view.shownRows];
+  if (row < first || row >= last || time < view.start || time > view.end) return { lines: [] };
+  const rank = view.order[row];
+  // Arrows start and end along the middle of a lane, where the pointer means the call.
+  const isOnMiddle = Math.abs(y - view.middle(rank)) < Math.min(view.laneHeight / 4, 2 * REACH);
+  const arrow = arrows.find((index) => !isOnMiddle && distance(arrowEnds(run, view, index), x, y) <= REACH);
+  if (arrow !== undefined) return hoverMessage(run, arrow);
   const lane = run.lanes[rank];
   const next = lane.callAt(time);
   const [from, to] = [lane.ends[next - 1] ?? lane.start, lane.starts[next] ?? lane.end];
@@ -51,20 +59,46 @@ export function hoverAt(run, view, x, y) {
 }
 
 /**
+ * @param {number[]} ends Of a line.
+ * @param {number} x
+ * @param {number} y
+ */
+function distance([x0, y0, x1, y1], x, y) {
+  const [across, down] = [x1 - x0, y1 - y0];
+  const along = clamp(((x - x0) * across + (y - y0) * down) / (across ** 2 + down ** 2 || 1), 0, 1);
+  return Math.hypot(x0 + along * across - x, y0 + along * down - y);
+}
+
+/**
  * @param {Run} run
- * @param {number} rank
  * @param {number} index
  * @returns {Hover}
  */
-function hoverCall(run, rank, index) {
+function hoverMessage(run, index) {
+  const { from, sendingCall, to, receivingCall } = run.message(index);
+  const ends = [[from, sendingCall], ...(receivingCall < 0 ? [] : [[to, receivingCall]])];
+  const lines = ends.map(([rank, at]) => {
+    const { call, place } = run.about.sites[run.lanes[rank].sites[at]];
+    return element("div", "", `rank ${rank}: ${call}  ${place}`);
+  });
+  return { lines: [element("b", "", describeMessage(run, from, index)), ...lines], messages: [index] };
+}
+
+/**
+ * @param {Run} run
+ * @param {number} rank
+ * @param {number} index
+ * @param {number} mostMessages
+ * @returns {Hover}
+ */
+export function hoverCall(run, rank, index, mostMessages = MESSAGES_IN_A_TIP) {
   const lane = run.lanes[rank];
   const [from, to, repeats] = [lane.starts[index], lane.ends[index], lane.repeats[index]];
   const { call, place, text } = run.about.sites[lane.sites[index]];
   const messages = run.messagesOf(rank, index);
-  const listed = messages
-    .slice(0, MOST_LISTED_MESSAGES)
-    .map((message) => describeMessage(run, rank, message));
-  if (messages.length > listed.length) listed.push(`and ${messages.length - listed.length} more`);
+  const listed = messages.slice(0, mostMessages).map((message) => describeMessage(run, rank, message));
+  const advice = mostMessages === MESSAGES_IN_A_TIP ? "; click to list them" : "";
+  if (messages.length > listed.length) listed.push(`and ${messages.length - listed.length} more${advice}`);
   const lines = [
     element("b", "", repeats > 1 ? `${call}, ${counted(repeats, "time")}` : call),
     element("div", "", place),
@@ -72,7 +106,7 @@ function hoverCall(run, rank, index) {
     when(run, rank, from, to),
     ...listed.map((line) => element("div", "", line)),
   ];
-  return { lines, span: { rank, from, to }, messages };
+  return { lines, span: { rank, from, to }, call: index, messages };
 }
 
 /**
@@ -81,11 +115,10 @@ function hoverCall(run, rank, index) {
  * @param {number} index
  */
 function describeMessage(run, rank, index) {
-  const { from, to, receivingCall, bytes, tag } = run.message(index);
+  const { from, to, bytes, tag } = run.message(index);
   if (tag < 0) return `${size(bytes)} in the window of rank ${to}`;
   if (from !== rank) return `${size(bytes)} from rank ${from}, tag ${tag}`;
-  const isLost = receivingCall < 0 && !run.lanes[to].gap && run.lanes[to].end > 0;
-  return `${size(bytes)} to rank ${to}, tag ${tag}${isLost ? ", never received" : ""}`;
+  return `${size(bytes)} to rank ${to}, tag ${tag}${run.isLost(index) ? ", never received" : ""}`;
 }
 
 /**

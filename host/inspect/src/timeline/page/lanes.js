@@ -83,7 +83,7 @@ class Strip {
  * @param {number} chosenSite All others are dimmed, unless this is -1.
  */
 export function paintLanes(context, run, view, chosenSite) {
-  const [first, last] = view.ranks;
+  const [first, last] = view.shownRows;
   const [width, end] = [Math.ceil(view.width * devicePixelRatio), view.end];
   const lanesInRow = Math.ceil(1 / (view.laneHeight * devicePixelRatio));
   const image = new ImageData(width, Math.ceil((last - first) / lanesInRow));
@@ -91,7 +91,10 @@ export function paintLanes(context, run, view, chosenSite) {
   const dimmed = chosenSite < 0 ? 1 : 0.2;
   for (let row = 0; row < image.height; row++) {
     const from = first + row * lanesInRow;
-    const lanes = run.lanes.slice(from, Math.min(from + lanesInRow, last));
+    const lanes = Array.from(
+      view.order.subarray(from, Math.min(from + lanesInRow, last)),
+      (rank) => run.lanes[rank],
+    );
     const full = 1 / lanes.length;
     const weight = full * dimmed;
     for (const lane of lanes) {
@@ -114,11 +117,11 @@ export function paintLanes(context, run, view, chosenSite) {
 
   const spacing = view.laneHeight < 5 ? 0 : Math.ceil(view.laneHeight / 8);
   context.fillStyle = colour("paper");
-  for (let rank = first; spacing > 0 && rank <= last; rank++) {
-    context.fillRect(MARGIN.left, Math.round(view.y(rank) - spacing / 2), view.width, spacing);
+  for (let row = first; spacing > 0 && row <= last; row++) {
+    context.fillRect(MARGIN.left, Math.round(view.y(row) - spacing / 2), view.width, spacing);
   }
-  for (let rank = first; view.laneHeight >= LOWEST_LABELLED_LANE && rank < last; rank++) {
-    labelCalls(context, run, view, run.lanes[rank], view.y(rank + 0.5));
+  for (let row = first; view.laneHeight >= LOWEST_LABELLED_LANE && row < last; row++) {
+    labelCalls(context, run, view, run.lanes[view.order[row]], view.y(row + 0.5));
   }
   labelGap(context, run, view);
 }

@@ -6,7 +6,7 @@ import { Matrix } from "./matrix.js";
 import { counted, duration, percent } from "./numbers.js";
 import { KINDS, Run } from "./run.js";
 
-const MOST_LISTED_SITES = 50;
+const SITES_AT_A_TIME = 50;
 
 /**
  * @param {HTMLElement} target
@@ -24,11 +24,18 @@ function showHeader({ about, end, lanes, kindOfSite }) {
   byId("outcome").textContent = byId("outcome").dataset.outcome = about.outcome;
   const calls = about.sites.reduce((sum, site) => sum + site.calls, 0);
   const messages = about.cells.reduce((sum, cell) => sum + cell[2], 0);
+  const busiest = lanes.reduce(
+    (best, lane, rank) => (lane.computing > lanes[best].computing ? rank : best),
+    0,
+  );
   byId("summary").textContent = [
     counted(about.ranks, "rank") + (about.nodes.length > 1 ? ` on ${about.nodes.length} nodes` : ""),
     duration(end),
     counted(calls, "call"),
     counted(messages, "message"),
+    ...(about.ranks > 1 && lanes[busiest].computing > 0
+      ? [`rank ${busiest} computed most, ${duration(lanes[busiest].computing)}`]
+      : []),
     ...(about.cores > 0 && about.cores < about.ranks
       ? [`on ${counted(about.cores, "core")}, so calls also wait for their turn`]
       : []),
@@ -53,7 +60,7 @@ function listSites(chart) {
   const { about, lanes, kindOfSite } = chart.run;
   const allTime = lanes.reduce((sum, lane) => sum + lane.end - lane.start, 0);
   const sites = [...about.sites.entries()].sort(([, one], [, other]) => other.time - one.time);
-  const buttons = sites.slice(0, MOST_LISTED_SITES).map(([index, { call, place, text, calls, time }]) => {
+  const buttons = sites.map(([index, { call, place, text, calls, time }]) => {
     const button = element(
       "button",
       "site",
@@ -71,7 +78,14 @@ function listSites(chart) {
     };
     return tinted(button, KINDS[kindOfSite[index]].name);
   });
-  byId("sites").append(...buttons);
+  const [list, more] = [byId("sites"), byId("more-sites")];
+  const listMore = () => {
+    list.append(...buttons.slice(list.children.length, list.children.length + SITES_AT_A_TIME));
+    more.textContent = `Showing ${list.children.length} of ${counted(buttons.length, "line")}: show more`;
+    more.hidden = list.children.length === buttons.length;
+  };
+  more.onclick = listMore;
+  listMore();
 }
 
 function start() {

@@ -16,14 +16,27 @@ export const MOST_ARROWS = 1500;
  * @param {View} view
  */
 export function visibleMessages(run, view) {
-  const [{ sent, received }, { start, end }, [first, last]] = [run, view, view.ranks];
+  const [{ sent, received }, { start, end }, [first, last]] = [run, view, view.shownRows];
+  /** @param {number} rank */
+  const isShown = (rank) => view.rowOf[rank] >= first && view.rowOf[rank] < last;
   const found = [];
   for (let index = 0; index < sent.length && found.length <= MOST_ARROWS; index++) {
     if (!(sent[index] <= end && received[index] >= start)) continue;
     const { from, to } = run.message(index);
-    if ((from >= first && from < last) || (to >= first && to < last)) found.push(index);
+    if (isShown(from) || isShown(to)) found.push(index);
   }
   return found;
+}
+
+/**
+ * Where a message's arrow starts and ends.
+ * @param {Run} run
+ * @param {View} view
+ * @param {number} index
+ */
+export function arrowEnds(run, view, index) {
+  const { from, to } = run.message(index);
+  return [view.x(run.sent[index]), view.middle(from), view.x(run.received[index]), view.middle(to)];
 }
 
 /**
@@ -36,14 +49,15 @@ export function visibleMessages(run, view) {
 export function drawArrows(context, run, view, messages, isBold) {
   const head = isBold ? 8 : clamp(view.laneHeight / 3, 3, 6);
   context.save();
-  context.strokeStyle = context.fillStyle = colour("ink");
-  context.globalAlpha = isBold ? 1 : clamp(9 / Math.sqrt(messages.length), 0.25, 0.7);
+  const [ink, red] = [colour("ink"), colour("error")];
+  const alpha = isBold ? 1 : clamp(9 / Math.sqrt(messages.length), 0.25, 0.7);
   context.lineWidth = isBold ? 1.6 : 0.8;
   for (const index of messages.slice(0, MOST_ARROWS)) {
-    const { from, to } = run.message(index);
-    const [x0, y0] = [view.x(run.sent[index]), view.y(from + 0.5)];
-    const [x, y] = [view.x(run.received[index]), view.y(to + 0.5)];
+    const [[x0, y0, x, y], isLost] = [arrowEnds(run, view, index), run.isLost(index)];
     if (Number.isNaN(x)) continue;
+    context.strokeStyle = context.fillStyle = isLost ? red : ink;
+    context.globalAlpha = isLost ? 1 : alpha;
+    context.setLineDash(isLost ? [4, 3] : []);
     const angle = Math.atan2(y - y0, x - x0);
     context.beginPath();
     context.moveTo(x0, y0);
@@ -61,7 +75,16 @@ export function drawArrows(context, run, view, messages, isBold) {
 
 /** @param {View} view */
 export function markRadius(view) {
-  return clamp(view.laneHeight / 2.5, 4, 8);
+  return clamp(view.laneHeight / 5, 3, 7);
+}
+
+/**
+ * A finding's dot sits at the top of its lane, and leaves the call below it in sight.
+ * @param {View} view
+ * @param {number} rank
+ */
+export function markY(view, rank) {
+  return view.y(view.rowOf[rank]) + markRadius(view);
 }
 
 /**
@@ -80,7 +103,7 @@ export function drawFindings(context, run, view) {
     const fill = colour(severity);
     let lastY = -Infinity;
     for (const [rank, time] of marks) {
-      const [x, y] = [view.x(time), view.y(rank + 0.5)];
+      const [x, y] = [view.x(time), markY(view, rank)];
       if (Math.abs(y - lastY) < 1 && view.laneHeight < 1) continue;
       lastY = y;
       context.beginPath();
@@ -111,32 +134,36 @@ export function drawRuler(context, view) {
   }
   context.textAlign = "right";
   context.fillText("rank", MARGIN.left - 8, MARGIN.top - 10);
-  context.fillText("in MPI", MARGIN.left + view.width + MARGIN.right, MARGIN.top - 10);
+  context.fillText("computing", MARGIN.left + view.width + MARGIN.right, MARGIN.top - 10);
 }
 
 /**
- * Numbers the ranks on the left, and shows on the right how much of the run each spent in MPI.
+ * Numbers the ranks on the left, and shows on the right for how long each computed.
  * @param {CanvasRenderingContext2D} context
  * @param {Run} run
  * @param {View} view
  */
 export function drawRanks(context, run, view) {
-  const [first, last] = view.ranks;
+  const [first, last] = view.shownRows;
   const step = roundStep(14 / view.laneHeight);
   const [left, room] = [MARGIN.left + view.width + 10, MARGIN.right - 10];
-  const [faint, rule] = [colour("faint"), colour("rule")];
-  const height = view.laneHeight * (step === 1 ? 0.7 : 1);
+  const [faint, blue] = [colour("faint"), colour("compute")];
+  const height = Math.max(1, view.laneHeight * (step === 1 ? 0.7 : 1));
+  const most = run.lanes.reduce((most, lane) => Math.max(most, lane.computing), 1);
   context.textAlign = "right";
-  for (let rank = first; rank < last; rank++) {
-    const { start, end, inMpi } = run.lanes[rank];
-    const [y, share] = [view.y(rank + 0.5), inMpi / (end - start)];
-    context.fillStyle = rule;
-    context.fillRect(left, y - height / 2, room * share, height);
-    context.fillStyle = faint;
-    if (rank % step === 0) context.fillText(String(rank), MARGIN.left - 8, Math.max(y, MARGIN.top + 6));
-    if (step === 1) context.fillText(percent(share), left + room, y);
+  context.fillStyle = blue;
+  for (let row = first; row < last; row++) {
+    const share = run.lanes[view.order[row]].computing / most;
+    context.fillRect(left, view.y(row + 0.5) - height / 2, room * share, height);
   }
-  for (const [rank] of run.about.nodes.slice(1)) {
+  context.fillStyle = faint;
+  for (let row = Math.ceil(first / step) * step; row < last; row += step) {
+    const [rank, y] = [view.order[row], Math.max(view.y(row + 0.5), MARGIN.top + 6)];
+    const { start, end, computing } = run.lanes[rank];
+    context.fillText(String(rank), MARGIN.left - 8, y);
+    context.fillText(`${duration(computing)}, ${percent(computing / (end - start))}`, left + room, y);
+  }
+  for (const [rank] of view.isByRank ? run.about.nodes.slice(1) : []) {
     context.fillRect(0, Math.round(view.y(rank)), left + room, 1);
   }
 }

@@ -67,7 +67,7 @@ export class Lane {
   constructor({ start, end, inMpi, gap, calls }) {
     this.start = start;
     this.end = end;
-    this.inMpi = inMpi;
+    this.computing = Math.max(0, end - start - inMpi);
     this.gap = gap;
     this.length = calls.length / 4;
     this.starts = new Float64Array(this.length);
@@ -110,14 +110,25 @@ export class Run {
     this.end = this.lanes.reduce((end, lane) => Math.max(end, lane.end), 1);
     this.packedMessages = Float64Array.from(messages);
     this.sent = new Float64Array(messages.length / 6);
-    /** Not a number if no receive is known. */
+    /** Where its arrow ends. Not a number if its receive was not kept. */
     this.received = new Float64Array(messages.length / 6);
     for (let index = 0; index < this.sent.length; index++) {
       const { from, sendingCall, to, receivingCall, tag } = this.message(index);
       this.sent[index] = this.lanes[from].starts[sendingCall];
       this.received[index] =
-        tag < 0 ? this.lanes[from].ends[sendingCall] : this.lanes[to].ends[receivingCall];
+        tag < 0 || this.isLost(index)
+          ? this.lanes[from].ends[sendingCall]
+          : this.lanes[to].ends[receivingCall];
     }
+  }
+
+  /**
+   * Whether a message is known not to have been received.
+   * @param {number} index
+   */
+  isLost(index) {
+    const { to, receivingCall, tag } = this.message(index);
+    return tag >= 0 && receivingCall < 0 && !this.lanes[to].gap && this.lanes[to].end > 0;
   }
 
   /**

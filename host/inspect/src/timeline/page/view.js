@@ -2,7 +2,7 @@
 
 import { clamp } from "./numbers.js";
 
-export const MARGIN = { left: 48, top: 24, right: 64 };
+export const MARGIN = { left: 48, top: 24, right: 112 };
 const TALLEST_LANE = 56;
 const SHORTEST_SPAN = 200;
 
@@ -19,6 +19,10 @@ export class View {
     this.worldSize = worldSize;
     this.start = 0;
     this.span = this.runTime;
+    /** The rank in each row, and the row of each rank. */
+    this.order = Uint32Array.from({ length: worldSize }, (_, rank) => rank);
+    this.rowOf = this.order.slice();
+    this.isByRank = true;
     this.top = 0;
     this.rows = worldSize;
     this.width = 1;
@@ -38,8 +42,15 @@ export class View {
     return this.height / this.rows;
   }
 
-  /** The first rank on the screen, and the one after the last. */
-  get ranks() {
+  /** @param {((one: number, other: number) => number) | undefined} compare Of ranks; none for their own order. */
+  sort(compare) {
+    this.order.sort().sort(compare);
+    this.isByRank = !compare;
+    for (const [row, rank] of this.order.entries()) this.rowOf[rank] = row;
+  }
+
+  /** The first row on the screen, and the one after the last. */
+  get shownRows() {
     return [Math.floor(this.top), Math.min(Math.ceil(this.top + this.rows), this.worldSize)];
   }
 
@@ -48,9 +59,14 @@ export class View {
     return MARGIN.left + ((time - this.start) / this.span) * this.width;
   }
 
-  /** @param {number} rank The top of its lane; add a half for the middle. */
-  y(rank) {
-    return MARGIN.top + (rank - this.top) * this.laneHeight;
+  /** @param {number} row The top of its lane; add a half for the middle. */
+  y(row) {
+    return MARGIN.top + (row - this.top) * this.laneHeight;
+  }
+
+  /** @param {number} rank */
+  middle(rank) {
+    return this.y(this.rowOf[rank] + 0.5);
   }
 
   /** @param {number} x */
@@ -59,7 +75,7 @@ export class View {
   }
 
   /** @param {number} y */
-  rankAt(y) {
+  rowAt(y) {
     return this.top + (y - MARGIN.top) / this.laneHeight;
   }
 
@@ -79,6 +95,12 @@ export class View {
   showRanks(top, rows) {
     this.rows = Math.min(Math.max(rows, this.height / TALLEST_LANE), this.worldSize);
     this.top = clamp(top, 0, this.worldSize - this.rows);
+  }
+
+  /** @param {number} rank Is put in the middle, in a lane that is tall enough to read. */
+  centre(rank) {
+    this.showRanks(0, Math.min(this.rows, this.height / 20));
+    this.showRanks(this.rowOf[rank] + 0.5 - this.rows / 2, this.rows);
   }
 
   showAll() {
