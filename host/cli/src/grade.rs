@@ -1,6 +1,7 @@
 //! `wasmpi grade`: builds and checks a class's programs, and compares them with a solution.
 
 mod assignment;
+mod behaviour;
 mod case;
 mod class;
 mod compare;

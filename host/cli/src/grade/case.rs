@@ -1,116 +1,23 @@
-//! Runs a program on one case, and judges what it did by what the solution did.
+//! Judges what a program did in one case by what the solution did.
 
-use std::{
-    collections::BTreeSet,
-    fs::{self, File},
-    io::Read,
-    path::{self, Path},
-    process::Stdio,
-};
+use std::{collections::BTreeSet, fs, path::Path};
 
-use anyhow::{Context, Result, bail, ensure};
-use wasmpi_runtime::{Outcome, Report, Severity};
+use anyhow::{Result, bail, ensure};
 
 use super::{
     PASS,
     assignment::{Assignment, Case},
+    behaviour::Behaviour,
     compare::Change,
     program::Program,
 };
-use crate::{platform, run::Run, tree};
+use crate::tree;
 
 /// Fixes the schedule, so that a student can see the same failure.
 pub(super) const SEED: &str = "--seed=1";
-const WRITE_LIMIT: &str = "--write-limit=64M";
 const LARGEST_TIMELINE: u64 = 8 << 20;
 /// Below this many seconds, a rank's time is mostly that of starting it.
 const LEAST_WORK: f64 = 0.02;
-
-/// What a program did.
-pub(super) struct Behaviour {
-    pub(super) report: Report,
-    pub(super) output: String,
-    /// The program's own standard error.
-    pub(super) errors: String,
-    /// One for each file of the case to compare, if it was written.
-    files: Vec<Option<Vec<u8>>>,
-}
-
-impl Behaviour {
-    fn of(program: &Program, case: &Case, limits: &Assignment, options: &[&str]) -> Result<Self> {
-        let folder = program.folder_to_run_in()?;
-        for path in &case.data {
-            tree::copy(
-                path,
-                &folder.path().join(path.file_name().unwrap_or_default()),
-            )?;
-        }
-        let input = match &case.input {
-            Some(path) => File::open(path)
-                .with_context(|| format!("cannot read {}", path.display()))?
-                .into(),
-            None => Stdio::null(),
-        };
-        let mut command = platform::this_program()?;
-        command.current_dir(&folder).stdin(input);
-        command.args(["check", "--nodes=1", "--no-files", "--dir=.", WRITE_LIMIT]);
-        command.args(options).args([
-            format!("-n={}", case.ranks),
-            format!("--time-limit={}", limits.time_limit.as_secs_f64()),
-            format!("--memory-limit={}", limits.memory_limit),
-            format!("--output-limit={}", limits.output_limit),
-        ]);
-        let mut words = vec![Program::FROM_ITS_FOLDER.to_owned()];
-        words.extend(case.arguments.iter().cloned());
-        let mut run = Run::capture(&mut command, &words)?;
-        let findings: String = run
-            .report
-            .findings
-            .iter()
-            .map(ToString::to_string)
-            .collect();
-        ensure!(run.report.outcome != Outcome::Interrupted, "{findings}");
-        let [output, errors] = [&mut run.output, &mut run.errors].map(|file| {
-            let mut bytes = Vec::new();
-            let read = file.read_to_end(&mut bytes);
-            read.map(|_| String::from_utf8_lossy(&bytes).into_owned())
-        });
-        let errors = errors?;
-        let written = case.compare.iter().map(|name| written(folder.path(), name));
-        Ok(Self {
-            report: run.report,
-            output: output?,
-            errors: errors.strip_suffix(&findings).unwrap_or(&errors).to_owned(),
-            files: written.collect(),
-        })
-    }
-
-    /// The kind of its first error. A program chooses its status and output, but not its report.
-    fn failure(&self) -> Option<String> {
-        let mut findings = self.report.findings.iter();
-        let name = match findings.find(|finding| finding.severity == Severity::Error) {
-            Some(finding) => serde_json::to_value(finding.kind),
-            None if self.report.outcome == Outcome::Ok => return None,
-            None => serde_json::to_value(self.report.outcome),
-        };
-        Some(name.unwrap_or_default().as_str().unwrap_or("").to_owned())
-    }
-
-    /// The rank that had a core for longest, for how many seconds, and those of all ranks.
-    fn busiest(&self) -> (usize, f64, f64) {
-        let seconds = &self.report.processor_seconds;
-        let ranks = seconds.iter().copied().enumerate();
-        let (rank, most) = ranks.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
-        (rank, most, seconds.iter().sum())
-    }
-}
-
-/// A program could leave a link to the solution's answer, so none is followed out of its folder.
-fn written(folder: &Path, name: &Path) -> Option<Vec<u8>> {
-    let real = folder.join(name).canonicalize().ok()?;
-    let is_own = real.starts_with(folder.canonicalize().ok()?) && real.is_file();
-    is_own.then(|| fs::read(real).ok())?
-}
 
 /// What the solution does in one case.
 pub(super) struct Expectation {
@@ -300,7 +207,7 @@ impl Trial {
         timeline: &Path,
     ) -> Result<Self> {
         let scratch = program.path().with_extension("html");
-        let option = format!("--timeline={}", path::absolute(&scratch)?.display());
+        let option = format!("--timeline={}", scratch.display());
         let behaviour = Behaviour::of(program, case, assignment, &[SEED, &option])?;
         let judged = expected.judge(&behaviour, case, assignment);
         let is_small = scratch

@@ -31,14 +31,18 @@ pub(super) struct Program {
 
 impl Program {
     /// The same for all programs, some of which print their name.
-    pub(super) const FROM_ITS_FOLDER: &str = "../program.wasm";
+    pub(super) const NAME: &str = "program.wasm";
+
+    pub(super) fn folder(&self) -> &Path {
+        self.workspace.path()
+    }
 
     pub(super) fn folder_to_run_in(&self) -> Result<TempDir> {
         tempfile::tempdir_in(&self.workspace).context(NO_FOLDER)
     }
 
     pub(super) fn path(&self) -> PathBuf {
-        self.workspace.path().join("program.wasm")
+        self.folder().join(Self::NAME)
     }
 
     /// A choice among several programs goes into `notes`.
