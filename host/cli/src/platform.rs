@@ -7,7 +7,7 @@ use std::{
     io,
     os::unix::ffi::OsStringExt,
     os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
-    path::Path,
+    path::{Path, PathBuf},
     process::Command,
 };
 
@@ -20,10 +20,10 @@ pub(crate) fn host_name() -> String {
     system.nodename().to_string_lossy().into_owned()
 }
 
-/// A command that runs this binary as `wasmpi`, even if it was called as `mpirun`.
-pub(crate) fn this_program() -> Result<Command> {
+/// This binary, under the name `wasmpi` even if it was called as `mpirun`.
+pub(crate) fn own_path() -> Result<PathBuf> {
     let path = env::current_exe().and_then(fs::canonicalize);
-    Ok(Command::new(path.context("cannot find wasmpi's own file")?))
+    path.context("cannot find wasmpi's own file")
 }
 
 pub(crate) fn os_string(bytes: Vec<u8>) -> OsString {

@@ -51,7 +51,7 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn install(Options { folder }: &Options) -> Result<()> {
-    let binary = PathBuf::from(platform::this_program()?.get_program());
+    let binary = platform::own_path()?;
     let files: Vec<_> = FILES.iter().map(|(name, _)| folder.join(name)).collect();
     let links: Vec<_> = TOOLS.iter().map(|(name, _)| folder.join(name)).collect();
     let existing = |path: &&PathBuf| path.symlink_metadata().is_ok();

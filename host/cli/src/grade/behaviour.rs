@@ -4,7 +4,7 @@ use std::{
     fs::{self, File},
     io::Read,
     path::Path,
-    process::Stdio,
+    process::{Command, Stdio},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -48,7 +48,7 @@ impl Behaviour {
                 .into(),
             None => Stdio::null(),
         };
-        let mut command = platform::this_program()?;
+        let mut command = Command::new(platform::own_path()?);
         command.current_dir(program.folder()).stdin(input);
         command.args([
             "check",

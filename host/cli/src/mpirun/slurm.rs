@@ -109,7 +109,7 @@ pub(super) fn launch(hosts: &[(&Host, u32)], request: Request) -> Result<ExitCod
     let counts: Vec<_> = hosts.iter().map(|(_, count)| count.to_string()).collect();
     let total = hosts.iter().map(|(_, count)| count).sum();
     let spread = format!("--node-ranks={}", counts.join(","));
-    let mut node = vec![platform::this_program()?.get_program().to_owned()];
+    let mut node = vec![platform::own_path()?.into_os_string()];
     node.extend(request.into_run(total, [spread.into()]));
     // srun would take a `:` for its own, so the words go to a shell as one.
     let node = shlex::bytes::try_join(node.iter().map(|word| word.as_bytes()))?;

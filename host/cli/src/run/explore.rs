@@ -11,6 +11,7 @@ use std::{
     env,
     ffi::OsString,
     io,
+    process::Command,
     rc::Rc,
 };
 
@@ -186,7 +187,7 @@ fn replay(attempt: &Attempt, words: &[OsString]) -> Result<String> {
 }
 
 fn run(attempt: &Attempt, words: &[OsString], input: &'static Input) -> Result<Run> {
-    let mut command = platform::this_program()?;
+    let mut command = Command::new(platform::own_path()?);
     command.arg("check").args(attempt.options());
     let input = input.replay().context("cannot start a thread")?;
     Run::capture(command.stdin(input), words)

@@ -2,12 +2,12 @@
 //! have linked, and give it to `size`, `strip` and `nm`.
 
 use std::{
-    env::{self, consts::ARCH},
+    env::consts::ARCH,
     fs,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use object::{
     Object as _, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
     write::{Object, StandardSection, Symbol, SymbolSection},
@@ -15,6 +15,7 @@ use object::{
 
 use crate::{
     compile::{session::Session, toolchain::Toolchain, zig},
+    platform,
     store::{self, Store},
     waiting::run_quietly,
 };
@@ -76,8 +77,7 @@ pub(super) fn write(
 
 /// An object for the same machine as `launcher`, with the module and the line that runs it.
 fn payload_like(launcher: &[u8], module: &[u8]) -> Result<Vec<u8>> {
-    let wasmpi = env::current_exe().and_then(fs::canonicalize);
-    let wasmpi = wasmpi.context("cannot find wasmpi's own file")?;
+    let wasmpi = platform::own_path()?;
     let wasmpi = shlex::bytes::try_quote(wasmpi.as_os_str().as_encoded_bytes())?;
     let line = [b"wasmpi=", &*wasmpi, b"; ", RUN.as_bytes(), b"\0"].concat();
 
