@@ -21,7 +21,7 @@ use crate::{
 /// let table: SharedWindow<usize> = node.shared_window(1)?;
 /// table.local()[0].set(10 * node.rank());
 /// table.fence(|_| Ok(()))?;
-/// assert_eq!(table.part(3)?[0].get(), 30);
+/// assert_eq!(table.part(1)?[0].get(), 10);
 /// # Ok::<(), wasmpi_sdk::Error>(())
 /// ```
 pub struct SharedWindow<T: Data>(Window<T>);
@@ -31,7 +31,9 @@ impl Communicator {
     ///
     /// ```
     /// # let world = wasmpi_sdk::world()?.duplicate()?;
-    /// assert_eq!(world.split_shared()?.size(), 4);
+    /// let node = world.split_shared()?;
+    /// let nodes = world.all_gather_vec(&node.rank())?.iter().filter(|&&rank| rank == 0).count();
+    /// assert_eq!(nodes * node.size(), 4);
     /// # Ok::<(), wasmpi_sdk::Error>(())
     /// ```
     #[track_caller]
@@ -70,9 +72,9 @@ impl<T: Data> SharedWindow<T> {
     ///
     /// ```
     /// # let world = wasmpi_sdk::world()?.duplicate()?;
-    /// # let rank = world.rank();
-    /// let window = world.split_shared()?.shared_window::<u8>(rank)?;
-    /// assert_eq!(window.part(2)?.len(), 2);
+    /// let node = world.split_shared()?;
+    /// let window = node.shared_window::<u8>(10 * node.rank())?;
+    /// assert_eq!(window.part(1)?.len(), 10);
     /// # Ok::<(), wasmpi_sdk::Error>(())
     /// ```
     #[track_caller]
@@ -85,9 +87,8 @@ impl<T: Data> SharedWindow<T> {
     ///
     /// ```
     /// # let world = wasmpi_sdk::world()?.duplicate()?;
-    /// # let rank = world.rank();
-    /// let window = world.split_shared()?.shared_window::<u8>(rank)?;
-    /// assert_eq!(window.whole()?.len(), 6);
+    /// let node = world.split_shared()?;
+    /// assert_eq!(node.shared_window::<u8>(10)?.whole()?.len(), 10 * node.size());
     /// # Ok::<(), wasmpi_sdk::Error>(())
     /// ```
     #[track_caller]

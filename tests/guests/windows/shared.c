@@ -1,16 +1,18 @@
 // The ranks of a node share memory, and reach each other's windows whatever those are doing.
-// The argument is the number of nodes.
 #include "window.h"
 
 static struct team node;
 
-static void the_ranks_of_a_node_find_each_other(int nodes) {
+static void the_ranks_of_a_node_find_each_other(void) {
     MPI_Comm comm;
+    MPI_Session session;
+    MPI_Group of_node;
+    int size, rank;
     OK(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, -world_rank, MPI_INFO_NULL, &comm));
     node = team_of(comm, 0);
-    int is_first = node.rank == 0, last = world_rank;
-    OK(MPI_Allreduce(MPI_IN_PLACE, &is_first, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD) ?: MPI_Bcast(&last, 1, MPI_INT, 0, comm));
-    EXPECT(is_first == nodes && world_rank == last - node.rank);
+    OK(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session) ?: MPI_Group_from_session_pset(session, "wasmpi://node", &of_node));
+    OK(MPI_Group_size(of_node, &size) ?: MPI_Group_rank(of_node, &rank) ?: MPI_Session_finalize(&session));
+    EXPECT(node.size == size && node.rank == size - 1 - rank);
     if (world_size == 1) return;
 
     // On an intercommunicator, each side gets its ranks of the node, if the other has some too.
@@ -78,10 +80,10 @@ static void freed_memory_is_private_again(void) {
     *reused = before;
 }
 
-static void only_what_can_be_shared_is(int nodes) {
+static void only_what_can_be_shared_is(void) {
     MPI_Win win;
     char *base;
-    if (nodes > 1) EXPECT_EQUAL(MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win), MPI_ERR_RMA_SHARED);
+    if (node.size < world_size) EXPECT_EQUAL(MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win), MPI_ERR_RMA_SHARED);
     if (node.size > 1) EXPECT_EQUAL(MPI_Win_allocate_shared(INT32_MAX, 1, MPI_INFO_NULL, node.comm, &base, &win), MPI_ERR_NO_MEM);
 
     // In any other window a rank can load only its own part.
@@ -110,13 +112,12 @@ static void a_computing_target_holds_up_nobody(enum flavor flavor) {
     OK(MPI_Win_free(&window.win));
 }
 
-int main(int count, char **arguments) {
+int main(void) {
     start();
-    int nodes = atoi(arguments[count - 1]);
-    the_ranks_of_a_node_find_each_other(nodes);
+    the_ranks_of_a_node_find_each_other();
     freed_memory_is_private_again();
     for (int round = 0; round < 6; round++) all_load_and_store((int[]){0, 3, 70001}[round / 2], round % 2);
-    only_what_can_be_shared_is(nodes);
+    only_what_can_be_shared_is();
     for (enum flavor flavor = 0; flavor < FLAVORS; flavor++) a_computing_target_holds_up_nobody(flavor);
     return finish();
 }
