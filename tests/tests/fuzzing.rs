@@ -3,15 +3,17 @@
 //! The calls are generated from the WIT, so a new import is fuzzed from its first day. To run other
 //! seeds, set `WASMPI_FUZZ_SEEDS=FIRST..LAST`.
 
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::{collections::BTreeSet, env, fmt::Write, fs, ops::Range};
 
-use wasmpi_tests::{check, guest, guest_from_source, root, run};
+use wasmpi_tests::{Project, check, guest, guest_from_source, root, run};
 use wit_parser::{
     Function, Int, Resolve, SizeAlign, Type, TypeDefKind, WorldItem,
     abi::{AbiVariant, WasmType},
 };
 
 const SEEDS: Range<u64> = 0..300;
+const SYSTEM_SEEDS: Range<u64> = 0..30;
 const CALLS: &str = "600";
 /// Random calls can deadlock, end the job, and overwrite the guest's own data.
 const HARMLESS: [&str; 6] = ["ok", "findings", "deadlock", "abort", "mpi-error", "trap"];
@@ -261,6 +263,10 @@ fn fuzzer() -> (String, BTreeSet<String>) {
             panic!("the world imports only interfaces")
         };
         let interface = &resolve.interfaces[*id];
+        // It needs files, and is fuzzed with WASI.
+        if interface.name.as_deref() == Some("posix") {
+            continue;
+        }
         for function in interface.functions.values() {
             let name = format!("{}.{}", interface.name.as_ref().unwrap(), function.name);
             generator.function(names.len(), &resolve.name_world_key(key), &name, function);
@@ -278,16 +284,19 @@ fn fuzzer() -> (String, BTreeSet<String>) {
     )
 }
 
+fn seeds(usual: Range<u64>) -> Range<u64> {
+    env::var("WASMPI_FUZZ_SEEDS").map_or(usual, |range| {
+        let (first, last) = range.split_once("..").expect("FIRST..LAST");
+        first.parse().unwrap()..last.parse().unwrap()
+    })
+}
+
 #[test]
 fn random_calls_never_harm_the_host_or_another_rank() {
     let (source, mut never_succeeded) = fuzzer();
     let program = guest_from_source("fuzzer.c", &source);
-    let seeds = env::var("WASMPI_FUZZ_SEEDS").map_or(SEEDS, |range| {
-        let (first, last) = range.split_once("..").expect("FIRST..LAST");
-        first.parse().unwrap()..last.parse().unwrap()
-    });
     let folder = tempfile::tempdir().unwrap();
-    for seed in seeds {
+    for seed in seeds(SEEDS) {
         let ranks = 2 + seed as usize % 3;
         let job = match seed % 7 {
             0 => check(ranks, &program),
@@ -326,6 +335,74 @@ fn random_calls_never_harm_the_host_or_another_rank() {
     assert!(
         never_succeeded.is_empty(),
         "the calls are too shallow; none of these succeeded: {never_succeeded:?}"
+    );
+}
+
+/// All functions of WASI preview 1 and of `posix`, but the one that exits.
+fn system_calls() -> BTreeSet<String> {
+    let mut resolve = Resolve::default();
+    resolve.push_dir(root().join("wit")).unwrap();
+    let mut interfaces = resolve.interfaces.iter().map(|(_, interface)| interface);
+    let posix = interfaces.find(|interface| interface.name.as_deref() == Some("posix"));
+    let source = include_str!("../guests/system/fuzzer.c").lines();
+    let preview1 = source.filter_map(|line| {
+        let (kind, rest) = line.trim().split_once('(')?;
+        let (name, _) = rest.split_once(',')?;
+        matches!(kind, "WASI" | "REFUSED").then(|| name.to_owned())
+    });
+    let preview1: BTreeSet<_> = preview1.collect();
+    assert_eq!(preview1.len(), 45);
+    (posix.unwrap().functions.keys().cloned())
+        .chain(preview1)
+        .collect()
+}
+
+#[test]
+fn random_system_calls_never_harm_the_host_or_leave_their_grants() {
+    let mut never_succeeded = system_calls();
+    for seed in seeds(SYSTEM_SEEDS) {
+        let project = Project::with(&[("secret", "kept"), ("ro/a", "kept"), ("box/d/a", "")]);
+        for (link, target) in [("in", "d"), ("out", "../secret"), ("up", "..")] {
+            symlink(target, project.path("box").join(link)).unwrap();
+        }
+        let outside = || {
+            ["secret", "ro", "ro/a"].map(|name| {
+                let found = project.path(name).metadata().unwrap();
+                (found.len(), found.mode(), found.mtime(), found.ctime_nsec())
+            })
+        };
+        let before = outside();
+        let options = "--dir box::. --dir-ro ro::/ro --no-files --write-limit 1G --time-limit 60";
+        let job = run(3, guest("system/fuzzer.c")).arg(seed.to_string());
+        let job = job.options(options.split(' ')).options(["--workers", "3"]);
+        let job = job
+            .current_dir(project.path(""))
+            .env("TMPDIR", project.path(""));
+        let finished = job.report().finish();
+        let end = finished.report["findings"][0]["message"].as_str();
+        let is_harmless = end.is_none_or(|end| {
+            ["trapped", "write limit", "mapped file"]
+                .iter()
+                .any(|cause| end.contains(cause))
+        });
+        assert!(
+            is_harmless && !finished.stderr.contains("panicked at"),
+            "seed {seed}: {end:?}"
+        );
+        assert_eq!(outside(), before, "seed {seed}");
+        assert_eq!(
+            fs::read_dir(project.path("")).unwrap().count(),
+            3,
+            "seed {seed}"
+        );
+        finished
+            .stdout
+            .lines()
+            .for_each(|name| _ = never_succeeded.remove(name));
+    }
+    assert!(
+        never_succeeded.is_empty(),
+        "the calls are too shallow: {never_succeeded:?}"
     );
 }
 

@@ -77,6 +77,28 @@ fn input_goes_to_rank_0_and_output_is_unchanged() {
 }
 
 #[test]
+fn output_keeps_the_order_that_the_program_gives_it() {
+    let finished = scene(6, "turns").finish();
+    finished.assert_ok().assert_stdout("0 1 2 3 4 5 end\n");
+}
+
+#[test]
+fn a_line_from_one_call_stays_whole_at_any_length() {
+    let finished = scene(4, "long_lines").options(["--workers", "4"]).finish();
+    let lines: Vec<_> = finished
+        .stdout
+        .lines()
+        .chain(finished.stderr.lines())
+        .collect();
+    let is_whole =
+        |line: &&&str| [3001, 3_000_001].contains(&line.len()) && line.ends_with(&line[..1]);
+    assert_eq!(
+        (lines.len(), lines.iter().filter(is_whole).count()),
+        (804, 804)
+    );
+}
+
+#[test]
 fn tagged_lines_never_interleave() {
     let finished = scene(5, "pieces").option("--tag-output").finish();
     let line =

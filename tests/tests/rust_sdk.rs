@@ -98,6 +98,8 @@ fn the_sdk_calls_every_import_that_it_has_a_use_for() {
     }
     // Rust has addresses, and its compiler checks buffers and unused results.
     unused.retain(|path| !path.starts_with("staging::") && !path.starts_with("checking::"));
+    // Files and clocks are its standard library's.
+    unused.retain(|path| !path.starts_with("posix::"));
     unused.sort();
     let expected = [
         // It serves MPI_T, whose tools are written in C.

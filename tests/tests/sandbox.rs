@@ -315,7 +315,7 @@ fn wasi_holds_only_so_much_for_a_guest() {
         (instance $command (export "run" (func $run)))
         (export "wasi:cli/run@0.2.0" (instance $command)))"#;
     let timers = run(1, wat_guest(timers)).report().finish();
-    assert_limit(&timers, "512 open files, streams and timers");
+    assert_limit(&timers, "1024 open files, streams and timers");
     let random = importing(
         r#""wasi_snapshot_preview1" "random_get" (func (param i32 i32) (result i32))"#,
         "(drop (call 0 (i32.const 0) (i32.const -1)))",
@@ -325,10 +325,14 @@ fn wasi_holds_only_so_much_for_a_guest() {
 
 #[test]
 fn a_guest_cannot_forge_a_report_in_its_directory() {
-    for way in ["overwrite", "replace"] {
+    for way in [
+        "forge_report overwrite",
+        "forge_report replace",
+        "forge_mapped_report",
+    ] {
         let directory = tempfile::tempdir().unwrap();
         let report = directory.path().join("report.json");
-        let job = run(3, guest("runtime/hostile.c")).args(["forge_report", way]);
+        let job = run(3, guest("runtime/hostile.c")).args(way.split(' '));
         let job = with_box(job, "--dir", directory.path())
             .option("--report")
             .option(&report);

@@ -19,7 +19,7 @@ use self::address_space::{
     AddressSpace, EXCEPTION_HEAP, GUARD_PAGE, GUEST_STACK, HUGE_PAGE, STACK,
 };
 use self::reservation::Reservation;
-pub(crate) use self::shared::{counted_again, share};
+pub(crate) use self::shared::{allow_view, counted_again, make_private, share};
 
 /// Compilers put a stack of up to 16 MiB and the small data first, and little of that is touched.
 const SPARSE_START: usize = 18 << 20;

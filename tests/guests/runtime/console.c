@@ -33,6 +33,21 @@ static void pieces(void) {
     }
 }
 
+static void turns(void) {
+    for (int turn = 0; turn < size; turn++) {
+        if (turn == rank) printf("%d ", rank), fflush(stdout);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    if (rank == 0) puts("end");
+}
+
+// Each line is one call, of many buffers, and the last is longer than the host keeps.
+static void long_lines(void) {
+    for (int line = 0; line <= 200; line++) {
+        fprintf(line % 2 ? stderr : stdout, "%d%*d\n", rank, line < 200 ? 3000 : 3000000, rank);
+    }
+}
+
 static void prompt(void) {
     if (rank == 0) {
         printf("how many? ");
@@ -115,4 +130,5 @@ static void steady(void) {
 }
 
 SCENES(SCENE(arguments), SCENE(environment), SCENE(echo), SCENE(pieces), SCENE(prompt), SCENE(busy),
-       SCENE(chatter), SCENE(nap), SCENE(watch_clock), SCENE(chance), SCENE(steady), SCENE(crosstalk))
+       SCENE(chatter), SCENE(nap), SCENE(watch_clock), SCENE(chance), SCENE(steady), SCENE(crosstalk),
+       SCENE(turns), SCENE(long_lines))

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -175,6 +176,17 @@ static void forge_report(void) {
     }
 }
 
+// The same through a mapping, which needs no call of the host.
+static void forge_mapped_report(void) {
+    int file = open("/box/report.json", O_RDWR);
+    ftruncate(file, 100);
+    volatile char *report = mmap(NULL, 100, PROT_WRITE, MAP_SHARED, file, 0);
+    chmod("/box", 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) exit(3);
+    for (;;) *report = '?';
+}
+
 static void hoard_files(void) {
     while (open("/box", O_RDONLY | O_DIRECTORY) >= 0) {
     }
@@ -189,4 +201,5 @@ static void escapes(void) {
 SCENES(SCENE(spin), SCENE(spin_everywhere), SCENE(poll_for_ever), SCENE(sleep_for_ever), SCENE(recurse), SCENE(grow),
        SCENE(flood_sends), SCENE(flood_requests), SCENE(flood_freed_sends), SCENE(flood_types),
        SCENE(flood_communicators), SCENE(flood_output), SCENE(forge), SCENE(change_in_flight), SCENE(trap_in_flight),
-       SCENE(reach), SCENE(plant_links), SCENE(fill), SCENE(forge_report), SCENE(hoard_files), SCENE(escapes))
+       SCENE(reach), SCENE(plant_links), SCENE(fill), SCENE(forge_report), SCENE(forge_mapped_report),
+       SCENE(hoard_files), SCENE(escapes))

@@ -10,6 +10,7 @@ mod job;
 mod linking;
 mod messages;
 mod observed;
+mod posix;
 mod table;
 mod wait;
 mod windows;

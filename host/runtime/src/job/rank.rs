@@ -46,6 +46,9 @@ pub(super) async fn live(
     store.limiter(|guest| &mut guest.memory);
     store.set_hostcall_fuel(most_bytes_by_value);
     let clock = store.data().wasi.processor_clock.clone();
+    if program.reads_processor_time {
+        clock.start();
+    }
     let outcome = match job.is_ending() {
         true => Err(Stop::Interrupted.into()),
         false => clock.count(program.command.run(store)).await,

@@ -10,6 +10,7 @@ use wasmpi_inspect::check::PollWatch;
 
 use super::{Cause, Job};
 use crate::scheduler::Rescuer;
+use crate::wasi::mappings;
 use crate::watchdog::{TICK, Watchdog};
 
 /// How long the other ranks go on after one has failed. Often one of them is about to say why.
@@ -73,6 +74,7 @@ impl<'a> Supervisor<'a> {
         let deadline = Instant::now() + LAST_WAIT;
         self.serve_until(|now| job.reporting.load(Acquire) == 0 || now >= deadline);
         job.files.freeze();
+        mappings::check().unwrap_or_else(|cause| job.fail(cause));
         let has_failed = cause != Cause::Exit(0) || !job.ending.lock().late_exits.is_empty();
         self.close_console(has_failed || job.plan.statistics);
     }
@@ -154,6 +156,7 @@ impl<'a> Supervisor<'a> {
         {
             job.fail(cause);
         }
+        mappings::check().unwrap_or_else(|cause| job.fail(cause));
         if let Some(polls) = &mut self.polls
             && polls.suspects_deadlock(now, |rank| job.node.is_parked(rank))
         {

@@ -31,6 +31,11 @@ impl Compiled {
         })
     }
 
+    /// Whether it is a module that imports a function of this name.
+    pub(super) fn imports(&self, name: &str) -> bool {
+        matches!(self, Self::Module(module) if module.imports().any(|import| import.name() == name))
+    }
+
     pub(super) fn link(&self, layout: Layout) -> Result<Command, LoadError> {
         match self {
             Self::Module(module) => Ok(Command::Module(link_module(module)?, layout)),

@@ -98,6 +98,8 @@ pub(crate) struct Program {
     pub(crate) buffer_types: BufferTypes,
     /// Whether its `long` and its pointers have 8 bytes.
     pub(crate) is_64_bit: bool,
+    /// Whether it may ask for the processor time that a rank has used since it started.
+    pub(crate) reads_processor_time: bool,
     /// The size to which the memory of each of its ranks can grow.
     pub(crate) memory_capacity: usize,
 }
@@ -121,6 +123,7 @@ pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Progr
             buffer_types: BufferTypes::new(Arc::clone(&file)),
             source: Source::new(file, layout),
             is_64_bit: layout.is_64_bit,
+            reads_processor_time: compiled.imports("processor-time"),
             memory_capacity,
         })
     };

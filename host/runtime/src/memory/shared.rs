@@ -50,7 +50,7 @@ pub(crate) fn counted_again() -> u64 {
 
 /// A view cuts a mapping in three, and the cuts may outlast it. Without mappings the host could not
 /// allocate.
-fn allow_view() -> io::Result<()> {
+pub(crate) fn allow_view() -> io::Result<()> {
     let mut allowed = ALLOWED_VIEWS.lock();
     if *allowed == 0 {
         let unused = wasmpi_platform::unused_mappings().unwrap_or(u32::MAX);
@@ -97,15 +97,28 @@ struct View(*mut u8, Arc<Size>);
 
 impl Drop for View {
     fn drop(&mut self) {
-        let (start, len) = (self.0.cast(), self.1.0);
-        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE | MapFlags::FIXED;
-        // SAFETY: as in `map`. The kernel replaces the pages in one step for every thread.
-        if let Err(error) = unsafe { mm::mmap_anonymous(start, len, ACCESS, flags) } {
-            // To go on would leave the range shared with other ranks, or with no pages at all.
-            let _ = writeln!(io::stderr(), "error: cannot unmap a shared window: {error}");
-            std::process::abort();
-        }
-        // SAFETY: advice on the size of pages leaves their contents alone.
-        let _ = unsafe { mm::madvise(start, len, wasmpi_platform::SMALL_PAGES) };
+        // SAFETY: `map` has checked the range.
+        unsafe { make_private(self.0, self.1.0) }
     }
+}
+
+/// Puts zeros of the guest's own in the place of whatever is mapped over a range.
+///
+/// # Safety
+///
+/// The range must be whole open pages of a module's memory.
+pub(crate) unsafe fn make_private(start: *mut u8, len: usize) {
+    let flags = MapFlags::PRIVATE | MapFlags::NORESERVE | MapFlags::FIXED;
+    // SAFETY: any thread may write that memory at any time, and the kernel replaces the pages in one
+    // step for every thread.
+    if let Err(error) = unsafe { mm::mmap_anonymous(start.cast(), len, ACCESS, flags) } {
+        // To go on would leave the range shared with others, or with no pages at all.
+        let _ = writeln!(
+            io::stderr(),
+            "error: cannot unmap a shared window or file: {error}"
+        );
+        std::process::abort();
+    }
+    // SAFETY: advice on the size of pages leaves their contents alone.
+    let _ = unsafe { mm::madvise(start.cast(), len, wasmpi_platform::SMALL_PAGES) };
 }

@@ -164,8 +164,4 @@ impl Descriptors {
         let slot = self.0.get_mut(number as usize);
         slot.and_then(Option::take).ok_or(Errno::BADF.into())
     }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Descriptor> {
-        self.0.iter().flatten()
-    }
 }

@@ -16,6 +16,7 @@ mod stdio;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cap_primitives::fs::AccessModes;
 use parking_lot::Mutex;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -26,16 +27,17 @@ pub(crate) use self::clocks::ProcessorClock;
 use self::console::Channel;
 pub(crate) use self::console::Console;
 use self::descriptor::{Descriptor, Descriptors};
-use self::error::{Error, Result};
-pub(crate) use self::files::Files;
-use self::files::{GuestPath, OpenOptions, Status};
+use self::error::Error;
+pub(crate) use self::error::{Result, answer};
+pub(crate) use self::files::{Capacity, Files, LockKind, OpenOptions, RangeLock, Status, mappings};
+use self::files::{File, GuestPath};
 pub(crate) use self::preview1::add_to_module_linker;
 pub(crate) use self::preview2::add_to_linker;
 use self::stdio::{Input, Output};
 use crate::job::Job;
 
-/// Each of a component's can hold a buffer of 64 KiB.
-pub(crate) const MOST_RESOURCES: usize = 512;
+/// As many as a process on Linux usually may have.
+pub(crate) const MOST_RESOURCES: usize = 1024;
 const MOST_RANDOM_BYTES: u64 = 16 << 20;
 /// The number that stands for the working folder, as `AT_FDCWD` does in WASI's C library.
 const WORKING_FOLDER: u32 = -2_i32 as u32;
@@ -164,8 +166,35 @@ impl Wasi {
         }
     }
 
-    pub(crate) fn make_directory(&self, path: &GuestPath, mode: u32) -> Result<()> {
-        self.job.files.make_directory(path, mode & !self.mask)
+    pub(crate) fn check_access(&self, path: &GuestPath, modes: AccessModes) -> Result<()> {
+        match device(path) {
+            Some(_) if modes.executable => Err(Errno::ACCESS.into()),
+            Some(_) => Ok(()),
+            None => self.job.files.check_access(path, modes),
+        }
+    }
+
+    fn read_link(&self, path: &GuestPath) -> Result<Vec<u8>> {
+        match device(path) {
+            Some(_) => Err(Errno::INVAL.into()),
+            None => self.job.files.read_link(path),
+        }
+    }
+
+    pub(crate) fn make_directory(
+        &self,
+        path: &GuestPath,
+        mode: u32,
+        is_temporary: bool,
+    ) -> Result<()> {
+        self.job
+            .files
+            .make_directory(path, mode & !self.mask, is_temporary)
+    }
+
+    /// The host's file that is open as `number`. Anything else that is open fails with `otherwise`.
+    pub(crate) fn file(&self, number: u32, otherwise: Errno) -> Result<&File> {
+        self.descriptors.get(number)?.file(otherwise)
     }
 }
 

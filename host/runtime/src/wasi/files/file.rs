@@ -5,6 +5,7 @@ use std::io::{Seek, SeekFrom};
 use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 
 use cap_primitives::fs::Metadata;
 use parking_lot::Mutex;
@@ -13,7 +14,7 @@ use rustix::io::Errno;
 use wasmpi_marshal::{Room, Span};
 
 use super::grants::Grant;
-use super::{Files, GuestPath, Listing, NewTime, OpenOptions, Status, system_calls};
+use super::{Capacity, Files, GuestPath, Listing, NewTime, OpenOptions, Status, system_calls};
 use crate::wasi::error::Result;
 
 pub(crate) struct File {
@@ -27,6 +28,15 @@ pub(crate) struct File {
     pub(crate) is_writable: bool,
     /// How far preview 1 has read a directory.
     pub(crate) listing: Mutex<Option<Listing>>,
+    pub(super) was_mapped: AtomicBool,
+}
+
+impl Drop for File {
+    fn drop(&mut self) {
+        if *self.was_mapped.get_mut() {
+            self.release_locks();
+        }
+    }
 }
 
 impl File {
@@ -46,6 +56,7 @@ impl File {
             is_readable: options.read || !options.write,
             is_writable: options.write,
             listing: Mutex::default(),
+            was_mapped: AtomicBool::new(false),
         })
     }
 
@@ -119,6 +130,10 @@ impl File {
 
     pub(crate) fn status(&self) -> Result<Status> {
         Ok(Status::of(&Metadata::from_file(&self.file)?))
+    }
+
+    pub(crate) fn capacity(&self) -> Result<Capacity> {
+        Ok(Capacity::around(&self.file, self.grant)?)
     }
 
     pub(crate) fn flags(&self) -> Result<OFlags> {

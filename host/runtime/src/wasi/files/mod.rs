@@ -6,6 +6,9 @@
 mod file;
 mod grants;
 mod listing;
+mod locks;
+pub(crate) mod mappings;
+mod open_options;
 mod operations;
 mod path;
 mod refusal;
@@ -26,9 +29,10 @@ use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit, umask};
 pub(crate) use self::file::File;
 use self::grants::{Grant, Grants};
 pub(crate) use self::listing::Listing;
-pub(crate) use self::operations::OpenOptions;
+pub(crate) use self::locks::{LockKind, RangeLock};
+pub(crate) use self::open_options::OpenOptions;
 pub(crate) use self::path::{GuestPath, LONGEST_PATH};
-pub(crate) use self::status::{NewTime, Status};
+pub(crate) use self::status::{Capacity, NewTime, Status};
 use self::temporary::Temporary;
 use super::error::Result;
 use crate::guest::Stop;
@@ -85,6 +89,7 @@ impl Files {
     pub(crate) fn freeze(&self) {
         self.is_frozen.store(true, Relaxed);
         drop(self.changes.try_write_for(LONGEST_CHANGE));
+        mappings::freeze();
         self.temporary.remove();
     }
 

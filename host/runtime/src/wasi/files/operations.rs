@@ -6,103 +6,24 @@ use std::{ffi::OsStr, fs, io};
 
 use cap_primitives::fs::{
     self as beneath, AccessModes, AccessType, DirBuilder, DirBuilderExt, FollowSymlinks,
-    OpenOptionsExt, Permissions, PermissionsExt,
+    Permissions, PermissionsExt,
 };
-use rustix::fs::{FileType, Mode, OFlags};
+use rustix::fs::FileType;
 use rustix::io::Errno;
 
 use super::grants::Grant;
+use super::open_options::follow;
 use super::refusal::Intent;
-use super::{ENTRY_BYTES, File, Files, GuestPath, NewTime, Status};
+use super::{Capacity, ENTRY_BYTES, File, Files, GuestPath, NewTime, OpenOptions, Status};
 use crate::plan::Ungranted;
 use crate::wasi::error::Result;
-
-/// The flags and the mode of `open`.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct OpenOptions {
-    pub(crate) read: bool,
-    pub(crate) write: bool,
-    pub(crate) append: bool,
-    pub(crate) create: bool,
-    pub(crate) exclusive: bool,
-    pub(crate) truncate: bool,
-    pub(crate) directory: bool,
-    pub(crate) no_follow: bool,
-    pub(crate) nonblocking: bool,
-    pub(crate) sync: bool,
-    pub(crate) mode: u32,
-}
-
-impl OpenOptions {
-    fn changes(self) -> bool {
-        self.write || self.create || self.truncate
-    }
-
-    fn flags(self) -> OFlags {
-        let mut flags = OFlags::NOCTTY;
-        flags.set(OFlags::APPEND, self.append);
-        flags.set(OFlags::NONBLOCK, self.nonblocking);
-        flags.set(OFlags::SYNC, self.sync);
-        flags
-    }
-
-    fn open_beneath(self, folder: &fs::File, path: &Path) -> io::Result<fs::File> {
-        let mut options = beneath::OpenOptions::new();
-        options
-            .read(self.read || !self.write)
-            .write(self.changes())
-            .create(self.create)
-            .create_new(self.create && self.exclusive)
-            .truncate(self.truncate)
-            .custom_flags(self.flags().bits() as i32)
-            .mode(self.mode & 0o777)
-            ._cap_fs_ext_follow(follow(!self.no_follow))
-            ._cap_fs_ext_maybe_dir(true);
-        beneath::open(folder, path, &options)
-    }
-
-    /// Also follows links that name no path, as the `/dev/fd/63` of a shell's `<(command)` does.
-    fn open_anywhere(self, folder: &fs::File, path: &Path) -> io::Result<fs::File> {
-        let mut flags = self.flags() | OFlags::CLOEXEC;
-        flags |= match (self.read, self.write) {
-            (true, true) => OFlags::RDWR,
-            (false, true) => OFlags::WRONLY,
-            (_, false) => OFlags::RDONLY,
-        };
-        flags.set(OFlags::CREATE, self.create);
-        flags.set(OFlags::EXCL, self.create && self.exclusive);
-        flags.set(OFlags::TRUNC, self.truncate);
-        flags.set(OFlags::NOFOLLOW, self.no_follow);
-        let mode = Mode::from_raw_mode((self.mode & 0o777) as _);
-        Ok(rustix::fs::openat(folder, path, flags, mode)?.into())
-    }
-}
-
-fn follow(follows: bool) -> FollowSymlinks {
-    match follows {
-        true => FollowSymlinks::Yes,
-        false => FollowSymlinks::No,
-    }
-}
-
-/// The intent of making something that must not exist yet.
-fn making(mode: u32) -> Intent {
-    match mode & 0o077 {
-        0 => Intent::MakePrivate,
-        _ => Intent::Write,
-    }
-}
 
 impl Files {
     pub(crate) fn open(&'static self, path: &GuestPath, options: OpenOptions) -> Result<File> {
         if options.directory && (options.create || options.truncate) {
             return Err(Errno::INVAL.into());
         }
-        let intent = match options.changes() {
-            true if options.create && options.exclusive => making(options.mode),
-            true => Intent::Write,
-            false => Intent::Read,
-        };
+        let intent = options.intent();
         self.most_open();
         let (file, grant) = self.at(path, intent, !options.no_follow, |grant, rest| {
             let open =
@@ -150,6 +71,18 @@ impl Files {
         })
     }
 
+    pub(crate) fn capacity(&self, path: &GuestPath) -> Result<Capacity> {
+        if self.is_passage(path) {
+            return Err(Errno::ACCESS.into());
+        }
+        let is_directory = self.status(path, true)?.kind == FileType::Directory;
+        self.at(path, Intent::Read, true, |grant, rest| {
+            let directory = rest.parent().filter(|_| !is_directory).unwrap_or(rest);
+            let opened = beneath::open_dir(&grant.folder, &Path::new(".").join(directory));
+            Ok(opened.and_then(|directory| Capacity::around(&directory, grant)))
+        })
+    }
+
     pub(crate) fn read_link(&self, path: &GuestPath) -> Result<Vec<u8>> {
         if self.is_passage(path) {
             return Err(Errno::INVAL.into());
@@ -160,7 +93,12 @@ impl Files {
         Ok(target.into_os_string().into_vec())
     }
 
-    pub(crate) fn make_directory(&self, path: &GuestPath, mode: u32) -> Result<()> {
+    pub(crate) fn make_directory(
+        &self,
+        path: &GuestPath,
+        mode: u32,
+        is_temporary: bool,
+    ) -> Result<()> {
         // Programs make each directory of a path in turn, those that they may not change included.
         let covering = self.grants.covering(&path.absolute);
         let is_read_only = covering.is_some_and(|(grant, _)| !grant.is_writable);
@@ -169,8 +107,13 @@ impl Files {
         }
         let mut builder = DirBuilder::new();
         builder.mode(self.permissions(FileType::Directory, mode));
+        let intent = if is_temporary {
+            Intent::MakeTemporary
+        } else {
+            Intent::Write
+        };
         let _shared = self.directories.read();
-        self.change_at(path, making(mode), false, ENTRY_BYTES, |folder, rest| {
+        self.change_at(path, intent, false, ENTRY_BYTES, |folder, rest| {
             beneath::create_dir(folder, rest, builder.options())
         })
     }

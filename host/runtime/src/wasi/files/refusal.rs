@@ -21,8 +21,8 @@ pub(super) enum Intent {
     /// Remove it, or change its mode or times. That comes to nothing if it is not there.
     Change,
     Write,
-    /// Make it anew and for its owner alone, as `mkstemp` and `mkdtemp` do.
-    MakePrivate,
+    /// Make it anew for the time of the job, as `mkstemp` and `mkdtemp` do.
+    MakeTemporary,
 }
 
 impl Files {
@@ -68,7 +68,7 @@ impl Files {
             return Ok((grant, temporary_folder));
         }
         let covering = self.grants.covering(&path.absolute);
-        if intent == Intent::MakePrivate
+        if intent == Intent::MakeTemporary
             && path.absolute.parent() == Some(temporary_folder)
             && covering.is_none_or(|(grant, _)| !grant.is_writable)
         {
@@ -91,7 +91,7 @@ impl Files {
             return Errno::NOENT.into();
         }
         let local = self.in_host_folder(path);
-        let writes = matches!(intent, Intent::Write | Intent::MakePrivate);
+        let writes = matches!(intent, Intent::Write | Intent::MakeTemporary);
         if writes || (local.as_ref()).is_some_and(|local| local.symlink_metadata().is_ok()) {
             return self.stop(
                 path,
@@ -127,7 +127,7 @@ impl Files {
         let verb = match intent {
             Intent::Read => "read",
             Intent::Change => "change",
-            Intent::Write | Intent::MakePrivate => "write",
+            Intent::Write | Intent::MakeTemporary => "write",
         };
         Error::from(Limit::File {
             attempt: format!("tried to {verb} {}, {reason}", path.given.display()),

@@ -1,12 +1,15 @@
-//! What `stat` tells, and the times that a guest may set.
+//! What `stat` and `statvfs` tell, and the times that a guest may set.
 
 use std::hash::BuildHasher;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
+use std::{fs, io};
 
 use cap_primitives::fs::{Metadata, MetadataExt};
 use rustc_hash::FxBuildHasher;
-use rustix::fs::FileType;
+use rustix::fs::{FileType, StatVfs, fstatvfs};
+
+use super::grants::Grant;
 
 pub(crate) struct Status {
     pub(crate) kind: FileType,
@@ -47,6 +50,12 @@ impl Status {
         }
     }
 
+    /// The type and the permissions. All systems number those alike.
+    #[allow(clippy::useless_conversion, reason = "a mode has 16 bits on macOS")]
+    pub(crate) fn mode(&self) -> u32 {
+        u32::from(self.kind.as_raw_mode()) | self.permissions
+    }
+
     /// Of something that only guests see.
     pub(crate) fn invented(kind: FileType, permissions: u32, name: &Path) -> Self {
         Self {
@@ -60,6 +69,21 @@ impl Status {
             blocks: 0,
             times: [0; 3],
         }
+    }
+}
+
+/// The room in a file system.
+pub(crate) struct Capacity {
+    pub(crate) system: StatVfs,
+    pub(crate) is_read_only: bool,
+}
+
+impl Capacity {
+    pub(super) fn around(file: &fs::File, grant: &Grant) -> io::Result<Self> {
+        Ok(Self {
+            system: fstatvfs(file)?,
+            is_read_only: !grant.is_writable,
+        })
     }
 }
 

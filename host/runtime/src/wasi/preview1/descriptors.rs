@@ -40,10 +40,6 @@ impl Call<'_> {
         self.wasi.descriptors.get(number)
     }
 
-    fn file(&self, number: u32, otherwise: Errno) -> Result<&File> {
-        self.descriptor(number)?.file(otherwise)
-    }
-
     /// The addresses and lengths in a list of `iovec`.
     fn vectors(&self, list: u32, count: u32) -> Result<impl Iterator<Item = (u64, usize)>> {
         let mut left = MOST_BYTES;
@@ -115,14 +111,14 @@ impl Call<'_> {
 
     /// Advice changes no result, and is not passed on.
     pub(super) fn fd_advise(&self, number: u32, advice: u32) -> Result<()> {
-        self.file(number, Errno::SPIPE)?;
+        self.wasi.file(number, Errno::SPIPE)?;
         (advice <= LAST_ADVICE)
             .then_some(())
             .ok_or(Errno::INVAL.into())
     }
 
     pub(super) fn fd_allocate(&self, number: u32, offset: u64, len: u64) -> Result<()> {
-        self.file(number, Errno::NODEV)?.allocate(offset, len)
+        self.wasi.file(number, Errno::NODEV)?.allocate(offset, len)
     }
 
     pub(super) fn fd_sync(&self, number: u32, only_data: bool) -> Result<()> {
@@ -164,7 +160,7 @@ impl Call<'_> {
     }
 
     pub(super) fn fd_filestat_set_size(&self, number: u32, size: u64) -> Result<()> {
-        self.file(number, Errno::INVAL)?.set_size(size)
+        self.wasi.file(number, Errno::INVAL)?.set_size(size)
     }
 
     pub(super) fn fd_filestat_set_times(
@@ -174,7 +170,7 @@ impl Call<'_> {
         modified: u64,
         flags: u32,
     ) -> Result<()> {
-        (self.file(number, Errno::PERM)?).set_times(new_times(accessed, modified, flags)?)
+        (self.wasi.file(number, Errno::PERM)?).set_times(new_times(accessed, modified, flags)?)
     }
 
     fn check_preopened(&self, number: u32) -> Result<()> {
@@ -204,7 +200,7 @@ impl Call<'_> {
         mut cookie: u64,
         result: u32,
     ) -> Result<()> {
-        let directory = self.file(number, Errno::NOTDIR)?;
+        let directory = self.wasi.file(number, Errno::NOTDIR)?;
         let mut room = self.memory.room(buffer.into(), len as usize)?;
         let mut slot = directory.listing.lock();
         let listing = match &mut *slot {

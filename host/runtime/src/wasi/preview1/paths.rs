@@ -54,6 +54,7 @@ impl Call<'_> {
             no_follow: lookup & FOLLOW == 0,
             nonblocking: flags & NONBLOCKING != 0,
             sync: flags & ANY_SYNC != 0,
+            temporary: false,
             mode: 0o666,
         };
         let descriptor = self.wasi.open(&self.path(path)?, options)?;
@@ -80,7 +81,7 @@ impl Call<'_> {
     }
 
     pub(super) fn path_create_directory(&self, path: At) -> Result<()> {
-        self.wasi.make_directory(&self.path(path)?, 0o777)
+        self.wasi.make_directory(&self.path(path)?, 0o777, false)
     }
 
     pub(super) fn path_remove_directory(&self, path: At) -> Result<()> {
@@ -105,7 +106,7 @@ impl Call<'_> {
     }
 
     pub(super) fn path_readlink(&self, path: At, buffer: u32, len: u32, result: u32) -> Result<()> {
-        let target = self.files().read_link(&self.path(path)?)?;
+        let target = self.wasi.read_link(&self.path(path)?)?;
         let stored = self.memory.room(buffer.into(), len as usize)?.fill(&target);
         self.store_size(result, stored)
     }

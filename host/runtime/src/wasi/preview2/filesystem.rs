@@ -242,7 +242,7 @@ impl types::HostDescriptor for Wasi {
 
     async fn create_directory_at(&mut self, base: Handle, path: String) -> FsResult<()> {
         let path = self.path_at(&base, &path)?;
-        Ok(self.make_directory(&path, 0o777)?)
+        Ok(self.make_directory(&path, 0o777, false)?)
     }
 
     async fn remove_directory_at(&mut self, base: Handle, path: String) -> FsResult<()> {
@@ -291,7 +291,8 @@ impl types::HostDescriptor for Wasi {
     }
 
     async fn readlink_at(&mut self, base: Handle, path: String) -> FsResult<String> {
-        text(self.job.files.read_link(&self.path_at(&base, &path)?)?)
+        let path = self.path_at(&base, &path)?;
+        text(self.read_link(&path)?)
     }
 
     fn drop(&mut self, file: Handle) -> wasmtime::Result<()> {
