@@ -46,5 +46,7 @@ pub use request::{Manner, Progress, Quorum, Status, Step, Waiting};
 pub use statistics::{CommunicatorTraffic, Traffic};
 pub use topology::{Dimension, Edge, Graph, Neighborhood, Topology, balance};
 pub use transport::Copier;
+#[cfg(debug_assertions)]
+pub use transport::sync::LOCK_TRACE;
 pub use upcalls::Upcall;
 pub use window::{Fence, MakeShared, Part, Place, SharedMemory, SharedRequest};

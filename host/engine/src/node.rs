@@ -16,6 +16,7 @@ use crate::registry::Registry;
 use crate::remote::Remote;
 use crate::statistics::Ledger;
 use crate::transport::mailbox::Mailbox;
+use crate::transport::tree::Trees;
 use crate::transport::{
     Arrival, Backlog, Copier, Deferred, EAGER_LIMIT, Invitations, LastLook, Packet,
 };
@@ -163,6 +164,7 @@ pub struct Node {
     pub(crate) rosters: Rosters,
     pub(crate) registry: Registry,
     pub(crate) barriers: BarrierLedger,
+    pub(crate) trees: Trees,
     pub(crate) ledger: Ledger,
     pub(crate) last_look: LastLook,
     pub(crate) remote: OnceLock<Remote>,
@@ -215,6 +217,7 @@ impl Node {
             rosters: Rosters::default(),
             registry: Registry::default(),
             barriers: BarrierLedger::default(),
+            trees: Trees::default(),
             ledger: Ledger::default(),
             last_look: LastLook::default(),
             remote: OnceLock::new(),

@@ -20,7 +20,7 @@ use crate::events::{Event, Observer};
 use crate::groups::{GROUPS, OwnedGroup};
 use crate::handles::Table;
 use crate::node::Node;
-use crate::p2p::{AttachedBuffers, MESSAGES, Pairings, Queue, TakenMessage};
+use crate::p2p::{AttachedBuffers, MESSAGES, Pairings, Queue, SoleReceive, TakenMessage};
 use crate::process::Process;
 use crate::process_sets::Published;
 use crate::request::{Goal, REQUESTS, Request, Status};
@@ -49,6 +49,8 @@ pub struct Rank {
     pub(crate) completions: u64,
     pub(crate) requests: Table<Request>,
     pub(crate) posted: Queue<u32>,
+    /// The receive of a `Goal::SoleReceive`.
+    pub(crate) sole_receive: Option<SoleReceive>,
     pub(crate) unexpected: Queue<Arrival>,
     pub(crate) pairings: Pairings,
     pub(crate) attached: AttachedBuffers,
@@ -100,6 +102,7 @@ impl Rank {
             completions: 0,
             requests: Table::new(&REQUESTS, account),
             posted: Queue::default(),
+            sole_receive: None,
             unexpected: Queue::default(),
             pairings: Pairings::default(),
             attached: AttachedBuffers::default(),

@@ -402,6 +402,19 @@ fn with_a_worker_for_each_rank() {
 }
 
 #[test]
+fn in_trees_of_uneven_shape() {
+    for (ranks, workers) in [(5, 5), (6, 1), (17, 17), (23, 2)] {
+        check(
+            &Job {
+                threads: workers.min(2),
+                ..Job::new(&[ranks], workers, ranks.into())
+            },
+            120,
+        );
+    }
+}
+
+#[test]
 fn across_nodes() {
     let shapes: [&[u32]; 6] = [
         &[1, 1],
@@ -532,6 +545,71 @@ fn a_floating_point_sum_has_the_same_bits_whatever_the_workers() {
             assert!(guest.read(data) == expected);
         });
     }
+}
+
+#[test]
+fn a_short_sum_has_the_same_bits_in_every_call_whatever_the_workers() {
+    let term = |rank: u32| f64::from(u8::from(rank == 0)) * 1e15 + 1.0 / f64::from(rank + 3);
+    let sum = |terms: &[f64]| terms.iter().sum::<f64>();
+    let terms: Vec<f64> = (0..22).map(term).collect();
+    let mut level = terms.clone();
+    while level.len() > 1 {
+        level = level.chunks(4).map(sum).collect();
+    }
+    assert_ne!(level[0], sum(&terms), "the order matters for these terms");
+    for (seed, workers) in (0..).zip([1, 1, 2, 3, 22]) {
+        let job = Job {
+            threads: workers.min(2),
+            ..Job::new(&[22], workers, seed)
+        };
+        job.run(async |guest| {
+            let input = guest.words(&[term(guest.rank).to_bits()]);
+            for (root, mode) in [
+                (None, Mode::Blocking),
+                (None, Mode::Nonblocking),
+                (Some(9), Mode::Blocking),
+            ] {
+                let output = guest.zeros(1);
+                let operands = Operands {
+                    input: Some(input.address),
+                    output: output.address,
+                    datatype: DOUBLE,
+                    operator: SUM,
+                };
+                let request = guest
+                    .call(|mpi| match root {
+                        Some(root) => mpi.reduce(operands, 1, root, WORLD, mode),
+                        None => mpi.all_reduce(operands, 1, WORLD, mode),
+                    })
+                    .await;
+                if mode == Mode::Nonblocking {
+                    guest.wait(request).await;
+                }
+                if root.is_none_or(|root| root == guest.rank as i32) {
+                    assert_eq!(guest.read(output), [level[0].to_bits()]);
+                }
+            }
+        });
+    }
+}
+
+#[test]
+fn a_root_may_free_its_communicator_before_the_others_have_made_it() {
+    Job::new(&[6], 1, 0).run(async |guest| {
+        let data = guest.words(&[u64::from(guest.rank) + 7]);
+        if guest.rank > 0 {
+            for _ in 0..50 {
+                end_turn().await;
+            }
+        }
+        let (copy, step) = guest.mpi.duplicate(WORLD, Mode::Blocking).unwrap();
+        guest.call(|_| Ok(step)).await;
+        guest
+            .call(|mpi| mpi.broadcast(data, 0, copy, Mode::Blocking))
+            .await;
+        guest.mpi.free_communicator(copy).unwrap();
+        assert_eq!(guest.read(data), [7]);
+    });
 }
 
 #[test]

@@ -2,12 +2,40 @@
 
 mod harness;
 
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use harness::*;
 use wasmpi_engine::{BlockLayout, Completion, Manner, Mode, Operands, Peer, Region};
+
+thread_local! {
+    /// The bytes that this thread has allocated, less those that it has freed.
+    static HEAP: Cell<isize> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[allow(unsafe_code)]
+// SAFETY: every call goes to the system's allocator as it is.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        HEAP.set(HEAP.get() + layout.size() as isize);
+        // SAFETY: as above.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        HEAP.set(HEAP.get() - layout.size() as isize);
+        // SAFETY: as above.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
 
 const EAGER_LIMIT_WORDS: usize = 16 << 10;
 
@@ -68,14 +96,20 @@ async fn fall_behind(steps: &AtomicUsize) {
     }
 }
 
-/// How many steps the other ranks finish between them while the last stays away.
-fn run_ahead(shape: &[u32], pattern: &str, words: usize, steps: usize) -> usize {
-    let (done, ahead) = (AtomicUsize::new(0), AtomicUsize::new(0));
-    Job::new(shape, 1, 0).run(async |guest| {
+/// The heap that the job has grown by, when the other ranks have got as far as they can without the last.
+fn run_ahead(shape: &[u32], workers: usize, pattern: &str, words: usize, steps: usize) -> usize {
+    let (done, grown) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let job = Job {
+        threads: 1,
+        ..Job::new(shape, workers, 0)
+    };
+    job.run(async |guest| {
         let (own, all) = (guest.zeros(words), guest.zeros(words * guest.size as usize));
+        guest.call(|mpi| mpi.barrier(WORLD, Mode::Blocking)).await;
         if guest.rank == guest.size - 1 {
+            let before = HEAP.get();
             fall_behind(&done).await;
-            ahead.store(done.load(Relaxed), Relaxed);
+            grown.store((HEAP.get() - before).max(0) as usize, Relaxed);
         }
         for _ in 0..steps {
             step(guest, pattern, own, all).await;
@@ -83,21 +117,28 @@ fn run_ahead(shape: &[u32], pattern: &str, words: usize, steps: usize) -> usize 
             end_turn().await;
         }
     });
-    ahead.into_inner()
+    grown.into_inner()
 }
 
 #[test]
 fn no_rank_runs_far_ahead_of_one_that_is_late() {
-    const STEPS: usize = 400;
-    const WORDS: usize = 1000;
-    for shape in [&[40][..], &[20, 20]] {
-        for pattern in ["send", "broadcast", "scatter", "gather", "reduce"] {
-            let bytes_a_rank = run_ahead(shape, pattern, WORDS, STEPS) * 8 * WORDS / 39;
+    for (shape, workers) in [(&[6][..], 1), (&[6], 6), (&[1, 5], 1)] {
+        for pattern in ["send", "broadcast", "scatter", "gather", "reduce", "scan"] {
+            let [some, more] =
+                [2000, 3000].map(|steps| run_ahead(shape, workers, pattern, 1000, steps));
             assert!(
-                bytes_a_rank < 1 << 20,
-                "{pattern} on {shape:?}: {bytes_a_rank}"
+                more <= some + (64 << 10),
+                "{pattern} on {shape:?}: {some}, then {more}"
             );
         }
+    }
+}
+
+#[test]
+fn a_late_root_costs_less_than_a_mebibyte_a_rank() {
+    for pattern in ["send", "gather", "reduce"] {
+        let bytes = run_ahead(&[40], 1, pattern, 1000, 1000);
+        assert!(bytes < 20 << 20, "{pattern}: {bytes}");
     }
 }
 
@@ -105,8 +146,8 @@ fn no_rank_runs_far_ahead_of_one_that_is_late() {
 fn a_receiver_bounds_what_all_its_senders_have_sent_it() {
     // Their own limits would let them send over 25 MiB.
     for shape in [&[100][..], &[1; 100]] {
-        let bytes = run_ahead(shape, "send", 1000, 40) * 8000;
-        assert!((2 << 20..8 << 20).contains(&bytes), "{shape:?}: {bytes}");
+        let bytes = run_ahead(shape, 1, "send", 1000, 40);
+        assert!((2 << 20..10 << 20).contains(&bytes), "{shape:?}: {bytes}");
     }
 }
 
@@ -142,10 +183,10 @@ fn a_program_that_relies_on_buffering_finishes_wherever_its_ranks_are() {
 
 #[test]
 fn a_root_that_relies_on_leaving_its_collectives_early_finishes() {
-    for shape in [&[3][..], &[2, 2]] {
+    for shape in [&[3][..], &[6], &[2, 2]] {
         for pattern in ["broadcast", "scatter", "scan"] {
             Job::new(shape, 1, 0).run(async |guest| {
-                let (own, all, last) = (guest.zeros(16), guest.zeros(64), guest.size - 1);
+                let (own, all, last) = (guest.zeros(16), guest.zeros(96), guest.size - 1);
                 if guest.rank == last {
                     receive(guest, own, 0).await;
                 }

@@ -8,7 +8,8 @@ use serde::de::DeserializeOwned;
 use wasmpi_marshal::Buffer;
 
 use super::call::{Call, Outgoing};
-use super::exchange::{Block, Exchange, Pattern, Received};
+use super::exchange::{Exchange, Pattern};
+use super::received::{Block, Received};
 use crate::error::{Result, error, require};
 
 impl Call {

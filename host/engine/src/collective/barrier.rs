@@ -26,19 +26,24 @@ impl Call {
         if !roster.spans_nodes() && roster.local.len() <= DIRECT_MEMBERS {
             self.send_to_all(&roster.local, Stage::Direct, &nothing)?;
             self.collect(Stage::Direct, others).await?;
-        } else if self.communicator.me == roster.leader() {
-            self.collect(Stage::Up, others).await?;
-            if roster.spans_nodes() {
-                Box::pin(async { self.route(Pattern::AllGather, &mut Bundle::default()).await })
-                    .await?;
-            }
-            self.send_to_all(&roster.local, Stage::Down, &nothing)?;
         } else {
-            self.send(roster.leader(), Stage::Up, &nothing)?;
-            self.collect(Stage::Down, 1).await?;
+            Box::pin(self.synchronize_through_tree()).await?;
         }
         self.next_phase();
         Ok(())
+    }
+
+    async fn synchronize_through_tree(&self) -> Result<()> {
+        let roster = &self.communicator.roster;
+        let leader = roster.spans_nodes().then(|| roster.leader());
+        if self.fan_in(None, leader, None).await?.is_none() {
+            return self.subscribe().await.map(drop);
+        }
+        if roster.spans_nodes() {
+            Box::pin(async { self.route(Pattern::AllGather, &mut Bundle::default()).await })
+                .await?;
+        }
+        self.publish(&self.raw(Buffer::empty()))
     }
 
     async fn synchronize_revocably(&self) -> Result<()> {

@@ -15,7 +15,7 @@ use crate::error::Result;
 const HALVED_BYTES: usize = 64 << 10;
 
 /// 1, 2, 4 and so on, below `limit`.
-fn distances(limit: u32) -> impl DoubleEndedIterator<Item = u32> {
+pub(super) fn distances(limit: u32) -> impl DoubleEndedIterator<Item = u32> {
     (0..limit.next_power_of_two().ilog2()).map(|round| 1 << round)
 }
 
@@ -182,52 +182,5 @@ impl Call {
         }
         combiner.fold_whole(self, &mut operands, &result).await?;
         Ok(result)
-    }
-
-    /// The totals of the nodes before this one, combined; none on the first. The last member of
-    /// each node calls it, on a communicator whose nodes have consecutive members.
-    pub(super) async fn scan_between_nodes(
-        &self,
-        combiner: &Combiner,
-        mut window: Buffer,
-    ) -> Result<Option<Buffer>> {
-        let roster = &self.communicator.roster;
-        let (here, sites) = (roster.site, roster.leaders.len());
-        let last_of = |site: u32| if site + 1 == sites { self.communicator.members() } else { roster.leaders.at(site + 1) } - 1;
-        let mut prefix: Option<Buffer> = None;
-        for distance in distances(sites) {
-            if here + distance < sites {
-                self.send(
-                    last_of(here + distance),
-                    Stage::Between,
-                    &self.raw(window.clone()),
-                )?;
-            }
-            let Some(site) = here.checked_sub(distance) else {
-                continue;
-            };
-            let earlier = self.scratch(window.count(), window.datatype())?;
-            self.deliver(
-                &self.receive_from(Stage::Between, last_of(site)).await?,
-                &earlier,
-            );
-            let after_earlier = async |later: Buffer| -> Result<Buffer> {
-                let result = self.scratch(later.count(), later.datatype())?;
-                combiner
-                    .fold_whole(
-                        self,
-                        &mut [earlier.clone(), later].map(|data| self.own(self.raw(data))),
-                        &result,
-                    )
-                    .await?;
-                Ok(result)
-            };
-            window = after_earlier(window).await?;
-            prefix = Some(match prefix {
-                Some(prefix) => after_earlier(prefix).await?,
-                None => earlier.clone(),
-            });
-        }
-        Ok(prefix)
     }
 }

@@ -3,7 +3,7 @@
 use wasmpi_marshal::Buffer;
 
 use super::call::{Call, Outgoing};
-use super::exchange::{Block, Received};
+use super::received::{Block, Received};
 use crate::account::Charge;
 use crate::datatypes::Region;
 use crate::error::{Result, count, error, require};

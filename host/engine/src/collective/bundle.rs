@@ -197,9 +197,7 @@ impl Bundle {
             + self.bytes.len()
             + size_of_val(&self.chunks[..]);
         self.charge(call, bytes)?;
-        if !call.process().endpoint.account.may_run_ahead(|| false) {
-            self.kept.push(call.lend(&call.raw(Buffer::empty()))?);
-        }
+        self.kept.extend(call.defer_if_ahead()?);
         Ok(Arc::new(Attachment::Bundle(Box::new(self))))
     }
 

@@ -15,7 +15,7 @@ use crate::operation::{Mode, Operation};
 use crate::process::Process;
 use crate::request::{Finished, Made};
 use crate::transport::{
-    Arrival, Attachment, Contents, Envelope, Lane, MESSAGE_OVERHEAD, Parcel, SHORT_BYTES,
+    Arrival, Attachment, Contents, Envelope, Lane, MESSAGE_OVERHEAD, Parcel, Piece, SHORT_BYTES,
     may_be_converted,
 };
 
@@ -312,37 +312,49 @@ impl Call {
 
     #[inline(never)]
     fn share_with_all(&self, members: &Group, stage: Stage, outgoing: &Outgoing) -> Result<()> {
-        let (account, len) = (&self.process().endpoint.account, outgoing.data.len());
-        let parcel = if len <= SHORT_BYTES && account.may_run_ahead(|| false) {
-            let copy = Buffer::from_vec(outgoing.data.source().to_vec());
-            Parcel::wrap(copy, None, Some(account.record(len + MESSAGE_OVERHEAD)))
-        } else {
-            self.lend(outgoing)?
-        };
-        self.attach_to_all(
-            members,
+        let (parcel, envelope) = (
+            self.parcel_for_many(outgoing)?,
             self.envelope(stage, outgoing.representation),
-            &parcel,
         );
+        for member in members
+            .iter()
+            .filter(|&member| member != self.communicator.me)
+        {
+            let to = self.communicator.world_rank(member);
+            self.process().send_attached(to, envelope, parcel.clone());
+        }
         Ok(())
     }
 
-    pub(super) fn attach_to_all(
-        &self,
-        members: &Group,
-        envelope: Envelope,
-        attachment: &Arc<Attachment>,
-    ) {
-        // Counting the references first keeps that cache line here while receivers drop theirs.
-        let others = members
-            .iter()
-            .filter(|&member| member != self.communicator.me);
-        let copies: Vec<_> = others
-            .map(|member| (self.communicator.world_rank(member), attachment.clone()))
-            .collect();
-        copies
-            .into_iter()
-            .for_each(|(to, attachment)| self.process().send_attached(to, envelope, attachment));
+    pub(super) fn piece_for_many(&self, stage: Stage, outgoing: &Outgoing) -> Result<Piece> {
+        let envelope = self.envelope(stage, outgoing.representation);
+        if outgoing.data.len() <= COPIED_TO_MANY_BYTES && self.may_run_ahead() {
+            return Ok(Piece::copied(envelope, outgoing.data.source()));
+        }
+        Ok(Piece::attached(envelope, self.parcel_for_many(outgoing)?))
+    }
+
+    fn parcel_for_many(&self, outgoing: &Outgoing) -> Result<Arc<Attachment>> {
+        let (account, len) = (&self.process().endpoint.account, outgoing.data.len());
+        if len > SHORT_BYTES || !self.may_run_ahead() {
+            return self.lend(outgoing);
+        }
+        let copy = Buffer::from_vec(outgoing.data.source().to_vec());
+        Ok(Parcel::wrap(
+            copy,
+            None,
+            Some(account.record(len + MESSAGE_OVERHEAD)),
+        ))
+    }
+
+    fn may_run_ahead(&self) -> bool {
+        self.process().endpoint.account.may_run_ahead(|| false)
+    }
+
+    /// For a rank that is far ahead: something that defers the end of its call until it is dropped.
+    pub(super) fn defer_if_ahead(&self) -> Result<Option<Arc<Attachment>>> {
+        let defer = || self.lend(&self.raw(Buffer::empty()));
+        (!self.may_run_ahead()).then(defer).transpose()
     }
 
     #[inline(never)]

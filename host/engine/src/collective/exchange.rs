@@ -1,20 +1,21 @@
 //! Getting blocks from the members that have them to those that want them.
 //!
-//! *Directly*, with one packet a block, when that is few packets: a rooted call within a node, or a
-//! handful of members. Otherwise *through leaders*: members hand their blocks to their node's
-//! leader, which trades with the other nodes and sets out one bundle that all its members read.
-//! That takes two packets a member and log(nodes) messages a node, whatever the pattern.
+//! *Directly*, with one packet a block, among a handful of members. *Through the tree*, for a rooted
+//! call within a node. Otherwise *in bundles*: the blocks of a node are brought together, its leader
+//! trades with the other nodes, and one bundle is published that all its members read. That takes
+//! log(nodes) messages a node, whatever the pattern.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use wasmpi_marshal::{Buffer, Representation, Source};
+use wasmpi_marshal::{Buffer, Representation};
 
 use super::bundle::{Bundle, EVERYONE};
 use super::call::{Call, Outgoing, Stage};
-use crate::error::{Result, error, require};
+use super::received::Received;
+use crate::error::{Result, require};
 use crate::group::Group;
-use crate::transport::{Arrival, Attachment, Contents, Transfer, Underway};
+use crate::transport::{Arrival, Attachment, Piece};
 
 /// Up to this many members of one node send to each other directly.
 pub(super) const DIRECT_MEMBERS: u32 = 4;
@@ -31,14 +32,23 @@ pub(crate) enum Pattern {
     Sparse,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Route {
+    Direct,
+    Tree,
+    Bundles,
+}
+
 /// One exchange: `share` or `address` if the caller has blocks, then `finish`.
 pub(crate) struct Exchange<'a> {
     call: &'a Call,
     pattern: Pattern,
     /// The members that the caller trades with.
     peers: Range<u32>,
-    direct: bool,
+    route: Route,
     own: Option<Outgoing>,
+    /// What the caller takes up the tree.
+    piece: Option<Piece>,
 }
 
 impl<'a> Exchange<'a> {
@@ -46,20 +56,26 @@ impl<'a> Exchange<'a> {
     pub(crate) fn new(call: &'a Call, pattern: Pattern) -> Self {
         let communicator = &call.communicator;
         let one_node = !communicator.roster.spans_nodes();
-        let direct = match pattern {
-            Pattern::AllGather => one_node && communicator.members() <= DIRECT_MEMBERS,
+        let is_few = |most: u32| one_node && communicator.members() <= most;
+        let route = match pattern {
+            Pattern::AllGather if is_few(DIRECT_MEMBERS) => Route::Direct,
             // No block is read twice, so a bundle saves only packets.
-            Pattern::AllToAll => one_node && communicator.members() <= 2 * DIRECT_MEMBERS,
-            Pattern::Sparse => false,
-            // A leader might be a bystander, which is not told the root.
-            _ => one_node || communicator.is_inter(),
+            Pattern::AllToAll if is_few(2 * DIRECT_MEMBERS) => Route::Direct,
+            Pattern::AllGather | Pattern::AllToAll | Pattern::Sparse => Route::Bundles,
+            // A bystander is not told the root, and so can take no part.
+            _ if is_few(DIRECT_MEMBERS) || communicator.is_inter() => Route::Direct,
+            _ if !one_node => Route::Bundles,
+            // Ranks that share a core gain nothing by taking their blocks themselves.
+            Pattern::Scatter(_) if !call.process().node.has_core_per_rank() => Route::Direct,
+            _ => Route::Tree,
         };
         Self {
             call,
             pattern,
             peers: communicator.peers.clone(),
-            direct,
+            route,
             own: None,
+            piece: None,
         }
     }
 
@@ -75,8 +91,16 @@ impl<'a> Exchange<'a> {
     #[inline(always)]
     pub(crate) fn share(&mut self, block: Outgoing) -> Result<()> {
         let (call, me) = (self.call, self.call.communicator.me);
-        if !self.direct {
-            return call.send(call.communicator.roster.leader(), Stage::Up, &block);
+        match (self.route, self.pattern) {
+            (Route::Direct, _) => {}
+            (Route::Tree, _) => return call.publish(&block),
+            (Route::Bundles, Pattern::Broadcast(_)) => {
+                return call.send(call.communicator.roster.leader(), Stage::Up, &block);
+            }
+            (Route::Bundles, _) => {
+                self.piece = Some(call.piece(&block)?);
+                return Ok(());
+            }
         }
         call.send_to_all(&Group::range(self.peers.clone()), Stage::Direct, &block)?;
         if self.pattern == Pattern::AllGather && self.peers.contains(&me) {
@@ -93,10 +117,15 @@ impl<'a> Exchange<'a> {
         blocks: impl Iterator<Item = (u32, Result<Outgoing>)>,
     ) -> Result<()> {
         let call = self.call;
-        if self.direct {
+        if let (Route::Tree, Pattern::Scatter(_)) = (self.route, self.pattern) {
+            return self.deal(blocks);
+        }
+        if self.route != Route::Bundles {
             for (member, block) in blocks {
                 if member == call.communicator.me {
                     call.hold_converted(self.own.insert(block?))?;
+                } else if self.route == Route::Tree {
+                    self.piece = Some(call.piece(&block?)?);
                 } else {
                     call.send(member, Stage::Direct, &block?)?;
                 }
@@ -108,30 +137,48 @@ impl<'a> Exchange<'a> {
         for (member, block) in blocks {
             bundle.add(call, member, block?)?;
         }
-        let leader = call
-            .communicator
-            .world_rank(call.communicator.roster.leader());
-        call.process().send_attached(
-            leader,
+        let (envelope, bundle) = (
             call.envelope(Stage::Up, Representation::WASM32),
             bundle.seal(call)?,
         );
+        if let Pattern::Scatter(_) = self.pattern {
+            let leader = (call.communicator).world_rank(call.communicator.roster.leader());
+            call.process().send_attached(leader, envelope, bundle);
+        } else {
+            self.piece = Some(Piece::attached(envelope, bundle));
+        }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn deal(&mut self, blocks: impl Iterator<Item = (u32, Result<Outgoing>)>) -> Result<()> {
+        let call = self.call;
+        let mut pieces = vec![call.piece(&call.raw(Buffer::empty()))?; self.peers.len()];
+        for (member, block) in blocks {
+            match member == call.communicator.me {
+                true => self.own = Some(block?),
+                false => pieces[member as usize] = call.piece(&block?)?,
+            }
+        }
+        call.deal(pieces)
     }
 
     /// The blocks for the caller, its own among them, in order of source.
     #[inline(always)]
     pub(crate) async fn finish(&mut self) -> Result<Received> {
         let (call, me) = (self.call, self.call.communicator.me);
-        if !self.direct {
-            return Box::pin(self.through_leaders()).await;
+        if self.route == Route::Bundles {
+            return Box::pin(self.in_bundles()).await;
         }
         let senders = match self.pattern {
             Pattern::Broadcast(root) | Pattern::Scatter(root) => usize::from(root != me),
             Pattern::Gather(root) if root != me => 0,
             _ => self.peers.len() - usize::from(self.peers.contains(&me)),
         };
-        let mut pieces = call.collect(Stage::Direct, senders).await?;
+        let mut pieces = match self.route {
+            Route::Tree => Box::pin(self.through_tree()).await?,
+            _ => call.collect(Stage::Direct, senders).await?,
+        };
         require!(
             pieces
                 .iter()
@@ -150,32 +197,25 @@ impl<'a> Exchange<'a> {
         })
     }
 
-    async fn through_leaders(&self) -> Result<Received> {
-        let (call, communicator) = (self.call, &self.call.communicator);
-        let (roster, me) = (&communicator.roster, communicator.me);
-        let readers = match self.pattern {
-            Pattern::Gather(root) if roster.local.contains(root) => Group::one(root),
-            Pattern::Gather(_) => Group::EMPTY,
-            _ => roster.local.clone(),
-        };
-        let mut board = None;
-        if me == roster.leader() {
-            board = Some(self.lead().await?).filter(|board| {
-                call.attach_to_all(
-                    &readers,
-                    call.envelope(Stage::Down, Representation::WASM32),
-                    board,
-                );
-                readers.contains(me)
-            });
-        } else if readers.contains(me)
-            && let Contents::Attached(attachment) = call
-                .receive_from(Stage::Down, roster.leader())
-                .await?
-                .contents
-        {
-            board = Some(attachment);
-        }
+    async fn through_tree(&mut self) -> Result<Vec<Arrival>> {
+        let call = self.call;
+        Ok(match self.pattern {
+            Pattern::Gather(root) => {
+                (call.fan_in(self.piece.take(), Some(root), None).await?).unwrap_or_default()
+            }
+            Pattern::Broadcast(root) if root != call.communicator.me => {
+                vec![call.subscribe().await?]
+            }
+            Pattern::Scatter(root) if root != call.communicator.me => {
+                Vec::from_iter(call.dealt().await?)
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    async fn in_bundles(&mut self) -> Result<Received> {
+        let (call, me) = (self.call, self.call.communicator.me);
+        let board = self.board().await?;
         let mut received = Received {
             pieces: Vec::new(),
             board: None,
@@ -202,13 +242,45 @@ impl<'a> Exchange<'a> {
         Ok(received)
     }
 
-    async fn lead(&self) -> Result<Arc<Attachment>> {
-        let (call, roster) = (self.call, &self.call.communicator.roster);
-        let senders = match self.pattern {
-            Pattern::Broadcast(root) | Pattern::Scatter(root) => roster.local.contains(root).into(),
-            _ => roster.local.len(),
+    /// The bundle that has the blocks for this node, if the caller reads any.
+    async fn board(&mut self) -> Result<Option<Arc<Attachment>>> {
+        let (call, communicator) = (self.call, &self.call.communicator);
+        let (roster, me) = (&communicator.roster, communicator.me);
+        let leader = roster.spans_nodes().then(|| roster.leader());
+        let handed_in = match self.pattern {
+            Pattern::Broadcast(_) | Pattern::Scatter(_) if leader != Some(me) => None,
+            Pattern::Broadcast(root) | Pattern::Scatter(root) => Some(
+                call.collect(Stage::Up, roster.local.contains(root).into())
+                    .await?,
+            ),
+            _ => call.fan_in(self.piece.take(), leader, None).await?,
         };
-        let handed_in = call.collect(Stage::Up, senders as usize).await?;
+        let Some(handed_in) = handed_in else {
+            let arrival = match self.pattern {
+                Pattern::Gather(root) if root != me => return Ok(None),
+                Pattern::Gather(_) => call.receive_from(Stage::Down, roster.leader()).await?,
+                _ => call.subscribe().await?,
+            };
+            return Ok(Piece::from(&arrival).packet.attachment);
+        };
+        let board = self.lead(handed_in).await?;
+        let piece = Piece::attached(call.envelope(Stage::Down, Representation::WASM32), board);
+        match self.pattern {
+            Pattern::Gather(root) if root == me => {}
+            Pattern::Gather(root) => {
+                if roster.local.contains(root) {
+                    call.process()
+                        .forward(communicator.world_rank(root), &piece);
+                }
+                return Ok(None);
+            }
+            _ => call.publish_piece(&piece)?,
+        }
+        Ok(piece.packet.attachment)
+    }
+
+    async fn lead(&self, handed_in: Vec<Arrival>) -> Result<Arc<Attachment>> {
+        let (call, roster) = (self.call, &self.call.communicator.roster);
         if self.pattern == Pattern::AllToAll && !roster.spans_nodes() {
             return Bundle::table(handed_in).seal(call);
         }
@@ -219,98 +291,5 @@ impl<'a> Exchange<'a> {
         call.route(self.pattern, &mut bundle).await?;
         bundle.arrange(call.communicator.members());
         bundle.seal(call)
-    }
-}
-
-/// One block that has come for the caller.
-pub(crate) struct Block<'a> {
-    /// The sender's member.
-    pub(crate) source: u32,
-    pub(crate) representation: Representation,
-    pub(crate) data: Source<'a>,
-    piece: Option<&'a Arrival>,
-}
-
-impl Block<'_> {
-    #[inline]
-    pub(crate) fn deliver(&self, call: &Call, to: &Buffer) {
-        match self.piece {
-            Some(piece) => call.deliver(piece, to),
-            None => call.place(self.data, self.representation, to),
-        }
-    }
-
-    /// Has the block's sender start on it, if it is long and that rank can help.
-    #[inline]
-    pub(super) fn invite<'a>(&self, call: &'a Call, to: &Buffer) -> Option<Underway<'a>> {
-        let (from, lender) = self.piece?.contents.buffer()?;
-        let (process, codec) = (call.process(), call.communicator.codec);
-        (lender.is_some() && to.is_contiguous() && process.is_worth_sharing(from.len())).then(
-            || {
-                process.begin_copy(
-                    Transfer::whole(from, self.representation, codec, to),
-                    lender,
-                )
-            },
-        )
-    }
-}
-
-/// The blocks that an exchange brought. Senders get their buffers back when it is dropped.
-pub(crate) struct Received {
-    pieces: Vec<Arrival>,
-    /// A leader's bundle, and which of its entries are the caller's.
-    board: Option<(Arc<Attachment>, Range<usize>)>,
-    reader: u32,
-}
-
-impl Received {
-    #[inline]
-    pub(super) fn bundle(&self) -> Option<(&Bundle, &Range<usize>)> {
-        let (board, mine) = self.board.as_ref()?;
-        let Attachment::Bundle(bundle) = &**board else {
-            return None;
-        };
-        Some((bundle, mine))
-    }
-
-    #[inline]
-    pub(crate) fn blocks(&self) -> impl ExactSizeIterator<Item = Block<'_>> {
-        let bundle = self.bundle();
-        let mut pieces = self.pieces.iter();
-        bundle
-            .map_or(0..self.pieces.len(), |(_, mine)| mine.clone())
-            .map(move |index| {
-                let listed = bundle.map(|(bundle, _)| bundle.block(index, self.reader));
-                if let Some((entry, data)) = listed.filter(|(entry, _)| !entry.is_direct()) {
-                    return Block {
-                        source: entry.source,
-                        representation: entry.representation,
-                        data,
-                        piece: None,
-                    };
-                }
-                let piece = pieces
-                    .next()
-                    .expect("one piece was collected for each direct entry");
-                let source = listed.map_or(piece.envelope.source, |(entry, _)| entry.source);
-                Block {
-                    source,
-                    representation: piece.envelope.representation,
-                    data: piece.contents.source(),
-                    piece: Some(piece),
-                }
-            })
-    }
-
-    /// The block of a broadcast or scatter.
-    #[inline]
-    pub(crate) fn only(&self) -> Result<Block<'_>> {
-        self.blocks().next().ok_or_else(|| {
-            error!(
-                NOT_SAME,
-                "the root sent nothing; the ranks disagree on which it is"
-            )
-        })
     }
 }

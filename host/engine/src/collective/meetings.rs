@@ -231,7 +231,7 @@ impl Call {
             if envelope.signature != self.signature && !self.overlooks(envelope)
                 || !self.is_from_member(envelope)
             {
-                let error = self.mismatch(envelope);
+                let error = self.mismatch(envelope.signature, envelope.sender);
                 meeting.arrivals.clear();
                 meetings.leave(key);
                 return Poll::Ready(Err(error));
@@ -277,7 +277,7 @@ impl Call {
     }
 
     #[cold]
-    fn mismatch(&self, other: &Envelope) -> Error {
+    pub(super) fn mismatch(&self, other: u16, world_rank: u32) -> Error {
         let name = |signature| {
             let (operation, mode) = call_of(signature);
             operation.map_or_else(
@@ -285,20 +285,16 @@ impl Call {
                 |operation| operation.name(mode),
             )
         };
-        let (mine, theirs, communicator) = (
-            name(self.signature),
-            name(other.signature),
-            self.communicator.name(),
-        );
-        let difference = match other.signature ^ self.signature {
+        let (mine, theirs, communicator) =
+            (name(self.signature), name(other), self.communicator.name());
+        let difference = match other ^ self.signature {
             bits if bits & 0xff != 0 => format!("called {theirs}"),
             bits if bits & 0xf00 != 0 => "gave another operator".to_owned(),
             _ => "gave another root".to_owned(),
         };
         error!(
             NOT_SAME,
-            "this rank called {mine} on {communicator}, but world rank {} {difference}",
-            other.sender
+            "this rank called {mine} on {communicator}, but world rank {world_rank} {difference}"
         )
     }
 }

@@ -1,7 +1,8 @@
 //! Reduce, allreduce and reduce-scatter: one algorithm, which differs only in who wants which items.
 //!
-//! Operands are always combined in member order, and work is divided by items, so the result does
-//! not depend on timing or on the number of workers.
+//! Operands are always combined in member order: short ones up a tree whose shape depends only on
+//! the number of members, and long ones from the left, with the work divided by items. So the result
+//! does not depend on timing or on the number of workers.
 
 use std::ops::Range;
 
@@ -10,10 +11,11 @@ use wasmpi_marshal::Buffer;
 use super::call::{Call, Outgoing, Stage};
 use super::combiner::Combiner;
 use super::exchange::DIRECT_MEMBERS;
+use super::fan::Fold;
 use crate::communicator::Communicator;
 use crate::error::Result;
 use crate::group::Group;
-use crate::transport::Arrival;
+use crate::transport::{Arrival, SHORT_BYTES};
 
 /// Up to here, a few members each combine everything, which saves a step.
 const REPEATED_BYTES: usize = 1 << 10;
@@ -57,6 +59,8 @@ struct Plan {
     repeated: bool,
     /// Whether a reducer is sent only the items that it combines.
     sliced: bool,
+    /// Whether the operands reach the one reducer through the tree.
+    in_tree: bool,
 }
 
 impl Reduce {
@@ -81,6 +85,9 @@ impl Reduce {
             !roster.spans_nodes(),
         );
         let mut plan = self.plan(call, Group::range(own.clone()), audience(peers), one_node);
+        if plan.in_tree {
+            return Box::pin(self.through_tree(call, &plan, self.first, &self.output)).await;
+        }
         let mut operand = self.contribute(call, &plan)?;
         if communicator.is_inter() {
             plan = self.plan(call, Group::range(peers.clone()), audience(own), one_node);
@@ -104,6 +111,7 @@ impl Reduce {
                 audience,
                 repeated: true,
                 sliced: self.parts.is_some(),
+                in_tree: false,
             };
         }
         let divisible = one_node
@@ -116,8 +124,10 @@ impl Reduce {
             1
         };
         let shares = (bytes.saturating_mul(givers as usize) / BYTES_PER_WORKER).min(workers) as u32;
-        if shares <= 1 {
+        let in_tree = one_node && !communicator.is_inter() && givers > DIRECT_MEMBERS;
+        if shares <= 1 || in_tree && self.fold_in_tree(call).is_some() {
             return Plan {
+                in_tree,
                 contributors,
                 reducers: Group::one(audience.at(0)),
                 audience,
@@ -137,7 +147,72 @@ impl Reduce {
             audience,
             repeated: false,
             sliced: true,
+            in_tree: false,
         }
+    }
+
+    /// How members combine each other's operands, if any of them can and those are short.
+    fn fold_in_tree(&self, call: &Call) -> Option<Fold<'_>> {
+        let (Combiner::Predefined(reduction, _), datatype) =
+            (&self.combiner, self.output.datatype())
+        else {
+            return None;
+        };
+        let is_short = self.count.saturating_mul(datatype.size()) <= SHORT_BYTES as u64;
+        (is_short && !call.communicator.codec.is_heterogeneous()).then_some(Fold {
+            reduction,
+            count: self.count,
+            datatype,
+        })
+    }
+
+    /// For all the members on a node, with either one of them or all as the audience.
+    async fn through_tree(
+        &self,
+        call: &Call,
+        plan: &Plan,
+        first: u64,
+        output: &Buffer,
+    ) -> Result<()> {
+        let (fold, reducer) = (self.fold_in_tree(call), plan.reducers.at(0));
+        let input = self
+            .input
+            .clone()
+            .expect("only an intercommunicator's root has none");
+        let input = call.typed(input, false)?;
+        let keeps_own = fold.is_none() && call.communicator.me == reducer;
+        let piece = match keeps_own {
+            true => call.hold_converted(&input).map(|()| None)?,
+            false => Some(call.piece(&input)?),
+        };
+        // What has been combined on the way needs no particular member to finish it.
+        let to = (plan.repeated || fold.is_none()).then_some(reducer);
+        let Some(mut operands) = call.fan_in(piece, to, fold).await? else {
+            if !plan.repeated {
+                take_overlap(call, &call.subscribe().await?, 0..self.count, first, output);
+            }
+            return Ok(());
+        };
+        if keeps_own {
+            call.add_own(&mut operands, input);
+        }
+        let is_whole = output.count() == self.count;
+        let result = match is_whole {
+            true => output.clone(),
+            false => call.scratch(self.count, output.datatype())?,
+        };
+        self.combiner
+            .fold_whole(call, &mut operands, &result)
+            .await?;
+        drop(operands);
+        let result = call.raw(result);
+        if !plan.repeated {
+            call.publish(&result)?;
+        }
+        if !is_whole {
+            take_overlap(call, &call.own(result), 0..self.count, first, output);
+        }
+        Ok(())
     }
 
     /// Sends the caller's input to the reducers, and returns its own operand if it is one.
@@ -301,8 +376,12 @@ impl Reduce {
                     Group::one(roster.leader()),
                     true,
                 );
-                self.combine(call, &plan, &mut self.contribute(call, &plan)?, 0, &total)
-                    .await?;
+                if plan.in_tree {
+                    self.through_tree(call, &plan, 0, &total).await?;
+                } else {
+                    self.combine(call, &plan, &mut self.contribute(call, &plan)?, 0, &total)
+                        .await?;
+                }
                 total
             }
         };
@@ -321,8 +400,13 @@ impl Reduce {
             let Some(result) = reduced.await?.map(|result| call.raw(result)) else {
                 return Ok(());
             };
-            call.send_to_all(&audience, Stage::Down, &result)?;
+            match root {
+                Some(_) => call.send_to_all(&audience, Stage::Down, &result)?,
+                None => call.publish(&result)?,
+            }
             call.own(result)
+        } else if !matches!(self.audience, Audience::Root(_)) {
+            call.subscribe().await?
         } else if audience.contains(me) {
             call.receive_from(Stage::Down, roster.leader()).await?
         } else {

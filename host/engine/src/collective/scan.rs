@@ -1,12 +1,16 @@
-//! Prefix reductions. A running total passes along the members of a node, which pipelines when
-//! calls follow each other, and the nodes' totals are scanned in log2(nodes) rounds.
+//! Prefix reductions. A running total passes along the members of a node, which is the least work and
+//! pipelines when calls follow each other, and the nodes' totals are scanned in log2(nodes) rounds.
+//! Members with a core each scan short integers in such rounds too, which gives the same bits.
 
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::{Buffer, ElementKind};
 
+use super::between_nodes::distances;
 use super::call::{Call, Stage};
 use super::combiner::Combiner;
+use super::exchange::DIRECT_MEMBERS;
 use crate::error::Result;
 use crate::group::Group;
+use crate::transport::{Arrival, SHORT_BYTES};
 
 pub(super) struct Scan {
     pub(super) combiner: Combiner,
@@ -25,6 +29,9 @@ impl Scan {
             ..
         } = self;
         let (roster, me) = (&call.communicator.roster, call.communicator.me);
+        if call.communicator.members() > DIRECT_MEMBERS && self.is_for_doubling(call) {
+            return Box::pin(self.by_doubling(call)).await;
+        }
         let by_node = roster.spans_nodes() && roster.consecutive;
         let chain = if by_node {
             roster.local.clone()
@@ -75,24 +82,64 @@ impl Scan {
         Ok(())
     }
 
+    fn is_for_doubling(&self, call: &Call) -> bool {
+        let communicator = &call.communicator;
+        let is_integer = || {
+            let elements = self.input.datatype().elements(1, 1);
+            (elements.first())
+                .is_some_and(|it| matches!(it.kind, ElementKind::Signed | ElementKind::Unsigned))
+        };
+        call.process().node.has_core_per_rank()
+            && !communicator.roster.spans_nodes()
+            && !communicator.codec.is_heterogeneous()
+            && self.combiner.is_predefined()
+            && self.input.len() <= SHORT_BYTES
+            && is_integer()
+    }
+
+    async fn by_doubling(&self, call: &Call) -> Result<()> {
+        let (own, place) = (
+            call.copy(&self.input)?,
+            (call.communicator.me, call.communicator.members()),
+        );
+        let earlier = call.scan_by_doubling(&self.combiner, own.clone(), place, |member| member);
+        let parts = earlier
+            .await?
+            .into_iter()
+            .chain(self.inclusive.then_some(own));
+        let mut operands: Vec<_> = parts.map(|part| call.own(call.raw(part))).collect();
+        self.combiner
+            .fold_whole(call, &mut operands, &self.output)
+            .await
+    }
+
     /// `total` is this node's, at its last member.
     async fn add_earlier_nodes(
         &self,
         call: &Call,
-        total: Option<crate::transport::Arrival>,
+        total: Option<Arrival>,
         is_first: bool,
     ) -> Result<()> {
         let roster = &call.communicator.roster;
         let earlier = if let Some(total) = total {
             let copy = call.scratch(self.input.count(), self.input.datatype())?;
             call.deliver(&total, &copy);
-            let Some(earlier) = call.scan_between_nodes(&self.combiner, copy).await? else {
+            let (place, members) = (
+                (roster.site, roster.leaders.len()),
+                call.communicator.members(),
+            );
+            let last_of = |site: u32| match site + 1 == place.1 {
+                true => members - 1,
+                false => roster.leaders.at(site + 1) - 1,
+            };
+            let scanned = call.scan_by_doubling(&self.combiner, copy, place, last_of);
+            let Some(earlier) = scanned.await? else {
                 return Ok(());
             };
-            call.send_to_all(&roster.local, Stage::Down, &call.raw(earlier.clone()))?;
+            call.publish(&call.raw(earlier.clone()))?;
             call.own(call.raw(earlier))
         } else if roster.site > 0 {
-            call.collect(Stage::Down, 1).await?.swap_remove(0)
+            call.subscribe().await?
         } else {
             return Ok(());
         };
@@ -107,5 +154,53 @@ impl Scan {
                 &self.output,
             )
             .await
+    }
+}
+
+impl Call {
+    /// Recursive doubling among some members, of which the caller is number `here` and has `window`.
+    /// Returns what those before it have, combined; none on the first.
+    async fn scan_by_doubling(
+        &self,
+        combiner: &Combiner,
+        mut window: Buffer,
+        (here, players): (u32, u32),
+        member_of: impl Fn(u32) -> u32,
+    ) -> Result<Option<Buffer>> {
+        let mut prefix: Option<Buffer> = None;
+        for distance in distances(players) {
+            if here + distance < players {
+                self.send(
+                    member_of(here + distance),
+                    Stage::Between,
+                    &self.raw(window.clone()),
+                )?;
+            }
+            let Some(player) = here.checked_sub(distance) else {
+                continue;
+            };
+            let earlier = self.scratch(window.count(), window.datatype())?;
+            self.deliver(
+                &self.receive_from(Stage::Between, member_of(player)).await?,
+                &earlier,
+            );
+            let after_earlier = async |later: Buffer| -> Result<Buffer> {
+                let result = self.scratch(later.count(), later.datatype())?;
+                combiner
+                    .fold_whole(
+                        self,
+                        &mut [earlier.clone(), later].map(|data| self.own(self.raw(data))),
+                        &result,
+                    )
+                    .await?;
+                Ok(result)
+            };
+            window = after_earlier(window).await?;
+            prefix = Some(match prefix {
+                Some(prefix) => after_earlier(prefix).await?,
+                None => earlier.clone(),
+            });
+        }
+        Ok(prefix)
     }
 }

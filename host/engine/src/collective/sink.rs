@@ -3,7 +3,7 @@
 use wasmpi_marshal::{Buffer, Datatype};
 
 use super::call::Call;
-use super::exchange::{Block, Received};
+use super::received::{Block, Received};
 use crate::account::Charge;
 use crate::datatypes::Region;
 use crate::error::{Class, Result, error, require};

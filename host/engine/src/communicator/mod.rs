@@ -8,7 +8,7 @@ mod create;
 mod queries;
 mod roster;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -31,6 +31,7 @@ use crate::sessions::Session;
 use crate::statistics::{CommunicatorTraffic, Traffic};
 use crate::topology::Layout;
 use crate::transport::Transfer;
+use crate::transport::tree::Tree;
 
 pub(crate) static COMMUNICATORS: Kind = Kind {
     code: 3,
@@ -59,6 +60,8 @@ pub(crate) struct Communicator {
     pub(crate) sequence: Cell<u64>,
     /// The start and size of the attached buffer that its buffered sends may use.
     pub(crate) attached: Cell<Option<(i64, usize)>>,
+    /// Its tree on this node and the caller's place there, once a collective has needed them.
+    tree: OnceCell<(Arc<Tree>, u32)>,
     origin: Operation,
     name: RefCell<Option<String>>,
     traffic: Cell<Traffic>,
@@ -103,6 +106,7 @@ impl Communicator {
             session: session.clone(),
             sequence: Cell::new(0),
             attached: Cell::new(None),
+            tree: OnceCell::new(),
             name: RefCell::new(None),
             traffic: Cell::default(),
             context,
@@ -145,6 +149,22 @@ impl Communicator {
     /// The context of what the collective numbered `sequence` makes.
     pub(crate) fn derive_context(&self, sequence: u64, which: u64) -> u64 {
         derive(Domain::Child, [self.context, sequence, which])
+    }
+
+    pub(crate) fn tree(&self) -> (&Tree, u32) {
+        let (tree, position) = self.tree.get_or_init(|| {
+            let (local, Process { node, endpoint, .. }) = (&self.roster.local, &*self.process);
+            let tree = node
+                .trees
+                .join(self.context, local.len(), &endpoint.account);
+            (
+                tree,
+                local
+                    .position(self.me)
+                    .expect("a member is on its own node"),
+            )
+        });
+        (tree, *position)
     }
 
     /// The caller's rank in its own group.

@@ -8,6 +8,7 @@ mod probe;
 mod queue;
 mod receive;
 mod send;
+mod sole;
 
 use std::rc::Rc;
 
@@ -18,6 +19,7 @@ pub(crate) use queue::Queue;
 pub(crate) use receive::Receive;
 pub use send::Completion;
 pub(crate) use send::Send;
+pub(crate) use sole::SoleReceive;
 
 use crate::abi::{ANY_SOURCE, ANY_TAG, PROC_NULL};
 use crate::communicator::Communicator;

@@ -21,7 +21,7 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     #[inline]
-    fn accepts(self, message: Self) -> bool {
+    pub(super) fn accepts(self, message: Self) -> bool {
         self == message.widen(self.wildcards())
     }
 

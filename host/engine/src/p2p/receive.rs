@@ -4,15 +4,15 @@ use std::rc::Rc;
 
 use wasmpi_marshal::Buffer;
 
-use super::Peer;
 use super::queue::Pattern;
+use super::{Peer, SoleReceive};
 use crate::abi::PROC_NULL;
 use crate::communicator::Communicator;
 use crate::datatypes::Region;
 use crate::error::Result;
 use crate::operation::{Mode, Operation};
 use crate::rank::Rank;
-use crate::request::{Status, Step, Template};
+use crate::request::{Goal, Status, Step, Template};
 use crate::transport::{Arrival, Attachment, Envelope, Packet};
 
 /// A receive whose arguments have been checked.
@@ -56,14 +56,29 @@ impl Rank {
     ) -> Result<Step> {
         let communicator = self.communicator(communicator)?;
         let receive = self.check_receive(data, from, communicator)?;
-        let request =
-            self.add_request(from.purpose(Operation::Receive, mode, communicator.clone()))?;
+        let communicator = communicator.clone();
+        if mode == Mode::Blocking && from.rank != PROC_NULL && self.may_receive_alone() {
+            self.requests.reserve()?;
+            self.sole_receive = Some(SoleReceive {
+                receive,
+                communicator,
+            });
+            self.goal = Goal::SoleReceive;
+            return Ok(Step::Resume);
+        }
+        let request = self.add_request(from.purpose(Operation::Receive, mode, communicator))?;
         if mode == Mode::Persistent {
             self.request(request).template = Some(Box::new(Template::Receive(receive)));
         } else {
             self.post_receive(receive, request);
         }
         Ok(self.started(request, mode))
+    }
+
+    /// Observers know a receive by its request.
+    #[inline]
+    fn may_receive_alone(&self) -> bool {
+        self.posted.is_empty() && self.unexpected.is_empty() && !self.is_observed()
     }
 
     #[inline(always)]
@@ -135,6 +150,9 @@ impl Rank {
             source: source as i32,
             tag: tag as i32,
         };
+        if self.deliver_to_sole(pattern, &packet, payload) {
+            return;
+        }
         match self.posted.find_receive(pattern) {
             Some(place) if claim(packet.attachment.as_deref()) => {
                 let handle = self.posted.remove(place);

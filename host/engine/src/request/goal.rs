@@ -20,10 +20,18 @@ pub enum Manner {
 #[derive(Clone, Copy)]
 pub(crate) enum Goal {
     None,
-    One { request: u32, manner: Manner },
+    One {
+        request: u32,
+        manner: Manner,
+    },
     Many(Many),
     Probe(Probe),
-    Close { session: u32 },
+    SoleReceive,
+    /// The call has its result, and has yet to return it.
+    Reached(Status),
+    Close {
+        session: u32,
+    },
 }
 
 impl Goal {
@@ -31,7 +39,7 @@ impl Goal {
         match self {
             Self::One { manner, .. } | Self::Many(Many { manner, .. }) => *manner == Manner::Wait,
             Self::Probe(probe) => probe.wait,
-            Self::None | Self::Close { .. } => true,
+            Self::None | Self::SoleReceive | Self::Reached(_) | Self::Close { .. } => true,
         }
     }
 }
@@ -70,6 +78,8 @@ impl Rank {
                 return Some(progress);
             }
             if self.process.upcalls.is_pending() {
+                // The guest comes back to a call by its request.
+                self.post_sole_receive();
                 return Some(Progress::upcall(match self.goal {
                     Goal::One {
                         request,
@@ -95,6 +105,8 @@ impl Rank {
                 let status = self.collect(request, manner)?;
                 Some(self.done(status))
             }
+            Goal::SoleReceive => None,
+            Goal::Reached(status) => Some(self.done(status)),
             _ => self.reach_wider_goal(),
         }
     }
@@ -105,7 +117,7 @@ impl Rank {
             Goal::Many(many) => self.reach_many(many)?,
             Goal::Probe(probe) => self.reach_probe(probe)?,
             Goal::Close { session } => self.reach_close(session)?,
-            Goal::None | Goal::One { .. } => Status::EMPTY,
+            _ => Status::EMPTY,
         };
         Some(self.done(status))
     }

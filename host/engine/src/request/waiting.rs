@@ -164,7 +164,12 @@ impl Rank {
                 .map(|request| request.purpose.clone())
         };
         match &self.goal {
-            Goal::None => Vec::new(),
+            Goal::None | Goal::Reached(_) => Vec::new(),
+            Goal::SoleReceive => self
+                .sole_receive
+                .iter()
+                .map(|sole| sole.purpose())
+                .collect(),
             Goal::One { request, .. } => unfinished(request).into_iter().collect(),
             Goal::Many(_) => self.awaited.iter().filter_map(unfinished).collect(),
             Goal::Probe(probe) => vec![self.probe_purpose(probe)],

@@ -9,6 +9,8 @@ use loom::thread;
 use super::mailbox::{Mailbox, Reader};
 use super::parts::Parts;
 use super::sync::{AtomicBool, Ordering, UnsafeCell};
+use super::tree::{Tree, Visit, Visitor};
+use super::{Envelope, Lane, Piece};
 
 fn model(test: impl Fn() + Sync + Send + 'static) {
     let mut builder = loom::model::Builder::new();
@@ -119,4 +121,85 @@ fn loom_each_part_is_done_once_before_the_receiver_leaves() {
     };
     model(move || run(false));
     model(move || run(true));
+}
+
+fn visit(call: u32, position: u32) -> Visit {
+    let visitor = Visitor {
+        world_rank: position,
+        signature: 0,
+        folds: false,
+    };
+    Visit {
+        key: (0, call, 0),
+        position,
+        visitor,
+    }
+}
+
+fn piece(byte: u32) -> Piece {
+    Piece::copied(
+        Envelope::control(Lane::COLLECTIVE, 0),
+        [byte as u8][..].into(),
+    )
+}
+
+/// Runs three members of a tree with two levels, and returns what each came to.
+fn members<T: Send + 'static>(work: impl Fn(&Tree, u32) -> T + Send + Sync + 'static) -> [T; 3] {
+    let shared = Arc::new((Tree::new(3), work));
+    let others = [1, 2].map(|position| {
+        let shared = shared.clone();
+        thread::spawn(move || shared.1(&shared.0, position))
+    });
+    let first = shared.1(&shared.0, 0);
+    let [second, third] = others.map(|other| other.join().unwrap());
+    [first, second, third]
+}
+
+#[test]
+fn loom_one_climber_gets_all_the_pieces_of_each_call_in_order() {
+    model(|| {
+        let outcomes = members(|tree, position| {
+            [0, 1].map(|call| {
+                let own = [piece(10 * call + position)].into();
+                let all = tree.climb(&visit(call, position), own, |_| (), |_, _| None);
+                Some(
+                    all.unwrap()?
+                        .iter()
+                        .map(|piece| piece.payload[0])
+                        .collect::<Vec<_>>(),
+                )
+            })
+        });
+        let mut totals: Vec<_> = outcomes.into_iter().flatten().flatten().collect();
+        totals.sort();
+        assert_eq!(totals, [[0, 1, 2], [10, 11, 12]]);
+    });
+}
+
+#[test]
+fn loom_each_subscriber_finds_the_piece_or_is_sent_it_once() {
+    for publisher in [0, 2] {
+        model(move || {
+            let outcomes = members(move |tree, position| {
+                let (visit, mut served) = (visit(0, position), Vec::new());
+                if position == publisher {
+                    tree.publish(&visit, &piece(7), || None, |to| served.push(to))
+                        .unwrap();
+                    return served;
+                }
+                let (found, vertices) = tree.subscribe(&visit).unwrap();
+                served.extend(found.map(|_| position));
+                // As if it had been sent already, which allows every order that waiting does.
+                tree.pass_on(&visit, vertices, &piece(7), || None, |to| served.push(to));
+                served
+            });
+            let mut served = outcomes.concat();
+            served.sort_unstable();
+            assert!(
+                served
+                    .into_iter()
+                    .eq((0..3).filter(|&member| member != publisher))
+            );
+        });
+    }
 }

@@ -115,6 +115,10 @@ impl<T> Mailbox<T> {
             && self.write(|writers| self.place(writers, item, len as u32, fill).is_none())
     }
 
+    pub(crate) fn has_overflowed(&self) -> bool {
+        self.overflowed.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn is_parked(&self) -> bool {
         self.writers.with(|writers| writers.sleeper.is_some())
     }

@@ -14,12 +14,13 @@ mod parts;
 mod shared_copy;
 pub(crate) mod sync;
 mod tray;
+pub(crate) mod tree;
 
 use std::sync::Arc;
 
 pub use copier::Copier;
 pub(crate) use flow_control::{Backlog, Deferred, LastLook, Unreceived};
-pub(crate) use packet::{Arrival, Attachment, Contents, Envelope, Lane, Packet};
+pub(crate) use packet::{Arrival, Attachment, Contents, Envelope, Lane, Packet, Piece};
 pub(crate) use parcel::{Expense, Lease, Parcel};
 pub(crate) use shared_copy::{Invitations, Transfer, Underway};
 use wasmpi_marshal::{Buffer, Codec, Source};
@@ -34,6 +35,10 @@ use crate::process::Process;
 pub(crate) const EAGER_LIMIT: usize = 128 << 10;
 /// Up to here data is always copied. Longer data may be lent, and is then copied only if it must be.
 pub(crate) const SHORT_BYTES: usize = 8 << 10;
+
+/// A sender waits some microseconds for room in a mailbox. Each look takes a line from its reader.
+const RETRIES: u32 = 4;
+const SPINS_BETWEEN_RETRIES: u32 = 64;
 
 /// What the host holds for a queued message besides its data.
 pub(crate) const MESSAGE_OVERHEAD: usize = 256;
@@ -63,6 +68,7 @@ impl Process {
         if !endpoint
             .mailbox
             .try_push(packet, data.len(), |payload| data.stream(payload))
+            && !self.push_when_there_is_room(endpoint, envelope, data)
         {
             self.send_past_full_mailbox(to, envelope, data);
         }
@@ -97,10 +103,42 @@ impl Process {
         self.send_attached(to, envelope, lent);
     }
 
+    /// A receiver on another core is probably emptying its mailbox, and overflow would slow it down.
+    #[cold]
+    fn push_when_there_is_room(&self, to: &Endpoint, envelope: Envelope, data: Source<'_>) -> bool {
+        let may_wait = self.node.has_core_per_rank()
+            && !std::ptr::eq(to, self.endpoint)
+            && !to.mailbox.has_overflowed();
+        let retry = |_| {
+            (0..SPINS_BETWEEN_RETRIES).for_each(|_| std::hint::spin_loop());
+            let packet = Packet {
+                envelope,
+                attachment: None,
+            };
+            to.mailbox
+                .try_push(packet, data.len(), |payload| data.stream(payload))
+        };
+        may_wait && (0..RETRIES).any(retry)
+    }
+
     #[cold]
     fn send_past_full_mailbox(&self, to: u32, envelope: Envelope, data: Source<'_>) {
         self.congested.set(true);
         self.send_attached(to, envelope, self.node.hold_copy(self.world_rank, to, data));
+    }
+
+    /// Sends a piece to a rank of this node that is waiting for it, and so needs no pacing.
+    pub(crate) fn forward(&self, to: u32, Piece { packet, payload }: &Piece) {
+        let Some(Endpoint { mailbox, .. }) = self.node.endpoint(to) else {
+            return;
+        };
+        if packet.attachment.is_some() {
+            mailbox.push(packet.clone());
+        } else if !mailbox.try_push(packet.clone(), payload.len(), |to| {
+            to.copy_from_slice(payload)
+        }) {
+            self.send_past_full_mailbox(to, packet.envelope, payload[..].into());
+        }
     }
 
     pub(crate) fn send_attached(&self, to: u32, envelope: Envelope, attachment: Arc<Attachment>) {

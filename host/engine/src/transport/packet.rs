@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use wasmpi_marshal::{PeerBuffer, Representation, Source};
 
 use super::mailbox::{INLINE_BYTES, Pinned};
+use super::tree::Deposit;
 use super::{Parcel, Unreceived};
 
 use crate::collective::Bundle;
@@ -71,6 +72,7 @@ impl Envelope {
 }
 
 /// One item of a mailbox. Its data is the mailbox's payload, an attachment, or both.
+#[derive(Clone)]
 pub(crate) struct Packet {
     pub(crate) envelope: Envelope,
     pub(crate) attachment: Option<Arc<Attachment>>,
@@ -81,12 +83,81 @@ const _: () = assert!(
     "a packet, its flag and a short payload share a cache line"
 );
 
+/// A packet with its payload, outside any mailbox.
+#[derive(Clone)]
+pub(crate) struct Piece {
+    pub(crate) packet: Packet,
+    pub(crate) payload: SmallVec<[u8; INLINE_BYTES]>,
+}
+
+impl Piece {
+    pub(crate) fn copied(envelope: Envelope, data: Source<'_>) -> Self {
+        let attachment = None;
+        Self {
+            packet: Packet {
+                envelope,
+                attachment,
+            },
+            payload: small_copy(data),
+        }
+    }
+
+    pub(crate) fn attached(envelope: Envelope, attachment: Arc<Attachment>) -> Self {
+        let attachment = Some(attachment);
+        Self {
+            packet: Packet {
+                envelope,
+                attachment,
+            },
+            payload: SmallVec::new(),
+        }
+    }
+}
+
+impl From<&Arrival> for Piece {
+    fn from(
+        Arrival {
+            envelope, contents, ..
+        }: &Arrival,
+    ) -> Self {
+        match contents {
+            Contents::Attached(attachment) => Self::attached(*envelope, attachment.clone()),
+            _ => Self::copied(*envelope, contents.source()),
+        }
+    }
+}
+
+impl From<Piece> for Arrival {
+    fn from(Piece { packet, payload }: Piece) -> Self {
+        Self {
+            envelope: packet.envelope,
+            contents: (packet.attachment).map_or(Contents::Bytes(payload), Contents::Attached),
+            _charge: None,
+        }
+    }
+}
+
+#[inline]
+fn small_copy(data: Source<'_>) -> SmallVec<[u8; INLINE_BYTES]> {
+    if data.len() > INLINE_BYTES {
+        return data.to_vec().into();
+    }
+    let mut inline = [0; INLINE_BYTES];
+    data.read(&mut inline);
+    SmallVec::from_buf_and_len(inline, data.len())
+}
+
 /// What a packet carries by reference.
 pub(crate) enum Attachment {
     Parcel(Parcel),
     Offer(Offer),
     Landing(Landing),
     Bundle(Box<Bundle>),
+    /// A piece from each member of a tree, or for each.
+    Pieces(
+        Vec<Piece>,
+        #[expect(dead_code, reason = "held for what dropping it does")] Deposit,
+    ),
 }
 
 impl Attachment {
@@ -120,12 +191,7 @@ impl Contents {
     pub(crate) fn new(attachment: Option<Arc<Attachment>>, payload: &[u8]) -> Self {
         match attachment {
             Some(attachment) => Self::Attached(attachment),
-            None if payload.len() > INLINE_BYTES => Self::Bytes(payload.to_vec().into()),
-            None => {
-                let mut inline = [0; INLINE_BYTES];
-                Source::from(payload).read(&mut inline);
-                Self::Bytes(SmallVec::from_buf_and_len(inline, payload.len()))
-            }
+            None => Self::Bytes(small_copy(payload.into())),
         }
     }
 

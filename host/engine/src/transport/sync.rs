@@ -48,6 +48,14 @@ pub(crate) fn spin_until(mut done: impl FnMut() -> bool) {
     }
 }
 
+#[cfg(debug_assertions)]
+thread_local! {
+    /// While a test has put a list here, it gets the address of each mailbox and tree vertex that this
+    /// thread locks. Those are what passes between workers.
+    #[doc(hidden)]
+    pub static LOCK_TRACE: std::cell::RefCell<Option<Vec<usize>>> = const { std::cell::RefCell::new(None) };
+}
+
 /// A lock whose release is a plain store. A mutex releases with a read-modify-write, which would
 /// make a sender wait until its message has left its core.
 pub(crate) struct SpinLock<T> {
@@ -68,6 +76,12 @@ impl<T> SpinLock<T> {
 
     #[inline(always)]
     pub(crate) fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+        #[cfg(debug_assertions)]
+        LOCK_TRACE.with_borrow_mut(|trace| {
+            trace
+                .iter_mut()
+                .for_each(|trace| trace.push(std::ptr::from_ref(self).addr()))
+        });
         let take = || {
             self.locked
                 .compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed)

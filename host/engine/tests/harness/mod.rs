@@ -22,8 +22,10 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 #[derive(Clone, Debug)]
 pub struct Job {
     pub ranks_per_node: Vec<u32>,
-    /// The threads that poll the ranks, and what the engine is told of its workers.
+    /// What the engine is told of its workers.
     pub workers: usize,
+    /// The threads that poll the ranks.
+    pub threads: usize,
     pub seed: u64,
     pub machines: Vec<(String, Vec<u32>)>,
     pub memory_share: usize,
@@ -40,6 +42,7 @@ impl Job {
         Self {
             ranks_per_node: ranks_per_node.to_vec(),
             workers,
+            threads: workers,
             seed,
             machines: Vec::new(),
             memory_share: 1 << 30,
@@ -80,7 +83,7 @@ impl Job {
             let mut tasks: Vec<_> = ranks
                 .iter()
                 .skip(worker)
-                .step_by(self.workers)
+                .step_by(self.threads)
                 .map(live)
                 .collect();
             let mut random = fastrand::Rng::with_seed(self.seed + worker as u64);
@@ -97,7 +100,7 @@ impl Job {
                 if parked.count() == running.load(SeqCst) && network.is_idle() {
                     let buffered = nodes.iter().filter(|node| node.buffer_deferred_sends());
                     // Other threads may have moved on while the ranks were being counted.
-                    let is_certain = self.workers == 1 && !self.damages_frames;
+                    let is_certain = self.threads == 1 && !self.damages_frames;
                     assert!(
                         buffered.count() > 0 || !is_certain,
                         "the ranks have deadlocked"
@@ -113,13 +116,13 @@ impl Job {
                     running.fetch_sub(done.into(), SeqCst);
                     !done
                 });
-                if self.workers > 1 {
+                if self.threads > 1 {
                     std::thread::yield_now();
                 }
             }
         };
         std::thread::scope(|scope| {
-            for worker in 0..self.workers {
+            for worker in 0..self.threads {
                 let (work, failed) = (&work, &failed);
                 scope.spawn(move || {
                     if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(worker)))
