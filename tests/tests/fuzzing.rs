@@ -316,13 +316,17 @@ fn random_calls_never_harm_the_host_or_another_rank() {
         if seed % 5 == 0 {
             job = job.options(["--machine", "1=s390x"]);
         }
+        let files = tempfile::tempdir().unwrap();
         let finished = job
+            .options(["--no-files", "--dir", ".", "--write-limit", "64M"])
+            .current_dir(&files)
             .options(["--memory-limit", "256M", "--time-limit", "60"])
             .finish();
         let is_harmless = HARMLESS
             .iter()
             .any(|outcome| finished.report["outcome"] == *outcome)
-            || finished.stderr.contains("past the memory limit");
+            || finished.stderr.contains("past the memory limit")
+            || finished.stderr.contains("--write-limit");
         assert!(
             is_harmless && !finished.stderr.contains("panicked at"),
             "seed {seed}: {finished}"

@@ -39,7 +39,9 @@ fn assert_passed(tests: &Finished, ranks: usize, least: usize) {
 
 #[test]
 fn every_example_in_the_documentation_runs() {
-    assert_passed(&cargo(&["test", "--doc"], "-n 4"), 4, 200);
+    let folder = tempfile::tempdir().unwrap();
+    let options = format!("-n 4 --dir {}::.", folder.path().display());
+    assert_passed(&cargo(&["test", "--doc"], &options), 4, 200);
 }
 
 #[test]

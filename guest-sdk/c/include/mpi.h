@@ -37,6 +37,7 @@ extern "C" {
 #include "mpi_calls.h"
 #include "mpi_conversions.h"
 #include "mpi_extensions.h"
+#include "mpi_files.h"
 #include "mpi_tools.h"
 #include "mpi_windows.h"
 
@@ -45,6 +46,7 @@ extern "C" {
 #define WASMPI_COUNT int
 #define WASMPI_DISPLACEMENT int
 #define WASMPI_BYTES MPI_Aint
+#include "mpi_files_counted.h"
 #include "mpi_windows_counted.h"
 #include "mpi_counted.h"
 
@@ -52,6 +54,7 @@ extern "C" {
 #define WASMPI_COUNT MPI_Count
 #define WASMPI_DISPLACEMENT MPI_Aint
 #define WASMPI_BYTES MPI_Count
+#include "mpi_files_counted.h"
 #include "mpi_windows_counted.h"
 #include "mpi_counted.h"
 

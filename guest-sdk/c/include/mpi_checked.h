@@ -16,6 +16,8 @@ void *wasmpi_describe_buffer(const volatile void *start, __SIZE_TYPE__ size, con
 
 /* Which arguments are buffers. */
 #define WASMPI_FIRST(a, ...) WASMPI_DESCRIBED(a), __VA_ARGS__
+#define WASMPI_SECOND(a, ...) a, WASMPI_FIRST(__VA_ARGS__)
+#define WASMPI_THIRD(a, b, ...) a, b, WASMPI_FIRST(__VA_ARGS__)
 #define WASMPI_FOURTH(a, b, c, ...) a, b, c, WASMPI_FIRST(__VA_ARGS__)
 #define WASMPI_FIRST_AND_SECOND(a, ...) WASMPI_DESCRIBED(a), WASMPI_FIRST(__VA_ARGS__)
 #define WASMPI_FIRST_AND_THIRD(a, b, ...) WASMPI_DESCRIBED(a), b, WASMPI_FIRST(__VA_ARGS__)
@@ -110,3 +112,27 @@ void *wasmpi_describe_buffer(const volatile void *start, __SIZE_TYPE__ size, con
 #define MPI_Isendrecv(...) MPI_Isendrecv(WASMPI_FIRST_AND_SIXTH(__VA_ARGS__))
 
 #define MPI_Unpack(...) MPI_Unpack(WASMPI_FOURTH(__VA_ARGS__))
+
+#define MPI_File_read(...) MPI_File_read(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_read_all(...) MPI_File_read_all(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_read_shared(...) MPI_File_read_shared(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_read_ordered(...) MPI_File_read_ordered(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_iread(...) MPI_File_iread(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_iread_all(...) MPI_File_iread_all(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_iread_shared(...) MPI_File_iread_shared(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_write(...) MPI_File_write(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_write_all(...) MPI_File_write_all(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_write_shared(...) MPI_File_write_shared(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_write_ordered(...) MPI_File_write_ordered(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_iwrite(...) MPI_File_iwrite(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_iwrite_all(...) MPI_File_iwrite_all(WASMPI_SECOND(__VA_ARGS__))
+#define MPI_File_iwrite_shared(...) MPI_File_iwrite_shared(WASMPI_SECOND(__VA_ARGS__))
+
+#define MPI_File_read_at(...) MPI_File_read_at(WASMPI_THIRD(__VA_ARGS__))
+#define MPI_File_read_at_all(...) MPI_File_read_at_all(WASMPI_THIRD(__VA_ARGS__))
+#define MPI_File_iread_at(...) MPI_File_iread_at(WASMPI_THIRD(__VA_ARGS__))
+#define MPI_File_iread_at_all(...) MPI_File_iread_at_all(WASMPI_THIRD(__VA_ARGS__))
+#define MPI_File_write_at(...) MPI_File_write_at(WASMPI_THIRD(__VA_ARGS__))
+#define MPI_File_write_at_all(...) MPI_File_write_at_all(WASMPI_THIRD(__VA_ARGS__))
+#define MPI_File_iwrite_at(...) MPI_File_iwrite_at(WASMPI_THIRD(__VA_ARGS__))
+#define MPI_File_iwrite_at_all(...) MPI_File_iwrite_at_all(WASMPI_THIRD(__VA_ARGS__))

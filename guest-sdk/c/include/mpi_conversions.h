@@ -9,6 +9,7 @@ typedef int MPI_Fint;
     WASMPI_RETURNING(Handle, Kind##_f2c, MPI_Fint)
 WASMPI_CONVERSIONS(Comm, MPI_Comm);
 WASMPI_CONVERSIONS(Errhandler, MPI_Errhandler);
+WASMPI_CONVERSIONS(File, MPI_File);
 WASMPI_CONVERSIONS(Group, MPI_Group);
 WASMPI_CONVERSIONS(Info, MPI_Info);
 WASMPI_CONVERSIONS(Message, MPI_Message);

@@ -24,6 +24,9 @@ classes! {
     INFO_VALUE = 33, NO_MEM = 39, NOT_SAME = 40, SESSION = 60,
     DISP = 26, LOCKTYPE = 37, RMA_ATTACH = 46, RMA_RANGE = 48, RMA_SYNC = 50, SIZE = 52, WIN = 56,
     RMA_SHARED = 49, RMA_FLAVOR = 57,
+    ACCESS = 20, AMODE = 21, BAD_FILE = 23, CONVERSION = 25, FILE_EXISTS = 28, FILE_IN_USE = 29,
+    FILE = 30, IO = 35, NO_SPACE = 41, NO_SUCH_FILE = 42, QUOTA = 44, READ_ONLY = 45,
+    UNSUPPORTED_OPERATION = 55,
 }
 
 /// An MPI error. It is one word, so that a `Result` stays in registers on the hot paths.

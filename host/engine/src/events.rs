@@ -13,6 +13,7 @@ pub use queries::{Hold, Holding, View};
 use wasmpi_marshal::PeerBuffer;
 
 use crate::communicator::Communicator;
+use crate::file::Direction;
 use crate::operation::{Mode, Operation};
 use crate::p2p::Completion;
 use crate::rank::Rank;
@@ -65,6 +66,8 @@ pub enum Event<'a> {
     Completed(u32),
     /// The rank joins a collective, or describes a persistent one.
     Collective(Collective<'a>),
+    /// A read or write of a file is about to start.
+    File(FileUse<'a>),
     /// The call has made this handle, beside any that its outcome gives.
     Made(u32),
     /// The rank serves its mailbox as its turn ends, perhaps between calls.
@@ -157,6 +160,18 @@ pub struct Collective<'a> {
     pub sequence: u32,
     /// Its communicator.
     pub communicator: View<'a>,
+}
+
+/// A read or write that has been checked.
+pub struct FileUse<'a> {
+    /// The file's own communicator.
+    pub file: View<'a>,
+    /// Which way the data moves.
+    pub direction: Direction,
+    /// Its buffer.
+    pub data: &'a Buffer,
+    /// Its bytes in the file, unless atomic mode or the shared pointer orders it among the others.
+    pub unordered: Option<&'a wasmpi_marshal::Selection>,
 }
 
 impl Rank {

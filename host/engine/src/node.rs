@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
@@ -146,6 +147,8 @@ pub(crate) struct Endpoint {
     pub(crate) deferred: Deferred,
     pub(crate) backlog: Backlog,
     pub(crate) invitations: CachePadded<Invitations>,
+    /// What other threads are doing to its files, and will wake it for.
+    pub(crate) disk_operations: AtomicUsize,
     /// The messages that the rank had not received when it ended.
     pub(crate) unreceived: Mutex<Vec<Arrival>>,
 }
@@ -186,6 +189,7 @@ impl Node {
             deferred: Deferred::default(),
             backlog: Backlog::default(),
             invitations: CachePadded::new(Invitations::new()),
+            disk_operations: AtomicUsize::new(0),
             unreceived: Mutex::default(),
         };
         let machines = config.machine_names();
@@ -230,10 +234,11 @@ impl Node {
         &self.config.placement
     }
 
-    /// Whether a rank of this node is parked in MPI, with nothing in its mailbox.
+    /// Whether a rank of this node is parked in MPI, with nothing in its mailbox or at the disk.
     pub fn is_parked(&self, rank: u32) -> bool {
-        self.endpoint(rank)
-            .is_some_and(|endpoint| endpoint.mailbox.is_parked())
+        self.endpoint(rank).is_some_and(|endpoint| {
+            endpoint.mailbox.is_parked() && endpoint.disk_operations.load(Relaxed) == 0
+        })
     }
 
     /// The bytes of host memory charged to a rank of this node.

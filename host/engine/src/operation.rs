@@ -23,16 +23,8 @@ macro_rules! operations {
     };
 }
 
+// Collectives come first, since their packets have only six bits for which they are.
 operations! {
-    Send "MPI_Send",
-    SynchronousSend "MPI_Ssend",
-    Receive "MPI_Recv",
-    SendReceive "MPI_Sendrecv",
-    PartitionedSend "MPI_Psend",
-    PartitionedReceive "MPI_Precv",
-    Probe "MPI_Probe",
-    FlushBuffer "MPI_Buffer_flush",
-    Generalized "MPI_Grequest_start",
     CloseSession "MPI_Finalize",
     Barrier "MPI_Barrier",
     Broadcast "MPI_Bcast",
@@ -73,6 +65,27 @@ operations! {
     AllocateShared "MPI_Win_allocate_shared",
     FreeWindow "MPI_Win_free",
     Fence "MPI_Win_fence",
+    OpenFile "MPI_File_open",
+    CloseFile "MPI_File_close",
+    ResizeFile "MPI_File_set_size",
+    Preallocate "MPI_File_preallocate",
+    SyncFile "MPI_File_sync",
+    SetAtomicity "MPI_File_set_atomicity",
+    SetView "MPI_File_set_view",
+    SeekShared "MPI_File_seek_shared",
+    ReadAll "MPI_File_read_all",
+    WriteAll "MPI_File_write_all",
+    ReadOrdered "MPI_File_read_ordered",
+    WriteOrdered "MPI_File_write_ordered",
+    Send "MPI_Send",
+    SynchronousSend "MPI_Ssend",
+    Receive "MPI_Recv",
+    SendReceive "MPI_Sendrecv",
+    PartitionedSend "MPI_Psend",
+    PartitionedReceive "MPI_Precv",
+    Probe "MPI_Probe",
+    FlushBuffer "MPI_Buffer_flush",
+    Generalized "MPI_Grequest_start",
     StartEpoch "MPI_Win_start",
     CompleteEpoch "MPI_Win_complete",
     WaitForOrigins "MPI_Win_wait",
@@ -84,6 +97,12 @@ operations! {
     Get "MPI_Get",
     Accumulate "MPI_Accumulate",
     GetAccumulate "MPI_Get_accumulate",
+    DeleteFile "MPI_File_delete",
+    MeasureFile "MPI_File_get_size",
+    Seek "MPI_File_seek",
+    SharedPosition "MPI_File_get_position_shared",
+    ReadFile "MPI_File_read",
+    WriteFile "MPI_File_write",
 }
 
 impl Operation {
@@ -109,7 +128,11 @@ impl Operation {
         let name = Self::ALL[self as usize].1;
         let (prefix, stem) = name.split_once('_').expect("every name has a prefix");
         match (mode, self) {
-            (Mode::Blocking, _) | (_, Self::Generalized | Self::FreeWindow) => name.to_owned(),
+            (Mode::Blocking, _) | (_, Self::Generalized | Self::FreeWindow | Self::CloseFile) => {
+                name.to_owned()
+            }
+            (_, Self::ReadOrdered | Self::WriteOrdered) => format!("{name}_begin"),
+            _ if name.starts_with("MPI_File_") => name.replace("File_", "File_i"),
             (Mode::Nonblocking, Self::FlushBuffer) => "MPI_Buffer_iflush".to_owned(),
             (Mode::Nonblocking, Self::Duplicate) => "MPI_Comm_idup".to_owned(),
             (_, Self::Put | Self::Get | Self::Accumulate | Self::GetAccumulate) => {

@@ -2,6 +2,7 @@
 
 mod accesses;
 mod epochs;
+mod files;
 mod windows;
 
 pub use accesses::WindowTarget;
@@ -11,12 +12,14 @@ use std::task::Waker;
 use rustc_hash::FxHashMap;
 use wasmpi_marshal::{Buffer, Memory};
 
+pub use self::files::FileAccess;
 use crate::account::Charge;
 use crate::collective::{RECEIPTS, Receipt};
 use crate::communicator::{COMMUNICATORS, Communicator};
 use crate::datatypes::{DATATYPES, OwnedDatatype};
 use crate::error::{Error, Result};
 use crate::events::{Event, Observer};
+use crate::file::Files;
 use crate::groups::{GROUPS, OwnedGroup};
 use crate::handles::Table;
 use crate::node::Node;
@@ -65,6 +68,7 @@ pub struct Rank {
     pub(crate) messages: Table<TakenMessage>,
     pub(crate) receipts: Table<Receipt>,
     pub(crate) windows: Windows,
+    pub(crate) files: Files,
     pub(crate) published: Published,
     pub(crate) observers: Vec<Box<dyn Observer>>,
     occurrences: FxHashMap<u64, u64>,
@@ -94,6 +98,7 @@ impl Rank {
         let endpoint = process.endpoint;
         let account = &*endpoint.account;
         Self {
+            files: Files::new(&process),
             process,
             reader: Some(Box::new(endpoint.mailbox.reader())),
             has_served: false,
@@ -182,9 +187,8 @@ impl Rank {
 
     /// Arranges for the next packet to call `waker`; false, arranging nothing, if one is waiting.
     pub fn park(&mut self, waker: &Waker) -> bool {
-        self.reader
-            .as_mut()
-            .is_some_and(|reader| reader.park(waker))
+        !self.files.dispatcher.must_stop()
+            && (self.reader.as_mut()).is_some_and(|reader| reader.park(waker))
     }
 
     /// Whether a receiver has fallen behind since this was last asked, so that it should run first.
@@ -230,6 +234,7 @@ impl Rank {
             Lane::FETCHED => self.accept_fetched(packet),
             Lane::WITHDRAWN => self.accept_withdrawn(packet.envelope.tag),
             Lane::WINDOW => self.accept_window_packet(packet, payload.bytes),
+            Lane::FILE => self.accept_file_packet(packet, payload.bytes),
             _ => {
                 if let Some(request) = self.process.accept_piece(packet, payload) {
                     self.poll_task(request);

@@ -3,11 +3,13 @@
 
 mod harness;
 
+use std::sync::Arc;
+
 use harness::*;
 use parking_lot::Mutex;
 use wasmpi_engine::{
-    BlockLayout, Completion, Config, Fence, Links, Loan, Manner, Mode, Node, Operands, Peer, Place,
-    Placement, Region, WindowTarget,
+    BlockLayout, Completion, Config, Constructor, DataRepresentation, Direction, Fence, FileAccess,
+    Links, Loan, Manner, Mode, Node, Operands, Peer, Place, Placement, Position, Region, WindowTarget,
 };
 use wasmpi_marshal::{Memory, Source};
 
@@ -155,6 +157,50 @@ async fn access(guest: &mut Guest, seed: u64) {
         .await;
 }
 
+/// Every form of access to a file whose words the ranks take in turn.
+async fn use_file(guest: &mut Guest, seed: u64) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let fake = disk::FakeFile {
+        capacity: 1 << 20,
+        ..Default::default()
+    }
+    .leak();
+    let file = guest
+        .try_call(|mpi| mpi.open_file(WORLD, Arc::new(fake), 32))
+        .await
+        .value();
+    let (start, extent) = (Some(8 * i64::from(guest.rank)), 8 * i64::from(guest.size));
+    let spaced = Constructor::Resized {
+        item: UINT64,
+        lower_bound: 0,
+        extent,
+    };
+    let types = (UINT64, guest.mpi.create_datatype(spaced).unwrap());
+    guest
+        .try_call(|mpi| mpi.set_view(file, start, types, DataRepresentation::Native))
+        .await;
+    guest
+        .try_call(|mpi| mpi.set_atomic(file, seed.is_multiple_of(4)))
+        .await;
+    let data = guest.zeros(LENGTHS[random.usize(..3)]);
+    for direction in [Direction::Write, Direction::Read] {
+        let position = [Position::Explicit(0), Position::Shared][random.usize(..2)];
+        let access = FileAccess {
+            direction,
+            file,
+            position,
+            data,
+            is_collective: random.u8(..4) > 0,
+        };
+        guest
+            .try_call(|mpi| mpi.access_file(access, Mode::Blocking))
+            .await;
+    }
+    guest
+        .try_call(|mpi| mpi.close_file(file, Mode::Blocking))
+        .await;
+}
+
 fn survives(seeds: u64, program: impl AsyncFn(&mut Guest, u64) + Sync) {
     let mut refused = 0;
     for seed in 0..seeds {
@@ -183,6 +229,11 @@ fn damaged_frames_are_refused_or_taken_without_harm() {
 #[test]
 fn damaged_accesses_touch_nothing_outside_a_window() {
     survives(1500, access);
+}
+
+#[test]
+fn damaged_requests_for_a_file_do_no_harm() {
+    survives(500, use_file);
 }
 
 /// Keeps what a node sends.

@@ -52,6 +52,8 @@ pub enum Kind {
     Leak,
     /// A wildcard could have matched another message.
     MessageRace,
+    /// Two ranks write the same bytes of a file in no defined order.
+    FileRace,
     /// Raw bytes crossed between unlike ranks.
     UntypedBytes,
     /// The program relies on what only wasmpi allows.
@@ -66,6 +68,7 @@ impl Kind {
         match self {
             Self::Leak
             | Self::MessageRace
+            | Self::FileRace
             | Self::UntypedBytes
             | Self::NonPortable
             | Self::Unchecked => Severity::Warning,

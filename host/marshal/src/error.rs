@@ -63,6 +63,10 @@ pub enum Cause {
         datatype: &'static str,
         width: usize,
     },
+    #[error("the view's filetype has no data, so nothing can be accessed through it")]
+    EmptyView,
+    #[error("the access reaches offset {0}, but a file's offsets are from 0 to 2^62")]
+    OutsideFile(i128),
 }
 
 impl Error {
@@ -74,9 +78,10 @@ impl Error {
             Cause::TypeTooLarge { .. }
             | Cause::TypeTooDeep { .. }
             | Cause::DamagedType(_)
+            | Cause::EmptyView
             | Cause::NoTwin(_) => 3,
             Cause::Operator { .. } => 10,
-            Cause::Argument { .. } => 13,
+            Cause::Argument { .. } | Cause::OutsideFile(_) => 13,
             Cause::Truncated { .. } | Cause::PastUnit { .. } => 15,
             Cause::ValueTooLarge { .. } => 59,
         }

@@ -4,6 +4,7 @@
 //! No part of one is empty, so walking it takes time in proportion to its data. Memory safety rests
 //! on `bounds` covering every byte that a walk visits; only this module makes layouts.
 
+mod order;
 mod walk;
 
 use std::sync::Arc;
@@ -41,6 +42,8 @@ pub(crate) struct Body {
     run_bits: u64,
     /// True only if no byte is in it twice.
     disjoint: bool,
+    /// Whether each byte lies after the one before.
+    ascending: bool,
     footprint: usize,
 }
 
@@ -252,10 +255,11 @@ impl Layout {
 impl Body {
     fn new(parts: Vec<Layout>) -> Result<Self, Error> {
         let mut bounds = (i64::MAX, i64::MIN);
-        let (mut disjoint, mut run_bits) = (true, 0);
+        let (mut disjoint, mut ascending, mut run_bits) = (true, true, 0);
         for part in &parts {
             let (low, high) = part.bounds();
             disjoint &= part.is_disjoint() && (low >= bounds.1 || high <= bounds.0);
+            ascending &= part.is_ascending(part.count) && low >= bounds.1;
             run_bits |= part.run_bits();
             bounds = (bounds.0.min(low), bounds.1.max(high));
         }
@@ -301,6 +305,7 @@ impl Body {
             common_len,
             run_bits,
             disjoint,
+            ascending,
             footprint,
         })
     }

@@ -19,6 +19,7 @@ mod reduction;
 mod representation;
 mod scalar;
 mod signature;
+mod stored;
 mod wire;
 
 pub use basic::Kind as ElementKind;
@@ -30,7 +31,9 @@ pub use memory::{
     Buffer, LinearMemory, Memory, OVERWRITTEN_BYTES, PeerBuffer, Room, Source, Span,
     has_fast_string_moves,
 };
+pub use memory::{MAX_FILE_BYTES, Selection, Tiling};
 pub use profile::{Differences, Profile};
 pub use reduction::{Operator, Reduction};
 pub use representation::Representation;
 pub use signature::{Mismatch, Signature};
+pub use stored::Transcoder;

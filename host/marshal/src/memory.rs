@@ -13,6 +13,7 @@ mod overlap;
 mod peer;
 mod source;
 mod span;
+mod tiling;
 mod transfer;
 
 use std::ptr::NonNull;
@@ -25,6 +26,7 @@ pub(crate) use fold::{Combine, Kernel};
 pub use peer::PeerBuffer;
 pub use source::Source;
 pub use span::{Room, Span};
+pub use tiling::{MAX_FILE_BYTES, Selection, Tiling};
 
 use crate::{Cause, Error};
 

@@ -50,7 +50,8 @@ impl Representation {
     /// packing unit then needs no header.
     pub(crate) const COMMON: Self = Self(UNTYPED | WIDE_LONG);
 
-    pub(crate) const EXTERNAL32: Self = Self(TYPED | BIG | EXTERNAL);
+    /// The standard's portable format.
+    pub const EXTERNAL32: Self = Self(TYPED | BIG | EXTERNAL);
 
     /// One representation for each way to size the basic types, in the order of `sizing`.
     pub(crate) const SIZINGS: [Self; 4] = [

@@ -1,6 +1,7 @@
 //! Runs the ranks of a wasmpi job on Wasmtime.
 
 mod clock;
+mod disk;
 mod guest;
 mod imports;
 mod job;

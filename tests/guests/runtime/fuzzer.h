@@ -112,7 +112,9 @@ static int64_t plausible(const char *kind) {
     }
     if (IS("group")) return kept(kind, HANDLE(MPI_GROUP_EMPTY), 12);
     if (IS("operator")) return ONE_OF(HANDLE(MPI_SUM), HANDLE(MPI_SUM), HANDLE(MPI_OP_NULL) + below(32), 4096, 4097);
-    if (IS("session") || IS("request") || IS("message") || IS("receipt") || IS("window")) return kept(kind, 0, 50);
+    if (IS("session") || IS("request") || IS("message") || IS("receipt") || IS("window") || IS("file")) return kept(kind, 0, 50);
+    if (IS("access-mode")) return ONE_OF(MPI_MODE_RDWR, MPI_MODE_RDONLY, MPI_MODE_RDWR | MPI_MODE_CREATE, below(512));
+    if (IS("name")) return ONE_OF('a', 'a', 'b', '.', '/', 0xff);
     if (IS("rank")) return ONE_OF(0, 0, 1, below(size), size - 1, rarely(2) ? MPI_ANY_SOURCE : MPI_PROC_NULL);
     if (IS("address")) {
         int64_t offset = rarely(10) ? ARENA - below(64) : below(ARENA / 32) * 16 + rarely(8);
@@ -164,7 +166,7 @@ static int64_t get(const char *address, size_t bytes) {
 
 static bool progressed(const char *name, uint64_t progress) {
     int state = progress >> 32 & 0xff;
-    const char *made = strstr(name, "probe") ? "message" : strstr(name, "windows") ? "window" :
+    const char *made = strstr(name, "probe") ? "message" : strstr(name, "windows") ? "window" : strstr(name, "files") ? "file" :
                        strstr(name, "communicators") || strstr(name, "topologies") ? "communicator" : "receipt";
     if ((uint32_t)progress >= 1 << 22 && state != REFUSED) keep(state == DONE ? made : "request", (uint32_t)progress);
     return state != REFUSED;
@@ -210,6 +212,10 @@ static void furnish(MPI_Group world) {
     if (epoch == 0) MPI_Win_lock_all(0, window);
     if (epoch == 1) MPI_Win_fence(0, window);
     if (epoch == 2) MPI_Win_post(world, 0, window), MPI_Win_start(world, 0, window);
+
+    MPI_File file;
+    MPI_File_open(MPI_COMM_WORLD, "a", MPI_MODE_RDWR | MPI_MODE_CREATE, MPI_INFO_NULL, &file);
+    keep("file", HANDLE(file));
 
     int next = (rank + 1) % size, previous = (rank + size - 1) % size;
     MPI_Request halves[2], generalized;
@@ -260,7 +266,8 @@ static int fuzz(struct import *imports, size_t count, char **arguments) {
         const char *kind = import->name;
         if (ends_the_job(kind)) continue;
         bool may_hang = IS("requests.wait") || IS("sessions.close") || strstr(kind, ".connect") || IS("windows.start");
-        bool is_risky = strstr(kind, ".free") || strstr(kind, ".create") || strstr(kind, ".allocate") || IS("communicators.split");
+        bool is_risky = strstr(kind, ".free") || strstr(kind, ".create") || strstr(kind, ".allocate") || IS("communicators.split") ||
+                        IS("files.close");
         if (rarely(may_hang ? 10 : is_risky ? 3 : 1)) call(import);
         if (left % 100 == 1) check_secrets();
     }

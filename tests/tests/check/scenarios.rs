@@ -83,6 +83,8 @@ fn run_all(file: &str, flags: &[&str]) {
     for scenario in scenarios {
         for options in [["--workers", "2"], ["--seed", "1"]] {
             let job = check(scenario.ranks, &program).options(["--poll-limit", "200ms"]);
+            let folder = tempfile::tempdir().unwrap();
+            let job = job.options(["--dir", "."]).current_dir(&folder);
             judge(&scenario, &job.options(options).arg(scenario.name).finish());
         }
     }
@@ -127,6 +129,11 @@ fn containers() {
 #[test]
 fn lifecycle() {
     run_all("lifecycle.c", &[]);
+}
+
+#[test]
+fn files() {
+    run_all("files.c", &[]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The suites. To add one, write a file whose function returns its tables, and list it here.
 
 mod extensions;
+mod files;
 mod floors;
 mod heterogeneous;
 mod kernels;
@@ -24,6 +25,7 @@ pub(super) const ALL: &[Suite] = &[
     ("scale", scale::tables),
     ("heterogeneous", heterogeneous::tables),
     ("extensions", extensions::tables),
+    ("files", files::tables),
     ("check", whole_jobs::check),
     ("rust", rust::tables),
     ("floors", floors::tables),

@@ -43,6 +43,11 @@ _Noreturn void wasmpi_fail(const char *call, int error, const char *cause) {
 
 MPI_Errhandler wasmpi_errhandler_for(struct owner *owner) {
     const struct object *object = owner->kind == DATATYPE ? NULL : lookup(owner->kind, owner->handle);
+    if (owner->kind == OPEN_FILE) {
+        // The null handle holds the handler that files start with.
+        if (!object) object = lookup(OPEN_FILE, owner->handle = ID(MPI_FILE_NULL));
+        return object && object->errhandler ? object->errhandler : MPI_ERRORS_RETURN;
+    }
     if (!object) {
         // MPI 4.0 moved errors that have no owner from MPI_COMM_WORLD to MPI_COMM_SELF. A program
         // that sets no handler on the latter gets what older ones expect.
@@ -85,6 +90,8 @@ int wasmpi_handle(const char *call, MPI_Errhandler errhandler, struct owner owne
         MPI_Comm handle = POINTER(owner.handle);
         int passed = code;
         ((MPI_Comm_errhandler_function *)callback->function)(&handle, &passed);
+        // A file's handler may change the code, as it may in MPICH and Open MPI.
+        if (owner.kind == OPEN_FILE) code = passed;
     }
     return code;
 }

@@ -56,13 +56,14 @@ static inline int64_t number_at(struct numbers numbers, size_t index) {
 // ---- Failing
 
 /// The kinds of object that the guest keeps something about.
-enum kind { COMMUNICATOR, SESSION, WINDOW, DATATYPE, GROUP, MESSAGE, INFO, KEYVAL, KINDS };
+enum kind { COMMUNICATOR, SESSION, WINDOW, OPEN_FILE, DATATYPE, GROUP, MESSAGE, INFO, KEYVAL, KINDS };
 
 #define KIND_OF(handle)         \
     _Generic((handle),          \
         MPI_Comm: COMMUNICATOR, \
         MPI_Session: SESSION,   \
         MPI_Win: WINDOW,        \
+        MPI_File: OPEN_FILE,    \
         MPI_Datatype: DATATYPE, \
         MPI_Group: GROUP,       \
         MPI_Message: MESSAGE,   \
@@ -78,7 +79,7 @@ struct owner {
 };
 #define OWNER(handle) ((struct owner){KIND_OF(handle), ID(handle)})
 
-/// In place of an owner, for a call that concerns no communicator, session or window.
+/// In place of an owner, for a call that concerns no communicator, session, window or file.
 #define UNOWNED MPI_COMM_NULL
 
 /// Notes the cause of an error that the guest found, and returns `error`. An error that is raised

@@ -75,6 +75,9 @@ static inline int adopt_request(progress_t progress, struct owner owner, enum mo
 #define STARTED(handle, mode, operation) \
     RAISE(handle, PRESENT(request) ?: adopt_request(operation, OWNER(handle), mode, request))
 
+/// MPI_Wait, as a part of the user's `call`.
+int wasmpi_wait(const char *call, MPI_Request *request, MPI_Status *status);
+
 /// Drops the hook of a request whose handle is gone.
 int wasmpi_release_hook(struct request *record);
 

@@ -27,13 +27,12 @@ static int make_indexed(const struct recipe *recipe, uint32_t item, uint32_t *ma
     return in_extents ? HOST(datatypes_indexed_in_extents, &list, item, made) : HOST(datatypes_indexed, &list, item, made);
 }
 
-static int make_structure(const struct recipe *recipe, uint32_t *made) {
+static int make_structure(const struct recipe *recipe, const uint32_t items[], uint32_t *made) {
     enum { COUNT, LENGTHS, DISPLACEMENTS };
     size_t count = argument(recipe, COUNT, 0);
     SCRATCH(wasmpi_mpi_datatypes_field_t, fields, count);
     for (size_t i = 0; i < count; i++)
-        fields[i] = (wasmpi_mpi_datatypes_field_t){argument(recipe, DISPLACEMENTS, i), argument(recipe, LENGTHS, i),
-                                                   handle_of(recipe->ingredients[i])};
+        fields[i] = (wasmpi_mpi_datatypes_field_t){argument(recipe, DISPLACEMENTS, i), argument(recipe, LENGTHS, i), items[i]};
     return HOST(datatypes_structure, &LIST(wasmpi_mpi_datatypes_list_field_t, fields, count), made);
 }
 
@@ -85,10 +84,9 @@ static int make_distributed_array(const struct recipe *recipe, uint32_t item, ui
                                       &list, order == MPI_ORDER_FORTRAN, item, made);
 }
 
-/// Every ingredient must have a handle.
-static int follow(const struct recipe *recipe, uint32_t *made) {
-    if (recipe->combiner == MPI_COMBINER_STRUCT) return make_structure(recipe, made);
-    uint32_t item = handle_of(recipe->ingredients[0]);
+int wasmpi_follow_recipe(const struct recipe *recipe, const uint32_t items[], uint32_t *made) {
+    if (recipe->combiner == MPI_COMBINER_STRUCT) return make_structure(recipe, items, made);
+    uint32_t item = items[0];
     switch (recipe->combiner) {
     case MPI_COMBINER_DUP: return HOST(datatypes_duplicate, item, made);
     case MPI_COMBINER_CONTIGUOUS: return HOST(datatypes_strided, 1, argument(recipe, 0, 0), 0, item, made);
@@ -99,6 +97,13 @@ static int follow(const struct recipe *recipe, uint32_t *made) {
     case MPI_COMBINER_DARRAY: return make_distributed_array(recipe, item, made);
     default: return make_indexed(recipe, item, made);
     }
+}
+
+/// Every ingredient must have a handle.
+static int follow(const struct recipe *recipe, uint32_t *made) {
+    SCRATCH(uint32_t, items, recipe->ingredient_count);
+    for (size_t i = 0; i < recipe->ingredient_count; i++) items[i] = handle_of(recipe->ingredients[i]);
+    return wasmpi_follow_recipe(recipe, items, made);
 }
 
 static struct recipe *enter(struct recipe *recipe, struct recipe *from) {

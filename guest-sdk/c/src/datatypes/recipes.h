@@ -46,4 +46,7 @@ static inline bool is_derived(const struct datatype *type) { return type->recipe
 /// Has the host make the type, and records it under a handle of the user's.
 int wasmpi_make_datatype(struct recipe *recipe, MPI_Datatype *made);
 
+/// Has the host make the type from `items` in place of its ingredients. The handle has no record.
+int wasmpi_follow_recipe(const struct recipe *recipe, const uint32_t items[], uint32_t *made);
+
 void wasmpi_release_recipe(struct recipe *recipe);

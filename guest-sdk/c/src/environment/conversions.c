@@ -7,6 +7,7 @@
 #define CONVERSIONS(Kind, Handle) AS_INTEGER(Kind##_toint, Kind##_fromint, Handle) AS_INTEGER(Kind##_c2f, Kind##_f2c, Handle)
 CONVERSIONS(Comm, MPI_Comm)
 CONVERSIONS(Errhandler, MPI_Errhandler)
+CONVERSIONS(File, MPI_File)
 CONVERSIONS(Group, MPI_Group)
 CONVERSIONS(Info, MPI_Info)
 CONVERSIONS(Message, MPI_Message)

@@ -27,7 +27,10 @@ int wasmpi_create_errhandler(enum kind kind, void *function, MPI_Errhandler *err
 }
 
 static int find_owner(struct owner owner, struct object **object) {
-    return (*object = lookup(owner.kind, owner.handle)) ? MPI_SUCCESS : wasmpi_not_found(owner.kind, owner.handle);
+    *object = lookup(owner.kind, owner.handle);
+    if (!*object && owner.kind == OPEN_FILE && owner.handle == ID(MPI_FILE_NULL))
+        *object = wasmpi_register(OPEN_FILE, owner.handle, sizeof **object);
+    return *object ? MPI_SUCCESS : wasmpi_not_found(owner.kind, owner.handle);
 }
 
 int wasmpi_set_errhandler(struct owner owner, MPI_Errhandler errhandler) {

@@ -42,6 +42,8 @@ static inline int complete_one(const char *call, MPI_Request *request, enum mann
 
 API(Wait, MPI_Request *request, MPI_Status *status) { return complete_one(__func__, request, WAIT, &(int){0}, status); }
 
+int wasmpi_wait(const char *call, MPI_Request *request, MPI_Status *status) { return complete_one(call, request, WAIT, &(int){0}, status); }
+
 API(Test, MPI_Request *request, int *flag, MPI_Status *status) { return complete_one(__func__, request, TEST, flag, status); }
 
 API(Request_get_status, MPI_Request request, int *flag, MPI_Status *status) {

@@ -65,8 +65,8 @@ impl Header {
 }
 
 const _: () = assert!(
-    Operation::ALL.len() <= 64,
-    "an operation fits six bits of a signature"
+    Operation::Send as usize <= 64,
+    "a collective fits six bits of a signature"
 );
 
 /// The kinds of step within one phase of an algorithm. Their packets never mix.

@@ -29,7 +29,7 @@ pub(crate) use barrier::BarrierLedger;
 pub use blocks::BlockLayout;
 pub(crate) use bundle::Bundle;
 pub(crate) use call::{Call, Header, Stage};
-pub(crate) use exchange::{Exchange, Pattern};
+pub(crate) use exchange::{Exchange, Pattern, Received};
 pub(crate) use meetings::Meetings;
 pub use reductions::{Operands, Shares};
 pub(crate) use sink::{RECEIPTS, Receipt};

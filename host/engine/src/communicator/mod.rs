@@ -8,6 +8,7 @@ mod create;
 mod queries;
 mod roster;
 
+use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
@@ -165,6 +166,19 @@ impl Communicator {
             )
         });
         (tree, *position)
+    }
+
+    /// What `make` gives for the number of members on this node, held once between them under
+    /// `context`: its own, or one derived from that.
+    pub(crate) fn once_a_node<T: Any + Send + Sync>(
+        &self,
+        context: u64,
+        make: impl FnOnce(u32) -> T,
+    ) -> Arc<T> {
+        match self.roster.local.len() {
+            1 => Arc::new(make(1)),
+            members => self.process.node.registry.join(context, || make(members)),
+        }
     }
 
     /// The caller's rank in its own group.

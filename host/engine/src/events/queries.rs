@@ -94,6 +94,8 @@ pub enum Holding {
     Active(Waiting),
     /// An open session.
     Session,
+    /// An open file, by its name.
+    File(String),
     /// An object, by its noun.
     Object(&'static str),
 }
@@ -172,6 +174,9 @@ impl Rank {
             self.groups, "group";
             self.windows.handles, "window";
         }
+        let files = self.files.handles.iter();
+        holdings
+            .extend(files.map(|(handle, file)| (handle, Holding::File(file.name().to_owned()))));
         holdings
     }
 }

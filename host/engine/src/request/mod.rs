@@ -71,6 +71,7 @@ pub(crate) enum Made {
     Communicator(Option<Rc<Communicator>>),
     Receipt(Receipt),
     Window(Rc<crate::window::Window>),
+    File(Rc<crate::file::File>),
     Published(Box<(ProcessSet, u32)>),
 }
 
@@ -216,6 +217,7 @@ impl Rank {
             Made::Communicator(None) => Ok(crate::abi::COMM_NULL),
             Made::Communicator(Some(communicator)) => self.communicators.insert(communicator),
             Made::Window(window) => self.windows.handles.insert(window),
+            Made::File(file) => self.files.handles.insert(file),
             Made::Receipt(receipt) => self.receipts.insert(receipt),
             Made::Published(published) => self.list_published(published.0).map(|()| published.1),
         }

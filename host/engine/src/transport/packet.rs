@@ -28,6 +28,8 @@ impl Lane {
     pub(crate) const WINDOW: Self = Self(4);
     /// A partitioned send has been made, which the receiver pairs with a partitioned receive.
     pub(crate) const PAIRING: Self = Self(3);
+    /// Between the members of a file, and from the disk.
+    pub(crate) const FILE: Self = Self(5);
     /// Another node has forgotten the message of the send in the tag.
     pub(crate) const WITHDRAWN: Self = Self(15);
     /// From here up, the steps of a collective.
@@ -36,7 +38,10 @@ impl Lane {
     /// Whether another node may send on it.
     #[inline]
     pub(crate) fn crosses_nodes(self) -> bool {
-        matches!(self, Self::MESSAGE | Self::PAIRING | Self::WINDOW) || self.0 >= Self::COLLECTIVE.0
+        matches!(
+            self,
+            Self::MESSAGE | Self::PAIRING | Self::WINDOW | Self::FILE
+        ) || self.0 >= Self::COLLECTIVE.0
     }
 }
 

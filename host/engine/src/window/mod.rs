@@ -17,7 +17,6 @@ mod shared;
 mod stripes;
 mod target;
 
-use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::future::poll_fn;
 use std::rc::{Rc, Weak};
@@ -102,7 +101,7 @@ impl Windows {
         let held = 2 * size_of::<Window>() + Segment::FOOTPRINT;
         Ok(Rc::new(Window {
             _charge: parent.process.endpoint.account.charge(held)?,
-            local: once_a_node(&communicator, |members| LocalMembers {
+            local: communicator.once_a_node(context, |members| LocalMembers {
                 segments: (0..members).map(|_| OnceLock::new()).collect(),
                 locks: Locks::new(members),
             }),
@@ -117,14 +116,6 @@ impl Windows {
             siblings: self.siblings.clone(),
             description,
         }))
-    }
-}
-
-/// What `make` gives for the number of members on this node, held once between them.
-fn once_a_node<T: Any + Send + Sync>(own: &Communicator, make: impl FnOnce(u32) -> T) -> Arc<T> {
-    match own.roster.local.len() {
-        1 => Arc::new(make(1)),
-        members => (own.process.node.registry).join(own.context, || make(members)),
     }
 }
 

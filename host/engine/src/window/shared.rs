@@ -10,8 +10,8 @@ use std::sync::{Arc, OnceLock};
 
 use wasmpi_marshal::Buffer;
 
+use super::Window;
 use super::segment::{Exposure, check_unit, checked_size};
-use super::{Window, once_a_node};
 use crate::collective::Call;
 use crate::error::{Error, Result, error, require};
 use crate::upcalls::Upcall;
@@ -159,7 +159,7 @@ impl Window {
         request: SharedRequest,
         make: MakeShared,
     ) -> Result<()> {
-        let making = once_a_node(&self.communicator, |members| Making {
+        let making = (self.communicator).once_a_node(self.communicator.context, |members| Making {
             requests: (0..members).map(|_| OnceLock::new()).collect(),
             layout: OnceLock::new(),
             failure: OnceLock::new(),

@@ -99,6 +99,7 @@ impl RankChecker {
             return;
         }
         self.count_traffic();
+        self.synchronize_file(collective);
         let name = self.name(communicator);
         let (terms, buffers) = Terms::new(mpi, collective, &self.call);
         self.check_portable_root(collective, &name);
@@ -119,7 +120,7 @@ impl RankChecker {
                 self.begin_use(mpi, Owner::Request(request), data, *usage);
             }
         }
-        if operation != Operation::FreeWindow {
+        if !matches!(operation, Operation::FreeWindow | Operation::CloseFile) {
             self.collectives
                 .insert(request, (mode != Mode::Persistent).then_some(key));
         }

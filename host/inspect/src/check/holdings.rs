@@ -13,6 +13,10 @@ const LOST_REQUEST: Rule = Rule(
     "complete each request with MPI_Wait or MPI_Test, before its variable is used for another",
 );
 const LEAK: Rule = Rule(Kind::Leak, "free it before MPI_Finalize");
+const UNCLOSED: Rule = Rule(
+    Kind::Leak,
+    "call MPI_File_close before MPI_Finalize; other MPIs may lose what was written",
+);
 const NO_FINALIZE: Rule = Rule(
     Kind::Lifecycle,
     "call MPI_Finalize, or MPI_Session_finalize for each session, on every path to the end of the program",
@@ -61,6 +65,11 @@ impl RankChecker {
                     LEAK,
                     format_args!("a {noun} is never freed"),
                     [self.origin(handle, "")],
+                ),
+                Holding::File(name) => log.note(
+                    UNCLOSED,
+                    "a file is never closed",
+                    [self.origin(handle, &name)],
                 ),
                 Holding::Session => {}
             }

@@ -11,6 +11,7 @@ mod attached;
 mod budget;
 mod collectives;
 mod errors;
+mod files;
 mod holdings;
 mod inbox;
 mod log;
@@ -35,6 +36,7 @@ use wasmpi_engine::events::{Observer, SiteId};
 use self::budget::Budget;
 use self::collectives::Meetings;
 pub use self::errors::{classify, drop_repeated_errors};
+use self::files::Writes;
 use self::inbox::Inbox;
 pub use self::inbox::lost_message;
 use self::log::Log;
@@ -70,6 +72,7 @@ pub struct Checker {
     is_alone: bool,
     shared: Box<[Shared]>,
     meetings: Mutex<Meetings>,
+    writes: Mutex<Writes>,
     races: Races,
     stalls: Stalls,
     budget: Budget,
@@ -115,6 +118,7 @@ impl Checker {
             shared: ranks.clone().map(|_| Shared::default()).collect(),
             ranks,
             meetings: Mutex::default(),
+            writes: Mutex::default(),
             races: Races::new(choices, is_repeatable),
             stalls: Stalls::default(),
             budget: Budget::default(),

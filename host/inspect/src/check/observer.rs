@@ -48,6 +48,10 @@ pub(super) struct RankChecker {
     pub(super) windows: FxHashMap<u32, Exposure>,
     /// The bytes in use of each attached buffer, by its address.
     pub(super) attached: FxHashMap<i64, Arc<AtomicUsize>>,
+    /// When each file was last synchronized, by its context.
+    pub(super) file_epochs: FxHashMap<u64, u32>,
+    /// What the current call writes to a file.
+    pub(super) written_to_file: Option<Buffer>,
     pub(super) wildcards: Wildcards,
     pub(super) pending: Pending,
     last_name: Option<(u64, Arc<str>)>,
@@ -73,6 +77,8 @@ impl RankChecker {
             windows: FxHashMap::default(),
             attached: FxHashMap::default(),
             comparison: None,
+            file_epochs: FxHashMap::default(),
+            written_to_file: None,
             wildcards: Wildcards::default(),
             pending: Pending::default(),
             last_name: None,
@@ -158,6 +164,7 @@ impl RankChecker {
             Call::Synchronize | Call::CompleteAccesses { .. } => self.share_window_clock(),
             _ => {}
         }
+        self.watch_written(mpi, outcome.value);
         if !outcome.has_failed && !outcome.is_paused {
             self.remember_origin(outcome.value);
         }
@@ -198,6 +205,7 @@ impl Observer for RankChecker {
             Event::Matched { request, message } => self.matched(mpi, request, message),
             Event::Completed(request) => self.completed(mpi, request),
             Event::Collective(ref collective) => self.join(mpi, collective),
+            Event::File(ref used) => self.use_file(mpi, used),
             Event::Made(handle) => self.remember_origin(handle),
             Event::Served => self.end_gap(mpi),
             Event::Sleeping => {

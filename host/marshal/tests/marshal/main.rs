@@ -8,4 +8,5 @@ mod model;
 mod packing;
 mod reductions;
 mod support;
+mod tilings;
 mod widths;

@@ -6,6 +6,7 @@ mod checking;
 mod collectives;
 mod communicators;
 mod datatypes;
+mod files;
 mod job;
 mod linking;
 mod messages;

@@ -4,6 +4,7 @@
 /// first word says what the body gives:
 ///
 /// - `waits`: a `Result<Step>`, which is followed to its end;
+/// - `locates`: the same, from the whole `Guest` in place of `mpi`, since it names a file;
 /// - `starts`: a `Result<Step>` that never needs resuming;
 /// - `local`: a `Result` of what the function returns;
 /// - `plain`: what the function returns.
@@ -53,6 +54,15 @@ macro_rules! interface {
             fn start(mut caller: $crate::imports::Caller<'_>, ($($argument,)*): ($($type,)*)) -> wasmpi_engine::Result<wasmpi_engine::Step> {
                 $crate::imports::interface!(@enter caller $(, $call)?);
                 let $mpi = &mut caller.get().mpi;
+                $body
+            }
+        );
+    };
+    (@locates $interface:ident $name:ident($guest:ident $(, $argument:ident: $type:ty)*) = $body:expr) => {
+        $crate::imports::interface!(@bind $interface $name waiting Waiting
+            fn start(mut caller: $crate::imports::Caller<'_>, ($($argument,)*): ($($type,)*)) -> wasmpi_engine::Result<wasmpi_engine::Step> {
+                $crate::imports::interface!(@enter caller);
+                let $guest = caller.get();
                 $body
             }
         );

@@ -45,6 +45,10 @@ pub(super) async fn finish(
 /// Follows the call that was suspended to its progress.
 pub(super) async fn resume(guest: &mut Guest) -> wasmtime::Result<u64> {
     loop {
+        // The file layer's refusals end a rank as they do in its own file calls.
+        if let Some(Ok(trap)) = guest.mpi.take_stop().map(|stop| stop.downcast()) {
+            return Err(*trap);
+        }
         match guest.suspension {
             Suspension::Idle => park(guest).await?,
             Suspension::TurnOver(progress) => {

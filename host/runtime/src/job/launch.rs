@@ -14,6 +14,7 @@ use super::sites::Sites;
 use super::supervisor::Supervisor;
 use super::{Cause, Cluster, Job};
 use crate::clock::Clock;
+use crate::disk::Disk;
 use crate::plan::Plan;
 use crate::scheduler::{Poller, Scheduler};
 use crate::wasi::{Console, Files, ProcessorClock};
@@ -144,6 +145,7 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
         clock: Clock::new(plan.seed.is_some()),
         console: Console::new(plan, placement.world_size()),
         files,
+        disk: Disk::new(ranks as usize, scheduler.width(), plan.seed.is_some()),
         recorder: (plan.timeline)
             .then(|| Recorder::new(placement.local_ranks(), placement.world_size())),
         work: Vec::from_iter(

@@ -26,6 +26,7 @@ use self::ending::{Ending, Failure};
 pub use self::launch::{fail, run};
 use self::sites::Sites;
 use crate::clock::Clock;
+use crate::disk::Disk;
 use crate::load::Program;
 use crate::plan::Plan;
 use crate::scheduler::{Scheduler, TaskFuture, Work};
@@ -37,6 +38,7 @@ pub(crate) struct Job {
     pub(crate) clock: Clock,
     pub(crate) console: Console,
     pub(crate) files: Files,
+    pub(crate) disk: Disk,
     pub(crate) sites: Sites,
     checker: Option<&'static Checker>,
     recorder: Option<Recorder>,

@@ -12,6 +12,7 @@ mod lines;
 mod preview1;
 mod preview2;
 mod stdio;
+mod storage;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

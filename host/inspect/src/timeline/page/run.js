@@ -48,6 +48,7 @@ import { byId } from "./dom.js";
 /** What a rank can be doing. Each has a colour of that name. */
 export const KINDS = [
   { name: "compute", label: "computing", calls: /^$/ },
+  { name: "files", label: "file I/O", calls: /file/i },
   { name: "one-sided", label: "one-sided", calls: /win|epoch|put|r?get(_all|_c)?$|accumul|fetch|swap/i },
   {
     name: "collectives",
