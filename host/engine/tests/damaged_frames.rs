@@ -9,7 +9,8 @@ use harness::*;
 use parking_lot::Mutex;
 use wasmpi_engine::{
     BlockLayout, Completion, Config, Constructor, DataRepresentation, Direction, Fence, FileAccess,
-    Links, Loan, Manner, Mode, Node, Operands, Peer, Place, Placement, Position, Region, WindowTarget,
+    Links, Loan, Manner, Mode, Node, Operands, Peer, Place, Placement, Position, Region,
+    WindowTarget,
 };
 use wasmpi_marshal::{Memory, Source};
 
