@@ -169,7 +169,7 @@ pub struct FileUse<'a> {
     /// Which way the data moves.
     pub direction: Direction,
     /// Its buffer.
-    pub data: &'a Buffer,
+    pub data: &'a PeerBuffer,
     /// Its bytes in the file, unless atomic mode or the shared pointer orders it among the others.
     pub unordered: Option<&'a wasmpi_marshal::Selection>,
 }
