@@ -48,8 +48,8 @@ pub use remote::{Arriving, FrameError, Inbox, Links, Loan, MAX_FRAME, MAX_PIECE}
 pub use request::{Manner, Progress, Quorum, Status, Step, Waiting};
 pub use statistics::{CommunicatorTraffic, Traffic};
 pub use topology::{Dimension, Edge, Graph, Neighborhood, Topology, balance};
-pub use transport::Copier;
 #[cfg(debug_assertions)]
 pub use transport::sync::LOCK_TRACE;
+pub use transport::{Copier, CopierPolicy};
 pub use upcalls::Upcall;
 pub use window::{Fence, MakeShared, Part, Place, SharedMemory, SharedRequest};

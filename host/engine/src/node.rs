@@ -19,7 +19,8 @@ use crate::statistics::Ledger;
 use crate::transport::mailbox::Mailbox;
 use crate::transport::tree::Trees;
 use crate::transport::{
-    Arrival, Backlog, Copier, Deferred, EAGER_LIMIT, Invitations, LastLook, Packet,
+    Arrival, Backlog, Copier, CopierChoice, CopierPolicy, Deferred, EAGER_LIMIT, Invitations,
+    LastLook, Packet,
 };
 
 /// Which ranks run where. World ranks are numbered node by node.
@@ -87,7 +88,7 @@ pub struct Config {
     /// How many of this node's ranks can run at once.
     pub workers: usize,
     /// Who copies long data between two of them.
-    pub copier: Copier,
+    pub copier: CopierPolicy,
     /// The ranks of each program of the command line.
     pub applications: Vec<Vec<u32>>,
     /// The user's process sets, each of distinct ranks, with names that `check_set_name` accepts.
@@ -115,7 +116,7 @@ impl Config {
             is_64_bit: vec![false; placement.world_size() as usize],
             placement,
             workers,
-            copier: Copier::best(),
+            copier: CopierPolicy::Fixed(Copier::Receiver),
             process_sets: Vec::new(),
             machines: Vec::new(),
             processor: "localhost".to_owned(),
@@ -168,6 +169,7 @@ pub struct Node {
     pub(crate) registry: Registry,
     pub(crate) barriers: BarrierLedger,
     pub(crate) trees: Trees,
+    pub(crate) copier: CopierChoice,
     pub(crate) ledger: Ledger,
     pub(crate) last_look: LastLook,
     pub(crate) remote: OnceLock<Remote>,
@@ -222,6 +224,7 @@ impl Node {
             registry: Registry::default(),
             barriers: BarrierLedger::default(),
             trees: Trees::default(),
+            copier: CopierChoice::new(config.copier),
             ledger: Ledger::default(),
             last_look: LastLook::default(),
             remote: OnceLock::new(),

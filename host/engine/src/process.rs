@@ -30,6 +30,8 @@ pub(crate) struct Process {
     pub(crate) new_leases: Cell<u32>,
     /// Set when a receiver's mailbox was full: that rank should run before this one goes on.
     pub(crate) congested: Cell<bool>,
+    /// The long data that it has received since it last told the node's choice of copier.
+    pub(crate) unreported_bytes: Cell<usize>,
 }
 
 impl Process {
@@ -49,6 +51,7 @@ impl Process {
             running: Cell::new(0),
             new_leases: Cell::new(0),
             congested: Cell::new(false),
+            unreported_bytes: Cell::new(0),
         }
     }
 

@@ -396,7 +396,7 @@ fn on_one_node() {
 
 #[test]
 fn with_a_worker_for_each_rank() {
-    for (seed, ranks) in [(400, 4), (401, 6)] {
+    for (seed, ranks) in [(400, 4), (401, 6), (402, 4)] {
         check(&Job::new(&[ranks], ranks as usize, seed), 240);
     }
 }

@@ -292,6 +292,9 @@ impl Communicator {
 
     #[inline]
     pub(crate) fn count(&self, messages: usize, bytes: usize, converted: usize) {
+        if bytes > crate::transport::SHORT_BYTES {
+            self.process.count_long(bytes);
+        }
         let mut traffic = self.traffic.get();
         traffic += Traffic {
             messages: messages as u64,

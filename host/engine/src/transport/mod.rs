@@ -18,7 +18,8 @@ pub(crate) mod tree;
 
 use std::sync::Arc;
 
-pub use copier::Copier;
+pub(crate) use copier::CopierChoice;
+pub use copier::{Copier, CopierPolicy};
 pub(crate) use flow_control::{Backlog, Deferred, LastLook, Unreceived};
 pub(crate) use packet::{Arrival, Attachment, Contents, Envelope, Lane, Packet, Piece};
 pub(crate) use parcel::{Expense, Lease, Parcel};
@@ -75,10 +76,18 @@ impl Process {
         true
     }
 
+    /// Counts long data that has come, by whose pace the node chooses its copier.
+    #[inline(never)]
+    pub(crate) fn count_long(&self, bytes: usize) {
+        let bytes = self.unreported_bytes.get().saturating_add(bytes);
+        let unreported = self.node.copier.report(self.world_rank, bytes);
+        self.unreported_bytes.set(unreported);
+    }
+
     #[inline(always)]
     fn is_short(&self, bytes: usize, to: u32) -> bool {
         bytes <= SHORT_BYTES
-            || bytes <= self.node.config.copier.ring_bytes()
+            || bytes <= self.node.copier.get().ring_bytes()
                 && self.node.worker_of(to) != self.node.worker_of(self.world_rank)
     }
 

@@ -142,7 +142,7 @@ impl Process {
     /// Whether a copy of so many bytes is one for [`Self::begin_copy`].
     #[inline]
     pub(crate) fn is_worth_sharing(&self, bytes: usize) -> bool {
-        bytes >= self.node.config.copier.shared_bytes() && self.node.has_core_per_rank()
+        bytes >= self.node.copier.get().shared_bytes() && self.node.has_core_per_rank()
     }
 
     /// Does a transfer into the caller's own memory, with the help of the rank whose data it is.
@@ -162,7 +162,7 @@ impl Process {
     ) -> Underway<'a> {
         let sender = sender.filter(|sender| !std::ptr::eq(*sender, self.endpoint));
         let sender = sender.filter(|_| transfer.to.writable().is_some());
-        let copier = self.node.config.copier;
+        let copier = self.node.copier.get();
         let defers = copier == Copier::Sender && sender.is_some() && transfer.is_plain();
         let len = transfer.bytes.len();
         let parts = len

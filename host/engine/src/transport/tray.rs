@@ -66,7 +66,7 @@ impl Process {
         mut consume: impl FnMut(Range<usize>, &[Source<'_>]),
     ) -> bool {
         let helping = (TRAY_BYTES / 2).checked_div(lent.len() * unit).unwrap_or(0) * unit;
-        if helping < SMALLEST_HELPING || self.node.config.copier == Copier::Receiver {
+        if helping < SMALLEST_HELPING || self.node.copier.get() == Copier::Receiver {
             return false;
         }
         let tray = (self.tray).get_or_init(|| Buffer::from_vec(vec![0; TRAY_BYTES]));

@@ -10,15 +10,27 @@ pub mod disk;
 mod guest;
 mod network;
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Waker};
 use std::time::{Duration, Instant};
 
 pub use guest::*;
 use network::{Network, Sent};
-use wasmpi_engine::{Config, Copier, Node, Placement};
+use wasmpi_engine::{Config, Copier, CopierPolicy, Node, Placement};
 
 /// Only there to end a test that hangs.
 const TIMEOUT: Duration = Duration::from_secs(120);
+/// Both are tested on any processor, and so are changes between them during a transfer.
+const COPIERS: [CopierPolicy; 3] = [
+    CopierPolicy::Fixed(Copier::Sender),
+    CopierPolicy::Fixed(Copier::Receiver),
+    CopierPolicy::Measured(erratic_clock),
+];
+
+fn erratic_clock() -> Duration {
+    static NOW: AtomicU64 = AtomicU64::new(0);
+    Duration::from_micros(NOW.fetch_add(fastrand::u64(..100), Relaxed))
+}
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -58,8 +70,7 @@ impl Job {
         let node = |here| {
             let config = Config::new(Placement::new(&self.ranks_per_node, here), self.workers);
             Node::new(Config {
-                // Both are tested on any processor.
-                copier: [Copier::Sender, Copier::Receiver][self.seed as usize % 2],
+                copier: COPIERS[self.seed as usize % COPIERS.len()],
                 machines: self.machines.clone(),
                 memory_share: self.memory_share,
                 ..config

@@ -1,9 +1,11 @@
 //! Starts a job and makes its report.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Instant;
 
 use parking_lot::Mutex;
-use wasmpi_engine::{CommunicatorTraffic, Config, Node, Placement};
+use wasmpi_engine::{CommunicatorTraffic, Config, CopierPolicy, Node, Placement};
 use wasmpi_inspect::check::Checker;
 use wasmpi_inspect::timeline::Recorder;
 use wasmpi_inspect::{CommunicatorStatistics, Finding, Kind, Report, Traffic};
@@ -193,6 +195,7 @@ fn check_room(ranks: u32) -> Result<(), String> {
 }
 
 fn engine_config(plan: &Plan, placement: Placement, workers: usize) -> Config {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     let mut ranks = placement.local_ranks();
     let applications = plan
         .applications
@@ -211,6 +214,11 @@ fn engine_config(plan: &Plan, placement: Placement, workers: usize) -> Config {
             .memory
             .map_or(defaults.memory_share, |limit| limit as usize),
         statistics: plan.statistics,
+        // A seeded run must not depend on what a clock says.
+        copier: match plan.seed {
+            Some(_) => defaults.copier,
+            None => CopierPolicy::Measured(|| START.elapsed()),
+        },
         ..defaults
     }
 }
