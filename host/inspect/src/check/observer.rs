@@ -51,7 +51,7 @@ pub(super) struct RankChecker {
     /// When each file was last synchronized, by its context.
     pub(super) file_epochs: FxHashMap<u64, u32>,
     /// What the current call writes to a file.
-    pub(super) written_to_file: Option<Buffer>,
+    pub(super) written_to_file: Option<PeerBuffer>,
     pub(super) wildcards: Wildcards,
     pub(super) pending: Pending,
     last_name: Option<(u64, Arc<str>)>,

@@ -198,7 +198,7 @@ impl RankChecker {
     }
 
     /// For a buffer that is compared only with those already in use.
-    pub(super) fn check_unwatched(&mut self, data: &Buffer, is_written: bool) {
+    pub(super) fn check_unwatched(&mut self, data: &PeerBuffer, is_written: bool) {
         if !data.is_empty() && data.is_guest() && is_comparable(data) {
             self.check_overlap(data, is_written);
         }
