@@ -44,7 +44,7 @@ pub use operation::{Mode, Operation};
 pub use p2p::{Completion, Peer};
 pub use process_sets::check_set_name;
 pub use rank::{FileAccess, Identity, Rank, WindowTarget};
-pub use remote::{Arriving, FrameError, Inbox, Links, Loan, MAX_FRAME, MAX_PIECE};
+pub use remote::{Arriving, Bulk, FrameError, Inbox, Links, MAX_FRAME, MAX_PIECE};
 pub use request::{Manner, Progress, Quorum, Status, Step, Waiting};
 pub use statistics::{CommunicatorTraffic, Traffic};
 pub use topology::{Dimension, Edge, Graph, Neighborhood, Topology, balance};

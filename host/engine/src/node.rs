@@ -10,7 +10,7 @@ use wasmpi_marshal::{Profile, Representation};
 
 use crate::account::{Account, Limits};
 use crate::collective::BarrierLedger;
-use crate::communicator::{Encodings, Rosters};
+use crate::communicator::{Encodings, NodeMaps};
 use crate::group::Group;
 use crate::process_sets::{ProcessSet, Versions, built_in_sets};
 use crate::registry::Registry;
@@ -165,7 +165,7 @@ pub struct Node {
     pub(crate) applications: Vec<Group>,
     pub(crate) process_sets: Vec<ProcessSet>,
     pub(crate) versions: Versions,
-    pub(crate) rosters: Rosters,
+    pub(crate) node_maps: NodeMaps,
     pub(crate) registry: Registry,
     pub(crate) barriers: BarrierLedger,
     pub(crate) trees: Trees,
@@ -220,7 +220,7 @@ impl Node {
             machines: Encodings::new(profiles.collect()),
             applications,
             versions: Versions::default(),
-            rosters: Rosters::default(),
+            node_maps: NodeMaps::default(),
             registry: Registry::default(),
             barriers: BarrierLedger::default(),
             trees: Trees::default(),

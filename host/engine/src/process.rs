@@ -5,7 +5,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use wasmpi_marshal::{Buffer, Datatype, Memory, Representation};
 
 use crate::abi::IN_PLACE;
-use crate::collective::Meetings;
+use crate::collective::MatchQueues;
 use crate::error::{Result, error, require};
 use crate::node::{Endpoint, Node};
 use crate::staging::{STAGED_ADDRESSES, Staging};
@@ -20,9 +20,9 @@ pub(crate) struct Process {
     pub(crate) representation: Representation,
     pub(crate) memory: OnceCell<Memory>,
     pub(crate) staging: RefCell<Staging>,
-    /// Where lenders put what this rank combines, scatters or converts.
-    pub(crate) tray: OnceCell<Buffer>,
-    pub(crate) meetings: RefCell<Meetings>,
+    /// Where senders put what this rank combines, scatters or converts.
+    pub(crate) bounce_buffer: OnceCell<Buffer>,
+    pub(crate) match_queues: RefCell<MatchQueues>,
     pub(crate) upcalls: Upcalls,
     /// The request whose task is being polled.
     pub(crate) running: Cell<u32>,
@@ -45,8 +45,8 @@ impl Process {
             representation: node.machines.at(world_rank).memory,
             memory: OnceCell::new(),
             staging: RefCell::default(),
-            tray: OnceCell::new(),
-            meetings: RefCell::default(),
+            bounce_buffer: OnceCell::new(),
+            match_queues: RefCell::default(),
             upcalls: Upcalls::default(),
             running: Cell::new(0),
             new_leases: Cell::new(0),

@@ -206,11 +206,11 @@ impl Rank {
     pub fn publish(&mut self, session: u32, name: String, group: u32) -> Result<Step> {
         self.sessions.get(session)?;
         check_set_name(&name)?;
-        let forum = self
-            .forum(group, &name, Operation::Publish)?
+        let temporary_communicator = self
+            .temporary_communicator(group, &name, Operation::Publish)?
             .ok_or_else(|| error!(GROUP, "the empty group cannot be published"))?;
         self.launch(
-            forum,
+            temporary_communicator,
             Header::new(Operation::Publish, Mode::Blocking),
             async move |call| {
                 let mut version = None;
@@ -220,7 +220,7 @@ impl Rank {
                 let version: u32 = *call.announce(0, version, Ok).await?;
                 let set = ProcessSet {
                     name: format!("{name}#{version}"),
-                    members: call.communicator.roster.members.clone(),
+                    members: call.communicator.node_map.members.clone(),
                 };
                 Ok(Made::Published(Box::new((set, version))))
             },

@@ -28,8 +28,8 @@ use crate::process::Process;
 use crate::process_sets::Published;
 use crate::request::{Goal, REQUESTS, Request, Status};
 use crate::sessions::{SESSIONS, Session, World};
-use crate::transport::mailbox::{Payload, Reader};
-use crate::transport::{Arrival, Lane, Packet};
+use crate::transport::mailbox::{Immediate, Reader};
+use crate::transport::{Arrival, Packet, PacketType};
 use crate::window::Windows;
 
 /// The packets served in one go, so that a flood cannot keep a rank inside one call.
@@ -220,23 +220,23 @@ impl Rank {
         let Some(mut reader) = self.reader.take() else {
             return false;
         };
-        let served = reader.pop(|packet, payload| self.dispatch(packet, payload));
+        let served = reader.pop(|packet, immediate| self.dispatch(packet, immediate));
         (self.reader, self.has_served) = (Some(reader), true);
         served
     }
 
     #[inline]
-    fn dispatch(&mut self, packet: Packet, payload: Payload<'_>) {
-        match packet.envelope.lane {
-            Lane::MESSAGE => self.accept_message(packet, payload.bytes),
-            Lane::PAIRING => self.accept_pairing(packet),
-            Lane::RETURNED => self.finish_part(packet.envelope.tag),
-            Lane::FETCHED => self.accept_fetched(packet),
-            Lane::WITHDRAWN => self.accept_withdrawn(packet.envelope.tag),
-            Lane::WINDOW => self.accept_window_packet(packet, payload.bytes),
-            Lane::FILE => self.accept_file_packet(packet, payload.bytes),
+    fn dispatch(&mut self, packet: Packet, immediate: Immediate<'_>) {
+        match packet.envelope.kind {
+            PacketType::MESSAGE => self.accept_message(packet, immediate.bytes),
+            PacketType::PAIRING => self.accept_pairing(packet),
+            PacketType::RELEASED => self.finish_part(packet.envelope.tag),
+            PacketType::FETCHED => self.accept_fetched(packet),
+            PacketType::WITHDRAWN => self.accept_withdrawn(packet.envelope.tag),
+            PacketType::WINDOW => self.accept_window_packet(packet, immediate.bytes),
+            PacketType::FILE => self.accept_file_packet(packet, immediate.bytes),
             _ => {
-                if let Some(request) = self.process.accept_piece(packet, payload) {
+                if let Some(request) = self.process.accept_piece(packet, immediate) {
                     self.poll_task(request);
                 }
             }
@@ -261,6 +261,6 @@ impl Rank {
             .for_each(|communicator| communicator.report_traffic());
         let mut unreceived = self.process.endpoint.unreceived.lock();
         unreceived.extend(self.unexpected.drain());
-        unreceived.extend(self.process.meetings.borrow_mut().drain());
+        unreceived.extend(self.process.match_queues.borrow_mut().drain());
     }
 }

@@ -8,13 +8,13 @@ use std::sync::Arc;
 use harness::*;
 use parking_lot::Mutex;
 use wasmpi_engine::{
-    BlockLayout, Completion, Config, Constructor, DataRepresentation, Direction, Fence, FileAccess,
-    Links, Loan, Manner, Mode, Node, Operands, Peer, Place, Placement, Position, Region,
+    BlockLayout, Bulk, Completion, Config, Constructor, DataRepresentation, Direction, Fence,
+    FileAccess, Links, Manner, Mode, Node, Operands, Peer, Place, Placement, Position, Region,
     WindowTarget,
 };
 use wasmpi_marshal::{Memory, Source};
 
-/// Lengths in words: in a slot, sent at once, and offered.
+/// Lengths in words: in a slot, sent eagerly, and by rendezvous.
 const LENGTHS: [usize; 4] = [1, 40, 2100, 9000];
 
 /// One round of every protocol between nodes. It goes on after an error.
@@ -246,7 +246,7 @@ impl Links for Outbox {
         self.0.lock().push(header.to_vec());
     }
 
-    fn lend(&self, _: u32, _: Box<dyn Loan>) {}
+    fn send_bulk(&self, _: u32, _: Box<dyn Bulk>) {}
 }
 
 #[test]
@@ -265,9 +265,9 @@ fn a_send_that_was_not_cancelled_cannot_be_withdrawn() {
     assert!(send.is_ok() && broadcast.is_ok());
     // The root hands its data to itself first, as its node's leader.
     mpi.serve_if_neglected();
-    let offers = std::mem::take(&mut *outbox.0.lock());
-    assert_eq!(offers.len(), 2);
-    for mut frame in offers {
+    let requests = std::mem::take(&mut *outbox.0.lock());
+    assert_eq!(requests.len(), 2);
+    for mut frame in requests {
         frame[0] = WITHDRAWN;
         let refusal = inbox.receive(1, &frame).unwrap_err();
         assert_eq!(refusal.0, "an answer to a cancellation that was not made");

@@ -5,7 +5,7 @@ mod harness;
 use harness::*;
 use wasmpi_engine::{Class, Completion, Manner, Mode, Peer, Quorum, Region};
 
-/// Lengths in words: in a slot, in the arena, lent when ranks share a core, and always lent.
+/// Lengths in words: in a slot, in the arena, by rendezvous when ranks share a core, and always so.
 const LENGTHS: [usize; 6] = [1, 3, 4, 500, 1100, 17_000];
 
 /// The tag and length of each message that a sender has for rank 0.

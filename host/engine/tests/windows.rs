@@ -8,7 +8,7 @@ use harness::*;
 use wasmpi_engine::{Fence, Mode, Place, Region, WindowTarget};
 
 const REPLACE: u32 = 0x3c;
-/// Lengths in words: with their description, after it, in several pieces, and offered.
+/// Lengths in words: with their description, after it, in several pieces, and by rendezvous.
 const LENGTHS: [usize; 4] = [1, 40, 2100, 9000];
 /// A window has a counter, words that all add to, and a slot for each origin.
 const SLOT: usize = 9000;

@@ -9,15 +9,15 @@ use crate::frame::Kind;
 use crate::{Event, Loss, Network};
 
 /// How long the news of a loss may take to leave this node.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+const FLUSH_AFTER_LOSS: Duration = Duration::from_millis(500);
 
 impl Network {
     /// Gives up on `node`, and tells every other, so that all name the same one.
     pub fn lose(&self, node: u32, cause: String) {
-        let witness = self.node();
+        let reporter = self.node();
         self.record(Loss {
             node,
-            witness,
+            reporter,
             cause,
         });
     }
@@ -55,12 +55,12 @@ impl Network {
             if peers.all(|peer| has_left(peer) && self.is_flushed(peer)) {
                 break lost.is_none();
             }
-            if began.elapsed() > lost.map_or(self.node_timeout, |_| LAST_WORDS) {
+            if began.elapsed() > lost.map_or(self.node_timeout, |_| FLUSH_AFTER_LOSS) {
                 break false;
             }
             self.fabric.wait(None, Some(Duration::from_millis(1)));
         };
-        self.keeper.stop();
+        self.progress.stop();
         if in_good_order {
             self.fabric.finish(self.node_timeout);
         }

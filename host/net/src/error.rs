@@ -95,7 +95,7 @@ pub struct Loss {
     /// The node that was lost.
     pub node: u32,
     /// The node that noticed.
-    pub witness: u32,
+    pub reporter: u32,
     /// What it noticed.
     pub cause: String,
 }

@@ -35,7 +35,7 @@ impl Message {
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Loss> {
         rmp_serde::from_slice(&self.bytes).map_err(|error| Loss {
             node: self.from,
-            witness: self.to,
+            reporter: self.to,
             cause: format!("it sent a garbled control message ({error})"),
         })
     }

@@ -11,7 +11,7 @@ const WORD: usize = 4;
 pub(crate) enum Kind {
     /// One of the engine's frames.
     Data = 1,
-    /// The next bytes of a loan, which the engine reads off the link itself.
+    /// The next bytes of bulk data, which the engine reads off the link itself.
     Piece,
     /// The start or middle of a control message.
     ControlPart,

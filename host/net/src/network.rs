@@ -6,17 +6,17 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
-use wasmpi_engine::{Arriving, FrameError, Inbox, Links, Loan};
+use wasmpi_engine::{Arriving, Bulk, FrameError, Inbox, Links};
 use wasmpi_marshal::Source;
 
 use crate::events::{Event, Events, Message};
 use crate::frame::Kind;
 use crate::incoming::{Destination, Incoming, Notice};
-use crate::keeper::Keeper;
 use crate::outgoing::Outgoing;
+use crate::progress::ProgressThread;
 use crate::sleepers::Sleepers;
 use crate::wire::{Fabric, Wire, Wiring};
-use crate::{Lifeline, Loss, Options, StartError, pulse};
+use crate::{Lifeline, Loss, Options, StartError, heartbeat};
 
 /// Up to this many links, reading each is quicker than first asking which have input.
 const READ_BLINDLY: usize = 2;
@@ -42,7 +42,7 @@ pub struct Network {
     pub(crate) events: Events,
     pub(crate) loss: OnceLock<Loss>,
     pub(crate) sleepers: Sleepers,
-    pub(crate) keeper: Keeper,
+    pub(crate) progress: ProgressThread,
     pub(crate) node_timeout: Duration,
     pub(crate) lifeline: Lifeline,
 }
@@ -95,7 +95,7 @@ impl Network {
             events: Events::default(),
             loss: OnceLock::new(),
             sleepers: Sleepers::new().map_err(StartError::during("set up the links"))?,
-            keeper: Keeper::default(),
+            progress: ProgressThread::default(),
             node_timeout: options.node_timeout,
             lifeline: options.lifeline.clone(),
         });
@@ -103,7 +103,8 @@ impl Network {
         for peer in network.peers() {
             network.read(peer);
         }
-        let threads = Keeper::start(network.clone()).and_then(|()| pulse::start(network.clone()));
+        let threads =
+            ProgressThread::start(network.clone()).and_then(|()| heartbeat::start(network.clone()));
         threads.map_err(StartError::during("start a thread"))?;
         Ok(network)
     }
@@ -132,7 +133,7 @@ impl Network {
     /// Writes what waits and delivers what has arrived, without blocking. For any thread, but not
     /// from within the inbox. True if anything had arrived.
     pub fn poll(&self) -> bool {
-        self.keeper.note_poll();
+        self.progress.note_poll();
         self.serve()
     }
 
@@ -199,7 +200,7 @@ impl Network {
                 to: self.node,
                 bytes,
             })),
-            Notice::Lost(loss) if loss.node.max(loss.witness) < self.nodes() => self.record(loss),
+            Notice::Lost(loss) if loss.node.max(loss.reporter) < self.nodes() => self.record(loss),
             Notice::Lost(_) => self.lose(from, "it named a node that is not in the job".into()),
             Notice::Goodbye => {
                 self.link(from).gone.store(true, Relaxed);
@@ -225,7 +226,7 @@ impl Network {
         if blocked {
             self.list(peer, &mut sending);
         }
-        // Returning a loan calls into the engine, which may send.
+        // Dropping bulk data calls into the engine, which may send.
         drop(sending);
         drop(returned);
     }
@@ -235,7 +236,7 @@ impl Network {
             let mut unwritten = self.unwritten.lock();
             unwritten.push(peer);
             self.any_unwritten.store(true, SeqCst);
-            self.keeper.rouse();
+            self.progress.rouse();
         }
     }
 
@@ -301,8 +302,8 @@ impl Links for Network {
         self.write(node, sending);
     }
 
-    fn lend(&self, node: u32, loan: Box<dyn Loan>) {
-        self.write_now(node, |outgoing| outgoing.lend(loan));
+    fn send_bulk(&self, node: u32, bulk: Box<dyn Bulk>) {
+        self.write_now(node, |outgoing| outgoing.send_bulk(bulk));
     }
 }
 

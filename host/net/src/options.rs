@@ -12,7 +12,7 @@ pub(crate) const MAX_RANKS: u64 = 1 << 24;
 
 /// How this node finds the others.
 #[derive(Debug)]
-pub enum Meeting {
+pub enum Bootstrap {
     /// This is node 0, and the others join it.
     Listen {
         /// A socket that is already bound, so that the caller can tell the user its address.

@@ -1,12 +1,12 @@
 //! What waits to be written to one link.
 //!
-//! Frames are copied into one queue, so that any number of them take one write. Long data is lent
-//! and written from where it lies, a piece at a time, with waiting frames let through in between.
+//! Frames are copied into one queue, so that any number of them take one write. Bulk data is
+//! written from where it lies, a piece at a time, with waiting frames let through in between.
 
 use std::collections::VecDeque;
 use std::io;
 
-use wasmpi_engine::{Loan, MAX_FRAME};
+use wasmpi_engine::{Bulk, MAX_FRAME};
 use wasmpi_marshal::Span;
 
 use crate::frame::Kind;
@@ -20,11 +20,11 @@ pub(crate) struct Outgoing {
     /// Frames that are being written, perhaps ending with the prefix of a piece.
     front: Vec<u8>,
     front_written: usize,
-    /// How much of the first loan's piece has been written, once its prefix is in `front`.
+    /// How much of the first bulk piece has been written, once its prefix is in `front`.
     piece_written: Option<usize>,
     /// Frames that follow.
     back: Vec<u8>,
-    loans: VecDeque<Box<dyn Loan>>,
+    bulks: VecDeque<Box<dyn Bulk>>,
     /// After a goodbye or a failure, nothing more is taken.
     closed: bool,
     failed: bool,
@@ -76,8 +76,8 @@ impl Outgoing {
         self.push_bytes(Kind::Control, message);
     }
 
-    pub(crate) fn lend(&mut self, loan: Box<dyn Loan>) {
-        self.loans.push_back(loan);
+    pub(crate) fn send_bulk(&mut self, bulk: Box<dyn Bulk>) {
+        self.bulks.push_back(bulk);
     }
 
     /// The bytes of frames that nothing has tried to write yet.
@@ -85,15 +85,15 @@ impl Outgoing {
         self.back.len()
     }
 
-    /// Gives up on the link. Loans are kept, since the site's MPI may still be reading one.
+    /// Gives up on the link. Bulk data is kept, since the site's MPI may still be reading it.
     pub(crate) fn abandon(&mut self) {
         (self.closed, self.failed) = (true, true);
         (self.front, self.back) = (Vec::new(), Vec::new());
     }
 
-    /// Writes what the wire will take, and moves the loans that it is done with to `returned`.
+    /// Writes what the wire will take, and moves the bulk data that it is done with to `returned`.
     /// True if nothing is left.
-    pub(crate) fn write(&mut self, wire: &dyn Wire, returned: &mut Vec<Box<dyn Loan>>) -> bool {
+    pub(crate) fn write(&mut self, wire: &dyn Wire, returned: &mut Vec<Box<dyn Bulk>>) -> bool {
         // The reader reports a failure, after whatever the peer said before it went.
         self.failed
             || self.try_write(wire, returned).unwrap_or_else(|_| {
@@ -105,7 +105,7 @@ impl Outgoing {
     fn try_write(
         &mut self,
         wire: &dyn Wire,
-        returned: &mut Vec<Box<dyn Loan>>,
+        returned: &mut Vec<Box<dyn Bulk>>,
     ) -> io::Result<bool> {
         loop {
             if self.front.is_empty() && self.piece_written.is_none() && !self.refill() {
@@ -113,7 +113,7 @@ impl Outgoing {
             }
             let frames = &self.front[self.front_written..];
             let piece = match self.piece_written {
-                Some(written) => self.loans[0].piece().after(written),
+                Some(written) => self.bulks[0].piece().after(written),
                 None => Span::from(&[][..]),
             };
             let (frames_left, piece_left) = (frames.len(), piece.len());
@@ -130,8 +130,8 @@ impl Outgoing {
             self.front_written = 0;
             if written < frames_left + piece_left {
                 self.piece_written = self.piece_written.map(|done| done + written - frames_left);
-            } else if self.piece_written.take().is_some() && !self.loans[0].advance() {
-                returned.extend(self.loans.pop_front());
+            } else if self.piece_written.take().is_some() && !self.bulks[0].advance() {
+                returned.extend(self.bulks.pop_front());
             }
         }
     }
@@ -139,8 +139,8 @@ impl Outgoing {
     /// Takes the waiting frames and the next piece. False if there are none.
     fn refill(&mut self) -> bool {
         std::mem::swap(&mut self.front, &mut self.back);
-        if let Some(loan) = self.loans.front().filter(|_| !self.closed) {
-            self.front.extend(Kind::Piece.word(loan.piece().len()));
+        if let Some(bulk) = self.bulks.front().filter(|_| !self.closed) {
+            self.front.extend(Kind::Piece.word(bulk.piece().len()));
 
             self.piece_written = Some(0);
         }

@@ -71,7 +71,7 @@ impl Network {
             successor.unpark();
         }
         drop(state);
-        self.keeper.rouse();
+        self.progress.rouse();
     }
 
     fn watch(&self, state: &mut MutexGuard<'_, State>, timeout: Option<Duration>) {

@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use wasmpi_engine::{Arriving, FrameError, Inbox, Links, Loan, MAX_PIECE};
+use wasmpi_engine::{Arriving, Bulk, FrameError, Inbox, Links, MAX_PIECE};
 use wasmpi_marshal::Span;
 use wasmpi_net::*;
 
@@ -38,14 +38,14 @@ fn listen(nodes: u32, options: Options) -> (SocketAddr, JoinHandle<Started>) {
         listener.local_addr().unwrap(),
         Token::new("secret").unwrap(),
     );
-    let meeting = Meeting::Listen {
+    let bootstrap = Bootstrap::Listen {
         listener,
         nodes,
         token,
     };
     (
         address,
-        thread::spawn(move || connect(meeting, named("first"), &options)),
+        thread::spawn(move || connect(bootstrap, named("first"), &options)),
     )
 }
 
@@ -55,11 +55,11 @@ fn join(
     introduction: Introduction,
     options: Options,
 ) -> JoinHandle<Started> {
-    let meeting = Meeting::Join {
+    let bootstrap = Bootstrap::Join {
         address: address.to_string(),
         token: Token::new(token).unwrap(),
     };
-    thread::spawn(move || connect(meeting, introduction, &options))
+    thread::spawn(move || connect(bootstrap, introduction, &options))
 }
 
 fn started(node: JoinHandle<Started>) -> Arc<Network> {
@@ -144,9 +144,9 @@ fn record(network: &Network, more_may_follow: fn() -> bool) -> &'static Recorder
     recorder
 }
 
-struct Lent(&'static [u8], Arc<AtomicUsize>);
+struct Counted(&'static [u8], Arc<AtomicUsize>);
 
-impl Loan for Lent {
+impl Bulk for Counted {
     fn piece(&self) -> Span<'_> {
         Span::from(self.0).first(MAX_PIECE)
     }
@@ -157,7 +157,7 @@ impl Loan for Lent {
     }
 }
 
-impl Drop for Lent {
+impl Drop for Counted {
     fn drop(&mut self) {
         self.1.fetch_add(1, SeqCst);
     }
@@ -184,7 +184,7 @@ fn every_pair_carries_frames_transfers_and_control_messages() {
         };
         let returned = Arc::new(AtomicUsize::new(0));
         for (from, to) in pairs() {
-            networks[from].lend(to, Box::new(Lent(data, returned.clone())));
+            networks[from].send_bulk(to, Box::new(Counted(data, returned.clone())));
             for frame in short.chunks(1001 + 30_000 * (from % 2)) {
                 networks[from].send(to, &frame[..9], frame[9..].into());
             }
@@ -420,10 +420,10 @@ fn quiet_nodes_stay_and_a_cut_link_is_told_to_all() {
     for network in &networks {
         let Loss {
             node,
-            witness,
+            reporter,
             cause,
         } = loss(network);
-        assert!([(0, 2), (2, 0)].contains(&(node, witness)));
+        assert!([(0, 2), (2, 0)].contains(&(node, reporter)));
         assert_eq!(cause, "nothing was heard from it for 1s");
     }
     close(&networks);
@@ -439,7 +439,7 @@ fn a_frame_that_the_engine_refuses_loses_its_sender() {
             loss(network),
             Loss {
                 node: 2,
-                witness: 0,
+                reporter: 0,
                 cause: "it sent a bad frame".into()
             }
         );

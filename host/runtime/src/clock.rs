@@ -24,7 +24,7 @@ pub(crate) struct Clock {
     timers: Mutex<BTreeMap<TimerKey, Waker>>,
     timers_made: AtomicU64,
     /// The thread that calls [`Clock::ring_real_timers`].
-    keeper: Thread,
+    timer: Thread,
 }
 
 impl Clock {
@@ -35,7 +35,7 @@ impl Clock {
             virtual_now: is_virtual.then(AtomicU64::default),
             timers: Mutex::default(),
             timers_made: AtomicU64::new(0),
-            keeper: std::thread::current(),
+            timer: std::thread::current(),
         }
     }
 
@@ -110,7 +110,7 @@ impl Future for Sleep<'_> {
         let mut timers = self.clock.timers.lock();
         timers.insert(self.key, context.waker().clone());
         if self.clock.virtual_now.is_none() && timers.keys().next() == Some(&self.key) {
-            self.clock.keeper.unpark();
+            self.clock.timer.unpark();
         }
         Poll::Pending
     }

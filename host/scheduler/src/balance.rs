@@ -1,12 +1,12 @@
 //! Moves ready tasks away from a worker that cannot get to them.
 //!
-//! A move is a loan: the task goes home once its own worker takes turns again, so neighbouring
+//! A migration is temporary: the task goes home once its worker takes turns again, so neighbouring
 //! ranks stay together.
 
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::crowding::Crowding;
+use super::contention::Contention;
 use super::worker::Worker;
 use super::{Scheduler, Work};
 
@@ -21,7 +21,7 @@ const HELD_TOO_LONG: Duration = Duration::from_millis(100);
 
 impl Scheduler {
     /// Moves up to `most` ready tasks of `from` to `to`.
-    fn lend(&self, from: &Worker, to: &'static Worker, most: usize) {
+    fn migrate(&self, from: &Worker, to: &'static Worker, most: usize) {
         let is_free = |task: &usize| !self.tasks[*task].is_running();
         let posted = from
             .inbox
@@ -35,7 +35,7 @@ impl Scheduler {
             .filter(|&task| queue.steal(task));
         for index in posted.chain(queued).take(most) {
             let task = &self.tasks[index];
-            task.lent_at.store(task.home.turns(), Ordering::Relaxed);
+            task.migrated_at.store(task.home.turns(), Ordering::Relaxed);
             self.addresses[index].worker.store(to);
             to.wake(index);
         }
@@ -86,7 +86,7 @@ impl Thief {
             let wait = (now - sighting.at).mul_f64(backlog as f64 / (turns + 1) as f64);
             // An old sighting says nothing of the present, unless that turn is still going on.
             if wait >= WORTH_STEALING && (turns == 0 || sighting.at >= since) {
-                scheduler.lend(victim, idle, backlog.div_ceil(2));
+                scheduler.migrate(victim, idle, backlog.div_ceil(2));
             }
             if turns == 0 && backlog > 0 {
                 self.sighting = Some(sighting);
@@ -112,7 +112,7 @@ impl Thief {
 pub struct Rescuer {
     /// When each worker was last seen to be free or to have ended a turn.
     progress: Vec<Sighting>,
-    crowding: Crowding,
+    contention: Contention,
 }
 
 impl Rescuer {
@@ -121,7 +121,7 @@ impl Rescuer {
         if scheduler.seed.is_some() {
             return;
         }
-        self.crowding.tick(scheduler, now);
+        self.contention.tick(scheduler, now);
         for worker in scheduler.workers() {
             let sighting = Sighting {
                 turns: worker.turns(),
@@ -155,7 +155,7 @@ impl Rescuer {
                     .or_else(|| scheduler.add_worker(work));
             }
             if let Some(helper) = helper {
-                scheduler.lend(held, helper, scheduler.backlog(held).div_ceil(2));
+                scheduler.migrate(held, helper, scheduler.backlog(held).div_ceil(2));
             }
         }
     }

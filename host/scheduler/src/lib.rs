@@ -5,11 +5,11 @@
 //! that worker sleeps. A task may be polled when nothing has woken it.
 
 mod balance;
-mod crowding;
-mod gathering;
+mod contention;
 mod inbox;
 #[cfg(all(test, loom))]
 mod loom_tests;
+mod packing;
 mod queue;
 mod task;
 #[cfg(all(test, not(loom)))]

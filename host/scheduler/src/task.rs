@@ -46,8 +46,8 @@ pub(crate) struct Task {
     stage: UnsafeCell<Stage>,
     waker: Waker,
     pub(crate) home: &'static Worker,
-    /// How many turns `home` had taken when it last lent this task out.
-    pub(crate) lent_at: AtomicU64,
+    /// How many turns `home` had taken when this task last migrated from it.
+    pub(crate) migrated_at: AtomicU64,
 }
 
 // SAFETY: `stage` is `Send`, and is reached only by the thread that set `runner`.
@@ -61,7 +61,7 @@ impl Task {
             // SAFETY: the address lives for ever and is `Sync`, and `WAKER` only reads it.
             waker: unsafe { Waker::new(std::ptr::from_ref(address).cast(), &WAKER) },
             home: address.worker.load(),
-            lent_at: AtomicU64::new(0),
+            migrated_at: AtomicU64::new(0),
         }
     }
 

@@ -78,7 +78,7 @@ impl Spin {
         let Some(worker) = current() else {
             return false;
         };
-        if worker.has_ready_task() || worker.patience.is_zero() || worker.is_crowded() {
+        if worker.has_ready_task() || worker.patience.is_zero() || worker.is_contended() {
             return false;
         }
         worker.poll_links();

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use wasmpi_platform::{ThreadClock, Times};
 
 use super::balance::Thief;
-use super::gathering::Gathering;
 use super::inbox::Inbox;
+use super::packing::Packing;
 use super::queue::Queue;
 use super::{Poller, Scheduler, Work};
 
@@ -40,7 +40,7 @@ pub(crate) struct Worker {
     pub(crate) poller: Option<&'static dyn Poller>,
     /// How long one of its ranks may spin before it parks.
     pub(crate) patience: Duration,
-    is_crowded: AtomicBool,
+    is_contended: AtomicBool,
     gives_way: AtomicBool,
     thread: OnceLock<(Thread, ThreadClock)>,
     pub(crate) own: Own,
@@ -72,7 +72,7 @@ impl Worker {
             inbox: Inbox::new(tasks),
             poller,
             patience,
-            is_crowded: AtomicBool::new(false),
+            is_contended: AtomicBool::new(false),
             gives_way: AtomicBool::new(false),
             thread: OnceLock::new(),
             own,
@@ -87,12 +87,12 @@ impl Worker {
         }
     }
 
-    /// As `wake`, but the calling worker keeps the task if this one is crowded or gives way.
+    /// As `wake`, but the calling worker keeps the task if this one is contended or gives way.
     #[inline]
     pub(crate) fn wake_or_keep(&self, task: usize) {
         match current() {
             Some(current)
-                if std::ptr::eq(current, self) || self.is_crowded() || self.gives_way() =>
+                if std::ptr::eq(current, self) || self.is_contended() || self.gives_way() =>
             {
                 current.own.queue.push(task)
             }
@@ -110,8 +110,8 @@ impl Worker {
     }
 
     #[inline]
-    pub(crate) fn is_crowded(&self) -> bool {
-        self.is_crowded.load(Ordering::Relaxed)
+    pub(crate) fn is_contended(&self) -> bool {
+        self.is_contended.load(Ordering::Relaxed)
     }
 
     #[inline]
@@ -119,9 +119,9 @@ impl Worker {
         self.gives_way.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn set_crowded(&self, is_crowded: bool) {
-        if is_crowded != self.is_crowded() {
-            self.is_crowded.store(is_crowded, Ordering::Relaxed);
+    pub(crate) fn set_contended(&self, is_contended: bool) {
+        if is_contended != self.is_contended() {
+            self.is_contended.store(is_contended, Ordering::Relaxed);
         }
     }
 
@@ -155,11 +155,11 @@ impl Worker {
         CURRENT.set(Some(self));
         let queue = &self.own.queue;
         let mut order = scheduler.seed.map(fastrand::Rng::with_seed);
-        let (mut thief, mut gathering) = (Thief::default(), Gathering::default());
+        let (mut thief, mut packing) = (Thief::default(), Packing::default());
         loop {
             // Once a round is fair enough, and leaves the inbox's line to those who post.
             self.inbox.drain(|task| {
-                gathering.count_post();
+                packing.count_post();
                 queue.push(task);
             });
             let mut round = queue.len();
@@ -172,7 +172,7 @@ impl Worker {
             }
             if round == 0 {
                 self.count_turn();
-                self.idle(scheduler, work, &mut thief, &mut gathering);
+                self.idle(scheduler, work, &mut thief, &mut packing);
             }
             for task in (0..round).map_while(|_| queue.pop()) {
                 self.take_turn(scheduler, work, task);
@@ -189,7 +189,7 @@ impl Worker {
         }
         self.count_turn();
         if !std::ptr::eq(task.home, self)
-            && task.home.turns() != task.lent_at.load(Ordering::Relaxed)
+            && task.home.turns() != task.migrated_at.load(Ordering::Relaxed)
         {
             scheduler.addresses[index].worker.store(task.home);
         }
@@ -205,18 +205,18 @@ impl Worker {
         scheduler: &Scheduler,
         work: &dyn Work,
         thief: &mut Thief,
-        gathering: &mut Gathering,
+        packing: &mut Packing,
     ) {
         // An added worker has no core of its own, so it neither spins nor steals.
         let is_regular = self.index < scheduler.regular && scheduler.seed.is_none();
         let steals = is_regular && scheduler.regular > 1;
         let since = Instant::now();
         let may_give_way = steals && self.index > 0 && scheduler.tasks.len() > scheduler.regular;
-        if may_give_way && !self.gives_way() && gathering.should_give_way(since, self.turns()) {
+        if may_give_way && !self.gives_way() && packing.should_give_way(since, self.turns()) {
             self.gives_way.store(true, Ordering::Relaxed);
         }
         let mut look_around = |now| {
-            if self.gives_way() && gathering.should_return(now, || scheduler.worker(0).turns()) {
+            if self.gives_way() && packing.should_return(now, || scheduler.worker(0).turns()) {
                 self.gives_way.store(false, Ordering::Relaxed);
             }
             if steals && !self.gives_way() {
@@ -224,7 +224,8 @@ impl Worker {
             }
         };
         let mut now = since;
-        while is_regular && !self.is_crowded() && now - since < IDLE_SPIN && !self.spin_for_task() {
+        while is_regular && !self.is_contended() && now - since < IDLE_SPIN && !self.spin_for_task()
+        {
             now = Instant::now();
             look_around(now);
         }
@@ -243,7 +244,7 @@ impl Worker {
             }
         }
         if may_give_way {
-            gathering.resume(Instant::now(), self.turns());
+            packing.resume(Instant::now(), self.turns());
         }
     }
 

@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use wasmpi_net::{Introduction, Launcher, Lifeline, MAX_NODES, Meeting, Token};
+use wasmpi_net::{Bootstrap, Introduction, Launcher, Lifeline, MAX_NODES, Token};
 use wasmpi_runtime::{Application, Cluster, Escaped};
 
 use super::values;
@@ -94,7 +94,7 @@ impl Nodes {
         &self,
         contribute: impl FnOnce() -> Result<Contribution>,
     ) -> Result<Option<&'static Cluster>> {
-        let Some(meeting) = self.meeting()? else {
+        let Some(bootstrap) = self.bootstrap()? else {
             return Ok(None);
         };
         let Contribution {
@@ -131,7 +131,7 @@ impl Nodes {
             statistics,
             settings,
         };
-        Ok(Some(Cluster::join(meeting, introduction, &options)?))
+        Ok(Some(Cluster::join(bootstrap, introduction, &options)?))
     }
 
     /// Under `--node-ranks`, leaves each of the job's programs the ranks that are this node's.
@@ -167,7 +167,7 @@ impl Nodes {
         self.node_name.clone().unwrap_or_else(host_name)
     }
 
-    fn meeting(&self) -> Result<Option<Meeting>> {
+    fn bootstrap(&self) -> Result<Option<Bootstrap>> {
         let is_by_hand = self.listen.is_some() || self.join.is_some();
         let token = || Token::new(&env::var(TOKEN_VARIABLE).ok()?);
         if is_by_hand && self.transport == Transport::Mpi {
@@ -176,7 +176,7 @@ impl Nodes {
             );
         } else if let Some(address) = &self.join {
             let token = token().with_context(|| format!("--join needs the job's secret in {TOKEN_VARIABLE}; node 0 prints it if it made one"))?;
-            return Ok(Some(Meeting::Join {
+            return Ok(Some(Bootstrap::Join {
                 address: address.trim().to_owned(),
                 token,
             }));
@@ -194,12 +194,12 @@ impl Nodes {
             bail!("--nodes {asked} needs --listen, or a launcher that starts {asked} processes");
         }
         match launcher {
-            _ if self.transport == Transport::Mpi => Ok(Some(Meeting::SiteMpi {
+            _ if self.transport == Transport::Mpi => Ok(Some(Bootstrap::SiteMpi {
                 library: self.mpi_library.clone(),
                 nodes,
             })),
             Launcher::Alone => Ok(None),
-            Launcher::Pmi(launch) => Ok(Some(Meeting::Pmi(launch))),
+            Launcher::Pmi(launch) => Ok(Some(Bootstrap::Pmi(launch))),
             Launcher::Other { evidence, .. } => bail!(
                 "a launcher started this process ({evidence} is set), but offers no PMI-1 to find the other nodes with\n\
                  use `srun --mpi=pmi2` or MPICH's `mpiexec`, or add `--transport mpi` to go through the site's MPI\n\
@@ -210,7 +210,7 @@ impl Nodes {
 }
 
 /// Opens node 0's port, and says how to join if the user cannot know.
-fn listen(address: &str, nodes: u32, token: Option<Token>) -> Result<Meeting> {
+fn listen(address: &str, nodes: u32, token: Option<Token>) -> Result<Bootstrap> {
     let listener = match address.trim_start_matches(':').parse::<u16>() {
         Ok(port) => TcpListener::bind((Ipv4Addr::UNSPECIFIED, port)),
         Err(_) => TcpListener::bind(address),
@@ -236,7 +236,7 @@ fn listen(address: &str, nodes: u32, token: Option<Token>) -> Result<Meeting> {
         };
         eprintln!("waiting; on {others}, run\n  {secret}wasmpi run --join {reached} ...");
     }
-    Ok(Meeting::Listen {
+    Ok(Bootstrap::Listen {
         listener,
         nodes,
         token,

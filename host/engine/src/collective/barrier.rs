@@ -21,10 +21,10 @@ pub(crate) struct BarrierLedger(Mutex<FxHashMap<(u64, u32), u32>>);
 impl Call {
     /// Returns once every member has called it.
     pub(crate) async fn synchronize(&self) -> Result<()> {
-        let (roster, nothing) = (&self.communicator.roster, self.raw(Buffer::empty()));
-        let others = roster.local.len() as usize - 1;
-        if !roster.spans_nodes() && roster.local.len() <= DIRECT_MEMBERS {
-            self.send_to_all(&roster.local, Stage::Direct, &nothing)?;
+        let (node_map, nothing) = (&self.communicator.node_map, self.raw(Buffer::empty()));
+        let others = node_map.local.len() as usize - 1;
+        if !node_map.spans_nodes() && node_map.local.len() <= DIRECT_MEMBERS {
+            self.send_to_all(&node_map.local, Stage::Direct, &nothing)?;
             self.collect(Stage::Direct, others).await?;
         } else {
             Box::pin(self.synchronize_through_tree()).await?;
@@ -34,12 +34,12 @@ impl Call {
     }
 
     async fn synchronize_through_tree(&self) -> Result<()> {
-        let roster = &self.communicator.roster;
-        let leader = roster.spans_nodes().then(|| roster.leader());
+        let node_map = &self.communicator.node_map;
+        let leader = node_map.spans_nodes().then(|| node_map.leader());
         if self.fan_in(None, leader, None).await?.is_none() {
             return self.subscribe().await.map(drop);
         }
-        if roster.spans_nodes() {
+        if node_map.spans_nodes() {
             Box::pin(async { self.route(Pattern::AllGather, &mut Bundle::default()).await })
                 .await?;
         }
@@ -72,7 +72,7 @@ impl Rank {
             self.communicator(communicator)?.clone(),
             Header::new(Operation::Barrier, mode),
         );
-        if mode != Mode::Nonblocking || communicator.roster.spans_nodes() {
+        if mode != Mode::Nonblocking || communicator.node_map.spans_nodes() {
             return self.launch(communicator, header, async |call| {
                 call.synchronize().await.map(|()| Made::Nothing)
             });

@@ -24,42 +24,42 @@ impl Call {
     /// that is a power of two ahead (Bruck's algorithm); a rooted pattern uses only the sends that
     /// form a binomial tree.
     pub(super) async fn route(&self, pattern: Pattern, bundle: &mut Bundle) -> Result<()> {
-        let roster = &self.communicator.roster;
-        let (sites, here) = (roster.leaders.len(), roster.site);
-        let ahead = |from: u32, to: u32| (to + sites - from) % sites;
-        for distance in distances(sites) {
+        let node_map = &self.communicator.node_map;
+        let (nodes, here) = (node_map.leaders.len(), node_map.here);
+        let ahead = |from: u32, to: u32| (to + nodes - from) % nodes;
+        for distance in distances(nodes) {
             let (sends, receives) = match pattern {
                 Pattern::Broadcast(root) | Pattern::Scatter(root) => {
-                    let past = ahead(roster.site_of(root), here);
+                    let past = ahead(node_map.node_of(root), here);
                     (
-                        past < distance && past + distance < sites,
+                        past < distance && past + distance < nodes,
                         past / distance == 1,
                     )
                 }
                 Pattern::Gather(root) => {
-                    let short = ahead(here, roster.site_of(root));
+                    let short = ahead(here, node_map.node_of(root));
                     (
                         short % (2 * distance) == distance,
-                        short % (2 * distance) == 0 && short + distance < sites,
+                        short % (2 * distance) == 0 && short + distance < nodes,
                     )
                 }
                 _ => (true, true),
             };
             if sends {
                 let travels = |entry: &Entry| match entry.destination {
-                    EVERYONE => ahead(roster.site_of(entry.source), here) + distance < sites,
-                    member => ahead(here, roster.site_of(member)) & distance != 0,
+                    EVERYONE => ahead(node_map.node_of(entry.source), here) + distance < nodes,
+                    member => ahead(here, node_map.node_of(member)) & distance != 0,
                 };
                 let wire = self.raw(Buffer::from_vec(bundle.encode(self, travels)?));
                 self.send(
-                    roster.leaders.at((here + distance) % sites),
+                    node_map.leaders.at((here + distance) % nodes),
                     Stage::Between,
                     &wire,
                 )?;
             }
             if receives {
                 let wire = self
-                    .receive_from(Stage::Between, roster.leaders.at(ahead(distance, here)))
+                    .receive_from(Stage::Between, node_map.leaders.at(ahead(distance, here)))
                     .await?;
                 bundle.decode(self, wire)?;
             }
@@ -68,22 +68,22 @@ impl Call {
     }
 
     /// Combines one buffer from each node, in node order, by recursive doubling, or for long data
-    /// recursive halving and then doubling (Rabenseifner). With a `root` site, only the messages that
-    /// lead there are sent, so it gets the same bits as all would, and the others get nothing.
+    /// recursive halving and then doubling (Rabenseifner). With a `root` node, only the messages
+    /// that lead there are sent, so it gets the same bits as all would, and the others get nothing.
     pub(super) async fn reduce_between_nodes(
         &self,
         combiner: &Combiner,
         mut partial: Buffer,
         root: Option<u32>,
     ) -> Result<Option<Buffer>> {
-        let roster = &self.communicator.roster;
-        let (here, sites) = (roster.site, roster.leaders.len());
+        let node_map = &self.communicator.node_map;
+        let (here, nodes) = (node_map.here, node_map.leaders.len());
         let (count, datatype) = (partial.count(), partial.datatype().clone());
-        // The first sites pair up, so that a power of two is left.
-        let players = 1 << sites.ilog2();
-        let pairs = sites - players;
-        let wants = |site: u32| root.is_none_or(|root| root == site);
-        let mate = (here < 2 * pairs).then(|| roster.leaders.at(here ^ 1));
+        // The first nodes pair up, so that a power of two is left.
+        let players = 1 << nodes.ilog2();
+        let pairs = nodes - players;
+        let wants = |node: u32| root.is_none_or(|root| root == node);
+        let mate = (here < 2 * pairs).then(|| node_map.leaders.at(here ^ 1));
         if let Some(mate) = mate.filter(|_| here % 2 == 1) {
             self.send(mate, Stage::Between, &self.raw(partial))?;
             if !wants(here) {
@@ -95,11 +95,11 @@ impl Call {
         } else if let Some(mate) = mate {
             partial = self.combine_with(combiner, partial, mate, true).await?;
         }
-        let player = |site: u32| {
-            if site < 2 * pairs {
-                site / 2
+        let player = |node: u32| {
+            if node < 2 * pairs {
+                node / 2
             } else {
-                site - pairs
+                node - pairs
             }
         };
         let me = player(here);
@@ -107,7 +107,7 @@ impl Call {
         let is_further =
             |distance: u32| root.is_some_and(|root| (me ^ player(root)) & distance != 0);
         let partner = |distance: u32| {
-            roster
+            node_map
                 .leaders
                 .at((me ^ distance) + (me ^ distance).min(pairs))
         };
@@ -164,7 +164,8 @@ impl Call {
         Ok(wants(here).then_some(partial))
     }
 
-    /// `own` combined with the next buffer from `member`, in new memory since `own` may be lent.
+    /// `own` combined with the next buffer from `member`, in new memory since `own` may be in
+    /// flight.
     async fn combine_with(
         &self,
         combiner: &Combiner,

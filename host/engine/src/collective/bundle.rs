@@ -164,7 +164,7 @@ impl Bundle {
         if len <= COPIED_BYTES {
             self.copy_in(entry, block.data.source());
         } else if len > ROUTED_BYTES
-            && communicator.roster.site_of(destination) != communicator.roster.site
+            && communicator.node_map.node_of(destination) != communicator.node_map.here
         {
             call.send(destination, Stage::Direct, &block)?;
             self.entries.push(Entry { len: 0, ..entry });
@@ -234,8 +234,8 @@ impl Bundle {
                 self.bytes.extend_from_slice(&other.bytes);
                 self.chunks.extend_from_slice(&other.chunks);
             }
-            Some(Attachment::Parcel(parcel)) if entry.len > COPIED_BYTES => {
-                let chunk = self.add_chunk(parcel.data().clone());
+            Some(Attachment::Payload(payload)) if entry.len > COPIED_BYTES => {
+                let chunk = self.add_chunk(payload.data().clone());
                 self.entries.push(Entry { chunk, ..entry });
             }
             _ => return self.copy_in(entry, contents.source()),
@@ -308,9 +308,9 @@ impl Bundle {
     /// Adds the blocks that another node encoded.
     pub(super) fn decode(&mut self, call: &Call, arrival: Arrival) -> Result<()> {
         let (contents, members) = (&arrival.contents, call.communicator.members());
-        let wire = contents.parcel().map_or_else(
+        let wire = contents.payload().map_or_else(
             || Buffer::from_vec(contents.source().to_vec()).into(),
-            |parcel| parcel.data().clone(),
+            |payload| payload.data().clone(),
         );
         // The bundle takes over from whoever paid for them until now.
         drop(arrival);

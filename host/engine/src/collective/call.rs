@@ -15,8 +15,8 @@ use crate::operation::{Mode, Operation};
 use crate::process::Process;
 use crate::request::{Finished, Made};
 use crate::transport::{
-    Arrival, Attachment, Contents, Envelope, Lane, MESSAGE_OVERHEAD, Parcel, Piece, SHORT_BYTES,
-    may_be_converted,
+    Arrival, Attachment, Contents, Envelope, MESSAGE_OVERHEAD, PacketType, Payload, Piece,
+    SHORT_BYTES, may_be_converted,
 };
 
 /// Past this, one host copy that many read is cheaper than a copy in each mailbox.
@@ -99,7 +99,7 @@ pub(crate) struct Call {
     pub(crate) sequence: u64,
     pub(super) signature: u16,
     phase: Cell<u8>,
-    /// Whether `Meetings` holds this call's request.
+    /// Whether `MatchQueues` holds this call's request.
     pub(super) listening: Cell<bool>,
     /// What the status reports.
     pub(crate) bytes: Cell<u64>,
@@ -211,8 +211,8 @@ impl Call {
     }
 
     #[inline]
-    pub(super) fn lane(&self, stage: Stage) -> Lane {
-        Lane(Lane::COLLECTIVE.0 + self.phase.get() * 8 + stage as u8)
+    pub(super) fn kind(&self, stage: Stage) -> PacketType {
+        PacketType(PacketType::COLLECTIVE.0 + self.phase.get() * 8 + stage as u8)
     }
 
     #[inline]
@@ -223,7 +223,7 @@ impl Call {
             tag: self.sequence as u32,
             sender: self.process().world_rank,
             signature: self.signature,
-            lane: self.lane(stage),
+            kind: self.kind(stage),
             representation,
         }
     }
@@ -284,11 +284,11 @@ impl Call {
         );
         let (process, data) = (self.process(), outgoing.data.source());
         // Among many, one rank would make all the second copies while the others wait.
-        let is_crowded = data.len() > SHORT_BYTES
-            && self.communicator.roster.local.len() > DIRECT_MEMBERS
+        let is_among_many = data.len() > SHORT_BYTES
+            && self.communicator.node_map.local.len() > DIRECT_MEMBERS
             && process.node.endpoint(to).is_some();
-        if is_crowded || !process.try_send_copy(to, envelope, data) {
-            process.send_attached(to, envelope, self.lend(outgoing)?);
+        if is_among_many || !process.try_send_copy(to, envelope, data) {
+            process.send_attached(to, envelope, self.rendezvous(outgoing)?);
         }
         Ok(())
     }
@@ -312,8 +312,8 @@ impl Call {
 
     #[inline(never)]
     fn share_with_all(&self, members: &Group, stage: Stage, outgoing: &Outgoing) -> Result<()> {
-        let (parcel, envelope) = (
-            self.parcel_for_many(outgoing)?,
+        let (payload, envelope) = (
+            self.payload_for_many(outgoing)?,
             self.envelope(stage, outgoing.representation),
         );
         for member in members
@@ -321,7 +321,7 @@ impl Call {
             .filter(|&member| member != self.communicator.me)
         {
             let to = self.communicator.world_rank(member);
-            self.process().send_attached(to, envelope, parcel.clone());
+            self.process().send_attached(to, envelope, payload.clone());
         }
         Ok(())
     }
@@ -331,16 +331,16 @@ impl Call {
         if outgoing.data.len() <= COPIED_TO_MANY_BYTES && self.may_run_ahead() {
             return Ok(Piece::copied(envelope, outgoing.data.source()));
         }
-        Ok(Piece::attached(envelope, self.parcel_for_many(outgoing)?))
+        Ok(Piece::attached(envelope, self.payload_for_many(outgoing)?))
     }
 
-    fn parcel_for_many(&self, outgoing: &Outgoing) -> Result<Arc<Attachment>> {
+    fn payload_for_many(&self, outgoing: &Outgoing) -> Result<Arc<Attachment>> {
         let (account, len) = (&self.process().endpoint.account, outgoing.data.len());
         if len > SHORT_BYTES || !self.may_run_ahead() {
-            return self.lend(outgoing);
+            return self.rendezvous(outgoing);
         }
         let copy = Buffer::from_vec(outgoing.data.source().to_vec());
-        Ok(Parcel::wrap(
+        Ok(Payload::wrap(
             copy,
             None,
             Some(account.record(len + MESSAGE_OVERHEAD)),
@@ -353,14 +353,14 @@ impl Call {
 
     /// For a rank that is far ahead: something that defers the end of its call until it is dropped.
     pub(super) fn defer_if_ahead(&self) -> Result<Option<Arc<Attachment>>> {
-        let defer = || self.lend(&self.raw(Buffer::empty()));
+        let defer = || self.rendezvous(&self.raw(Buffer::empty()));
         (!self.may_run_ahead()).then(defer).transpose()
     }
 
     #[inline(never)]
-    pub(super) fn lend(&self, outgoing: &Outgoing) -> Result<Arc<Attachment>> {
+    pub(super) fn rendezvous(&self, outgoing: &Outgoing) -> Result<Arc<Attachment>> {
         let (process, codec) = (self.process(), self.communicator.codec);
-        process.lend(outgoing.data.clone(), outgoing.volatile, codec, || {
+        process.rendezvous(outgoing.data.clone(), outgoing.volatile, codec, || {
             process.lease()
         })
     }
@@ -370,8 +370,8 @@ impl Call {
     pub(crate) fn deliver(&self, arrival: &Arrival, to: &Buffer) {
         let representation = arrival.envelope.representation;
         match arrival.contents.buffer() {
-            Some((from, lender)) if self.process().is_worth_sharing(from.len()) => {
-                self.check(self.communicator.unload(from, lender, representation, to))
+            Some((from, sender)) if self.process().is_worth_cooperating(from.len()) => {
+                self.check(self.communicator.unload(from, sender, representation, to))
             }
             _ => self.place(arrival.contents.source(), representation, to),
         }

@@ -151,8 +151,8 @@ fn fold_predefined(
     offset: usize,
     into: &Buffer,
 ) {
-    if call.process().is_worth_sharing(into.len())
-        && fold_lent(call, reduction, operands, offset, into)
+    if call.process().is_worth_cooperating(into.len())
+        && fold_in_chunks(call, reduction, operands, offset, into)
     {
         return;
     }
@@ -163,31 +163,31 @@ fn fold_predefined(
     }
 }
 
-/// False, doing nothing, if no lender can help.
+/// Through the bounce buffer. False, doing nothing, if no sender can help.
 #[inline(never)]
-fn fold_lent(
+fn fold_in_chunks(
     call: &Call,
     reduction: &Reduction,
     operands: &[Arrival],
     offset: usize,
     into: &Buffer,
 ) -> bool {
-    fn lent(operand: &Arrival) -> Option<(&PeerBuffer, &Endpoint)> {
-        let (data, lender) = operand.contents.buffer()?;
-        Some((data, lender?))
+    fn at_sender(operand: &Arrival) -> Option<(&PeerBuffer, &Endpoint)> {
+        let (data, sender) = operand.contents.buffer()?;
+        Some((data, sender?))
     }
     let size = into.datatype().size() as usize;
-    let fold = |bytes: Range<usize>, helpings: &[Source<'_>]| {
+    let fold = |bytes: Range<usize>, chunks: &[Source<'_>]| {
         let result = into.items((bytes.start / size) as u64, (bytes.len() / size) as u64);
-        let mut helpings = helpings.iter().copied();
+        let mut chunks = chunks.iter().copied();
         let parts = operands.iter().map(|operand| {
-            let helping = lent(operand).and_then(|_| helpings.next());
-            helping.unwrap_or_else(|| part(operand, offset + bytes.start, &result))
+            let chunk = at_sender(operand).and_then(|_| chunks.next());
+            chunk.unwrap_or_else(|| part(operand, offset + bytes.start, &result))
         });
         reduction.fold(&parts.collect::<Vec<_>>(), &result);
     };
-    let all_lent: Vec<_> = operands.iter().filter_map(lent).collect();
-    (call.process()).consume_lent(&all_lent, offset..offset + into.len(), size, fold)
+    let in_place: Vec<_> = operands.iter().filter_map(at_sender).collect();
+    (call.process()).consume_in_chunks(&in_place, offset..offset + into.len(), size, fold)
 }
 
 /// A `long` that is right for the 64-bit members must not wrap here without a word.

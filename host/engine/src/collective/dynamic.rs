@@ -11,7 +11,7 @@ use super::call::{Call, Header};
 use super::exchange::{Exchange, Pattern};
 use super::reduce::{Audience, Reduce};
 use super::reductions::Operands;
-use super::sink::{Basin, Sink};
+use super::sink::{CheckedSink, Sink};
 use crate::communicator::Communicator;
 use crate::datatypes::Region;
 use crate::error::{Result, count, error, require};
@@ -21,14 +21,14 @@ use crate::rank::Rank;
 use crate::request::{Made, Step};
 
 impl Rank {
-    /// `pattern` is none for a bystander, and `basin` for a rank that receives nothing.
+    /// `pattern` is none for a bystander, and `checked_sink` for a rank that receives nothing.
     fn launch_dynamic(
         &mut self,
         communicator: Rc<Communicator>,
         header: Header,
         pattern: Option<Pattern>,
-        basin: Option<Basin>,
-        offer: impl Fn(&Call, &mut Exchange<'_>) -> Result<()> + 'static,
+        checked_sink: Option<CheckedSink>,
+        give: impl Fn(&Call, &mut Exchange<'_>) -> Result<()> + 'static,
     ) -> Result<Step> {
         require!(
             header.mode != Mode::Persistent,
@@ -41,10 +41,10 @@ impl Rank {
                 return Ok(Made::Nothing);
             };
             let mut exchange = Exchange::new(call, pattern);
-            offer(call, &mut exchange)?;
+            give(call, &mut exchange)?;
             let received = exchange.finish().await?;
-            match &basin {
-                Some(basin) => basin.fill(call, &received).await,
+            match &checked_sink {
+                Some(checked_sink) => checked_sink.fill(call, &received).await,
                 None => Ok(Made::Nothing),
             }
         })
@@ -66,15 +66,15 @@ impl Rank {
     ) -> Result<Step> {
         let (communicator, role) = self.rooted(communicator, root)?;
         let outgoing = role.is_root.then(|| self.buffer(outgoing)).transpose()?;
-        let basin = (role.has_block && !role.is_root)
-            .then(|| self.basin(incoming))
+        let checked_sink = (role.has_block && !role.is_root)
+            .then(|| self.checked_sink(incoming))
             .transpose()?;
         let header = Header::rooted(Operation::DynamicBroadcast, mode, role.root);
         self.launch_dynamic(
             communicator,
             header,
             role.root.map(Pattern::Broadcast),
-            basin,
+            checked_sink,
             move |call, exchange| {
                 outgoing
                     .iter()
@@ -94,13 +94,16 @@ impl Rank {
     ) -> Result<Step> {
         let (communicator, role) = self.rooted(communicator, root)?;
         let outgoing = role.has_block.then(|| self.buffer(outgoing)).transpose()?;
-        let basin = role.is_root.then(|| self.basin(incoming)).transpose()?;
+        let checked_sink = role
+            .is_root
+            .then(|| self.checked_sink(incoming))
+            .transpose()?;
         let header = Header::rooted(Operation::DynamicGather, mode, role.root);
         self.launch_dynamic(
             communicator,
             header,
             role.root.map(Pattern::Gather),
-            basin,
+            checked_sink,
             move |call, exchange| {
                 exchange.address(
                     role.root
@@ -120,17 +123,17 @@ impl Rank {
         communicator: u32,
         mode: Mode,
     ) -> Result<Step> {
-        let (communicator, outgoing, basin) = (
+        let (communicator, outgoing, checked_sink) = (
             self.communicator(communicator)?.clone(),
             self.buffer(outgoing)?,
-            self.basin(incoming)?,
+            self.checked_sink(incoming)?,
         );
         let header = Header::new(Operation::DynamicAllGather, mode);
         self.launch_dynamic(
             communicator,
             header,
             Some(Pattern::AllGather),
-            Some(basin),
+            Some(checked_sink),
             move |call, exchange| exchange.share(call.typed(outgoing.clone(), false)?),
         )
     }
@@ -149,13 +152,16 @@ impl Rank {
             .is_root
             .then(|| self.blocks(BlockLayout::Listed(outgoing), communicator.peers.len()))
             .transpose()?;
-        let basin = role.has_block.then(|| self.basin(incoming)).transpose()?;
+        let checked_sink = role
+            .has_block
+            .then(|| self.checked_sink(incoming))
+            .transpose()?;
         let header = Header::rooted(Operation::DynamicScatter, mode, role.root);
         self.launch_dynamic(
             communicator,
             header,
             role.root.map(Pattern::Scatter),
-            basin,
+            checked_sink,
             move |call, exchange| {
                 outgoing
                     .iter()
@@ -182,16 +188,16 @@ impl Rank {
         if let Some(pair) = outgoing.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             return Err(error!(RANK, "destination {} is listed twice", pair[0].0));
         }
-        let (blocks, basin) = (
+        let (blocks, checked_sink) = (
             self.buffers(outgoing.into_iter().map(|(_, region)| region))?,
-            self.basin(incoming)?,
+            self.checked_sink(incoming)?,
         );
         let header = Header::new(Operation::SparseAllToAll, mode);
         self.launch_dynamic(
             communicator,
             header,
             Some(Pattern::Sparse),
-            Some(basin),
+            Some(checked_sink),
             move |call, exchange| {
                 let (blocks, _charge) = &blocks;
                 exchange.address(

@@ -55,7 +55,7 @@ impl<'a> Exchange<'a> {
     #[inline(always)]
     pub(crate) fn new(call: &'a Call, pattern: Pattern) -> Self {
         let communicator = &call.communicator;
-        let one_node = !communicator.roster.spans_nodes();
+        let one_node = !communicator.node_map.spans_nodes();
         let is_few = |most: u32| one_node && communicator.members() <= most;
         let route = match pattern {
             Pattern::AllGather if is_few(DIRECT_MEMBERS) => Route::Direct,
@@ -87,7 +87,7 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// Offers one block to every peer.
+    /// Gives one block to every peer.
     #[inline(always)]
     pub(crate) fn share(&mut self, block: Outgoing) -> Result<()> {
         let (call, me) = (self.call, self.call.communicator.me);
@@ -95,7 +95,7 @@ impl<'a> Exchange<'a> {
             (Route::Direct, _) => {}
             (Route::Tree, _) => return call.publish(&block),
             (Route::Bundles, Pattern::Broadcast(_)) => {
-                return call.send(call.communicator.roster.leader(), Stage::Up, &block);
+                return call.send(call.communicator.node_map.leader(), Stage::Up, &block);
             }
             (Route::Bundles, _) => {
                 self.piece = Some(call.piece(&block)?);
@@ -110,7 +110,7 @@ impl<'a> Exchange<'a> {
         Ok(())
     }
 
-    /// Offers each block to one member.
+    /// Gives each block to one member.
     #[inline]
     pub(crate) fn address(
         &mut self,
@@ -142,7 +142,7 @@ impl<'a> Exchange<'a> {
             bundle.seal(call)?,
         );
         if let Pattern::Scatter(_) = self.pattern {
-            let leader = (call.communicator).world_rank(call.communicator.roster.leader());
+            let leader = (call.communicator).world_rank(call.communicator.node_map.leader());
             call.process().send_attached(leader, envelope, bundle);
         } else {
             self.piece = Some(Piece::attached(envelope, bundle));
@@ -245,12 +245,12 @@ impl<'a> Exchange<'a> {
     /// The bundle that has the blocks for this node, if the caller reads any.
     async fn board(&mut self) -> Result<Option<Arc<Attachment>>> {
         let (call, communicator) = (self.call, &self.call.communicator);
-        let (roster, me) = (&communicator.roster, communicator.me);
-        let leader = roster.spans_nodes().then(|| roster.leader());
+        let (node_map, me) = (&communicator.node_map, communicator.me);
+        let leader = node_map.spans_nodes().then(|| node_map.leader());
         let handed_in = match self.pattern {
             Pattern::Broadcast(_) | Pattern::Scatter(_) if leader != Some(me) => None,
             Pattern::Broadcast(root) | Pattern::Scatter(root) => Some(
-                call.collect(Stage::Up, roster.local.contains(root).into())
+                call.collect(Stage::Up, node_map.local.contains(root).into())
                     .await?,
             ),
             _ => call.fan_in(self.piece.take(), leader, None).await?,
@@ -258,7 +258,7 @@ impl<'a> Exchange<'a> {
         let Some(handed_in) = handed_in else {
             let arrival = match self.pattern {
                 Pattern::Gather(root) if root != me => return Ok(None),
-                Pattern::Gather(_) => call.receive_from(Stage::Down, roster.leader()).await?,
+                Pattern::Gather(_) => call.receive_from(Stage::Down, node_map.leader()).await?,
                 _ => call.subscribe().await?,
             };
             return Ok(Piece::from(&arrival).packet.attachment);
@@ -268,7 +268,7 @@ impl<'a> Exchange<'a> {
         match self.pattern {
             Pattern::Gather(root) if root == me => {}
             Pattern::Gather(root) => {
-                if roster.local.contains(root) {
+                if node_map.local.contains(root) {
                     call.process()
                         .forward(communicator.world_rank(root), &piece);
                 }
@@ -280,8 +280,8 @@ impl<'a> Exchange<'a> {
     }
 
     async fn lead(&self, handed_in: Vec<Arrival>) -> Result<Arc<Attachment>> {
-        let (call, roster) = (self.call, &self.call.communicator.roster);
-        if self.pattern == Pattern::AllToAll && !roster.spans_nodes() {
+        let (call, node_map) = (self.call, &self.call.communicator.node_map);
+        if self.pattern == Pattern::AllToAll && !node_map.spans_nodes() {
             return Bundle::table(handed_in).seal(call);
         }
         let mut bundle = Bundle::default();

@@ -24,15 +24,17 @@ impl Fold<'_> {
     /// Operands of the wrong length stay as they are, for whoever takes them to report.
     fn apply(self, call: &Call, pieces: &mut Pieces) {
         let len = (self.count * self.datatype.size()) as usize;
-        if pieces.iter().any(|piece| piece.payload.len() != len) {
+        if pieces.iter().any(|piece| piece.immediate.len() != len) {
             return;
         }
         let result = Buffer::scratch(self.count, self.datatype);
-        let operands = pieces.iter().map(|piece| Source::from(&piece.payload[..]));
+        let operands = pieces
+            .iter()
+            .map(|piece| Source::from(&piece.immediate[..]));
         (self.reduction).fold(&operands.collect::<SmallVec<[_; 4]>>(), &result);
         (call.communicator).count(pieces.len() - 1, (pieces.len() - 1) * len, 0);
         pieces.truncate(1);
-        result.source().read(&mut pieces[0].payload);
+        result.source().read(&mut pieces[0].immediate);
     }
 }
 
@@ -40,7 +42,7 @@ impl Call {
     fn visit(&self, folds: bool) -> (&Tree, Visit) {
         let ((tree, position), (context, number)) = (self.communicator.tree(), self.key());
         let visit = Visit {
-            key: (context, number, self.lane(Stage::Up).0),
+            key: (context, number, self.kind(Stage::Up).0),
             position,
             visitor: Visitor {
                 world_rank: self.process().world_rank,
@@ -68,7 +70,7 @@ impl Call {
         let envelope = self.envelope(Stage::Up, block.representation);
         Ok(match block.data.len() <= SHORT_BYTES {
             true => Piece::copied(envelope, block.data.source()),
-            false => Piece::attached(envelope, self.lend(block)?),
+            false => Piece::attached(envelope, self.rendezvous(block)?),
         })
     }
 
@@ -115,8 +117,8 @@ impl Call {
     }
 
     fn charge_for(&self, pieces: &[Piece]) -> Charge {
-        let payloads: usize = pieces.iter().map(|piece| piece.payload.len()).sum();
-        (self.process().endpoint.account).record(MESSAGE_OVERHEAD + size_of_val(pieces) + payloads)
+        let immediate: usize = pieces.iter().map(|piece| piece.immediate.len()).sum();
+        (self.process().endpoint.account).record(MESSAGE_OVERHEAD + size_of_val(pieces) + immediate)
     }
 
     fn hand_over(&self, pieces: Pieces, member: u32) {
@@ -130,7 +132,7 @@ impl Call {
 
     /// Gives `data` to the other members, which all [`Self::subscribe`].
     pub(super) fn publish(&self, data: &Outgoing) -> Result<()> {
-        if self.communicator.roster.local.len() == 1 {
+        if self.communicator.node_map.local.len() == 1 {
             return Ok(());
         }
         self.publish_piece(&self.piece_for_many(Stage::Down, data)?)
@@ -188,9 +190,9 @@ impl Call {
     }
 
     /// For a copy that waits for a late member. An attachment is paid for already.
-    fn charge_publisher(&self, Piece { packet, payload }: &Piece) -> Option<Charge> {
+    fn charge_publisher(&self, Piece { packet, immediate }: &Piece) -> Option<Charge> {
         let publisher = self.process().node.endpoint(packet.envelope.sender)?;
-        let record = || publisher.account.record(payload.len() + MESSAGE_OVERHEAD);
+        let record = || publisher.account.record(immediate.len() + MESSAGE_OVERHEAD);
         packet.attachment.is_none().then(record)
     }
 }

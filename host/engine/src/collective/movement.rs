@@ -44,7 +44,7 @@ impl Rank {
         } else {
             Buffer::empty()
         };
-        let may_split = communicator.roster.leaders.len() > 2
+        let may_split = communicator.node_map.leaders.len() > 2
             && !communicator.is_inter()
             && !communicator.codec.is_heterogeneous();
         self.launch(
@@ -219,22 +219,22 @@ impl Rank {
 
 /// The root deals one part to each node's leader, and the leaders tell everyone.
 async fn broadcast_in_parts(call: &Call, data: &Buffer, root: u32) -> Result<Made> {
-    let (roster, me) = (&call.communicator.roster, call.communicator.me);
-    let part = data.len().div_ceil(roster.leaders.len() as usize);
+    let (node_map, me) = (&call.communicator.node_map, call.communicator.me);
+    let part = data.len().div_ceil(node_map.leaders.len() as usize);
     let mut deal = Exchange::new(call, Pattern::Scatter(root));
     if me == root {
         call.hold(data.len())?;
-        let copy = |site: usize| {
+        let copy = |node: usize| {
             Ok(call.raw(Buffer::from_vec(
-                data.source().slice(site * part, part).to_vec(),
+                data.source().slice(node * part, part).to_vec(),
             )))
         };
         deal.address(
-            roster
+            node_map
                 .leaders
                 .iter()
                 .enumerate()
-                .map(|(site, leader)| (leader, copy(site))),
+                .map(|(node, leader)| (leader, copy(node))),
         )?;
     }
     let dealt = deal

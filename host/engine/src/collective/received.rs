@@ -31,13 +31,13 @@ impl Block<'_> {
     /// Has the block's sender start on it, if it is long and that rank can help.
     #[inline]
     pub(super) fn invite<'a>(&self, call: &'a Call, to: &Buffer) -> Option<Underway<'a>> {
-        let (from, lender) = self.piece?.contents.buffer()?;
+        let (from, sender) = self.piece?.contents.buffer()?;
         let (process, codec) = (call.process(), call.communicator.codec);
-        (lender.is_some() && to.is_contiguous() && process.is_worth_sharing(from.len())).then(
+        (sender.is_some() && to.is_contiguous() && process.is_worth_cooperating(from.len())).then(
             || {
                 process.begin_copy(
                     Transfer::whole(from, self.representation, codec, to),
-                    lender,
+                    sender,
                 )
             },
         )

@@ -67,10 +67,10 @@ impl Reduce {
     #[inline(always)]
     pub(super) async fn run(&self, call: &Call) -> Result<()> {
         let communicator = &call.communicator;
-        let roster = &communicator.roster;
-        if roster.spans_nodes()
+        let node_map = &communicator.node_map;
+        if node_map.spans_nodes()
             && !communicator.is_inter()
-            && (roster.consecutive || self.combiner.is_commutative())
+            && (node_map.consecutive || self.combiner.is_commutative())
         {
             return Box::pin(self.across_nodes(call)).await;
         }
@@ -82,7 +82,7 @@ impl Reduce {
         let (own, peers, one_node) = (
             &communicator.own,
             &communicator.peers,
-            !roster.spans_nodes(),
+            !node_map.spans_nodes(),
         );
         let mut plan = self.plan(call, Group::range(own.clone()), audience(peers), one_node);
         if plan.in_tree {
@@ -350,7 +350,7 @@ impl Reduce {
         counts: impl Iterator<Item = u64>,
     ) -> Option<Box<[u64]>> {
         let is_direct = communicator.members() <= DIRECT_MEMBERS
-            && !communicator.roster.spans_nodes()
+            && !communicator.node_map.spans_nodes()
             && !communicator.is_inter();
         let ends = counts.scan(0, |end, count| {
             *end += count;
@@ -362,18 +362,18 @@ impl Reduce {
     /// Within each node, then between their leaders, then from each leader to its audience.
     async fn across_nodes(&self, call: &Call) -> Result<()> {
         let (communicator, datatype) = (&call.communicator, self.output.datatype());
-        let (roster, me) = (&communicator.roster, communicator.me);
-        let leads = me == roster.leader();
+        let (node_map, me) = (&communicator.node_map, communicator.me);
+        let leads = me == node_map.leader();
         let alone =
-            roster.local.len() == 1 && !self.in_place && !communicator.codec.is_heterogeneous();
+            node_map.local.len() == 1 && !self.in_place && !communicator.codec.is_heterogeneous();
         let total = match &self.input {
             Some(input) if alone => input.clone(),
             _ => {
                 let total = call.scratch(if leads { self.count } else { 0 }, datatype)?;
                 let plan = self.plan(
                     call,
-                    roster.local.clone(),
-                    Group::one(roster.leader()),
+                    node_map.local.clone(),
+                    Group::one(node_map.leader()),
                     true,
                 );
                 if plan.in_tree {
@@ -387,13 +387,13 @@ impl Reduce {
         };
         call.next_phase();
         let audience = match self.audience {
-            Audience::Root(root) if roster.local.contains(root) => Group::one(root),
+            Audience::Root(root) if node_map.local.contains(root) => Group::one(root),
             Audience::Root(_) => Group::EMPTY,
-            _ => roster.local.clone(),
+            _ => node_map.local.clone(),
         };
         let result = if leads {
             let root = match self.audience {
-                Audience::Root(root) => Some(roster.site_of(root)),
+                Audience::Root(root) => Some(node_map.node_of(root)),
                 _ => None,
             };
             let reduced = call.reduce_between_nodes(&self.combiner, total, root);
@@ -408,7 +408,7 @@ impl Reduce {
         } else if !matches!(self.audience, Audience::Root(_)) {
             call.subscribe().await?
         } else if audience.contains(me) {
-            call.receive_from(Stage::Down, roster.leader()).await?
+            call.receive_from(Stage::Down, node_map.leader()).await?
         } else {
             return Ok(());
         };

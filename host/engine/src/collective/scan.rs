@@ -28,13 +28,13 @@ impl Scan {
             output,
             ..
         } = self;
-        let (roster, me) = (&call.communicator.roster, call.communicator.me);
+        let (node_map, me) = (&call.communicator.node_map, call.communicator.me);
         if call.communicator.members() > DIRECT_MEMBERS && self.is_for_doubling(call) {
             return Box::pin(self.by_doubling(call)).await;
         }
-        let by_node = roster.spans_nodes() && roster.consecutive;
+        let by_node = node_map.spans_nodes() && node_map.consecutive;
         let chain = if by_node {
-            roster.local.clone()
+            node_map.local.clone()
         } else {
             Group::range(0..call.communicator.members())
         };
@@ -90,7 +90,7 @@ impl Scan {
                 .is_some_and(|it| matches!(it.kind, ElementKind::Signed | ElementKind::Unsigned))
         };
         call.process().node.has_core_per_rank()
-            && !communicator.roster.spans_nodes()
+            && !communicator.node_map.spans_nodes()
             && !communicator.codec.is_heterogeneous()
             && self.combiner.is_predefined()
             && self.input.len() <= SHORT_BYTES
@@ -120,17 +120,17 @@ impl Scan {
         total: Option<Arrival>,
         is_first: bool,
     ) -> Result<()> {
-        let roster = &call.communicator.roster;
+        let node_map = &call.communicator.node_map;
         let earlier = if let Some(total) = total {
             let copy = call.scratch(self.input.count(), self.input.datatype())?;
             call.deliver(&total, &copy);
             let (place, members) = (
-                (roster.site, roster.leaders.len()),
+                (node_map.here, node_map.leaders.len()),
                 call.communicator.members(),
             );
-            let last_of = |site: u32| match site + 1 == place.1 {
+            let last_of = |node: u32| match node + 1 == place.1 {
                 true => members - 1,
-                false => roster.leaders.at(site + 1) - 1,
+                false => node_map.leaders.at(node + 1) - 1,
             };
             let scanned = call.scan_by_doubling(&self.combiner, copy, place, last_of);
             let Some(earlier) = scanned.await? else {
@@ -138,7 +138,7 @@ impl Scan {
             };
             call.publish(&call.raw(earlier.clone()))?;
             call.own(call.raw(earlier))
-        } else if roster.site > 0 {
+        } else if node_map.here > 0 {
             call.subscribe().await?
         } else {
             return Ok(());

@@ -45,13 +45,13 @@ pub(crate) struct Receipt {
 }
 
 /// A sink that has been checked. Its buffer is empty when the memory comes later.
-pub(super) struct Basin {
+pub(super) struct CheckedSink {
     sink: Sink,
     buffer: Buffer,
 }
 
 impl Rank {
-    pub(super) fn basin(&self, sink: Sink) -> Result<Basin> {
+    pub(super) fn checked_sink(&self, sink: Sink) -> Result<CheckedSink> {
         let buffer = match sink.target {
             Target::Exact(region) | Target::Bounded(region) => self.buffer(region)?,
             Target::Allocated { datatype, token } | Target::Each { datatype, token } => {
@@ -71,7 +71,7 @@ impl Rank {
                 buffer
             }
         };
-        Ok(Basin { sink, buffer })
+        Ok(CheckedSink { sink, buffer })
     }
 
     /// `dynamic-collectives.take-receipt`
@@ -80,7 +80,7 @@ impl Rank {
     }
 }
 
-impl Basin {
+impl CheckedSink {
     pub(super) async fn fill(&self, call: &Call, received: &Received) -> Result<Made> {
         let (communicator, datatype) = (&call.communicator, self.buffer.datatype());
         let count_of = |block: &Block<'_>| {

@@ -43,7 +43,7 @@ impl Rank {
             let other = bridge.world_rank(
                 bridge.peers.start + rank_below(remote_leader, bridge.peers.len() as u32)?,
             );
-            leaders = Some(self.leaders_forum(
+            leaders = Some(self.leaders_communicator(
                 &local,
                 other,
                 derive(Domain::Bridge, [bridge.context, tag as u64]),
@@ -76,14 +76,14 @@ impl Rank {
         if remote == crate::abi::GROUP_EMPTY {
             return self.made_no_communicator();
         }
-        let Some(local) = self.forum(local, label, Operation::Connect)? else {
+        let Some(local) = self.temporary_communicator(local, label, Operation::Connect)? else {
             return self.made_no_communicator();
         };
         let mut leaders = None;
         if rank_below(local_leader, local.members())? == local.me {
             let (remote, _) = self.group(remote)?;
             let other = remote.at(rank_below(remote_leader, remote.len())?);
-            leaders = Some(self.leaders_forum(&local, other, hash_text(label))?);
+            leaders = Some(self.leaders_communicator(&local, other, hash_text(label))?);
         }
         self.launch(
             local,
@@ -101,14 +101,14 @@ impl Rank {
     }
 
     /// A communicator of the two leaders, for one exchange.
-    fn leaders_forum(
+    fn leaders_communicator(
         &mut self,
         local: &Communicator,
         other: u32,
         label: u64,
     ) -> Result<Rc<Communicator>> {
         require!(
-            !local.roster.members.contains(other),
+            !local.node_map.members.contains(other),
             RANK,
             "the remote leader, world rank {other}, is in the local group"
         );
@@ -172,7 +172,7 @@ async fn join(
     let mut sides = None;
     if let Some(leaders) = leaders {
         let members = (0..)
-            .zip(own.roster.members.iter())
+            .zip(own.node_map.members.iter())
             .map(|(member, rank)| (rank, own.encodings.at(member)))
             .collect();
         let side = Side {
@@ -215,7 +215,7 @@ fn join_sides(local: &Communicator, sides: &[Side]) -> Result<Shape> {
     );
     Ok(Shape {
         context: derive(Domain::Joined, [first.nonce, second.nonce]),
-        roster: node.roster(Group::new(ranks)),
+        node_map: node.node_map(Group::new(ranks)),
         encodings: Encodings::new(encodings),
         first_group: Some(first.members.len() as u32),
     })

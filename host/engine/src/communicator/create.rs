@@ -127,7 +127,7 @@ impl Rank {
         if !members.contains(parent.me) {
             return self.made_no_communicator();
         }
-        let nth = self.occurrence(parent.roster.members.select(&members).fingerprint())?;
+        let nth = self.occurrence(parent.node_map.members.select(&members).fingerprint())?;
         let shape = parent.subshape(
             derive(
                 Domain::Subgroup,
@@ -147,11 +147,13 @@ impl Rank {
 
     /// `communicators.from-group`
     pub fn create_from_group(&mut self, group: u32, label: &str) -> Result<Step> {
-        let Some(forum) = self.forum(group, label, Operation::FromGroup)? else {
+        let Some(temporary_communicator) =
+            self.temporary_communicator(group, label, Operation::FromGroup)?
+        else {
             return self.made_no_communicator();
         };
         self.launch(
-            forum,
+            temporary_communicator,
             Header::new(Operation::FromGroup, Mode::Blocking),
             async |call| {
                 let shape = exchange_encodings(call).await?;
@@ -165,7 +167,7 @@ impl Rank {
     }
 
     /// A communicator on which the members of a group can talk once; none for the empty group.
-    pub(crate) fn forum(
+    pub(crate) fn temporary_communicator(
         &mut self,
         group: u32,
         label: &str,
@@ -214,7 +216,7 @@ impl Rank {
     fn members_in(&self, parent: &Communicator, group: u32) -> Result<Group> {
         let member = |rank: u32| {
             let member = parent
-                .roster
+                .node_map
                 .members
                 .position(rank)
                 .filter(|member| parent.own.contains(member));
@@ -238,15 +240,17 @@ impl Rank {
 
 /// The forum's members, each in the representation that its own session gives it.
 pub(super) async fn exchange_encodings(call: &Call) -> Result<Shape> {
-    let forum = &call.communicator;
-    let own = match forum.session.memory.is_big_endian() {
-        true => Profile::plain(forum.session.memory),
-        false => forum.encodings.at(forum.me),
+    let temporary_communicator = &call.communicator;
+    let own = match temporary_communicator.session.memory.is_big_endian() {
+        true => Profile::plain(temporary_communicator.session.memory),
+        false => temporary_communicator
+            .encodings
+            .at(temporary_communicator.me),
     };
     let encodings = call.agree(&own, |each| Ok(Encodings::new(each))).await?;
     Ok(Shape {
         encodings: (*encodings).clone(),
-        ..forum.shape(forum.derive_context(call.sequence, 0))
+        ..temporary_communicator.shape(temporary_communicator.derive_context(call.sequence, 0))
     })
 }
 

@@ -5,8 +5,8 @@
 
 mod connect;
 mod create;
+mod node_map;
 mod queries;
-mod roster;
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -14,9 +14,9 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub(crate) use node_map::{Encodings, NodeMap, NodeMaps, Shape};
 pub use queries::Description;
 pub(crate) use queries::NAME_CHARACTERS;
-pub(crate) use roster::{Encodings, Roster, Rosters, Shape};
 use wasmpi_marshal::{Buffer, Codec, Delivery, PeerBuffer, Profile, Representation, Source};
 
 use crate::abi::COMM_NULL;
@@ -52,7 +52,7 @@ pub(crate) struct Communicator {
     pub(crate) own: Range<u32>,
     /// The members that ranks in calls refer to.
     pub(crate) peers: Range<u32>,
-    pub(crate) roster: Arc<Roster>,
+    pub(crate) node_map: Arc<NodeMap>,
     pub(crate) encodings: Encodings,
     pub(crate) process: Rc<Process>,
     pub(crate) session: Rc<Session>,
@@ -80,20 +80,20 @@ impl Communicator {
     ) -> Result<Option<Rc<Self>>> {
         let Shape {
             context,
-            roster,
+            node_map,
             encodings,
             first_group,
         } = shape;
-        let Some(me) = roster.members.position(process.world_rank) else {
+        let Some(me) = node_map.members.position(process.world_rank) else {
             return Ok(None);
         };
-        let size = roster.members.len();
+        let size = node_map.members.len();
         let (own, peers) = match first_group {
             None => (0..size, 0..size),
             Some(first) if me < first => (0..first, first..size),
             Some(first) => (first..size, 0..first),
         };
-        let shared = 16 * size as usize / roster.local.len() as usize;
+        let shared = 16 * size as usize / node_map.local.len() as usize;
         Ok(Some(Rc::new(Self {
             _charge: process
                 .endpoint
@@ -114,7 +114,7 @@ impl Communicator {
             me,
             own,
             peers,
-            roster,
+            node_map,
             encodings,
             topology,
             origin,
@@ -136,7 +136,7 @@ impl Communicator {
         let first_group = self.is_inter().then(|| self.own.end.min(self.peers.end));
         Shape {
             context,
-            roster: self.roster.clone(),
+            node_map: self.node_map.clone(),
             encodings: self.encodings.clone(),
             first_group,
         }
@@ -154,7 +154,7 @@ impl Communicator {
 
     pub(crate) fn tree(&self) -> (&Tree, u32) {
         let (tree, position) = self.tree.get_or_init(|| {
-            let (local, Process { node, endpoint, .. }) = (&self.roster.local, &*self.process);
+            let (local, Process { node, endpoint, .. }) = (&self.node_map.local, &*self.process);
             let tree = node
                 .trees
                 .join(self.context, local.len(), &endpoint.account);
@@ -175,7 +175,7 @@ impl Communicator {
         context: u64,
         make: impl FnOnce(u32) -> T,
     ) -> Arc<T> {
-        match self.roster.local.len() {
+        match self.node_map.local.len() {
             1 => Arc::new(make(1)),
             members => self.process.node.registry.join(context, || make(members)),
         }
@@ -195,7 +195,7 @@ impl Communicator {
 
     #[inline]
     pub(crate) fn world_rank(&self, member: u32) -> u32 {
-        self.roster.members.at(member)
+        self.node_map.members.at(member)
     }
 
     #[inline]
@@ -225,7 +225,7 @@ impl Communicator {
 
     /// The world ranks of a run of members.
     pub(crate) fn group(&self, members: &Range<u32>) -> Group {
-        self.roster.members.select(&Group::range(members.clone()))
+        self.node_map.members.select(&Group::range(members.clone()))
     }
 
     pub(crate) fn name(&self) -> String {
@@ -273,19 +273,19 @@ impl Communicator {
         delivery
     }
 
-    /// As [`Self::deliver`], for data that may be long, and that `lender` may help with.
+    /// As [`Self::deliver`], for data that may be long, and that `sender` may help with.
     pub(crate) fn unload(
         &self,
         from: &PeerBuffer,
-        lender: Option<&Endpoint>,
+        sender: Option<&Endpoint>,
         representation: Representation,
         to: &Buffer,
     ) -> Delivery {
-        if !self.process.is_worth_sharing(from.len().min(to.len())) {
+        if !self.process.is_worth_cooperating(from.len().min(to.len())) {
             return self.deliver(from.source(), representation, to);
         }
         let transfer = Transfer::whole(from, representation, self.codec, to);
-        let delivery = self.process.copy_long(transfer, lender);
+        let delivery = self.process.copy_long(transfer, sender);
         self.count(1, from.len(), delivery.converted);
         delivery
     }

@@ -56,7 +56,7 @@ pub enum Call {
         /// The bytes from there to the end of its variable or allocation.
         size: Option<u64>,
         /// The address of a variable that has the type of the pointer.
-        witness: i64,
+        marker: i64,
     },
     /// Tells of an error that the program was given as a return code.
     Failed {

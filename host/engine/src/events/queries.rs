@@ -34,7 +34,7 @@ impl View<'_> {
 
     /// The world ranks of the members on this node.
     pub fn local_ranks(self) -> impl ExactSizeIterator<Item = u32> {
-        let members = self.0.roster.local.iter();
+        let members = self.0.node_map.local.iter();
         members.map(move |member| self.0.world_rank(member))
     }
 
@@ -61,7 +61,7 @@ impl View<'_> {
 
     /// The rank by which a call names a world rank, if it can.
     pub fn rank_of(self, world_rank: u32) -> Option<i32> {
-        let member = self.0.roster.members.position(world_rank)?;
+        let member = self.0.node_map.members.position(world_rank)?;
         (self.0.peers.contains(&member)).then(|| (member - self.0.peers.start) as i32)
     }
 

@@ -28,28 +28,28 @@ impl Access {
         piece: Option<&Piece>,
         span: &Range<u64>,
     ) -> Result<Result<Option<u64>>> {
-        let roster = &call.communicator.roster;
-        let (sites, end) = (
-            u64::from(roster.leaders.len()),
+        let node_map = &call.communicator.node_map;
+        let (nodes, end) = (
+            u64::from(node_map.leaders.len()),
             span.end.min(MAX_FILE_BYTES),
         );
         let start = (span.start - span.start % BLOCK_BYTES).min(end);
-        let width = (end - start).div_ceil(sites).next_multiple_of(BLOCK_BYTES);
+        let width = (end - start).div_ceil(nodes).next_multiple_of(BLOCK_BYTES);
         let width = width.clamp(BLOCK_BYTES, DOMAIN_BYTES);
         let mut outcome = Ok(None);
-        for (round, first) in (0..).zip((start..end).step_by((sites * width) as usize)) {
-            let domain = |site: u32| {
-                let start = first + u64::from(site) * width;
+        for (round, first) in (0..).zip((start..end).step_by((nodes * width) as usize)) {
+            let domain = |node: u32| {
+                let start = first + u64::from(node) * width;
                 start..start + width
             };
-            let elsewhere = (0..sites as u32).filter(|&site| site != roster.site);
+            let elsewhere = (0..nodes as u32).filter(|&node| node != node_map.here);
             let parts: Vec<_> = elsewhere
-                .filter_map(|site| Some((roster.leaders.at(site), piece?.within(&domain(site)))))
+                .filter_map(|node| Some((node_map.leaders.at(node), piece?.within(&domain(node)))))
                 .filter(|(_, part)| part.len() > 0)
                 .collect();
             let call = subcall(call, 2 * round + 1)?;
             let found = self
-                .trade(&call, &parts, board, domain(roster.site))
+                .trade(&call, &parts, board, domain(node_map.here))
                 .await?;
             outcome = outcome.and_then(|earlier| Ok(earlier.or(found?)));
         }
@@ -74,7 +74,7 @@ impl Access {
         });
         let received = exchange(call, requests).await?;
         let (theirs, found) = match self.unpack(call, &received) {
-            Ok(theirs) if own.me == own.roster.leader() => {
+            Ok(theirs) if own.me == own.node_map.leader() => {
                 drop(received);
                 let merged = Arc::new(Board::default());
                 let pieces = theirs.iter().map(|(_, piece)| piece.clone());

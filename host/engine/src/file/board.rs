@@ -38,7 +38,7 @@ impl Board {
         parts.filter(|part| part.len() > 0).collect()
     }
 
-    /// Whether the caller is one of the first `most` to offer to work.
+    /// Whether the caller is one of the first `most` to volunteer.
     pub(super) fn enlist(&self, most: usize) -> bool {
         self.workers.fetch_add(1, Relaxed) < most
     }

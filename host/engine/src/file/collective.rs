@@ -14,7 +14,7 @@ use super::lifetime::Failure;
 use super::piece::Piece;
 use super::{Access, Storage};
 use crate::collective::Call;
-use crate::communicator::Roster;
+use crate::communicator::NodeMap;
 use crate::error::{Error, Result};
 use crate::operation::Operation;
 
@@ -44,21 +44,21 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(summaries: &[Summary], roster: &Roster) -> Self {
+    fn new(summaries: &[Summary], node_map: &NodeMap) -> Self {
         let (mut plan, mut bytes) = (Self::default(), 0_u128);
-        let mut spans = vec![0..0; roster.leaders.len() as usize];
+        let mut spans = vec![0..0; node_map.leaders.len() as usize];
         for (member, summary) in (0..).zip(summaries) {
             plan.has_another_stage |= summary.has_another_stage;
             if summary.span.is_empty() {
                 continue;
             }
-            let site = roster.site_of(member);
+            let node = node_map.node_of(member);
             plan.pieces += 1;
             bytes += u128::from(summary.bytes);
-            if site == roster.site {
+            if node == node_map.here {
                 plan.local_bytes = plan.local_bytes.saturating_add(summary.bytes);
             }
-            widen(&mut spans[site as usize], &summary.span);
+            widen(&mut spans[node as usize], &summary.span);
             widen(&mut plan.span, &summary.span);
         }
         let length = |span: &Range<u64>| u128::from(span.end - span.start);
@@ -66,7 +66,7 @@ impl Plan {
         // Sending pays if the nodes interleave, and if their bytes together leave few gaps. Where
         // many read the same bytes, each node reads them once for its own.
         plan.crosses_nodes = 2 * apart > 3 * whole && (whole / 2..=2 * whole).contains(&bytes);
-        plan.local_span = spans.swap_remove(roster.site as usize);
+        plan.local_span = spans.swap_remove(node_map.here as usize);
         plan
     }
 }
@@ -102,7 +102,7 @@ impl Access {
             bytes: piece.len() as u64,
             has_another_stage,
         };
-        let plan = call.agree(&summary, |all| Ok(Plan::new(&all, &own.roster)));
+        let plan = call.agree(&summary, |all| Ok(Plan::new(&all, &own.node_map)));
         let plan = plan.await?;
         if plan.pieces <= 1 {
             return Ok((self.transfer_alone(piece).await, plan.has_another_stage));

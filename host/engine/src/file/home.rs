@@ -79,7 +79,7 @@ impl Home {
 
 impl File {
     fn is_at_home(&self) -> bool {
-        self.communicator.roster.leader() == 0
+        self.communicator.node_map.leader() == 0
     }
 
     /// Moves the shared pointer on, and gives where it was.

@@ -124,7 +124,7 @@ where
 /// Has each node's leader do `work`, which fails for all if it fails for one.
 async fn on_each_node(call: &Call, work: impl Future<Output = Result<()>>) -> Result<()> {
     let own = &call.communicator;
-    let is_leader = own.me == own.roster.leader();
+    let is_leader = own.me == own.node_map.leader();
     require_all(call, if is_leader { work.await } else { Ok(()) }).await
 }
 
@@ -152,7 +152,7 @@ impl File {
             Ok(end)
         });
         self.pointer.set(end.await?);
-        if !own.roster.spans_nodes() {
+        if !own.node_map.spans_nodes() {
             return Ok(());
         }
         let elsewhere = async {

@@ -19,7 +19,7 @@ use super::{Effort, Fault, File, Location};
 use crate::error::Result;
 use crate::node::Endpoint;
 use crate::process::Process;
-use crate::transport::{Attachment, Contents, Envelope, Lane, Packet, Parcel};
+use crate::transport::{Attachment, Contents, Envelope, Packet, PacketType, Payload};
 
 /// What members and a file's home tell each other. The envelope's tag is the asking request. A
 /// packet with no signal only has that request's task look again.
@@ -111,14 +111,16 @@ impl Dispatcher {
     }
 
     /// Acts on a packet, and gives the request whose task can go on.
-    pub(crate) fn accept(&self, packet: Packet, payload: &[u8]) -> Option<u32> {
+    pub(crate) fn accept(&self, packet: Packet, immediate: &[u8]) -> Option<u32> {
         let (envelope, request) = (packet.envelope, packet.envelope.tag);
-        if let Some(Attachment::Offer(offer)) = packet.attachment.as_deref() {
+        if let Some(Attachment::RequestToSend(rts)) = packet.attachment.as_deref() {
             // It comes again, in the same envelope, with its data.
-            self.process.fetch(offer, envelope).ok()?;
+            self.process.fetch(rts, envelope).ok()?;
             return None;
         }
-        let bytes = Contents::new(packet.attachment, payload).source().to_vec();
+        let bytes = Contents::new(packet.attachment, immediate)
+            .source()
+            .to_vec();
         if bytes.is_empty() {
             return Some(request);
         }
@@ -140,7 +142,7 @@ impl Dispatcher {
 /// Has the task of a rank's request look again.
 pub(super) fn wake(rank: &Endpoint, request: u32) {
     rank.mailbox.push(Packet {
-        envelope: Envelope::control(Lane::FILE, request),
+        envelope: Envelope::control(PacketType::FILE, request),
         attachment: None,
     });
 }
@@ -152,13 +154,13 @@ impl File {
             context: own.context,
             source: own.me,
             sender: process.world_rank,
-            ..Envelope::control(Lane::FILE, request)
+            ..Envelope::control(PacketType::FILE, request)
         };
         let bytes = rmp_serde::to_vec(signal).expect("plain data serialises");
         let to = own.world_rank(member);
         if !process.try_send_copy(to, envelope, bytes[..].into()) {
-            let parcel = Parcel::wrap(Buffer::from_vec(bytes), None, None);
-            process.send_attached(to, envelope, parcel);
+            let payload = Payload::wrap(Buffer::from_vec(bytes), None, None);
+            process.send_attached(to, envelope, payload);
         }
     }
 

@@ -17,7 +17,7 @@ use crate::error::{Result, count, error, require};
 use crate::operation::{Mode, Operation};
 use crate::rank::Rank;
 use crate::request::{Purpose, Step};
-use crate::transport::{Attachment, Expense, Lease, MESSAGE_OVERHEAD, Parcel};
+use crate::transport::{Attachment, Expense, Lease, MESSAGE_OVERHEAD, Payload};
 
 /// The messages in each attached buffer that has any, by its address, oldest first.
 #[derive(Default)]
@@ -89,13 +89,13 @@ impl Rank {
     ) -> Result<Arc<Attachment>> {
         let is_short_of_memory = !self.process.endpoint.account.can_spare(data.len());
         if let Some((start, size)) = communicator.attached.get().filter(|_| is_short_of_memory)
-            && let Some(parcel) = self.store(&data, start, size)
+            && let Some(payload) = self.store(&data, start, size)
         {
-            return Ok(parcel);
+            return Ok(payload);
         }
         let (copy, charge) = (self.process.snapshot(data))
             .map_err(|cause| error!(BUFFER, "the message cannot be buffered: {cause}"))?;
-        Ok(Parcel::wrap(copy, None, Some(charge)))
+        Ok(Payload::wrap(copy, None, Some(charge)))
     }
 
     fn store(&mut self, data: &Buffer, start: i64, size: usize) -> Option<Arc<Attachment>> {
@@ -124,6 +124,6 @@ impl Rank {
             room: Arc::downgrade(&room),
             _charge: charge,
         });
-        Some(Parcel::new(copy, None, Some(Expense::Room(room))))
+        Some(Payload::new(copy, None, Some(Expense::Room(room))))
     }
 }

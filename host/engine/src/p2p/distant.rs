@@ -5,13 +5,13 @@ use std::sync::Arc;
 use wasmpi_marshal::Cause;
 
 use crate::rank::Rank;
-use crate::remote::Offer;
-use crate::transport::{Attachment, Envelope, Lane, Packet};
+use crate::remote::RequestToSend;
+use crate::transport::{Attachment, Envelope, Packet, PacketType};
 
 impl Rank {
     /// Starts to bring in the message that a receive has matched.
     #[inline(never)]
-    pub(super) fn fetch_message(&mut self, handle: u32, envelope: &Envelope, offer: &Offer) {
+    pub(super) fn fetch_message(&mut self, handle: u32, envelope: &Envelope, rts: &RequestToSend) {
         let request = self.request(handle);
         let (Some(target), Some(communicator)) = (&request.target, &request.purpose.communicator)
         else {
@@ -19,16 +19,16 @@ impl Rank {
         };
         if (communicator.codec).only_copies(envelope.representation, target.datatype()) {
             let target = target.clone();
-            let reply = Envelope::control(Lane::FETCHED, handle);
-            return self.process.fetch_into(offer, target, reply);
+            let reply = Envelope::control(PacketType::FETCHED, handle);
+            return self.process.fetch_into(rts, target, reply);
         }
         // What may need converting is converted whole, from host memory.
         let reply = Envelope {
-            lane: Lane::FETCHED,
+            kind: PacketType::FETCHED,
             tag: handle,
             ..*envelope
         };
-        if let Err(error) = self.process.fetch(offer, reply) {
+        if let Err(error) = self.process.fetch(rts, reply) {
             let request = self.request(handle);
             (request.target, request.error) = (None, Some(error));
             self.finish_part(handle);
@@ -67,11 +67,11 @@ impl Rank {
     }
 
     /// If a send is to another node, asks that node to give it up.
-    pub(super) fn withdraw(&mut self, handle: u32, lent: &Arc<Attachment>) {
+    pub(super) fn withdraw(&mut self, handle: u32, payload: &Arc<Attachment>) {
         let node = self.process.node;
         let peer = self.request(handle).purpose.describe().peer;
         if let Some(peer) = peer.filter(|&peer| node.endpoint(peer).is_none()) {
-            node.remote().withdraw(peer, lent);
+            node.remote().withdraw(peer, payload);
         }
     }
 

@@ -90,16 +90,16 @@ impl Rank {
         request: u32,
         envelope: &Envelope,
         attachment: Option<&Attachment>,
-        payload: &[u8],
+        immediate: &[u8],
     ) {
         let message = Message {
             context: envelope.context,
             peer: envelope.sender,
             tag: envelope.tag as i32,
             bytes: match attachment {
-                Some(Attachment::Parcel(parcel)) => parcel.len(),
-                Some(Attachment::Offer(offer)) => offer.len,
-                _ => payload.len(),
+                Some(Attachment::Payload(payload)) => payload.len(),
+                Some(Attachment::RequestToSend(rts)) => rts.len,
+                _ => immediate.len(),
             },
         };
         self.tell(Event::Matched { request, message });

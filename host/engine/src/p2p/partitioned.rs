@@ -18,7 +18,7 @@ use crate::events::View;
 use crate::operation::{Mode, Operation};
 use crate::rank::Rank;
 use crate::request::Template;
-use crate::transport::{Arrival, Envelope, Lane, MESSAGE_OVERHEAD, Packet, Parcel};
+use crate::transport::{Arrival, Envelope, MESSAGE_OVERHEAD, Packet, PacketType, Payload};
 
 /// A rank's partitioned receives that have not met their sends, and the reverse. In both, the
 /// source of a pattern is a world rank.
@@ -160,7 +160,7 @@ impl Rank {
         let (to, envelope) = send.address(send.communicator.codec.memory());
         let envelope = Envelope {
             source: self.pairings.next_number(),
-            lane: Lane::PAIRING,
+            kind: PacketType::PAIRING,
             ..envelope
         };
         if !self
@@ -168,7 +168,7 @@ impl Rank {
             .try_send_copy(to, envelope, Source::from(&[][..]))
         {
             let (nothing, charge) = self.process.snapshot(Buffer::empty())?;
-            (self.process).send_attached(to, envelope, Parcel::wrap(nothing, None, Some(charge)));
+            (self.process).send_attached(to, envelope, Payload::wrap(nothing, None, Some(charge)));
         }
         Ok(announced_context(&envelope))
     }

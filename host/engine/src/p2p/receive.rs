@@ -38,8 +38,8 @@ impl Peer {
 #[inline]
 pub(super) fn claim(attachment: Option<&Attachment>) -> bool {
     match attachment {
-        Some(Attachment::Parcel(parcel)) => parcel.claim(),
-        Some(Attachment::Offer(offer)) => offer.claim(),
+        Some(Attachment::Payload(payload)) => payload.claim(),
+        Some(Attachment::RequestToSend(rts)) => rts.claim(),
         _ => true,
     }
 }
@@ -138,7 +138,7 @@ impl Rank {
     }
 
     #[inline]
-    pub(crate) fn accept_message(&mut self, packet: Packet, payload: &[u8]) {
+    pub(crate) fn accept_message(&mut self, packet: Packet, immediate: &[u8]) {
         let Envelope {
             context,
             source,
@@ -150,7 +150,7 @@ impl Rank {
             source: source as i32,
             tag: tag as i32,
         };
-        if self.deliver_to_sole(pattern, &packet, payload) {
+        if self.deliver_to_sole(pattern, &packet, immediate) {
             return;
         }
         match self.posted.find_receive(pattern) {
@@ -160,12 +160,12 @@ impl Rank {
                     handle,
                     &packet.envelope,
                     packet.attachment.as_deref(),
-                    payload,
+                    immediate,
                 );
             }
             Some(_) => {}
             None => {
-                (self.unexpected).push(pattern, self.process.keep(packet, payload));
+                (self.unexpected).push(pattern, self.process.keep(packet, immediate));
             }
         }
     }
@@ -177,7 +177,12 @@ impl Rank {
             envelope, contents, ..
         }: &Arrival,
     ) {
-        self.deliver_message(handle, envelope, contents.attachment(), contents.payload());
+        self.deliver_message(
+            handle,
+            envelope,
+            contents.attachment(),
+            contents.immediate(),
+        );
     }
 
     #[inline]
@@ -186,17 +191,17 @@ impl Rank {
         handle: u32,
         envelope: &Envelope,
         attachment: Option<&Attachment>,
-        payload: &[u8],
+        immediate: &[u8],
     ) {
         if self.is_observed() {
-            self.tell_matched(handle, envelope, attachment, payload);
+            self.tell_matched(handle, envelope, attachment, immediate);
         }
         let status = &mut self.request(handle).status;
         (status.source, status.tag) = (envelope.source as i32, envelope.tag as i32);
-        if let Some(Attachment::Offer(offer)) = attachment {
-            self.fetch_message(handle, envelope, offer);
+        if let Some(Attachment::RequestToSend(rts)) = attachment {
+            self.fetch_message(handle, envelope, rts);
         } else {
-            self.fill_target(handle, envelope, attachment, payload);
+            self.fill_target(handle, envelope, attachment, immediate);
         }
     }
 
@@ -206,7 +211,7 @@ impl Rank {
         handle: u32,
         envelope: &Envelope,
         attachment: Option<&Attachment>,
-        payload: &[u8],
+        immediate: &[u8],
     ) {
         let Some(request) = self.requests.find_mut(handle) else {
             return;
@@ -216,13 +221,13 @@ impl Rank {
             return;
         };
         let delivery = match attachment {
-            Some(Attachment::Parcel(parcel)) if payload.is_empty() => communicator.unload(
-                parcel.data(),
-                parcel.lender(),
+            Some(Attachment::Payload(payload)) if immediate.is_empty() => communicator.unload(
+                payload.data(),
+                payload.sender(),
                 envelope.representation,
                 target,
             ),
-            _ => communicator.deliver(payload.into(), envelope.representation, target),
+            _ => communicator.deliver(immediate.into(), envelope.representation, target),
         };
         request.target = None;
         request.status.bytes = delivery.bytes as u64;

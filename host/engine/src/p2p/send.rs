@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::operation::{Mode, Operation};
 use crate::rank::Rank;
 use crate::request::{Status, Step, Template};
-use crate::transport::{Envelope, Lane, Lease, Parcel};
+use crate::transport::{Envelope, Lease, PacketType, Payload};
 
 /// When a send is complete; `point-to-point.wit` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ impl Send {
             tag: self.to.tag as u32,
             sender: communicator.process.world_rank,
             signature: 0,
-            lane: Lane::MESSAGE,
+            kind: PacketType::MESSAGE,
             representation,
         };
         let member = communicator.peers.start + self.to.rank as u32;
@@ -155,7 +155,7 @@ impl Rank {
         }
     }
 
-    /// Converts a message to a real rank, and copies or lends it.
+    /// Converts a message to a real rank, and sends it eagerly or by rendezvous.
     pub(super) fn transmit(&mut self, send: &Send, handle: u32) -> Result<()> {
         let (data, representation) = send.communicator.outgoing(send.data.clone())?;
         if self.try_send(send, &data, representation) {
@@ -164,33 +164,33 @@ impl Rank {
         let (destination, envelope) = send.address(representation);
         let (process, codec) = (&self.process, send.communicator.codec);
         let lease = || Lease::new(process.endpoint, handle);
-        let parcel = match send.completion {
+        let payload = match send.completion {
             Completion::Buffered => self.buffer_message(data, &send.communicator)?,
             Completion::Synchronous => {
-                let (data, charge) = process.lendable(data, send.replaced, codec)?;
-                Parcel::wrap(data, Some(lease()), charge)
+                let (data, charge) = process.stabilize(data, send.replaced, codec)?;
+                Payload::wrap(data, Some(lease()), charge)
             }
-            _ => process.lend(data, send.replaced, codec, lease)?,
+            _ => process.rendezvous(data, send.replaced, codec, lease)?,
         };
         let request = self.request(handle);
         request.parts += u32::from(send.completion != Completion::Buffered);
         if request.purpose.mode != Mode::Blocking {
-            request.lent = Arc::downgrade(&parcel);
+            request.payload = Arc::downgrade(&payload);
         }
-        self.process.send_lent(destination, envelope, parcel);
+        self.process.send_rendezvous(destination, envelope, payload);
         Ok(())
     }
 
-    /// Takes back a lent message that no receive has matched.
+    /// Takes back a rendezvous message that no receive has matched.
     pub(crate) fn cancel_send(&mut self, handle: u32) -> bool {
-        let Some(lent) = self.request(handle).lent.upgrade() else {
+        let Some(attachment) = self.request(handle).payload.upgrade() else {
             return false;
         };
-        let parcel = lent.parcel().expect("a send lends a parcel");
-        let Some(lease) = (parcel.lease.as_ref()).filter(|lease| lease.begin_cancelling()) else {
+        let payload = attachment.payload().expect("a send has a payload");
+        let Some(lease) = (payload.lease.as_ref()).filter(|lease| lease.begin_cancelling()) else {
             return false;
         };
-        self.withdraw(handle, &lent);
-        parcel.claim() && lease.void()
+        self.withdraw(handle, &attachment);
+        payload.claim() && lease.void()
     }
 }

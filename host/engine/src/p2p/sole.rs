@@ -36,7 +36,7 @@ impl Rank {
         &mut self,
         message: Pattern,
         packet: &Packet,
-        payload: &[u8],
+        immediate: &[u8],
     ) -> bool {
         let Some(SoleReceive {
             receive,
@@ -52,7 +52,7 @@ impl Rank {
             return false;
         }
         let representation = packet.envelope.representation;
-        let delivery = communicator.deliver(payload.into(), representation, &receive.data);
+        let delivery = communicator.deliver(immediate.into(), representation, &receive.data);
         self.sole_receive = None;
         self.goal = Goal::Reached(Status {
             bytes: delivery.bytes as u64,

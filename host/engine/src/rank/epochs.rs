@@ -191,11 +191,11 @@ impl Rank {
 
     /// Gives a window its packet, and lets the call that waits on it look again.
     #[inline(never)]
-    pub(super) fn accept_window_packet(&mut self, packet: Packet, payload: &[u8]) {
+    pub(super) fn accept_window_packet(&mut self, packet: Packet, immediate: &[u8]) {
         let Some(window) = self.windows.with_context(packet.envelope.context) else {
             return;
         };
-        if let Some((request, error)) = window.accept(packet, payload) {
+        if let Some((request, error)) = window.accept(packet, immediate) {
             self.request(request).error = error;
             self.finish_part(request);
         }

@@ -84,7 +84,7 @@ impl Rank {
     /// `files.members`
     pub fn file_group(&mut self, file: u32) -> Result<u32> {
         let own = self.file(file)?.communicator.clone();
-        self.add_group(own.roster.members.clone(), Some(own.session.clone()))
+        self.add_group(own.node_map.members.clone(), Some(own.session.clone()))
     }
 
     /// `files.size`
@@ -191,8 +191,8 @@ impl Rank {
     }
 
     #[inline(never)]
-    pub(super) fn accept_file_packet(&mut self, packet: Packet, payload: &[u8]) {
-        if let Some(request) = self.files.dispatcher.accept(packet, payload) {
+    pub(super) fn accept_file_packet(&mut self, packet: Packet, immediate: &[u8]) {
+        if let Some(request) = self.files.dispatcher.accept(packet, immediate) {
             self.poll_task(request);
         }
     }

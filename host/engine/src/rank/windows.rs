@@ -140,7 +140,7 @@ impl Rank {
     /// `windows.members`
     pub fn window_group(&mut self, window: u32) -> Result<u32> {
         let own = &self.windows.handles.get(window)?.communicator;
-        self.add_group(own.roster.members.clone(), Some(own.session.clone()))
+        self.add_group(own.node_map.members.clone(), Some(own.session.clone()))
     }
 
     /// `windows.set-name`

@@ -1,7 +1,7 @@
 //! Short data, which is sent before its receiver asks.
 //!
 //! It stays on its sender's account, as within a node, until the other node says that it no longer
-//! holds it. A rank that is far ahead, or whose receiver is far behind, offers instead.
+//! holds it. A rank that is far ahead, or whose receiver is far behind, uses a rendezvous instead.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
@@ -49,7 +49,7 @@ impl Drop for Hold {
 }
 
 impl Process {
-    /// Sends a copy of `data` to a rank of another node, unless it should be offered.
+    /// Sends a copy of `data` to a rank of another node, unless it needs a rendezvous.
     pub(crate) fn try_send_remote(&self, rank: u32, envelope: Envelope, data: Source<'_>) -> bool {
         let (remote, account) = (self.node.remote(), &self.endpoint.account);
         let is_full = || remote.debts[rank as usize].is_full.load(Relaxed);
@@ -90,13 +90,13 @@ impl Remote {
         &'static self,
         from: u32,
         header: &Header,
-        payload: &[u8],
+        immediate: &[u8],
     ) -> Result<(), FrameError> {
         let Header { rank, envelope, .. } = *header;
         self.check_envelope(from, &envelope)?;
         let endpoint = self.endpoint(rank)?;
         let most_held = self.limits.buffered + MAILBOX_BYTES * (self.intakes.len() + 1);
-        if payload.len() > EAGER_BYTES
+        if immediate.len() > EAGER_BYTES
             || self.debts[envelope.sender as usize].bytes.load(Relaxed) > most_held
         {
             return Err("more messages than it had credit for".into());
@@ -105,16 +105,16 @@ impl Remote {
             envelope,
             attachment: None,
         };
-        if !endpoint.mailbox.try_push(packet, payload.len(), |place| {
-            place.copy_from_slice(payload)
+        if !endpoint.mailbox.try_push(packet, immediate.len(), |place| {
+            place.copy_from_slice(immediate)
         }) {
-            let parcel = self.node.hold_copy(envelope.sender, rank, payload.into());
+            let payload = self.node.hold_copy(envelope.sender, rank, immediate.into());
             endpoint.mailbox.push(Packet {
                 envelope,
-                attachment: Some(parcel),
+                attachment: Some(payload),
             });
         }
-        self.credit(envelope.sender, payload.len() + MESSAGE_OVERHEAD);
+        self.credit(envelope.sender, immediate.len() + MESSAGE_OVERHEAD);
         Ok(())
     }
 

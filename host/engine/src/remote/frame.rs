@@ -2,25 +2,25 @@
 
 use wasmpi_marshal::Representation;
 
-use crate::transport::{Envelope, Lane};
+use crate::transport::{Envelope, PacketType};
 
 pub(super) const HEADER_BYTES: usize = 45;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
-    /// A packet for `rank`, with its payload.
+    /// A packet for `rank`, with its immediate data.
     Data,
     /// This node no longer holds `len` bytes of what `rank` sent it.
     Credit,
     /// A packet for `rank`, whose `len` bytes wait at the sender under `id`.
-    Offer,
-    /// Lend the next `len` bytes of offer `id`.
-    Pull,
+    RequestToSend,
+    /// Send the next `len` bytes of request `id`.
+    ClearToSend,
     /// The same, and no more of it is wanted.
-    LastPull,
-    /// Forget offer `id`, unless a receive has matched it.
+    LastClearToSend,
+    /// Forget request `id`, unless a receive has matched it.
     Withdraw,
-    /// Offer `id` is forgotten.
+    /// Request `id` is forgotten.
     Withdrawn,
     /// Which is the next version of the name that hashes to `id`? `rank` asks, in this envelope.
     AskVersion,
@@ -34,9 +34,9 @@ impl Kind {
     pub(super) const ALL: [Self; 10] = [
         Self::Data,
         Self::Credit,
-        Self::Offer,
-        Self::Pull,
-        Self::LastPull,
+        Self::RequestToSend,
+        Self::ClearToSend,
+        Self::LastClearToSend,
         Self::Withdraw,
         Self::Withdrawn,
         Self::AskVersion,
@@ -60,7 +60,7 @@ impl Header {
         Self {
             kind,
             rank: 0,
-            envelope: Envelope::control(Lane::MESSAGE, 0),
+            envelope: Envelope::control(PacketType::MESSAGE, 0),
             id,
             len: len as u64,
         }
@@ -74,7 +74,7 @@ impl Header {
             tag,
             sender,
             signature,
-            lane,
+            kind,
             representation,
         } = self.envelope;
         let mut bytes = [0; HEADER_BYTES];
@@ -84,7 +84,7 @@ impl Header {
                 .expect("the fields fill the header")
                 .copy_from_slice(field)
         };
-        put(&[self.kind as u8, lane.0, representation.to_byte()]);
+        put(&[self.kind as u8, kind.0, representation.to_byte()]);
         put(&signature.to_le_bytes());
         [self.rank, source, tag, sender]
             .iter()
@@ -101,7 +101,7 @@ impl Header {
         fn take<const N: usize>(frame: &mut &[u8]) -> Option<[u8; N]> {
             frame.split_off(..N)?.try_into().ok()
         }
-        let [kind, lane, representation] = take(&mut frame)?;
+        let [kind, packet_type, representation] = take(&mut frame)?;
         let signature = u16::from_le_bytes(take(&mut frame)?);
         let mut word = || take(&mut frame).map(u32::from_le_bytes);
         let (rank, source, tag, sender) = (word()?, word()?, word()?, word()?);
@@ -114,7 +114,7 @@ impl Header {
             tag,
             sender,
             signature,
-            lane: Lane(lane),
+            kind: PacketType(packet_type),
             representation: Representation::from_byte(representation)?,
         };
         Some((

@@ -1,7 +1,7 @@
-//! The receiver's side of long data: it is pulled, and read off the link into its buffer.
+//! The receiver's side of a rendezvous: it clears data to be sent, and reads it into its buffer.
 //!
 //! A buffer that has gaps, or that only its own rank may write, cannot be filled directly. Its bytes
-//! are set down in host memory for the rank to copy, so a rank pulls only a window at a time.
+//! are set down in host memory for the rank to copy, so a rank clears only a window at a time.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -12,30 +12,30 @@ use parking_lot::Mutex;
 use wasmpi_marshal::{Buffer, Datatype, PeerBuffer};
 
 use super::frame::{Header, Kind};
-use super::{Arriving, FrameError, Offer, Remote};
+use super::{Arriving, FrameError, Remote, RequestToSend};
 use crate::account::Charge;
 use crate::error::Result;
 use crate::process::Process;
-use crate::transport::{Attachment, Envelope, Packet, Parcel};
+use crate::transport::{Attachment, Envelope, Packet, Payload};
 
-/// The window is this many pulls, which keeps a fast link full over a millisecond's round trip.
-const PULLS: usize = 4;
-const PULL_BYTES: Range<usize> = 64 << 10..4 << 20;
+/// The window is this many clears to send, which keeps a fast link full over a millisecond.
+const CLEARS: usize = 4;
+const CLEAR_BYTES: Range<usize> = 64 << 10..4 << 20;
 
 /// What one rank is receiving into its guest's memory.
 pub(super) struct Intake {
-    pull_bytes: usize,
+    clear_bytes: usize,
     window: Mutex<Window>,
 }
 
 #[derive(Default)]
 struct Window {
-    /// Bytes that have been pulled and are not yet in the guest's memory.
+    /// Bytes that have been cleared and are not yet in the guest's memory.
     used: usize,
     waiting: VecDeque<Fetch>,
 }
 
-/// A receive that has more to pull.
+/// A receive that has more to clear.
 struct Fetch {
     node: u32,
     id: u64,
@@ -55,11 +55,11 @@ struct Grant {
 impl Drop for Grant {
     fn drop(&mut self) {
         self.remote
-            .pull_more(self.rank, |window| window.used -= self.bytes);
+            .clear_more(self.rank, |window| window.used -= self.bytes);
     }
 }
 
-/// The pulls that one node has yet to answer, in order.
+/// The clears to send that one node has yet to answer, in order.
 #[derive(Default)]
 pub(super) struct Expected(Mutex<VecDeque<Transfer>>);
 
@@ -107,66 +107,64 @@ impl Landing {
 impl Intake {
     pub(super) fn new(memory_share: usize) -> Self {
         Self {
-            pull_bytes: (memory_share / 8 / PULLS).clamp(PULL_BYTES.start, PULL_BYTES.end),
+            clear_bytes: (memory_share / 8 / CLEARS).clamp(CLEAR_BYTES.start, CLEAR_BYTES.end),
             window: Mutex::default(),
         }
     }
 }
 
 impl Process {
-    /// Has an offer's data brought to host memory. It then arrives as a parcel, in `reply`.
-    pub(crate) fn fetch(&self, offer: &Offer, reply: Envelope) -> Result<()> {
-        let charge = self.endpoint.account.charge(offer.len)?;
-        let target = Buffer::scratch(offer.len as u64, Datatype::byte());
+    /// Has a request's data brought to host memory. It then arrives as a payload, in `reply`.
+    pub(crate) fn fetch(&self, rts: &RequestToSend, reply: Envelope) -> Result<()> {
+        let charge = self.endpoint.account.charge(rts.len)?;
+        let target = Buffer::scratch(rts.len as u64, Datatype::byte());
         let transfer = Transfer {
             rank: self.world_rank,
             target: target.into(),
-            left: 0..offer.len,
+            left: 0..rts.len,
             destination: Destination::Host(reply, charge),
         };
-        offer.accept();
-        offer
-            .remote
-            .pull(offer.node, offer.id, Kind::LastPull, transfer);
+        rts.accept();
+        rts.remote
+            .clear(rts.node, rts.id, Kind::LastClearToSend, transfer);
         Ok(())
     }
 
-    /// Has as much of an offer's data as fits brought to `target`, byte for byte. The rank gets
+    /// Has as much of a request's data as fits brought to `target`, byte for byte. The rank gets
     /// landings in `reply`.
-    pub(crate) fn fetch_into(&self, offer: &Offer, target: Buffer, reply: Envelope) {
-        let left = 0..offer.len.min(target.len());
+    pub(crate) fn fetch_into(&self, rts: &RequestToSend, target: Buffer, reply: Envelope) {
+        let left = 0..rts.len.min(target.len());
         let fetch = Fetch {
-            node: offer.node,
-            id: offer.id,
+            node: rts.node,
+            id: rts.id,
             reply,
             target: target.into(),
             left,
-            message_len: offer.len,
+            message_len: rts.len,
         };
-        offer.accept();
-        offer
-            .remote
-            .pull_more(self.world_rank, |window| window.waiting.push_back(fetch));
+        rts.accept();
+        rts.remote
+            .clear_more(self.world_rank, |window| window.waiting.push_back(fetch));
     }
 }
 
 impl Remote {
-    /// Changes a rank's window, and then pulls whatever fits it.
-    fn pull_more(&'static self, rank: u32, change: impl FnOnce(&mut Window)) {
+    /// Changes a rank's window, and then clears whatever fits it.
+    fn clear_more(&'static self, rank: u32, change: impl FnOnce(&mut Window)) {
         let intake = &self.intakes[(rank - self.node.placement().local_ranks().start) as usize];
-        // Under the lock, so that the pulls of one offer go out in order.
+        // Under the lock, so that the parts of one request are cleared in order.
         let window = &mut *intake.window.lock();
         change(window);
         while let Some(fetch) = window.waiting.front_mut() {
-            let (start, bytes) = (fetch.left.start, fetch.left.len().min(intake.pull_bytes));
-            if window.used + bytes > PULLS * intake.pull_bytes {
+            let (start, bytes) = (fetch.left.start, fetch.left.len().min(intake.clear_bytes));
+            if window.used + bytes > CLEARS * intake.clear_bytes {
                 break;
             }
             window.used += bytes;
             fetch.left.start += bytes;
             let message_len = fetch.left.is_empty().then_some(fetch.message_len);
             if bytes == 0 {
-                self.signal(fetch.node, Header::new(Kind::LastPull, fetch.id, 0));
+                self.signal(fetch.node, Header::new(Kind::LastClearToSend, fetch.id, 0));
                 self.land(
                     rank,
                     fetch.reply,
@@ -193,10 +191,10 @@ impl Remote {
                     left: start..start + bytes,
                     destination,
                 };
-                self.pull(
+                self.clear(
                     fetch.node,
                     fetch.id,
-                    message_len.map_or(Kind::Pull, |_| Kind::LastPull),
+                    message_len.map_or(Kind::ClearToSend, |_| Kind::LastClearToSend),
                     transfer,
                 );
             }
@@ -204,7 +202,7 @@ impl Remote {
         }
     }
 
-    fn pull(&self, node: u32, id: u64, kind: Kind, transfer: Transfer) {
+    fn clear(&self, node: u32, id: u64, kind: Kind, transfer: Transfer) {
         let header = Header::new(kind, id, transfer.left.len());
         if transfer.left.is_empty() {
             self.signal(node, header);
@@ -282,7 +280,7 @@ impl Remote {
     ) {
         match destination {
             Destination::Host(envelope, charge) => {
-                self.post(rank, envelope, Parcel::wrap(target, None, Some(charge)))
+                self.post(rank, envelope, Payload::wrap(target, None, Some(charge)))
             }
             Destination::Guest {
                 aside: None,

@@ -1,15 +1,15 @@
 //! Packets for ranks on other nodes.
 //!
 //! Short data goes at once, at its sender's expense until it is received (`eager`). Long data is
-//! offered (`offers`), and pulled into the receiver's buffer once that is known (`intake`). So a
-//! node can always take what arrives, and what it holds for others is bounded.
+//! announced by a request to send (`requests`), and cleared once its buffer is known (`intake`). So
+//! a node can always take what arrives, and what it holds for others is bounded.
 
 mod eager;
 mod frame;
 mod intake;
 mod links;
-mod offers;
 mod outflow;
+mod requests;
 mod versions;
 
 use std::sync::atomic::AtomicU64;
@@ -19,13 +19,13 @@ use crossbeam_utils::CachePadded;
 pub(crate) use eager::Hold;
 use frame::{Header, Kind};
 pub(crate) use intake::Landing;
-pub use links::{Arriving, FrameError, Inbox, Links, Loan, MAX_FRAME, MAX_PIECE};
-pub(crate) use offers::Offer;
+pub use links::{Arriving, Bulk, FrameError, Inbox, Links, MAX_FRAME, MAX_PIECE};
+pub(crate) use requests::RequestToSend;
 use wasmpi_marshal::Source;
 
 use crate::account::Limits;
 use crate::node::{Endpoint, Node};
-use crate::transport::{Envelope, Lane};
+use crate::transport::{Envelope, PacketType};
 
 /// One node's dealings with the others.
 pub(crate) struct Remote {
@@ -45,8 +45,8 @@ pub(crate) struct Remote {
 /// What is under way with one other node.
 #[derive(Default)]
 struct Peer {
-    offered: outflow::Offered,
-    open: offers::Open,
+    requested: outflow::Requested,
+    open: requests::Open,
     expected: intake::Expected,
 }
 
@@ -79,13 +79,13 @@ impl Node {
             .expect("a node of several is linked before its ranks run")
     }
 
-    /// How many frames and loans this node has sent. Over all nodes, this is the sum of
+    /// How many frames and bulk transfers this node has sent. Over all nodes, this is the sum of
     /// [`Self::frames_received`] exactly when nothing is in flight.
     pub fn frames_sent(&self) -> u64 {
         self.remote().sent.load(SeqCst)
     }
 
-    /// How many frames and loans this node has finished acting on.
+    /// How many frames and bulk transfers this node has finished acting on.
     pub fn frames_received(&self) -> u64 {
         self.remote().received.load(SeqCst)
     }
@@ -114,9 +114,9 @@ impl Remote {
 
     /// Refuses a packet that would pass for one from within this node.
     fn check_envelope(&self, from: u32, envelope: &Envelope) -> Result<(), FrameError> {
-        if !envelope.lane.crosses_nodes() {
+        if !envelope.kind.crosses_nodes() {
             Err("a packet of a kind that stays within a node".into())
-        } else if envelope.lane == Lane::MESSAGE
+        } else if envelope.kind == PacketType::MESSAGE
             && (envelope.source | envelope.tag) > i32::MAX.cast_unsigned()
         {
             Err("a message with a negative source or tag".into())
@@ -141,10 +141,13 @@ impl Inbox for &'static Remote {
             Kind::Data => self.accept_data(from, &header, payload),
             Kind::Credit => self.accept_credit(header.rank, len),
             Kind::Backlog => self.accept_backlog(from, &header),
-            Kind::Offer => self.accept_offer(from, &header, len),
-            Kind::Pull | Kind::LastPull => {
-                self.accept_pull(from, header.id, len, header.kind == Kind::LastPull)
-            }
+            Kind::RequestToSend => self.accept_request_to_send(from, &header, len),
+            Kind::ClearToSend | Kind::LastClearToSend => self.accept_clear_to_send(
+                from,
+                header.id,
+                len,
+                header.kind == Kind::LastClearToSend,
+            ),
             Kind::Withdraw => self.accept_withdrawal(from, header.id),
             Kind::Withdrawn => self.accept_withdrawn(from, header.id),
             Kind::AskVersion => self.assign_version(from, header),

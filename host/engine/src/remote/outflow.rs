@@ -1,6 +1,6 @@
-//! The sender's side of long data: it is offered, and lent to the link as the receiver pulls.
+//! The sender's side of a rendezvous: it requests to send, and the link reads what is cleared.
 //!
-//! The sending rank takes no part after the offer, so its transfer goes on while it computes.
+//! The sending rank takes no part after its request, so its transfer goes on while it computes.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,56 +11,61 @@ use rustc_hash::FxHashMap;
 use wasmpi_marshal::{PeerBuffer, Span};
 
 use super::frame::{Header, Kind};
-use super::{FrameError, Loan, MAX_PIECE, Remote};
-use crate::transport::{Attachment, Envelope, Lease, Parcel};
+use super::{Bulk, FrameError, MAX_PIECE, Remote};
+use crate::transport::{Attachment, Envelope, Lease, Payload};
 
 /// Data with gaps is packed this much at a time, so that the receiver unpacks meanwhile.
 const PACKED_PIECE: usize = 128 << 10;
 
-/// What this node has offered to one other.
+/// What this node has requested to send to one other.
 #[derive(Default)]
-pub(super) struct Offered(Mutex<Offers>);
+pub(super) struct Requested(Mutex<Pending>);
 
 #[derive(Default)]
-struct Offers {
+struct Pending {
     next_id: u64,
-    /// Each parcel, and how much of it has been pulled.
+    /// Each payload, and how much of it has been cleared.
     by_id: FxHashMap<u64, (Arc<Attachment>, usize)>,
-    /// The latest offer of each parcel, by its address.
+    /// The latest request for each payload, by its address.
     by_address: FxHashMap<usize, u64>,
 }
 
-impl Offers {
+impl Pending {
     fn remove(&mut self, id: u64) -> Option<(Arc<Attachment>, usize)> {
-        let offer = self.by_id.remove(&id)?;
-        self.by_address.remove(&Arc::as_ptr(&offer.0).addr());
-        Some(offer)
+        let rts = self.by_id.remove(&id)?;
+        self.by_address.remove(&Arc::as_ptr(&rts.0).addr());
+        Some(rts)
     }
 }
 
-fn parcel_of(attachment: &Attachment) -> &Parcel {
-    attachment.parcel().expect("only parcels leave a node")
+fn payload_of(attachment: &Attachment) -> &Payload {
+    attachment.payload().expect("only payloads leave a node")
 }
 
 impl Remote {
-    /// Tells a rank of another node that a parcel waits for it.
-    pub(crate) fn offer(&self, rank: u32, envelope: Envelope, attachment: Arc<Attachment>) {
-        let (node, parcel) = (self.node.placement().node_of(rank), parcel_of(&attachment));
+    /// Tells a rank of another node that a payload waits for it.
+    pub(crate) fn request_to_send(
+        &self,
+        rank: u32,
+        envelope: Envelope,
+        attachment: Arc<Attachment>,
+    ) {
+        let (node, payload) = (self.node.placement().node_of(rank), payload_of(&attachment));
         // From here on the other node decides between a receive and a cancellation.
-        parcel.claim();
-        let len = parcel.len() as u64;
-        let mut offers = self.peer(node).offered.0.lock();
-        let id = offers.next_id;
-        offers.next_id += 1;
-        offers
+        payload.claim();
+        let len = payload.len() as u64;
+        let mut requests = self.peer(node).requested.0.lock();
+        let id = requests.next_id;
+        requests.next_id += 1;
+        requests
             .by_address
             .insert(Arc::as_ptr(&attachment).addr(), id);
-        offers.by_id.insert(id, (attachment, 0));
-        drop(offers);
+        requests.by_id.insert(id, (attachment, 0));
+        drop(requests);
         self.signal(
             node,
             Header {
-                kind: Kind::Offer,
+                kind: Kind::RequestToSend,
                 rank,
                 envelope,
                 id,
@@ -69,12 +74,12 @@ impl Remote {
         );
     }
 
-    /// Asks the node of `rank` to forget an offer. If it does, the send completes as cancelled.
+    /// Asks the node of `rank` to forget a request. If it does, the send completes as cancelled.
     pub(crate) fn withdraw(&self, rank: u32, attachment: &Arc<Attachment>) {
         let node = self.node.placement().node_of(rank);
         let id = self
             .peer(node)
-            .offered
+            .requested
             .0
             .lock()
             .by_address
@@ -84,63 +89,66 @@ impl Remote {
     }
 
     pub(super) fn accept_withdrawn(&self, from: u32, id: u64) -> Result<(), FrameError> {
-        let offer = self.peer(from).offered.0.lock().remove(id);
-        let (attachment, _) = offer.ok_or("an answer about an offer that was not made")?;
-        let lease = parcel_of(&attachment).lease.as_ref();
+        let rts = self.peer(from).requested.0.lock().remove(id);
+        let (attachment, _) = rts.ok_or("an answer to a request to send that was not made")?;
+        let lease = payload_of(&attachment).lease.as_ref();
         match lease.is_some_and(Lease::cancel) {
             true => Ok(()),
             false => Err("an answer to a cancellation that was not made".into()),
         }
     }
 
-    pub(super) fn accept_pull(
+    pub(super) fn accept_clear_to_send(
         &'static self,
         from: u32,
         id: u64,
         len: usize,
         is_last: bool,
     ) -> Result<(), FrameError> {
-        let mut offers = self.peer(from).offered.0.lock();
-        let (attachment, pulled) = offers
+        let mut requests = self.peer(from).requested.0.lock();
+        let (attachment, cleared) = requests
             .by_id
             .get_mut(&id)
-            .ok_or("a request for data that was not offered")?;
-        if len > parcel_of(attachment).len() - *pulled {
-            return Err("a request for more data than was offered".into());
+            .ok_or("a clear to send without a request")?;
+        if len > payload_of(attachment).len() - *cleared {
+            return Err("a clear to send more than was requested".into());
         }
-        let (attachment, start) = (attachment.clone(), std::mem::replace(pulled, *pulled + len));
+        let (attachment, start) = (
+            attachment.clone(),
+            std::mem::replace(cleared, *cleared + len),
+        );
         if is_last {
-            offers.remove(id);
+            requests.remove(id);
         }
-        drop(offers);
+        drop(requests);
         if len > 0 {
-            // Once for the other node to count, and once for the return of the loan.
+            // Once for the other node to count, and once for the release of the payload.
             self.sent.fetch_add(2, SeqCst);
             let pieces = Pieces {
                 attachment,
                 left: start..start + len,
                 packed: Default::default(),
-                _pending: Pending(self),
+                _in_flight: InFlight(self),
             };
-            self.links.lend(from, Box::new(pieces));
+            self.links.send_bulk(from, Box::new(pieces));
         }
         Ok(())
     }
 }
 
-/// A range of a parcel, on its way to another node.
+/// A range of a payload, on its way to another node.
 struct Pieces {
     attachment: Arc<Attachment>,
     left: Range<usize>,
     /// The current piece of data that has gaps. Made only when the link gets to it.
     packed: std::cell::OnceCell<Vec<u8>>,
-    /// Last, since the return of the parcel may wake its rank.
-    _pending: Pending,
+    /// Last, since the release of the payload may wake its rank.
+    _in_flight: InFlight,
 }
 
-struct Pending(&'static Remote);
+struct InFlight(&'static Remote);
 
-impl Drop for Pending {
+impl Drop for InFlight {
     fn drop(&mut self) {
         self.0.received.fetch_add(1, SeqCst);
     }
@@ -148,7 +156,7 @@ impl Drop for Pending {
 
 impl Pieces {
     fn data(&self) -> &PeerBuffer {
-        parcel_of(&self.attachment).data()
+        payload_of(&self.attachment).data()
     }
 
     fn piece_len(&self) -> usize {
@@ -160,7 +168,7 @@ impl Pieces {
     }
 }
 
-impl Loan for Pieces {
+impl Bulk for Pieces {
     fn piece(&self) -> Span<'_> {
         let piece = self
             .data()

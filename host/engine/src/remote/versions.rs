@@ -6,7 +6,7 @@ use super::frame::{Header, Kind};
 use super::{FrameError, Remote};
 use crate::collective::{Call, Stage};
 use crate::error::{Result, error};
-use crate::transport::{Lane, Packet, Parcel};
+use crate::transport::{Packet, PacketType, Payload};
 
 impl Call {
     /// The next version of the process set whose name hashes to `name`.
@@ -65,11 +65,11 @@ impl Remote {
         let Header {
             rank, envelope, id, ..
         } = *answer;
-        if from != 0 || envelope.sender != rank || envelope.lane.0 < Lane::COLLECTIVE.0 {
+        if from != 0 || envelope.sender != rank || envelope.kind.0 < PacketType::COLLECTIVE.0 {
             return Err("a version that it was not asked for".into());
         }
         let version = Buffer::from_vec((id as u32).to_le_bytes().into());
-        let attachment = Some(Parcel::wrap(version, None, None));
+        let attachment = Some(Payload::wrap(version, None, None));
         self.endpoint(rank)?.mailbox.push(Packet {
             envelope,
             attachment,

@@ -100,8 +100,8 @@ pub(crate) struct Request {
     /// Its latest place among the posted receives, or 0.
     pub(crate) ticket: u64,
     pub(crate) task: Option<Task>,
-    /// What a send that may be cancelled has lent.
-    pub(crate) lent: Weak<Attachment>,
+    /// The payload of a send that may be cancelled.
+    pub(crate) payload: Weak<Attachment>,
     pub(crate) template: Option<Box<Template>>,
 }
 
@@ -126,7 +126,7 @@ impl Rank {
             target: None,
             ticket: 0,
             task: None,
-            lent: Weak::new(),
+            payload: Weak::new(),
             template: None,
         })
     }

@@ -33,7 +33,7 @@ impl Copier {
 
     /// Below this, inviting the sender to a copy costs more than it saves.
     #[inline]
-    pub(super) fn shared_bytes(self) -> usize {
+    pub(super) fn cooperative_bytes(self) -> usize {
         match self {
             Self::Sender => 12 << 10,
             Self::Receiver => 48 << 10,

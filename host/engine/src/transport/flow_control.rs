@@ -2,7 +2,7 @@
 //!
 //! A standard send of up to [`EAGER_LIMIT`] never needs its receive. But it is *deferred*, and
 //! waits for that receive anyway, while its sender or its receiver has much unreceived, or if it is
-//! faster to lend than to copy. A program that works with synchronous sends is only paced by that.
+//! faster by rendezvous. A program that works with synchronous sends is only paced by that.
 //! One that relies on buffering stalls; its deferred sends are then buffered after all, and each of
 //! their senders is granted room for more.
 
@@ -29,7 +29,7 @@ pub(crate) struct Deferred(Mutex<Sends>);
 
 #[derive(Default)]
 struct Sends {
-    parcels: VecDeque<Weak<Attachment>>,
+    payloads: VecDeque<Weak<Attachment>>,
     /// For how many looks none of the rank's messages has been received.
     stalled: usize,
     /// What it had unreceived at the last look; none if a deferred send has been received since.
@@ -39,10 +39,10 @@ struct Sends {
 impl Sends {
     fn oldest(&mut self) -> Option<Arc<Attachment>> {
         loop {
-            if let Some(parcel) = self.parcels.front()?.upgrade() {
-                return Some(parcel);
+            if let Some(payload) = self.payloads.front()?.upgrade() {
+                return Some(payload);
             }
-            self.parcels.pop_front();
+            self.payloads.pop_front();
             self.unreceived = None;
         }
     }
@@ -52,24 +52,24 @@ impl Sends {
         while account.is_within_grant()
             && let Some(oldest) = self.oldest()
         {
-            self.parcels.pop_front();
-            (oldest.parcel().into_iter()).for_each(|parcel| parcel.buffer(account));
+            self.payloads.pop_front();
+            (oldest.payload().into_iter()).for_each(|payload| payload.buffer(account));
         }
     }
 }
 
 impl Endpoint {
     /// Notes a send that waits for its receiver although it need not.
-    pub(super) fn defer(&'static self, parcel: &Arc<Attachment>) {
+    pub(super) fn defer(&'static self, payload: &Arc<Attachment>) {
         let mut sends = self.deferred.0.lock();
         sends.oldest();
         // An old send that stays must not make the list grow with those that have ended.
-        if sends.parcels.len() == sends.parcels.capacity() {
-            sends.parcels.retain(|parcel| parcel.strong_count() > 0);
-            let room = sends.parcels.len();
-            sends.parcels.reserve(room);
+        if sends.payloads.len() == sends.payloads.capacity() {
+            sends.payloads.retain(|payload| payload.strong_count() > 0);
+            let room = sends.payloads.len();
+            sends.payloads.reserve(room);
         }
-        sends.parcels.push_back(Arc::downgrade(parcel));
+        sends.payloads.push_back(Arc::downgrade(payload));
         sends.buffer_granted(&self.account);
     }
 

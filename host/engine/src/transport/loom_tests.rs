@@ -10,7 +10,7 @@ use super::mailbox::{Mailbox, Reader};
 use super::parts::Parts;
 use super::sync::{AtomicBool, Ordering, UnsafeCell};
 use super::tree::{Tree, Visit, Visitor};
-use super::{Envelope, Lane, Piece};
+use super::{Envelope, PacketType, Piece};
 
 fn model(test: impl Fn() + Sync + Send + 'static) {
     let mut builder = loom::model::Builder::new();
@@ -24,7 +24,7 @@ fn mailbox(slots: u32) -> &'static Mailbox<u8> {
 
 fn take(reader: &mut Reader<u8>) -> (u8, Vec<u8>) {
     let mut taken = None;
-    while !reader.pop(|item, payload| taken = Some((item, payload.bytes.to_vec()))) {
+    while !reader.pop(|item, immediate| taken = Some((item, immediate.bytes.to_vec()))) {
         thread::yield_now();
     }
     taken.unwrap()
@@ -48,8 +48,8 @@ fn loom_payloads_of_two_writers_arrive_whole() {
     model(|| {
         let mailbox = mailbox(2);
         let mut reader = mailbox.reader();
-        let other = thread::spawn(move || mailbox.try_push(1, 40, |payload| payload.fill(1)));
-        assert!(mailbox.try_push(2, 8, |payload| payload.fill(2)));
+        let other = thread::spawn(move || mailbox.try_push(1, 40, |immediate| immediate.fill(1)));
+        assert!(mailbox.try_push(2, 8, |immediate| immediate.fill(2)));
         let mut items = [take(&mut reader), take(&mut reader)];
         assert!(other.join().unwrap());
         items.sort();
@@ -62,10 +62,10 @@ fn loom_a_pinned_payload_is_not_overwritten() {
     model(|| {
         let mailbox = mailbox(4);
         let mut reader = mailbox.reader();
-        let push = |item| mailbox.try_push(item, 64, |payload| payload.fill(item));
+        let push = |item| mailbox.try_push(item, 64, |immediate| immediate.fill(item));
         assert!(push(1));
         let mut pinned = None;
-        assert!(reader.pop(|_, payload| pinned = payload.pin()));
+        assert!(reader.pop(|_, immediate| pinned = immediate.pin()));
         let writer = thread::spawn(move || [push(2), push(3)]);
         assert_eq!(take(&mut reader).0, 2);
         assert_eq!(writer.join().unwrap(), [true, false]);
@@ -138,7 +138,7 @@ fn visit(call: u32, position: u32) -> Visit {
 
 fn piece(byte: u32) -> Piece {
     Piece::copied(
-        Envelope::control(Lane::COLLECTIVE, 0),
+        Envelope::control(PacketType::COLLECTIVE, 0),
         [byte as u8][..].into(),
     )
 }
@@ -165,7 +165,7 @@ fn loom_one_climber_gets_all_the_pieces_of_each_call_in_order() {
                 Some(
                     all.unwrap()?
                         .iter()
-                        .map(|piece| piece.payload[0])
+                        .map(|piece| piece.immediate[0])
                         .collect::<Vec<_>>(),
                 )
             })

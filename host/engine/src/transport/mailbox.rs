@@ -17,10 +17,10 @@ use crossbeam_utils::CachePadded;
 
 use wasmpi_marshal::OVERWRITTEN_BYTES;
 
-pub(crate) use self::reader::{Payload, Pinned, Reader};
+pub(crate) use self::reader::{Immediate, Pinned, Reader};
 use super::sync::{AtomicBool, AtomicU32, Ordering, SpinLock, UnsafeCell, prefetch_for_write};
 
-/// The payload bytes that fit in a slot beside a 32-byte item.
+/// The immediate data that fits in a slot beside a 32-byte item.
 pub(crate) const INLINE_BYTES: usize = 24;
 const LINE: usize = 64;
 /// Past the slots that a waiting reader keeps fetching.
@@ -54,14 +54,14 @@ struct Writers<T> {
 /// The side of the queue that writers use.
 pub(crate) struct Mailbox<T> {
     slots: Box<[Slot<T>]>,
-    /// A second ring, for payloads that outgrow a slot. Made on first use.
+    /// A second ring, for immediate data that outgrows a slot. Made on first use.
     arena: OnceLock<Box<[AtomicU8]>>,
     arena_bytes: u32,
     overflowed: AtomicBool,
     has_reader: AtomicBool,
     writers: CachePadded<SpinLock<Writers<T>>>,
     released: CachePadded<(AtomicU32, AtomicU32)>,
-    /// While any payload is pinned, the reader releases no more of the arena.
+    /// While any immediate data is pinned, the reader releases no more of the arena.
     pins: CachePadded<AtomicU32>,
 }
 
@@ -96,7 +96,7 @@ impl<T> Mailbox<T> {
         }
     }
 
-    /// Queues an item that has no payload. Never fails.
+    /// Queues an item that has no immediate data. Never fails.
     #[inline]
     pub(crate) fn push(&self, item: T) {
         self.write(|writers| {
@@ -194,7 +194,7 @@ impl<T> Mailbox<T> {
         self.for_lines(next, len, prefetch_for_write);
     }
 
-    /// Visits the cache lines that a payload of `len` bytes would have, unless it is in its slot or
+    /// Visits the cache lines that `len` bytes of data would have, unless it is in its slot or
     /// long enough to overwrite them unseen.
     #[inline(always)]
     fn for_lines(&self, at: Position, len: u32, visit: impl Fn(*const u8)) {
@@ -206,7 +206,7 @@ impl<T> Mailbox<T> {
         }
     }
 
-    /// Where a payload of `len` bytes starts in the arena, and the position after its item.
+    /// Where `len` bytes of data start in the arena, and the position after their item.
     #[inline]
     fn advance(&self, from: Position, len: u32) -> (u32, Position) {
         let slot = from.slot.wrapping_add(1);
@@ -215,7 +215,7 @@ impl<T> Mailbox<T> {
         }
         let span = len.next_multiple_of(LINE as u32);
         let offset = from.byte & (self.arena_bytes - 1);
-        // A payload never wraps: it skips the end of the arena instead.
+        // Data never wraps: it skips the end of the arena instead.
         let (start, skipped) = if offset + span > self.arena_bytes {
             (0, self.arena_bytes - offset)
         } else {

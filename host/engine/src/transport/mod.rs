@@ -1,29 +1,29 @@
 //! Moving data from one rank to another, for messages and collectives alike.
 //!
-//! Short data is copied through the receiver's mailbox. Long data is lent, and copied once,
-//! straight from the sender's memory into the receiver's.
+//! Short data is copied through the receiver's mailbox. Long data goes by rendezvous: it is copied
+//! once, straight from the sender's memory into the receiver's.
 
+mod bounce_buffer;
+mod cooperative_copy;
 mod copier;
 mod flow_control;
 #[cfg(all(test, loom))]
 mod loom_tests;
 pub(crate) mod mailbox;
 mod packet;
-mod parcel;
 mod parts;
-mod shared_copy;
+mod payload;
 pub(crate) mod sync;
-mod tray;
 pub(crate) mod tree;
 
 use std::sync::Arc;
 
+pub(crate) use cooperative_copy::{Invitations, Transfer, Underway};
 pub(crate) use copier::CopierChoice;
 pub use copier::{Copier, CopierPolicy};
 pub(crate) use flow_control::{Backlog, Deferred, LastLook, Unreceived};
-pub(crate) use packet::{Arrival, Attachment, Contents, Envelope, Lane, Packet, Piece};
-pub(crate) use parcel::{Expense, Lease, Parcel};
-pub(crate) use shared_copy::{Invitations, Transfer, Underway};
+pub(crate) use packet::{Arrival, Attachment, Contents, Envelope, Packet, PacketType, Piece};
+pub(crate) use payload::{Expense, Lease, Payload};
 use wasmpi_marshal::{Buffer, Codec, Source};
 
 use crate::account::Charge;
@@ -34,7 +34,8 @@ use crate::process::Process;
 /// The longest standard send that completes without its receive, wherever the two ranks are.
 /// Programs lean on such buffering, so it is no less than Open MPI's or MPICH's.
 pub(crate) const EAGER_LIMIT: usize = 128 << 10;
-/// Up to here data is always copied. Longer data may be lent, and is then copied only if it must be.
+/// Up to here data is always copied. Longer data may go by rendezvous, and be copied only if it
+/// must.
 pub(crate) const SHORT_BYTES: usize = 8 << 10;
 
 /// A sender waits some microseconds for room in a mailbox. Each look takes a line from its reader.
@@ -44,7 +45,7 @@ const SPINS_BETWEEN_RETRIES: u32 = 64;
 /// What the host holds for a queued message besides its data.
 pub(crate) const MESSAGE_OVERHEAD: usize = 256;
 
-/// Whether `data` may be a copy that `codec` made in host memory, which its keeper is charged for.
+/// Whether `data` may be a copy that `codec` made in host memory, which its holder is charged for.
 #[inline(always)]
 pub(crate) fn may_be_converted(data: &Buffer, codec: Codec) -> bool {
     codec.is_heterogeneous() && !data.is_guest()
@@ -52,7 +53,7 @@ pub(crate) fn may_be_converted(data: &Buffer, codec: Codec) -> bool {
 
 impl Process {
     /// Sends a copy of `data` to a world rank, unless it is too long or either rank has too much
-    /// unreceived. Then the caller lends it instead.
+    /// unreceived. Then the caller uses a rendezvous instead.
     #[inline(always)]
     pub(crate) fn try_send_copy(&self, to: u32, envelope: Envelope, data: Source<'_>) -> bool {
         let Some(endpoint) = self.node.endpoint(to) else {
@@ -68,7 +69,7 @@ impl Process {
         };
         if !endpoint
             .mailbox
-            .try_push(packet, data.len(), |payload| data.stream(payload))
+            .try_push(packet, data.len(), |immediate| data.stream(immediate))
             && !self.push_when_there_is_room(endpoint, envelope, data)
         {
             self.send_past_full_mailbox(to, envelope, data);
@@ -91,25 +92,25 @@ impl Process {
                 && self.node.worker_of(to) != self.node.worker_of(self.world_rank)
     }
 
-    /// Sends a message as a parcel. Short data for another core goes through
+    /// Sends a message by rendezvous. Short data for another core goes through
     /// the mailbox too, which a receive that is already posted reads instead.
-    pub(crate) fn send_lent(&self, to: u32, envelope: Envelope, lent: Arc<Attachment>) {
+    pub(crate) fn send_rendezvous(&self, to: u32, envelope: Envelope, attachment: Arc<Attachment>) {
         if let Some(endpoint) = self.node.endpoint(to)
-            && let Some(data) = lent.parcel().map(Parcel::original)
+            && let Some(data) = attachment.payload().map(Payload::original)
             && self.node.has_core_per_rank()
             && self.is_short(data.len(), to)
         {
             let packet = Packet {
                 envelope,
-                attachment: Some(lent.clone()),
+                attachment: Some(attachment.clone()),
             };
-            if (endpoint.mailbox)
-                .try_push(packet, data.len(), |payload| data.source().stream(payload))
-            {
+            if (endpoint.mailbox).try_push(packet, data.len(), |immediate| {
+                data.source().stream(immediate)
+            }) {
                 return;
             }
         }
-        self.send_attached(to, envelope, lent);
+        self.send_attached(to, envelope, attachment);
     }
 
     /// A receiver on another core is probably emptying its mailbox, and overflow would slow it down.
@@ -125,7 +126,7 @@ impl Process {
                 attachment: None,
             };
             to.mailbox
-                .try_push(packet, data.len(), |payload| data.stream(payload))
+                .try_push(packet, data.len(), |immediate| data.stream(immediate))
         };
         may_wait && (0..RETRIES).any(retry)
     }
@@ -137,16 +138,16 @@ impl Process {
     }
 
     /// Sends a piece to a rank of this node that is waiting for it, and so needs no pacing.
-    pub(crate) fn forward(&self, to: u32, Piece { packet, payload }: &Piece) {
+    pub(crate) fn forward(&self, to: u32, Piece { packet, immediate }: &Piece) {
         let Some(Endpoint { mailbox, .. }) = self.node.endpoint(to) else {
             return;
         };
         if packet.attachment.is_some() {
             mailbox.push(packet.clone());
-        } else if !mailbox.try_push(packet.clone(), payload.len(), |to| {
-            to.copy_from_slice(payload)
+        } else if !mailbox.try_push(packet.clone(), immediate.len(), |to| {
+            to.copy_from_slice(immediate)
         }) {
-            self.send_past_full_mailbox(to, packet.envelope, payload[..].into());
+            self.send_past_full_mailbox(to, packet.envelope, immediate[..].into());
         }
     }
 
@@ -156,7 +157,7 @@ impl Process {
                 envelope,
                 attachment: Some(attachment),
             }),
-            None => self.node.remote().offer(to, envelope, attachment),
+            None => self.node.remote().request_to_send(to, envelope, attachment),
         }
     }
 
@@ -169,9 +170,9 @@ impl Process {
         Ok((Buffer::from_vec(data.source().to_vec()), charge))
     }
 
-    /// `data`, as it can be lent: a copy if it is `volatile`, about to be overwritten. What `codec`
-    /// may have converted into host memory is charged too.
-    pub(crate) fn lendable(
+    /// `data`, safe to read later: a copy if it is `volatile`, about to be overwritten. What
+    /// `codec` may have converted into host memory is charged too.
+    pub(crate) fn stabilize(
         &self,
         data: Buffer,
         volatile: bool,
@@ -188,8 +189,9 @@ impl Process {
         Ok((data, charge))
     }
 
-    /// Lends data that need not wait for its receiver. Within the eager limit it is only deferred.
-    pub(crate) fn lend(
+    /// The payload of a send that need not wait for its receiver. Within the eager limit it is
+    /// deferred.
+    pub(crate) fn rendezvous(
         &self,
         data: Buffer,
         volatile: bool,
@@ -200,15 +202,15 @@ impl Process {
         let is_eager = data.len() <= EAGER_LIMIT && account.may_buffer();
         // Careless programs reuse a short buffer before its send is complete.
         let is_copied = is_eager && (volatile || data.len() <= SHORT_BYTES);
-        let (data, charge) = self.lendable(data, volatile && !is_copied, codec)?;
-        let lent = Parcel::wrap(data, Some(lease()), charge);
-        if let Some(parcel) = lent.parcel().filter(|_| is_copied) {
-            parcel.make_copy(account);
+        let (data, charge) = self.stabilize(data, volatile && !is_copied, codec)?;
+        let payload = Payload::wrap(data, Some(lease()), charge);
+        if let Some(payload) = payload.payload().filter(|_| is_copied) {
+            payload.make_copy(account);
         }
         if is_eager {
-            self.endpoint.defer(&lent);
+            self.endpoint.defer(&payload);
         }
-        Ok(lent)
+        Ok(payload)
     }
 
     /// Keeps a packet that no operation wants yet, at its sender's expense.
@@ -218,13 +220,13 @@ impl Process {
             envelope,
             attachment,
         }: Packet,
-        payload: &[u8],
+        immediate: &[u8],
     ) -> Arrival {
-        let charge = || (self.node).unreceived(envelope.sender, self.world_rank, payload.len());
+        let charge = || (self.node).unreceived(envelope.sender, self.world_rank, immediate.len());
         Arrival {
             envelope,
             _charge: attachment.is_none().then(charge),
-            contents: Contents::new(attachment, payload),
+            contents: Contents::new(attachment, immediate),
         }
     }
 }
@@ -238,7 +240,7 @@ impl Node {
         data: Source<'_>,
     ) -> Arc<Attachment> {
         let expense = Expense::Unreceived(self.unreceived(sender, receiver, data.len()));
-        Parcel::new(Buffer::from_vec(data.to_vec()), None, Some(expense))
+        Payload::new(Buffer::from_vec(data.to_vec()), None, Some(expense))
     }
 }
 
@@ -246,7 +248,7 @@ impl Endpoint {
     /// Sends the rank a packet that means nothing, so that it wakes and looks at its goal again.
     pub(crate) fn nudge(&self) {
         self.mailbox.push(Packet {
-            envelope: Envelope::control(Lane::RETURNED, 0),
+            envelope: Envelope::control(PacketType::RELEASED, 0),
             attachment: None,
         });
     }

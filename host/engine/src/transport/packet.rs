@@ -7,21 +7,21 @@ use wasmpi_marshal::{PeerBuffer, Representation, Source};
 
 use super::mailbox::{INLINE_BYTES, Pinned};
 use super::tree::Deposit;
-use super::{Parcel, Unreceived};
+use super::{Payload, Unreceived};
 
 use crate::collective::Bundle;
 use crate::node::Endpoint;
-use crate::remote::{Landing, Offer};
+use crate::remote::{Landing, RequestToSend};
 
 /// Which part of the receiving rank a packet is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Lane(pub(crate) u8);
+pub(crate) struct PacketType(pub(crate) u8);
 
-impl Lane {
+impl PacketType {
     /// A point-to-point message.
     pub(crate) const MESSAGE: Self = Self(0);
-    /// Nobody reads any more what the request in the tag lent.
-    pub(crate) const RETURNED: Self = Self(1);
+    /// Nobody reads the buffer of the request in the tag any more.
+    pub(crate) const RELEASED: Self = Self(1);
     /// The data of a remote message, for the receive in the tag.
     pub(crate) const FETCHED: Self = Self(2);
     /// Between the members of a window.
@@ -51,32 +51,32 @@ pub(crate) struct Envelope {
     pub(crate) context: u64,
     /// The sender's place in the communicator.
     pub(crate) source: u32,
-    /// The user's tag, a collective's number, or a request, by lane.
+    /// The user's tag, a collective's number, or a request, by packet type.
     pub(crate) tag: u32,
     /// The sender's rank in the world.
     pub(crate) sender: u32,
     /// Which collective call the sender is in.
     pub(crate) signature: u16,
-    pub(crate) lane: Lane,
+    pub(crate) kind: PacketType,
     pub(crate) representation: Representation,
 }
 
 impl Envelope {
     /// For a packet that belongs to no communicator.
-    pub(crate) fn control(lane: Lane, tag: u32) -> Self {
+    pub(crate) fn control(kind: PacketType, tag: u32) -> Self {
         Self {
             context: 0,
             source: 0,
             tag,
             sender: 0,
             signature: 0,
-            lane,
+            kind,
             representation: Representation::WASM32,
         }
     }
 }
 
-/// One item of a mailbox. Its data is the mailbox's payload, an attachment, or both.
+/// One item of a mailbox. Its data is immediate, in the mailbox itself, or attached, or both.
 #[derive(Clone)]
 pub(crate) struct Packet {
     pub(crate) envelope: Envelope,
@@ -85,14 +85,14 @@ pub(crate) struct Packet {
 
 const _: () = assert!(
     size_of::<Packet>() == 32,
-    "a packet, its flag and a short payload share a cache line"
+    "a packet, its flag and short immediate data share a cache line"
 );
 
-/// A packet with its payload, outside any mailbox.
+/// A packet with its immediate data, outside any mailbox.
 #[derive(Clone)]
 pub(crate) struct Piece {
     pub(crate) packet: Packet,
-    pub(crate) payload: SmallVec<[u8; INLINE_BYTES]>,
+    pub(crate) immediate: SmallVec<[u8; INLINE_BYTES]>,
 }
 
 impl Piece {
@@ -103,7 +103,7 @@ impl Piece {
                 envelope,
                 attachment,
             },
-            payload: small_copy(data),
+            immediate: small_copy(data),
         }
     }
 
@@ -114,7 +114,7 @@ impl Piece {
                 envelope,
                 attachment,
             },
-            payload: SmallVec::new(),
+            immediate: SmallVec::new(),
         }
     }
 }
@@ -133,10 +133,10 @@ impl From<&Arrival> for Piece {
 }
 
 impl From<Piece> for Arrival {
-    fn from(Piece { packet, payload }: Piece) -> Self {
+    fn from(Piece { packet, immediate }: Piece) -> Self {
         Self {
             envelope: packet.envelope,
-            contents: (packet.attachment).map_or(Contents::Bytes(payload), Contents::Attached),
+            contents: (packet.attachment).map_or(Contents::Bytes(immediate), Contents::Attached),
             _charge: None,
         }
     }
@@ -154,8 +154,8 @@ fn small_copy(data: Source<'_>) -> SmallVec<[u8; INLINE_BYTES]> {
 
 /// What a packet carries by reference.
 pub(crate) enum Attachment {
-    Parcel(Parcel),
-    Offer(Offer),
+    Payload(Payload),
+    RequestToSend(RequestToSend),
     Landing(Landing),
     Bundle(Box<Bundle>),
     /// A piece from each member of a tree, or for each.
@@ -167,9 +167,9 @@ pub(crate) enum Attachment {
 
 impl Attachment {
     #[inline]
-    pub(crate) fn parcel(&self) -> Option<&Parcel> {
+    pub(crate) fn payload(&self) -> Option<&Payload> {
         match self {
-            Self::Parcel(parcel) => Some(parcel),
+            Self::Payload(payload) => Some(payload),
             _ => None,
         }
     }
@@ -193,16 +193,16 @@ pub(crate) enum Contents {
 
 impl Contents {
     #[inline]
-    pub(crate) fn new(attachment: Option<Arc<Attachment>>, payload: &[u8]) -> Self {
+    pub(crate) fn new(attachment: Option<Arc<Attachment>>, immediate: &[u8]) -> Self {
         match attachment {
             Some(attachment) => Self::Attached(attachment),
-            None => Self::Bytes(small_copy(payload.into())),
+            None => Self::Bytes(small_copy(immediate.into())),
         }
     }
 
     #[inline]
-    pub(crate) fn parcel(&self) -> Option<&Parcel> {
-        self.attachment()?.parcel()
+    pub(crate) fn payload(&self) -> Option<&Payload> {
+        self.attachment()?.payload()
     }
 
     #[inline]
@@ -216,15 +216,15 @@ impl Contents {
     /// Whether its sender has cancelled it, for a message that no receive has matched.
     pub(crate) fn is_cancelled(&self) -> bool {
         match self.attachment() {
-            Some(Attachment::Parcel(parcel)) => parcel.is_claimed(),
-            Some(Attachment::Offer(offer)) => offer.is_withdrawn(),
+            Some(Attachment::Payload(payload)) => payload.is_claimed(),
+            Some(Attachment::RequestToSend(rts)) => rts.is_withdrawn(),
             _ => false,
         }
     }
 
     /// The bytes that came through the mailbox.
     #[inline]
-    pub(crate) fn payload(&self) -> &[u8] {
+    pub(crate) fn immediate(&self) -> &[u8] {
         match self {
             Self::Bytes(bytes) => bytes,
             Self::Pinned(pinned) => pinned.bytes(),
@@ -232,12 +232,14 @@ impl Contents {
         }
     }
 
-    /// The buffer that it is read from, and the other rank that has lent it, if any.
+    /// The buffer that it is read from, and the other rank that waits for that, if any.
     #[inline]
     pub(crate) fn buffer(&self) -> Option<(&PeerBuffer, Option<&'static Endpoint>)> {
         match self {
             Self::Own(data) => Some((data, None)),
-            _ => self.parcel().map(|parcel| (parcel.data(), parcel.lender())),
+            _ => self
+                .payload()
+                .map(|payload| (payload.data(), payload.sender())),
         }
     }
 
@@ -245,15 +247,15 @@ impl Contents {
     #[inline(always)]
     pub(crate) fn source(&self) -> Source<'_> {
         self.buffer()
-            .map_or_else(|| self.payload().into(), |(data, _)| data.source())
+            .map_or_else(|| self.immediate().into(), |(data, _)| data.source())
     }
 
     /// Its length, wherever it is.
     #[inline]
     pub(crate) fn len(&self) -> usize {
         match self.attachment() {
-            Some(Attachment::Offer(offer)) => offer.len,
-            Some(Attachment::Parcel(parcel)) => parcel.len(),
+            Some(Attachment::RequestToSend(rts)) => rts.len,
+            Some(Attachment::Payload(payload)) => payload.len(),
             _ => self.source().len(),
         }
     }

@@ -201,7 +201,7 @@ impl Window {
         let is_here = |&target: &u32| self.position(target).is_some();
         let mut by_node = BTreeMap::<u32, Vec<u32>>::new();
         for target in targets.iter().filter(|target| !is_here(target)) {
-            let node = self.communicator.roster.site_of(target);
+            let node = self.communicator.node_map.node_of(target);
             by_node.entry(node).or_default().push(target);
         }
         for targets in by_node.values().filter(|_| access.reach.bytes() > 0) {

@@ -237,7 +237,7 @@ impl Window {
 
     /// The members that have these world ranks.
     pub(crate) fn members(&self, world_ranks: &Group) -> Result<Group> {
-        let all = &self.communicator.roster.members;
+        let all = &self.communicator.node_map.members;
         if world_ranks == all {
             return Ok(Group::range(0..all.len()));
         }
@@ -257,7 +257,7 @@ impl Window {
     /// A member's place among those on this node, if it is one.
     #[inline(always)]
     fn position(&self, member: u32) -> Option<u32> {
-        self.communicator.roster.local.position(member)
+        self.communicator.node_map.local.position(member)
     }
 
     /// A member's segment, if it is on this node.

@@ -120,7 +120,7 @@ impl Window {
         let mut first = rmp_serde::to_vec(&description).expect("plain data serialises");
         let is_joined = data.len() <= JOINED_BYTES;
         let in_transit = first.len() + IN_TRANSIT_BYTES.min(data.len() + result.len());
-        // The target copies what it fetches, unless it can lend it.
+        // The target copies what it fetches, unless the origin can read it where it lies.
         let is_copied = action.fetches() && (action != Action::Get || codec.is_heterogeneous());
         let copied = if is_copied { reach.bytes() as usize } else { 0 };
         let is_converted = codec.is_heterogeneous() && !data.is_guest();

@@ -8,8 +8,8 @@ use super::action::{Action, Answer, Operand};
 use super::segment::Reach;
 use super::target::no_answer;
 use crate::error::{Class, Error, Result, error};
-use crate::remote::{Landing, Offer};
-use crate::transport::{Attachment, Contents, Envelope, Lane, Packet, Parcel};
+use crate::remote::{Landing, RequestToSend};
+use crate::transport::{Attachment, Contents, Envelope, Packet, PacketType, Payload};
 
 /// What a packet says. It is the envelope's signature.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,12 +107,12 @@ impl Window {
             tag,
             sender: process.world_rank,
             signature: signal as u16,
-            lane: Lane::WINDOW,
+            kind: PacketType::WINDOW,
             representation,
         };
         let to = own.world_rank(member);
         if !process.try_send_copy(to, envelope, data.source()) {
-            process.send_attached(to, envelope, Parcel::wrap(data, None, None));
+            process.send_attached(to, envelope, Payload::wrap(data, None, None));
         }
     }
 
@@ -132,7 +132,7 @@ impl Window {
     }
 
     /// Acts on one of its packets. If that ends a tracked access, gives its request and its error.
-    pub(crate) fn accept(&self, packet: Packet, payload: &[u8]) -> Option<(u32, Option<Error>)> {
+    pub(crate) fn accept(&self, packet: Packet, immediate: &[u8]) -> Option<(u32, Option<Error>)> {
         let (envelope, attachment) = (packet.envelope, packet.attachment);
         let Envelope { source, tag, .. } = envelope;
         let signal = *Signal::ALL.get(usize::from(envelope.signature))?;
@@ -141,14 +141,14 @@ impl Window {
             Some(Attachment::Landing(landing)) => {
                 return self.accept_landing(signal, &envelope, landing);
             }
-            Some(Attachment::Offer(offer)) if offer.len > 0 => {
-                if self.try_stream(signal, envelope, offer) {
+            Some(Attachment::RequestToSend(rts)) if rts.len > 0 => {
+                if self.try_stream(signal, envelope, rts) {
                     return None;
                 }
                 // It comes again, in the same envelope, with its data.
-                self.process().fetch(offer, envelope).map(|()| None)
+                self.process().fetch(rts, envelope).map(|()| None)
             }
-            _ => Ok(Some(Contents::new(attachment, payload))),
+            _ => Ok(Some(Contents::new(attachment, immediate))),
         };
         match (signal, contents) {
             (Signal::Access | Signal::Description | Signal::Data, contents) => {
@@ -177,7 +177,7 @@ impl Window {
 
     /// Has long data that needs no conversion brought from another node straight to its place: a
     /// put into the window, or what an access fetched into the origin's buffer.
-    fn try_stream(&self, signal: Signal, envelope: Envelope, offer: &Offer) -> bool {
+    fn try_stream(&self, signal: Signal, envelope: Envelope, rts: &RequestToSend) -> bool {
         let place = match signal {
             _ if self.communicator.codec.is_heterogeneous() => None,
             Signal::Data => self.open_stream((envelope.source, envelope.tag)),
@@ -185,7 +185,7 @@ impl Window {
             _ => None,
         };
         place
-            .map(|place| self.process().fetch_into(offer, place, envelope))
+            .map(|place| self.process().fetch_into(rts, place, envelope))
             .is_some()
     }
 

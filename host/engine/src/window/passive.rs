@@ -61,7 +61,7 @@ impl Window {
 
     /// Every origin goes through them in the same order, so that none waits for another in a ring.
     fn lock_managers(&self, target: Option<u32>) -> Group {
-        target.map_or_else(|| self.communicator.roster.leaders.clone(), Group::one)
+        target.map_or_else(|| self.communicator.node_map.leaders.clone(), Group::one)
     }
 
     /// Takes or gives back the lock of this `kind` at `manager`, for `origin`.

@@ -145,7 +145,7 @@ impl Window {
             "the alignment is {alignment}, and must be a power of two below 4 GiB"
         );
         require!(
-            !self.communicator.roster.spans_nodes(),
+            !self.communicator.node_map.spans_nodes(),
             RMA_SHARED,
             "ranks on different nodes cannot share memory; split the communicator by MPI_COMM_TYPE_SHARED"
         );
@@ -224,7 +224,7 @@ impl Window {
     /// What the caller can load and store of `member`'s memory or, without one, of the first member
     /// on this node that has any.
     pub(crate) fn part(&self, member: Option<u32>) -> Result<Part> {
-        let (me, local) = (self.communicator.me, &self.communicator.roster.local);
+        let (me, local) = (self.communicator.me, &self.communicator.node_map.local);
         let exposed = |member| match &self.segment(member)?.memory {
             &Exposure::Fixed {
                 base,

@@ -1,5 +1,5 @@
-//! Links in memory. They hold traffic back for a random while, let frames overtake loans, and give
-//! a loan's bytes in random amounts, but keep the orders that `Links` promises. On request they
+//! Links in memory. They hold traffic back for a random while, let frames overtake bulk data, give
+//! that in random amounts, but keep the orders that `Links` promises. On request they
 //! also damage frames.
 
 use std::collections::{BTreeMap, VecDeque};
@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use fastrand::Rng;
 use parking_lot::Mutex;
-use wasmpi_engine::{Arriving, FrameError, Inbox, Links, Loan, MAX_FRAME, MAX_PIECE, Node};
+use wasmpi_engine::{Arriving, Bulk, FrameError, Inbox, Links, MAX_FRAME, MAX_PIECE, Node};
 use wasmpi_marshal::{Room, Source};
 
 pub struct Network {
@@ -23,7 +23,7 @@ pub struct Network {
 /// What one node has sent.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sent {
-    /// Frames and loans.
+    /// Frames and bulk transfers.
     pub messages: usize,
     pub bytes: usize,
     /// How often its receiver said that no node would send such a thing.
@@ -34,7 +34,7 @@ pub struct Sent {
 struct Link {
     frames: VecDeque<Vec<u8>>,
     /// Each with how much of its piece has been read.
-    loans: VecDeque<(Box<dyn Loan>, usize)>,
+    bulks: VecDeque<(Box<dyn Bulk>, usize)>,
 }
 
 struct Port(&'static Network, u32);
@@ -49,10 +49,10 @@ impl Links for Port {
             .with_link((self.1, node), |link| link.frames.push_back(frame));
     }
 
-    fn lend(&self, node: u32, loan: Box<dyn Loan>) {
+    fn send_bulk(&self, node: u32, bulk: Box<dyn Bulk>) {
         self.0.count(self.1, 1, 0);
         self.0
-            .with_link((self.1, node), |link| link.loans.push_back((loan, 0)));
+            .with_link((self.1, node), |link| link.bulks.push_back((bulk, 0)));
     }
 }
 
@@ -127,7 +127,7 @@ impl Network {
             return;
         };
         let mut under_way = self.under_way.lock();
-        under_way.retain(|_, link| !link.frames.is_empty() || !link.loans.is_empty());
+        under_way.retain(|_, link| !link.frames.is_empty() || !link.bulks.is_empty());
         let busy: Vec<_> = under_way.keys().copied().collect();
         drop(under_way);
         for ends in busy {
@@ -161,10 +161,10 @@ impl Network {
     }
 
     fn deliver_bytes(&self, ends: (u32, u32), random: &mut Rng) {
-        let Some((mut loan, read)) = self.with_link(ends, |link| link.loans.pop_front()) else {
+        let Some((mut bulk, read)) = self.with_link(ends, |link| link.bulks.pop_front()) else {
             return;
         };
-        let (len, rest) = (loan.piece().len(), loan.piece().after(read));
+        let (len, rest) = (bulk.piece().len(), bulk.piece().after(read));
         assert!((1..=MAX_PIECE).contains(&len));
         let mut arrived = vec![0; random.usize(..2 * len).min(rest.len())];
         rest.copy_to(&mut arrived);
@@ -176,9 +176,9 @@ impl Network {
             return;
         }
         self.count(ends.0, 0, rest.len() - piece.remaining);
-        if piece.remaining > 0 || loan.advance() {
+        if piece.remaining > 0 || bulk.advance() {
             self.with_link(ends, |link| {
-                link.loans.push_front((loan, (len - piece.remaining) % len))
+                link.bulks.push_front((bulk, (len - piece.remaining) % len))
             });
         }
     }

@@ -61,7 +61,7 @@ pub struct Settings {
     pub choices: Vec<Choice>,
 }
 
-/// Gives the type that a pointer points at, from the address of its witness.
+/// Gives the type that a pointer points at, from the address of its type marker.
 pub type TypeFinder = Box<dyn Fn(i64) -> Option<&'static CType> + Send>;
 
 /// The checker of one node.

@@ -106,12 +106,12 @@ impl RankChecker {
         if let Call::Describe {
             address,
             size,
-            witness,
+            marker,
         } = *call
         {
             self.call = call.clone();
             (self.lowest_bytes).get_or_insert_with(|| super::null::lowest_bytes(mpi));
-            return self.describe(address, size, witness);
+            return self.describe(address, size, marker);
         }
         (self.site, self.call) = (site, call.clone());
         self.count_entry();

@@ -225,11 +225,11 @@ pub(super) fn heap_block(mpi: &Rank, address: i64) -> Option<u64> {
 }
 
 impl RankChecker {
-    pub(super) fn describe(&mut self, address: i64, size: Option<u64>, witness: i64) {
+    pub(super) fn describe(&mut self, address: i64, size: Option<u64>, marker: i64) {
         if self.descriptions.len() == MOST_DESCRIPTIONS {
             self.descriptions.remove(0);
         }
-        let pointee = (self.types)(witness);
+        let pointee = (self.types)(marker);
         self.descriptions.push(Description {
             address,
             size,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 use parking_lot::Mutex;
-use wasmpi_engine::Loan;
+use wasmpi_engine::Bulk;
 use wasmpi_marshal::Span;
 
 use super::*;
@@ -26,11 +26,11 @@ fn bytes(rng: &mut Rng, length: usize) -> Vec<u8> {
 }
 
 impl Wire for Pipe {
-    fn write(&self, frames: &[u8], lent: Span<'_>) -> io::Result<usize> {
+    fn write(&self, frames: &[u8], bulk: Span<'_>) -> io::Result<usize> {
         let (stream, rng) = &mut *self.0.lock();
-        let taken = length(rng, usize::MAX).min(frames.len() + lent.len());
+        let taken = length(rng, usize::MAX).min(frames.len() + bulk.len());
         let mut piece = vec![0; taken.saturating_sub(frames.len())];
-        lent.copy_to(&mut piece);
+        bulk.copy_to(&mut piece);
         stream.extend(&frames[..taken - piece.len()]);
         stream.extend(&piece);
         Ok(taken)
@@ -48,7 +48,7 @@ impl Wire for Pipe {
 #[derive(Debug, Default, PartialEq)]
 struct Received {
     frames: Vec<Vec<u8>>,
-    lent: Vec<u8>,
+    bulk: Vec<u8>,
 }
 
 #[derive(Default)]
@@ -63,14 +63,14 @@ impl Inbox for Recorder {
     fn receive_piece(&self, _: u32, piece: &mut dyn Arriving) -> Result<(), FrameError> {
         let mut room = [0; 5000];
         let got = piece.read(room.as_mut_slice().into());
-        self.0.lock().lent.extend(&room[..got]);
+        self.0.lock().bulk.extend(&room[..got]);
         Ok(())
     }
 }
 
 struct Pieces(VecDeque<Vec<u8>>);
 
-impl Loan for Pieces {
+impl Bulk for Pieces {
     fn piece(&self) -> Span<'_> {
         self.0[0].as_slice().into()
     }
@@ -87,7 +87,7 @@ fn converse(rng: &mut Rng, most: usize) -> (Pipe, Received, Vec<Notice>) {
     let (mut outgoing, mut expected, mut notices) =
         (Outgoing::default(), Received::default(), Vec::new());
     let mut returned = Vec::new();
-    let mut loans = 0;
+    let mut bulks = 0;
     for _ in 0..rng.u64(..20) {
         let some_bytes = |rng: &mut Rng, least, longest: usize| {
             let length = length(rng, longest.min(most)).max(least);
@@ -104,9 +104,9 @@ fn converse(rng: &mut Rng, most: usize) -> (Pipe, Received, Vec<Notice>) {
                 let pieces: Vec<_> = (0..rng.u8(1..4))
                     .map(|_| some_bytes(rng, 1, wasmpi_engine::MAX_PIECE))
                     .collect();
-                expected.lent.extend(pieces.concat());
-                loans += 1;
-                outgoing.lend(Box::new(Pieces(pieces.into())));
+                expected.bulk.extend(pieces.concat());
+                bulks += 1;
+                outgoing.send_bulk(Box::new(Pieces(pieces.into())));
             }
             _ => {
                 let frame = some_bytes(rng, 0, MAX_FRAME);
@@ -122,7 +122,7 @@ fn converse(rng: &mut Rng, most: usize) -> (Pipe, Received, Vec<Notice>) {
         }
     }
     while !outgoing.write(&pipe, &mut returned) {}
-    assert_eq!(returned.len(), loans);
+    assert_eq!(returned.len(), bulks);
     (pipe, expected, notices)
 }
 

@@ -77,10 +77,10 @@ pub(super) fn exchange(
             }
             Some(Event::Lost(loss)) => return Err(StartError::Lost(loss)),
             Some(Event::Left(node)) if members[node as usize].is_none() => {
-                let (witness, cause) = (network.node(), "it could not start".to_owned());
+                let (reporter, cause) = (network.node(), "it could not start".to_owned());
                 return Err(StartError::Lost(Loss {
                     node,
-                    witness,
+                    reporter,
                     cause,
                 }));
             }

@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::door::{Door, Purpose};
 use super::handshake::{Channel, Credentials};
+use super::listener::{Listener, Purpose};
 use super::mesh::{self, Mesh};
 use super::{Deadline, addresses};
 use crate::{MAX_NODES, Options, Refusal, StartError, Token};
@@ -16,7 +16,7 @@ enum Answer {
     /// Its number, and where every node listens.
     Welcome {
         node: u32,
-        roster: Vec<Vec<SocketAddr>>,
+        directory: Vec<Vec<SocketAddr>>,
     },
     /// Node 0 gave up waiting.
     Incomplete {
@@ -44,10 +44,10 @@ pub(super) async fn listen(
         return Err(StartError::NodeCount(nodes));
     }
     let credentials = Credentials::new(token, options.encrypt)?;
-    let mut door = Door::with(vec![listener], credentials, options)?;
+    let mut listener = Listener::with(vec![listener], credentials, options)?;
     let mut arrivals: Vec<Arrival> = Vec::new();
     while arrivals.len() + 1 < nodes as usize {
-        match deadline.limit(door.next()).await {
+        match deadline.limit(listener.next()).await {
             Some((channel, Purpose::Join { name, addresses })) => {
                 // A node that was stopped and started again takes one place, not two.
                 arrivals.retain(Arrival::is_waiting);
@@ -61,16 +61,16 @@ pub(super) async fn listen(
             None => return Err(give_up(arrivals, nodes, own_name, deadline).await),
         }
     }
-    drop(door);
+    drop(listener);
 
     // By name, so that ranks land on the same machines in every run.
     arrivals.sort_by(|a, b| a.name.cmp(&b.name));
-    let mut roster = vec![Vec::new()];
-    roster.extend(arrivals.iter().map(|arrival| arrival.addresses.clone()));
+    let mut directory = vec![Vec::new()];
+    directory.extend(arrivals.iter().map(|arrival| arrival.addresses.clone()));
     let mut mesh = Mesh::new(0, nodes);
     for (node, mut arrival) in (1..).zip(arrivals) {
-        let roster = roster.clone();
-        let welcome = Answer::Welcome { node, roster };
+        let directory = directory.clone();
+        let welcome = Answer::Welcome { node, directory };
         let sent = deadline.limit(arrival.channel.send(&welcome)).await;
         if let Err(refusal) = sent.unwrap_or(Err(Refusal::Silent)) {
             let peer = format!("node {node} ({})", arrival.name);
@@ -138,10 +138,10 @@ pub(super) async fn join(
     let local = channel.socket().local_addr();
     let local = local.map_err(StartError::during("find this node's address"))?;
     let own = chosen.unwrap_or(vec![local.ip()]);
-    let door = Door::open(&own, credentials.clone(), options)?;
+    let listener = Listener::open(&own, credentials.clone(), options)?;
     let request = Purpose::Join {
         name: name.to_owned(),
-        addresses: door.addresses().to_vec(),
+        addresses: listener.addresses().to_vec(),
     };
     let ask = async {
         channel.send(&request).await?;
@@ -149,13 +149,15 @@ pub(super) async fn join(
     };
     let unanswered = || deadline.missed(format!("the other nodes did not all join {peer}"));
     let refusal = match deadline.limit(ask).await.ok_or_else(unanswered)? {
-        Ok(Answer::Welcome { node, roster })
-            if roster.len() <= MAX_NODES as usize
-                && (1..roster.len()).contains(&(node as usize)) =>
+        Ok(Answer::Welcome { node, directory })
+            if directory.len() <= MAX_NODES as usize
+                && (1..directory.len()).contains(&(node as usize)) =>
         {
-            let mut mesh = Mesh::new(node, roster.len() as u32);
+            let mut mesh = Mesh::new(node, directory.len() as u32);
             mesh.channels[0] = Some(channel);
-            return mesh.complete(door, &credentials, &roster, deadline).await;
+            return mesh
+                .complete(listener, &credentials, &directory, deadline)
+                .await;
         }
         Ok(Answer::Incomplete { missing, waited }) => {
             return Err(StartError::Absent { missing, waited });

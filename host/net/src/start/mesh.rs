@@ -9,8 +9,8 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::Deadline;
-use super::door::{Door, HANDSHAKE_TIMEOUT, Purpose};
 use super::handshake::{Channel, Credentials, Role};
+use super::listener::{HANDSHAKE_TIMEOUT, Listener, Purpose};
 use crate::{Refusal, StartError};
 
 /// How long one address may stay silent before the next is tried.
@@ -36,18 +36,18 @@ impl Mesh {
         peer != self.node && matches!(self.channels.get(peer as usize), Some(None))
     }
 
-    /// Makes the connections that are missing. `roster` has each node's addresses.
+    /// Makes the connections that are missing. `directory` has each node's addresses.
     pub(super) async fn complete(
         mut self,
-        mut door: Door,
+        mut listener: Listener,
         credentials: &Arc<Credentials>,
-        roster: &[Vec<SocketAddr>],
+        directory: &[Vec<SocketAddr>],
         deadline: Deadline,
     ) -> Result<Self, StartError> {
         let node = self.node;
         // The later node calls, unless only the other can: nobody else can reach a loopback address.
         let eagerness = |node: u32| {
-            let addresses = &roster[node as usize];
+            let addresses = &directory[node as usize];
             let hidden = |address: &SocketAddr| address.ip().to_canonical().is_loopback();
             (addresses.iter().all(hidden), node)
         };
@@ -56,14 +56,14 @@ impl Mesh {
             .missing()
             .filter(|&peer| eagerness(node) > eagerness(peer))
         {
-            let addresses = roster[peer as usize].clone();
+            let addresses = directory[peer as usize].clone();
             calls.spawn(link(node, peer, addresses, credentials.clone(), deadline));
         }
         for _ in 0..self.missing().count() {
             let (peer, channel) = tokio::select! {
                 biased;
                 Some(Ok(called)) = calls.join_next() => called?,
-                caller = self.answer(&mut door) => caller,
+                caller = self.answer(&mut listener) => caller,
                 () = deadline.passed(), if calls.is_empty() => {
                     let missing: Vec<_> = self.missing().map(|peer| peer.to_string()).collect();
                     let missing = format!("node {} did not connect", missing.join(", "));
@@ -75,9 +75,9 @@ impl Mesh {
         Ok(self)
     }
 
-    async fn answer(&self, door: &mut Door) -> (u32, Channel) {
+    async fn answer(&self, listener: &mut Listener) -> (u32, Channel) {
         loop {
-            if let (mut channel, Purpose::Link { from, to }) = door.next().await
+            if let (mut channel, Purpose::Link { from, to }) = listener.next().await
                 && to == self.node
                 && self.lacks(from)
                 && channel.send(&to).await.is_ok()

@@ -1,11 +1,11 @@
 //! Start-up: how the nodes of a job find, check and link to each other.
 
 mod addresses;
-mod door;
 mod handshake;
 mod introduction;
 mod join;
 mod launcher;
+mod listener;
 mod mesh;
 mod pmi;
 mod tls;
@@ -19,17 +19,17 @@ pub use introduction::{Introduction, Member};
 pub use launcher::{Launcher, PmiLaunch};
 
 use crate::wire::{self, Wiring};
-use crate::{Meeting, Network, Options, PROTOCOL_VERSION, Refusal, StartError};
+use crate::{Bootstrap, Network, Options, PROTOCOL_VERSION, Refusal, StartError};
 
 /// Links this node to all the others, and returns the links and every node of the job, in order.
 ///
 /// Blocks for at most [`Options::start_timeout`]. No port is open when it returns.
 pub fn connect(
-    meeting: Meeting,
+    bootstrap: Bootstrap,
     introduction: Introduction,
     options: &Options,
 ) -> Result<(Arc<Network>, Vec<Member>), StartError> {
-    link(meeting, introduction, options).inspect_err(|error| {
+    link(bootstrap, introduction, options).inspect_err(|error| {
         if matches!(error, StartError::Absent { .. }) {
             options.lifeline.note_stray();
         }
@@ -37,26 +37,26 @@ pub fn connect(
 }
 
 fn link(
-    meeting: Meeting,
+    bootstrap: Bootstrap,
     introduction: Introduction,
     options: &Options,
 ) -> Result<(Arc<Network>, Vec<Member>), StartError> {
     let deadline = Deadline::after(options.start_timeout);
     let own = Member::new(introduction)?;
     let name = &own.introduction.name;
-    let wiring = match meeting {
-        Meeting::Listen {
+    let wiring = match bootstrap {
+        Bootstrap::Listen {
             listener,
             nodes,
             token,
         } => over_tcp(join::listen(
             listener, nodes, token, name, options, deadline,
         )),
-        Meeting::Join { address, token } => {
+        Bootstrap::Join { address, token } => {
             over_tcp(join::join(&address, token, name, options, deadline))
         }
-        Meeting::Pmi(launch) => over_tcp(pmi::meet(launch, options, deadline)),
-        Meeting::SiteMpi { library, nodes } => {
+        Bootstrap::Pmi(launch) => over_tcp(pmi::meet(launch, options, deadline)),
+        Bootstrap::SiteMpi { library, nodes } => {
             wire::site_mpi(library, nodes, deadline.allowed, &options.lifeline)
         }
     }?;

@@ -9,8 +9,8 @@ use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
-use super::door::Door;
 use super::handshake::Credentials;
+use super::listener::Listener;
 use super::{Deadline, addresses, mesh};
 use crate::lifeline::Tie;
 use crate::{Lifeline, Options, PROTOCOL_VERSION, PmiLaunch, StartError, Token};
@@ -47,20 +47,20 @@ pub(super) async fn meet(
         let token = Token::new(&token).ok_or_else(|| garbled(&token))?;
         let credentials = Credentials::new(token, options.encrypt)?;
         let own = addresses::choose(options.interface.as_deref(), one_host);
-        let door = own.and_then(|own| Door::open(&own, credentials.clone(), options));
-        let own: Vec<_> = door
+        let listener = own.and_then(|own| Listener::open(&own, credentials.clone(), options));
+        let own: Vec<_> = listener
             .iter()
-            .flat_map(Door::addresses)
+            .flat_map(Listener::addresses)
             .map(ToString::to_string)
             .collect();
         // A node that cannot listen says so, or the others would wait for it.
-        let own = if door.is_ok() {
+        let own = if listener.is_ok() {
             own.join(",")
         } else {
             NOWHERE.to_owned()
         };
         let lists = pmi.all("addresses", &own).await?;
-        let door = door?;
+        let listener = listener?;
         if let Some(peer) = lists.iter().position(|list| list == NOWHERE) {
             return Err(StartError::Unreachable(peer));
         }
@@ -68,16 +68,17 @@ pub(super) async fn meet(
             let addresses: Result<_, _> = list.split(',').map(str::parse).collect();
             addresses.map_err(|_| garbled(list))
         };
-        let roster = lists.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
-        Ok((door, credentials, roster))
+        let directory = lists.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
+        Ok((listener, credentials, directory))
     };
     let missing = || format!("not all of the launcher's {nodes} processes started wasmpi");
-    let (door, credentials, roster) = deadline
+    let (listener, credentials, directory) = deadline
         .limit(swap)
         .await
         .ok_or_else(|| deadline.missed(missing()))??;
     let mesh = mesh::Mesh::new(node, nodes);
-    mesh.complete(door, &credentials, &roster, deadline).await
+    mesh.complete(listener, &credentials, &directory, deadline)
+        .await
 }
 
 fn garbled(text: &str) -> StartError {

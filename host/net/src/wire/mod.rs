@@ -17,11 +17,11 @@ use wasmpi_marshal::{Room, Span};
 
 /// A stream of bytes to one node and another back. One thread may write while another reads.
 pub(crate) trait Wire: Send + Sync {
-    /// Takes the start of `frames` followed by `lent`, and returns how much: 0 if it is busy.
+    /// Takes the start of `frames` followed by `bulk`, and returns how much: 0 if it is busy.
     ///
-    /// It may go on reading `lent` until it has counted it, so the rest of `lent` must be offered
+    /// It may go on reading `bulk` until it has counted it, so the rest of `bulk` must be offered
     /// again, and stay in place.
-    fn write(&self, frames: &[u8], lent: Span<'_>) -> io::Result<usize>;
+    fn write(&self, frames: &[u8], bulk: Span<'_>) -> io::Result<usize>;
 
     /// Whether it is worth giving `write` a frame in two parts. If so, it keeps neither.
     fn gathers(&self) -> bool {

@@ -162,19 +162,19 @@ impl Messages {
 }
 
 impl Wire for Messages {
-    fn write(&self, frames: &[u8], lent: Span<'_>) -> io::Result<usize> {
+    fn write(&self, frames: &[u8], bulk: Span<'_>) -> io::Result<usize> {
         let sends = &mut *self.sends.lock();
         if frames.is_empty() {
             let mut mpi = self.mpi.lock();
             let request = match &mut sends.piece {
                 Some(request) => request,
                 none => {
-                    // SAFETY: lent bytes stay in place until they are counted, and are one piece.
-                    none.insert(unsafe { mpi.start_send(lent.address(), lent.len(), self.peer)? })
+                    // SAFETY: bulk bytes stay in place until they are counted, and are one piece.
+                    none.insert(unsafe { mpi.start_send(bulk.address(), bulk.len(), self.peer)? })
                 }
             };
             let done = mpi.is_complete(request)?;
-            return Ok(sends.piece.take_if(|_| done).map_or(0, |_| lent.len()));
+            return Ok(sends.piece.take_if(|_| done).map_or(0, |_| bulk.len()));
         }
         if sends.batches.len() >= MAX_BATCHES {
             self.reap(sends)?;

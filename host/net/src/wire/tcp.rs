@@ -64,9 +64,9 @@ fn transferred(result: isize) -> io::Result<usize> {
     reason = "no Rust reference may point into a guest's memory"
 )]
 impl Wire for Socket {
-    fn write(&self, frames: &[u8], lent: Span<'_>) -> io::Result<usize> {
+    fn write(&self, frames: &[u8], bulk: Span<'_>) -> io::Result<usize> {
         let socket = self.0.as_raw_fd();
-        if lent.is_empty() {
+        if bulk.is_empty() {
             // SAFETY: the pointer and length are those of a slice.
             return transferred(unsafe {
                 libc::send(
@@ -77,7 +77,7 @@ impl Wire for Socket {
                 )
             });
         }
-        let mut parts = [Span::from(frames), lent].map(|span| libc::iovec {
+        let mut parts = [Span::from(frames), bulk].map(|span| libc::iovec {
             iov_base: span.address().cast_mut().cast(),
             iov_len: span.len(),
         });

@@ -20,8 +20,8 @@ pub(super) struct Encrypted {
 
 struct State {
     session: rustls::Connection,
-    /// A copy of lent bytes: the cipher must not read memory that a guest may be changing.
-    lent: Vec<u8>,
+    /// A copy of bulk data: the cipher must not read memory that a guest may be changing.
+    bulk: Vec<u8>,
     /// Read from the socket in bulk, since rustls would ask it for 4 KiB at a time.
     ciphertext: Vec<u8>,
     unread: Range<usize>,
@@ -32,7 +32,7 @@ impl Encrypted {
         session.set_buffer_limit(None);
         let state = State {
             session,
-            lent: Vec::new(),
+            bulk: Vec::new(),
             ciphertext: vec![0; BATCH_BYTES + 1024],
             unread: 0..0,
         };
@@ -54,25 +54,25 @@ impl Encrypted {
 }
 
 impl Wire for Encrypted {
-    fn write(&self, frames: &[u8], lent: Span<'_>) -> io::Result<usize> {
+    fn write(&self, frames: &[u8], bulk: Span<'_>) -> io::Result<usize> {
         let State {
             session,
-            lent: copy,
+            bulk: copy,
             ..
         } = &mut *self.state.lock();
         if !self.drain(session)? {
             return Ok(0);
         }
         // Frames that lead a piece do not push its end into a write of its own.
-        let (frames, lent) = match frames.split_at_checked(BATCH_BYTES) {
-            Some((first, _)) => (first, lent.first(0)),
-            None => (frames, lent.first(BATCH_BYTES)),
+        let (frames, bulk) = match frames.split_at_checked(BATCH_BYTES) {
+            Some((first, _)) => (first, bulk.first(0)),
+            None => (frames, bulk.first(BATCH_BYTES)),
         };
-        if copy.len() < lent.len() {
-            copy.resize(lent.len(), 0);
+        if copy.len() < bulk.len() {
+            copy.resize(bulk.len(), 0);
         }
-        let copy = &mut copy[..lent.len()];
-        lent.copy_to(copy);
+        let copy = &mut copy[..bulk.len()];
+        bulk.copy_to(copy);
         let taken = session
             .writer()
             .write_vectored(&[IoSlice::new(frames), IoSlice::new(copy)])?;

@@ -6,8 +6,8 @@ use super::{Caller, interface};
 
 interface! {
     checking {} {
-        fn describe_buffer(caller, address: i64, size: Option<u64>, witness: i64) -> wasmtime::Result<()> {
-            tell(caller, Call::Describe { address, size, witness })
+        fn describe_buffer(caller, address: i64, size: Option<u64>, marker: i64) -> wasmtime::Result<()> {
+            tell(caller, Call::Describe { address, size, marker })
         }
 
         fn note_error(caller, class: u32, call: String, cause: String) -> wasmtime::Result<()> {

@@ -16,7 +16,7 @@ pub(super) fn observers(
         observers.push(Box::new(recorder.observer(rank)));
     }
     if let Some(checker) = job.checker {
-        let types = Box::new(|witness| program.buffer_types.pointee(witness));
+        let types = Box::new(|marker| program.buffer_types.pointee(marker));
         observers.push(checker.observer(rank, types));
     }
     observers

@@ -10,7 +10,7 @@ mod mismatch;
 mod rewrite;
 mod source;
 mod symbols;
-mod witnesses;
+mod type_markers;
 
 use std::fmt::Display;
 use std::num::NonZeroUsize;
@@ -28,7 +28,7 @@ use self::file::{LARGEST_FILE, WasmFile};
 pub use self::functions::Functions;
 use self::layout::Layout;
 pub(crate) use self::source::Source;
-use self::witnesses::BufferTypes;
+use self::type_markers::BufferTypes;
 use crate::job::Cause;
 use crate::limits::Size;
 use crate::memory::Allocator;

@@ -8,12 +8,12 @@ use crate::transport::sync::{AtomicU32, Ordering, prefetch};
 
 /// The bytes that came with an item.
 #[derive(Clone, Copy)]
-pub(crate) struct Payload<'a> {
+pub(crate) struct Immediate<'a> {
     pub(crate) bytes: &'a [u8],
     pins: &'static AtomicU32,
 }
 
-/// A payload that stays in the arena until this is dropped. Writers cannot get past it meanwhile.
+/// Data that stays in the arena until this is dropped. Writers cannot get past it meanwhile.
 pub(crate) struct Pinned {
     bytes: *const [u8],
     pins: &'static AtomicU32,
@@ -24,7 +24,7 @@ unsafe impl Send for Pinned {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Pinned {}
 
-impl Payload<'_> {
+impl Immediate<'_> {
     /// None if it is in its slot.
     #[inline]
     pub(crate) fn pin(self) -> Option<Pinned> {
@@ -86,21 +86,21 @@ impl<T> Reader<T> {
 
     #[inline]
     pub(crate) fn has_item(&self) -> bool {
-        // Fetches a payload like the last one together with its flag, instead of after it.
+        // Fetches data like the last item's together with its flag, instead of after it.
         self.mailbox.for_lines(self.next, self.last_len, prefetch);
         self.ring_has_item()
             || !self.spilled.is_empty()
             || self.mailbox.overflowed.load(Ordering::Acquire)
     }
 
-    /// Gives the oldest item and its payload to `handle`; false if there is none.
+    /// Gives the oldest item and its immediate data to `handle`; false if there is none.
     #[inline]
-    pub(crate) fn pop(&mut self, handle: impl FnOnce(T, Payload<'_>)) -> bool {
+    pub(crate) fn pop(&mut self, handle: impl FnOnce(T, Immediate<'_>)) -> bool {
         let mailbox = self.mailbox;
         if self.spilled.is_empty() && !self.ring_has_item() && !self.take_overflow() {
             return false;
         }
-        let (item, payload) = match self.spilled.pop_front() {
+        let (item, immediate) = match self.spilled.pop_front() {
             Some(item) => (item, &[][..]),
             None => {
                 let slot = mailbox.slot(self.next);
@@ -112,14 +112,14 @@ impl<T> Reader<T> {
                     self.last_len = len;
                     let start;
                     (start, self.next) = mailbox.advance(self.next, len);
-                    let payload = if len as usize > INLINE_BYTES {
+                    let immediate = if len as usize > INLINE_BYTES {
                         mailbox.arena_at(start).cast_const()
                     } else {
                         slot.inline.with(|inline| inline.cast())
                     };
                     (
                         slot.item.with(|item| item.read().assume_init()),
-                        std::slice::from_raw_parts(payload, len as usize),
+                        std::slice::from_raw_parts(immediate, len as usize),
                     )
                 }
             }
@@ -127,8 +127,8 @@ impl<T> Reader<T> {
         let pins = &*mailbox.pins;
         handle(
             item,
-            Payload {
-                bytes: payload,
+            Immediate {
+                bytes: immediate,
                 pins,
             },
         );

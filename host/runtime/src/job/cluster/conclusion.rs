@@ -10,7 +10,7 @@ use wasmpi_engine::CommunicatorTraffic;
 use wasmpi_inspect::Report;
 use wasmpi_inspect::timeline::Recording;
 
-use super::words::Word;
+use super::control::Control;
 use super::{Cause, Cluster};
 use crate::job::ending::{Ending, Failure};
 use crate::job::launch;
@@ -81,7 +81,7 @@ impl Cluster {
             let recording = part.recording.take();
             self.network.tell(
                 0,
-                &Word::Ended(Box::new(Part {
+                &Control::Ended(Box::new(Part {
                     recording,
                     ..part.clone()
                 })),
@@ -165,7 +165,7 @@ impl Cluster {
                 ..Report::new(report.outcome, 0, Vec::new())
             };
             self.network
-                .tell_all(&Word::Verdict(Box::new(if self.is_launched {
+                .tell_all(&Control::Verdict(Box::new(if self.is_launched {
                     status
                 } else {
                     report.clone()

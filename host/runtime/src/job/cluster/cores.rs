@@ -5,7 +5,7 @@ use wasmpi_net::Member;
 pub(super) struct Share {
     pub(super) workers: usize,
     /// There are more nodes than cores.
-    pub(super) is_crowded: bool,
+    pub(super) is_contended: bool,
 }
 
 impl Share {
@@ -27,7 +27,7 @@ impl Share {
         }
         Self {
             workers: part(usable).len().max(1),
-            is_crowded: usable < sharers,
+            is_contended: usable < sharers,
         }
     }
 }

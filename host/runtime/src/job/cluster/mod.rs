@@ -3,10 +3,10 @@
 //! Each node runs its own ranks to their end and sends node 0 what it knows. Node 0 makes the
 //! report, and sends back the verdict with which every node exits.
 
-mod census;
 mod conclusion;
+mod control;
 mod cores;
-mod words;
+mod termination;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -16,11 +16,11 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use wasmpi_engine::Placement;
 use wasmpi_inspect::{Ranks, Report};
-use wasmpi_net::{Introduction, Loss, Meeting, Member, Network, Options, StartError};
+use wasmpi_net::{Bootstrap, Introduction, Loss, Member, Network, Options, StartError};
 
 pub(super) use self::conclusion::Part;
+use self::control::Control;
 use self::cores::Share;
-use self::words::Word;
 use super::{Cause, Job};
 use crate::scheduler::{self, Poller};
 use crate::watchdog::{TICK, Watchdog};
@@ -57,12 +57,12 @@ impl Cluster {
     /// Links to the other nodes, and moves this thread to this node's share of the host's cores.
     /// The same thread must go on to [`run`](crate::run) the job, or to [`fail`](crate::fail) it.
     pub fn join(
-        meeting: Meeting,
+        bootstrap: Bootstrap,
         introduction: Introduction,
         options: &Options,
     ) -> Result<&'static Self, StartError> {
-        let is_launched = matches!(meeting, Meeting::Pmi(_) | Meeting::SiteMpi { .. });
-        let (network, members) = wasmpi_net::connect(meeting, introduction, options)?;
+        let is_launched = matches!(bootstrap, Bootstrap::Pmi(_) | Bootstrap::SiteMpi { .. });
+        let (network, members) = wasmpi_net::connect(bootstrap, introduction, options)?;
         let count = |member: &Member| member.introduction.programs.iter().sum();
         let counts: Vec<u32> = members.iter().map(count).collect();
         let cluster: &Self = Box::leak(Box::new(Self {
@@ -154,7 +154,7 @@ impl Cluster {
         own: Vec<bool>,
         watchdog: &Watchdog,
     ) -> Result<Vec<bool>, Cause> {
-        self.network.tell_all(&Word::Loaded(own.clone()));
+        self.network.tell_all(&Control::Loaded(own.clone()));
         self.state.lock().widths[self.placement.here() as usize] = Some(own);
         let state = self.wait_until(watchdog, |state| state.widths.iter().all(Option::is_some))?;
         let nodes = state.widths.iter().flatten().zip(&self.members);
@@ -172,7 +172,7 @@ impl Cluster {
     ) -> Result<(), Cause> {
         self.network
             .attach(job.node.link(&*self.network), scheduler::has_other_work);
-        self.network.tell_all(&Word::Ready);
+        self.network.tell_all(&Control::Ready);
         let _state =
             self.wait_until(watchdog, |state| state.ready + 1 >= self.placement.nodes())?;
         // Under the lock, so that no failure slips in between.
@@ -205,7 +205,7 @@ impl Cluster {
         let mut state = self.state.lock();
         if state.first.is_none() {
             state.first = Some((self.placement.here(), cause.clone(), is_of_rank));
-            self.network.tell_all(&Word::Failed {
+            self.network.tell_all(&Control::Failed {
                 cause: cause.clone(),
                 is_of_rank,
             });
@@ -241,7 +241,7 @@ pub(super) fn for_each_rank(
 
 impl Poller for Cluster {
     fn poll(&self) {
-        if !self.network.poll() && self.share.is_crowded {
+        if !self.network.poll() && self.share.is_contended {
             // The node that this one waits for may need the core.
             thread::yield_now();
         }

@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock};
 
 use wasmpi_marshal::{Buffer, PeerBuffer};
 
-use super::{Attachment, Envelope, Lane, MESSAGE_OVERHEAD, Packet, Unreceived};
+use super::{Attachment, Envelope, MESSAGE_OVERHEAD, Packet, PacketType, Unreceived};
 use crate::account::{Account, Charge};
 use crate::node::Endpoint;
 
-pub(crate) struct Parcel {
+pub(crate) struct Payload {
     original: PeerBuffer,
     /// A copy that receivers read instead. Until the first has looked, one can still be made.
     copy: OnceLock<Option<Box<(PeerBuffer, Charge)>>>,
@@ -20,7 +20,7 @@ pub(crate) struct Parcel {
     _expense: Option<Expense>,
 }
 
-/// What pays for the memory that a parcel lies in.
+/// What pays for the memory that a payload lies in.
 #[expect(dead_code, reason = "each is held for what dropping it does")]
 pub(crate) enum Expense {
     Charge(Charge),
@@ -29,7 +29,7 @@ pub(crate) enum Expense {
     Room(Arc<dyn Send + Sync>),
 }
 
-impl Parcel {
+impl Payload {
     /// `lease` is for data that its sender waits to have back, and `charge` for a host copy.
     pub(crate) fn wrap(
         data: impl Into<PeerBuffer>,
@@ -44,7 +44,7 @@ impl Parcel {
         lease: Option<Lease>,
         expense: Option<Expense>,
     ) -> Arc<Attachment> {
-        Arc::new(Attachment::Parcel(Self {
+        Arc::new(Attachment::Payload(Self {
             original: data.into(),
             copy: OnceLock::new(),
             claimed: AtomicBool::new(false),
@@ -72,7 +72,7 @@ impl Parcel {
 
     /// The rank that waits to have [`Self::data`] back.
     #[inline]
-    pub(crate) fn lender(&self) -> Option<&'static Endpoint> {
+    pub(crate) fn sender(&self) -> Option<&'static Endpoint> {
         let lease = self.lease.as_ref().filter(|_| !self.is_copied());
         lease.map(|lease| lease.owner)
     }
@@ -95,9 +95,9 @@ impl Parcel {
     pub(super) fn buffer(&self, account: &'static Account) {
         self.make_copy(account);
         if let Some(lease) = self.lease.as_ref().filter(|_| self.is_copied())
-            && lease.change(HELD, RETURNED)
+            && lease.change(HELD, RELEASED)
         {
-            lease.tell(Lane::RETURNED);
+            lease.tell(PacketType::RELEASED);
         }
     }
 
@@ -122,7 +122,7 @@ pub(crate) struct Lease {
 const HELD: u8 = 0;
 const CANCELLING: u8 = 1;
 const CANCELLED: u8 = 2;
-const RETURNED: u8 = 3;
+const RELEASED: u8 = 3;
 
 impl Lease {
     pub(crate) fn new(owner: &'static Endpoint, request: u32) -> Self {
@@ -154,12 +154,14 @@ impl Lease {
 
     /// As [`Self::void`], from any thread: completes the request as cancelled.
     pub(crate) fn cancel(&self) -> bool {
-        self.void().then(|| self.tell(Lane::WITHDRAWN)).is_some()
+        self.void()
+            .then(|| self.tell(PacketType::WITHDRAWN))
+            .is_some()
     }
 
-    fn tell(&self, lane: Lane) {
+    fn tell(&self, kind: PacketType) {
         self.owner.mailbox.push(Packet {
-            envelope: Envelope::control(lane, self.request),
+            envelope: Envelope::control(kind, self.request),
             attachment: None,
         });
     }
@@ -169,8 +171,8 @@ impl Drop for Lease {
     fn drop(&mut self) {
         match *self.state.get_mut() {
             CANCELLED => self.owner.account.repay(MESSAGE_OVERHEAD),
-            RETURNED => {}
-            _ => self.tell(Lane::RETURNED),
+            RELEASED => {}
+            _ => self.tell(PacketType::RELEASED),
         }
     }
 }

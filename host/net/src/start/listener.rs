@@ -34,20 +34,20 @@ pub(super) enum Purpose {
     Link { from: u32, to: u32 },
 }
 
-pub(super) struct Door {
+pub(super) struct Listener {
     addresses: Vec<SocketAddr>,
     admitted: mpsc::Receiver<(Channel, Purpose)>,
     _listeners: JoinSet<()>,
 }
 
-struct Doorman {
+struct Acceptor {
     credentials: Arc<Credentials>,
     admitted: mpsc::Sender<(Channel, Purpose)>,
     on_refusal: fn(&str),
     refusals: AtomicU32,
 }
 
-impl Door {
+impl Listener {
     /// Listens at a free port of each address that can be bound. A tentative IPv6 address cannot.
     pub(super) fn open(
         addresses: &[IpAddr],
@@ -72,7 +72,7 @@ impl Door {
         options: &Options,
     ) -> Result<Self, StartError> {
         let (sender, admitted) = mpsc::channel(1);
-        let doorman = Arc::new(Doorman {
+        let acceptor = Arc::new(Acceptor {
             credentials,
             admitted: sender,
             on_refusal: options.on_refusal,
@@ -83,7 +83,7 @@ impl Door {
             rustix::net::listen(&socket, BACKLOG)?;
             socket.set_nonblocking(true)?;
             addresses.push(socket.local_addr()?);
-            listeners.spawn(doorman.clone().serve(TcpListener::from_std(socket)?));
+            listeners.spawn(acceptor.clone().serve(TcpListener::from_std(socket)?));
             Ok(())
         };
         let served = sockets.into_iter().try_for_each(&mut serve);
@@ -108,7 +108,7 @@ impl Door {
     }
 }
 
-impl Doorman {
+impl Acceptor {
     async fn serve(self: Arc<Self>, listener: TcpListener) {
         let mut handshakes = JoinSet::new();
         let mut oldest_first = VecDeque::<AbortHandle>::new();
@@ -138,7 +138,7 @@ impl Doorman {
         };
         let result = tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await;
         match result.unwrap_or(Err(Refusal::Silent)) {
-            // This fails only once the door is shut.
+            // This fails only once the listener has been dropped.
             Ok(caller) => drop(self.admitted.send(caller).await),
             Err(refusal) if self.refusals.load(Ordering::Relaxed) < MAX_REFUSALS_TOLD => {
                 self.refusals.fetch_add(1, Ordering::Relaxed);

@@ -1,14 +1,14 @@
-//! What nodes tell each other about the job, and the thread that listens.
+//! The control messages that nodes send about the job, and the thread that receives them.
 
 use serde::{Deserialize, Serialize};
 use wasmpi_inspect::Report;
 use wasmpi_net::{Event, Loss};
 
-use super::census::{Census, Count};
+use super::termination::{Count, TerminationDetector};
 use super::{Cause, Cluster, Part};
 
 #[derive(Deserialize, Serialize)]
-pub(super) enum Word {
+pub(super) enum Control {
     /// To all: whether each of the sender's programs is a 64-bit one.
     Loaded(Vec<bool>),
     /// To all: the sender can take frames.
@@ -29,12 +29,12 @@ pub(super) enum Word {
 
 impl Cluster {
     pub(super) fn listen(&self) {
-        let mut census = Census::default();
+        let mut detector = TerminationDetector::default();
         loop {
-            match self.network.next_event(census.next_round(self)) {
-                None => census.look(self),
+            match self.network.next_event(detector.next_round(self)) {
+                None => detector.look(self),
                 Some(Event::Message(message)) => match message.decode() {
-                    Ok(word) => self.hear(message.from, word, &mut census),
+                    Ok(control) => self.hear(message.from, control, &mut detector),
                     Err(loss) => self.network.lose(loss.node, loss.cause),
                 },
                 Some(Event::Lost(loss)) => self.mourn(loss),
@@ -50,22 +50,24 @@ impl Cluster {
         }
     }
 
-    fn hear(&self, from: u32, word: Word, census: &mut Census) {
+    fn hear(&self, from: u32, control: Control, detector: &mut TerminationDetector) {
         let (here, ranks) = (self.placement.here(), self.placement.ranks_of(from));
         let programs = &self.members[from as usize].introduction.programs;
-        match word {
-            Word::Count if from == 0 => return self.network.tell(0, &Word::Counted(self.count())),
-            Word::Counted(count) if here == 0 => return census.record(self, count),
-            Word::Loaded(widths) if widths.len() == programs.len() => {
+        match control {
+            Control::Count if from == 0 => {
+                return self.network.tell(0, &Control::Counted(self.count()));
+            }
+            Control::Counted(count) if here == 0 => return detector.record(self, count),
+            Control::Loaded(widths) if widths.len() == programs.len() => {
                 self.state.lock().widths[from as usize] = Some(widths)
             }
-            Word::Buffer if from == 0 => return self.buffer_deferred_sends(),
-            Word::Ready => self.state.lock().ready += 1,
-            Word::Failed { cause, is_of_rank } => self.adopt(from, cause, is_of_rank),
-            Word::Ended(part) if here == 0 && part.is_of(ranks) => {
+            Control::Buffer if from == 0 => return self.buffer_deferred_sends(),
+            Control::Ready => self.state.lock().ready += 1,
+            Control::Failed { cause, is_of_rank } => self.adopt(from, cause, is_of_rank),
+            Control::Ended(part) if here == 0 && part.is_of(ranks) => {
                 self.state.lock().parts[from as usize] = Some(*part)
             }
-            Word::Verdict(report) if from == 0 => self.state.lock().verdict = Some(*report),
+            Control::Verdict(report) if from == 0 => self.state.lock().verdict = Some(*report),
             _ => self.network.lose(
                 from,
                 "it sent a control message that is not its to send".to_owned(),
@@ -80,8 +82,8 @@ impl Cluster {
         }
         let (lost, cause) = (self.describe(loss.node), &loss.cause);
         let mut text = format!("lost {lost}: {cause}");
-        if loss.witness != self.placement.here() {
-            text += &format!(", says node {}", loss.witness);
+        if loss.reporter != self.placement.here() {
+            text += &format!(", says node {}", loss.reporter);
         }
         self.adopt(loss.node, Cause::NodeLost(text), false);
         self.state.lock().loss = Some(loss);

@@ -1,8 +1,8 @@
 //! A long copy that its receiver invites the sender, who is waiting anyway, to work on.
 //!
 //! Where the sender is the better [`Copier`], a plain copy is left to it, and data that is scattered
-//! or converted goes over a [tray](super::tray) if it can. Otherwise both work on it, each from its
-//! own end.
+//! or converted goes through a [bounce buffer](super::bounce_buffer). Otherwise both work on it,
+//! each from its own end.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -56,14 +56,14 @@ impl Transfer {
     }
 }
 
-struct SharedCopy {
+struct CooperativeCopy {
     transfer: Transfer,
     parts: Parts,
     /// What a conversion came to: the same for every part, unless one has failed.
     converted: Mutex<Option<Delivery>>,
 }
 
-impl SharedCopy {
+impl CooperativeCopy {
     /// For the receiver, whose memory is `own`, or for a helper.
     fn copy(&self, part: u32, own: &Memory) {
         let transfer = &self.transfer;
@@ -88,7 +88,7 @@ impl SharedCopy {
 /// waits for a copy of its own, in the middle of serving a packet.
 pub(crate) struct Invitations {
     are_any: AtomicBool,
-    copies: SpinLock<SmallVec<[Arc<SharedCopy>; 2]>>,
+    copies: SpinLock<SmallVec<[Arc<CooperativeCopy>; 2]>>,
 }
 
 impl Invitations {
@@ -104,7 +104,7 @@ impl Invitations {
         self.are_any.load(Ordering::Relaxed)
     }
 
-    fn change<R>(&self, change: impl FnOnce(&mut SmallVec<[Arc<SharedCopy>; 2]>) -> R) -> R {
+    fn change<R>(&self, change: impl FnOnce(&mut SmallVec<[Arc<CooperativeCopy>; 2]>) -> R) -> R {
         self.copies.with(|copies| {
             let result = change(copies);
             self.are_any.store(!copies.is_empty(), Ordering::Relaxed);
@@ -131,7 +131,7 @@ impl Invitations {
 /// A copy that another rank may be working on. It must be finished before the guest goes on.
 #[must_use]
 pub(crate) struct Underway<'a> {
-    copy: Arc<SharedCopy>,
+    copy: Arc<CooperativeCopy>,
     own: &'a Memory,
     /// The caller's own invitations, if they are worth stopping for.
     invitations: Option<&'a Invitations>,
@@ -141,15 +141,15 @@ pub(crate) struct Underway<'a> {
 impl Process {
     /// Whether a copy of so many bytes is one for [`Self::begin_copy`].
     #[inline]
-    pub(crate) fn is_worth_sharing(&self, bytes: usize) -> bool {
-        bytes >= self.node.copier.get().shared_bytes() && self.node.has_core_per_rank()
+    pub(crate) fn is_worth_cooperating(&self, bytes: usize) -> bool {
+        bytes >= self.node.copier.get().cooperative_bytes() && self.node.has_core_per_rank()
     }
 
     /// Does a transfer into the caller's own memory, with the help of the rank whose data it is.
     pub(crate) fn copy_long(&self, transfer: Transfer, sender: Option<&Endpoint>) -> Delivery {
-        let on_tray = sender.filter(|_| !transfer.is_plain());
-        on_tray
-            .and_then(|sender| self.deliver_from_tray(&transfer, sender))
+        let bounces = sender.filter(|_| !transfer.is_plain());
+        bounces
+            .and_then(|sender| self.deliver_in_chunks(&transfer, sender))
             .unwrap_or_else(|| self.begin_copy(transfer, sender).finish())
     }
 
@@ -168,7 +168,7 @@ impl Process {
         let parts = len
             .div_ceil(copier.part_bytes())
             .clamp(if transfer.is_plain() { 1 } else { 2 }, MOST_PARTS);
-        let copy = Arc::new(SharedCopy {
+        let copy = Arc::new(CooperativeCopy {
             transfer,
             parts: Parts::new(parts as u32, defers),
             converted: Mutex::new(None),

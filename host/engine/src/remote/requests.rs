@@ -1,4 +1,4 @@
-//! Data that waits on another node, until a receive takes it or its sender withdraws it.
+//! Requests to send: data that waits on another node, until it is received or withdrawn.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -11,14 +11,14 @@ use super::frame::{Header, Kind};
 use super::{FrameError, Remote};
 use crate::transport::{Attachment, Packet};
 
-/// Less than a pending send is charged, so that its rank's share bounds the offers of a node.
-const BYTES_PER_OFFER: usize = 16;
+/// Less than a pending send is charged, so that its rank's share bounds the requests of a node.
+const BYTES_PER_REQUEST: usize = 16;
 
-/// One node's offers that nothing has claimed.
+/// One node's requests to send that nothing has claimed.
 #[derive(Default)]
 pub(super) struct Open(Mutex<FxHashSet<u64>>);
 
-pub(crate) struct Offer {
+pub(crate) struct RequestToSend {
     pub(super) remote: &'static Remote,
     pub(super) node: u32,
     pub(super) id: u64,
@@ -27,7 +27,7 @@ pub(crate) struct Offer {
     answered: AtomicBool,
 }
 
-impl Offer {
+impl RequestToSend {
     /// Makes it the receiver's; false if its sender has withdrawn it.
     pub(crate) fn claim(&self) -> bool {
         if self.remote.peer(self.node).open.0.lock().remove(&self.id) {
@@ -47,18 +47,18 @@ impl Offer {
     }
 }
 
-impl Drop for Offer {
+impl Drop for RequestToSend {
     /// As within a node, a sender gets back what its receiver drops.
     fn drop(&mut self) {
         if !*self.answered.get_mut() && self.claim() {
             self.remote
-                .signal(self.node, Header::new(Kind::LastPull, self.id, 0));
+                .signal(self.node, Header::new(Kind::LastClearToSend, self.id, 0));
         }
     }
 }
 
 impl Remote {
-    pub(super) fn accept_offer(
+    pub(super) fn accept_request_to_send(
         &'static self,
         from: u32,
         header: &Header,
@@ -69,14 +69,14 @@ impl Remote {
         } = *header;
         self.check_envelope(from, &envelope)?;
         let endpoint = self.endpoint(rank)?;
-        let most = (self.node.config.memory_share / BYTES_PER_OFFER)
+        let most = (self.node.config.memory_share / BYTES_PER_REQUEST)
             .saturating_mul(self.node.placement().ranks_of(from).len());
         let mut open = self.peer(from).open.0.lock();
         if open.len() >= most || !open.insert(id) {
-            return Err("one offer twice, or more offers than its ranks can make".into());
+            return Err("one request to send twice, or more than its ranks can make".into());
         }
         drop(open);
-        let offer = Offer {
+        let rts = RequestToSend {
             remote: self,
             node: from,
             id,
@@ -86,7 +86,7 @@ impl Remote {
         };
         endpoint.mailbox.push(Packet {
             envelope,
-            attachment: Some(Arc::new(Attachment::Offer(offer))),
+            attachment: Some(Arc::new(Attachment::RequestToSend(rts))),
         });
         Ok(())
     }

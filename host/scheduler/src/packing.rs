@@ -1,4 +1,4 @@
-//! Gathers ranks that do little but wake each other onto fewer workers.
+//! Task packing: moves ranks that do little but wake each other onto fewer workers.
 //!
 //! A wake from another core moves several cache lines, which takes longer than a short turn does.
 //! So a worker whose turns are short and mostly woken from elsewhere *gives way*: its tasks run
@@ -14,7 +14,7 @@ const WATCH: Duration = Duration::from_micros(40);
 
 /// What one worker has seen of its own turns, or of the first worker's.
 #[derive(Default)]
-pub(crate) struct Gathering {
+pub(crate) struct Packing {
     busy: Duration,
     turns: u64,
     posts: u64,
@@ -27,7 +27,7 @@ fn are_short(turns: u64, within: Duration) -> bool {
     within.as_nanos() < SHORT_TURN.as_nanos() * u128::from(turns)
 }
 
-impl Gathering {
+impl Packing {
     /// Another thread has woken one of the worker's tasks.
     #[inline]
     pub(crate) fn count_post(&mut self) {
@@ -74,10 +74,10 @@ mod tests {
     fn only_short_turns_that_others_wake_make_a_worker_give_way() {
         let start = Instant::now();
         let gives_way = |turns: u64, microseconds, posts| {
-            let mut gathering = Gathering::default();
-            gathering.resume(start, 7);
-            (0..posts).for_each(|_| gathering.count_post());
-            gathering.should_give_way(start + Duration::from_micros(microseconds), 7 + turns)
+            let mut packing = Packing::default();
+            packing.resume(start, 7);
+            (0..posts).for_each(|_| packing.count_post());
+            packing.should_give_way(start + Duration::from_micros(microseconds), 7 + turns)
         };
         assert!(gives_way(100, 100, 80));
         assert!(!gives_way(100, 200, 80));
@@ -87,9 +87,9 @@ mod tests {
 
     #[test]
     fn it_returns_when_the_first_worker_slows_down() {
-        let (start, mut gathering) = (Instant::now(), Gathering::default());
+        let (start, mut packing) = (Instant::now(), Packing::default());
         let mut returns = |microseconds, turns| {
-            gathering.should_return(start + Duration::from_micros(microseconds), || turns)
+            packing.should_return(start + Duration::from_micros(microseconds), || turns)
         };
         assert!(!returns(0, 0));
         assert!(!returns(10, 0));

@@ -11,11 +11,11 @@ use std::time::Duration;
 
 use crate::Network;
 
-/// How long the links may go without a poll before the keeper steps in.
+/// How long the links may go without a poll before this thread steps in.
 const TICK: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
-pub(crate) struct Keeper {
+pub(crate) struct ProgressThread {
     thread: OnceLock<Thread>,
     polled: AtomicBool,
     /// It sleeps until it is roused, because a sleeping worker watches the links.
@@ -23,12 +23,12 @@ pub(crate) struct Keeper {
     stopped: AtomicBool,
 }
 
-impl Keeper {
+impl ProgressThread {
     pub(crate) fn start(network: Arc<Network>) -> std::io::Result<()> {
-        let keep = move || network.keeper.run(&network);
+        let serve = move || network.progress.run(&network);
         thread::Builder::new()
             .name("links".into())
-            .spawn(keep)
+            .spawn(serve)
             .map(drop)
     }
 

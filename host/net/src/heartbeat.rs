@@ -19,7 +19,7 @@ pub(crate) fn start(network: Arc<Network>) -> std::io::Result<()> {
         let mut missed = vec![None; network.nodes() as usize];
         loop {
             thread::sleep(network.node_timeout / BEATS);
-            if network.keeper.has_stopped() {
+            if network.progress.has_stopped() {
                 return;
             }
             for peer in network.peers() {
@@ -27,7 +27,7 @@ pub(crate) fn start(network: Arc<Network>) -> std::io::Result<()> {
             }
         }
     };
-    let thread = thread::Builder::new().name("pulse".into());
+    let thread = thread::Builder::new().name("heartbeat".into());
     thread.spawn(run).map(drop)
 }
 

@@ -1,7 +1,8 @@
-//! Notices when other processes compete for a worker's core.
+//! CPU contention: notices when other processes compete for a worker's core.
 //!
 //! A message to a worker that is off its core waits for a whole time slice, and spinning only uses
-//! up the spinner's own. So a crowded worker does not spin, and its tasks run where they are woken.
+//! up the spinner's own. So a contended worker does not spin, and its tasks run where they are
+//! woken.
 
 use std::time::{Duration, Instant};
 
@@ -11,9 +12,9 @@ use crate::Scheduler;
 
 /// A worker is judged once it has wanted to run for this long.
 const WINDOW: Duration = Duration::from_millis(25);
-/// It is crowded if it had to wait for more than one part in this many.
+/// Its core is contended if it had to wait for more than one part in this many.
 const PARTS: u32 = 3;
-/// How long it then counts as crowded, before it is tried again.
+/// How long it then counts as contended, before it is tried again.
 const SPELL: Duration = Duration::from_millis(250);
 const WORKERS_IN_A_TICK: usize = 8;
 
@@ -21,12 +22,12 @@ const WORKERS_IN_A_TICK: usize = 8;
 enum Verdict {
     Unknown,
     Watched(Times),
-    Crowded { until: Instant },
+    Contended { until: Instant },
 }
 
 impl Verdict {
     fn next(self, now: Instant, times: impl FnOnce() -> Option<Times>) -> Self {
-        if matches!(self, Self::Crowded { until } if now < until) {
+        if matches!(self, Self::Contended { until } if now < until) {
             return self;
         }
         let Some(times) = times() else {
@@ -38,19 +39,19 @@ impl Verdict {
         let waited = times.waiting.saturating_sub(start.waiting);
         match waited + times.running.saturating_sub(start.running) {
             wanted if wanted < WINDOW => self,
-            wanted if waited * PARTS > wanted => Self::Crowded { until: now + SPELL },
+            wanted if waited * PARTS > wanted => Self::Contended { until: now + SPELL },
             _ => Self::Watched(times),
         }
     }
 }
 
 #[derive(Default)]
-pub(crate) struct Crowding {
+pub(crate) struct Contention {
     verdicts: Vec<Verdict>,
     latest: usize,
 }
 
-impl Crowding {
+impl Contention {
     pub(crate) fn tick(&mut self, scheduler: &Scheduler, now: Instant) {
         self.verdicts.resize(scheduler.regular, Verdict::Unknown);
         for _ in 0..scheduler.regular.min(WORKERS_IN_A_TICK) {
@@ -60,9 +61,9 @@ impl Crowding {
                 &mut self.verdicts[self.latest],
             );
             // A job that sleeps should cost nothing.
-            if !worker.inbox.is_asleep() || worker.is_crowded() {
+            if !worker.inbox.is_asleep() || worker.is_contended() {
                 *verdict = verdict.next(now, || worker.times());
-                worker.set_crowded(matches!(verdict, Verdict::Crowded { .. }));
+                worker.set_contended(matches!(verdict, Verdict::Contended { .. }));
             }
         }
     }
@@ -73,18 +74,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_long_waiting_makes_a_spell_of_crowding() {
+    fn only_long_waiting_makes_a_spell_of_contention() {
         let now = Instant::now();
         let after = |verdict: Verdict, now, running, waiting| {
             let [running, waiting] = [running, waiting].map(Duration::from_millis);
             verdict.next(now, || Some(Times { running, waiting }))
         };
-        let is_crowded = |verdict| matches!(verdict, Verdict::Crowded { .. });
+        let is_contended = |verdict| matches!(verdict, Verdict::Contended { .. });
         let start = after(Verdict::Unknown, now, 0, 0);
-        assert!(!is_crowded(after(start, now, 5, 5)));
-        assert!(!is_crowded(after(start, now, 25, 5)));
-        let crowded = after(start, now, 15, 15);
-        assert!(is_crowded(after(crowded, now + SPELL / 2, 100, 15)));
-        assert!(!is_crowded(after(crowded, now + SPELL, 100, 100)));
+        assert!(!is_contended(after(start, now, 5, 5)));
+        assert!(!is_contended(after(start, now, 25, 5)));
+        let contended = after(start, now, 15, 15);
+        assert!(is_contended(after(contended, now + SPELL / 2, 100, 15)));
+        assert!(!is_contended(after(contended, now + SPELL, 100, 100)));
     }
 }

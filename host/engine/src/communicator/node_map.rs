@@ -13,7 +13,7 @@ use crate::node::{Node, Placement};
 #[derive(Clone)]
 pub(crate) struct Shape {
     pub(crate) context: u64,
-    pub(crate) roster: Arc<Roster>,
+    pub(crate) node_map: Arc<NodeMap>,
     pub(crate) encodings: Encodings,
     /// For an intercommunicator, how many members its first group has.
     pub(crate) first_group: Option<u32>,
@@ -25,17 +25,17 @@ impl Shape {
         Self {
             context,
             encodings: node.machines.select(&members),
-            roster: node.roster(members),
+            node_map: node.node_map(members),
             first_group: None,
         }
     }
 
     /// Some of the members, in this order, as an intracommunicator.
     pub(crate) fn select(&self, node: &Node, members: &Group) -> Self {
-        let roster = node.roster(self.roster.members.select(members));
+        let node_map = node.node_map(self.node_map.members.select(members));
         Self {
             context: self.context,
-            roster,
+            node_map,
             encodings: self.encodings.select(members),
             first_group: None,
         }
@@ -88,24 +88,24 @@ impl Encodings {
     }
 }
 
-/// The members of a communicator and the nodes that they are on. The nodes that have any are its
-/// *sites*, numbered in order of their first members.
-pub(crate) struct Roster {
+/// The members of a communicator and the nodes that they are on. The nodes that have any are
+/// numbered here in order of their first members, whatever their numbers in the job.
+pub(crate) struct NodeMap {
     /// Their world ranks.
     pub(crate) members: Group,
     /// The members on this node.
     pub(crate) local: Group,
-    /// The first member at each site.
+    /// The first member on each node.
     pub(crate) leaders: Group,
-    /// This node's site.
-    pub(crate) site: u32,
-    /// The site of each member; empty when there is only one.
-    sites: Box<[u32]>,
+    /// This node's number.
+    pub(crate) here: u32,
+    /// The node of each member; empty when there is only one.
+    nodes: Box<[u32]>,
     /// Whether each site's members follow each other.
     pub(crate) consecutive: bool,
 }
 
-impl Roster {
+impl NodeMap {
     fn new(members: Group, placement: &Placement) -> Self {
         if placement.nodes() == 1 {
             let local = Group::range(0..members.len());
@@ -113,51 +113,51 @@ impl Roster {
                 members,
                 local,
                 leaders: Group::one(0),
-                site: 0,
-                sites: Box::default(),
+                here: 0,
+                nodes: Box::default(),
                 consecutive: true,
             };
         }
-        let (mut site_of_node, mut leaders) = (FxHashMap::default(), Vec::new());
-        let site_of = |member: u32| {
-            *site_of_node
+        let (mut number_of_node, mut leaders) = (FxHashMap::default(), Vec::new());
+        let node_of = |member: u32| {
+            *number_of_node
                 .entry(placement.node_of(members.at(member)))
                 .or_insert_with(|| {
                     leaders.push(member);
                     leaders.len() as u32 - 1
                 })
         };
-        let sites: Box<[u32]> = (0..members.len()).map(site_of).collect();
-        let site = site_of_node
+        let nodes: Box<[u32]> = (0..members.len()).map(node_of).collect();
+        let here = number_of_node
             .get(&placement.here())
             .copied()
             .unwrap_or(u32::MAX);
         Self {
             local: Group::new(
                 (0..members.len())
-                    .filter(|&member| sites[member as usize] == site)
+                    .filter(|&member| nodes[member as usize] == here)
                     .collect(),
             ),
-            consecutive: sites.is_sorted(),
-            sites: if leaders.len() > 1 {
-                sites
+            consecutive: nodes.is_sorted(),
+            nodes: if leaders.len() > 1 {
+                nodes
             } else {
                 Box::default()
             },
             leaders: Group::new(leaders),
             members,
-            site,
+            here,
         }
     }
 
     #[inline]
     pub(crate) fn spans_nodes(&self) -> bool {
-        !self.sites.is_empty()
+        !self.nodes.is_empty()
     }
 
     #[inline]
-    pub(crate) fn site_of(&self, member: u32) -> u32 {
-        self.sites.get(member as usize).copied().unwrap_or(0)
+    pub(crate) fn node_of(&self, member: u32) -> u32 {
+        self.nodes.get(member as usize).copied().unwrap_or(0)
     }
 
     /// The first member on this node.
@@ -167,29 +167,29 @@ impl Roster {
     }
 }
 
-/// The rosters in use on a node, so that ranks which name one group get one roster.
+/// The node maps in use on a node, so that ranks which name one group share one map.
 #[derive(Default)]
-pub(crate) struct Rosters(Mutex<FxHashMap<u64, Weak<Roster>>>);
+pub(crate) struct NodeMaps(Mutex<FxHashMap<u64, Weak<NodeMap>>>);
 
 impl Node {
-    pub(crate) fn roster(&self, members: Group) -> Arc<Roster> {
+    pub(crate) fn node_map(&self, members: Group) -> Arc<NodeMap> {
         if self.placement().nodes() == 1 && matches!(members, Group::Strided { .. }) {
-            return Arc::new(Roster::new(members, self.placement()));
+            return Arc::new(NodeMap::new(members, self.placement()));
         }
-        let mut known = self.rosters.0.lock();
+        let mut known = self.node_maps.0.lock();
         if known.len() == known.capacity() {
-            known.retain(|_, roster| roster.strong_count() > 0);
+            known.retain(|_, node_map| node_map.strong_count() > 0);
             let room = known.len();
             known.reserve(room);
         }
         let entry = known.entry(members.fingerprint()).or_default();
         entry
             .upgrade()
-            .filter(|roster| roster.members == members)
+            .filter(|node_map| node_map.members == members)
             .unwrap_or_else(|| {
-                let roster = Arc::new(Roster::new(members, self.placement()));
-                *entry = Arc::downgrade(&roster);
-                roster
+                let node_map = Arc::new(NodeMap::new(members, self.placement()));
+                *entry = Arc::downgrade(&node_map);
+                node_map
             })
     }
 }

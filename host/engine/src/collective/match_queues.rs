@@ -9,24 +9,24 @@ use super::call::{Call, Stage};
 use crate::error::{Error, Result, error};
 use crate::operation::{Mode, Operation};
 use crate::process::Process;
-use crate::transport::mailbox::Payload;
+use crate::transport::mailbox::Immediate;
 use crate::transport::{Arrival, Attachment, Contents, Envelope, Packet};
 
-/// About the most that the first meeting holds at nobody's expense while its task waits there.
+/// About the most that the first queue holds at nobody's expense while its task waits there.
 const UNCHARGED_BYTES: usize = 1 << 20;
 
 /// A communicator's context, and the number of one of its collectives.
 type Key = (u64, u32);
 
-/// A rank is mostly in one collective at a time, whose meeting then needs no hashing.
+/// One queue for each collective. A rank is mostly in one at a time, which then needs no hashing.
 #[derive(Default)]
-pub(crate) struct Meetings {
-    first: (Key, Meeting),
-    others: FxHashMap<Key, Meeting>,
+pub(crate) struct MatchQueues {
+    first: (Key, MatchQueue),
+    others: FxHashMap<Key, MatchQueue>,
 }
 
 #[derive(Default)]
-struct Meeting {
+struct MatchQueue {
     arrivals: Vec<Arrival>,
     /// The request that waits here, or 0.
     request: u32,
@@ -37,16 +37,16 @@ struct Meeting {
     is_other: bool,
 }
 
-impl Meeting {
+impl MatchQueue {
     #[inline]
     fn is_idle(&self) -> bool {
         self.request == 0 && self.arrivals.is_empty()
     }
 }
 
-impl Meetings {
+impl MatchQueues {
     #[inline(always)]
-    fn at(&mut self, key: Key) -> &mut Meeting {
+    fn at(&mut self, key: Key) -> &mut MatchQueue {
         if self.first.0 != key {
             if !self.first.1.is_idle() || !self.others.is_empty() && self.others.contains_key(&key)
             {
@@ -58,57 +58,57 @@ impl Meetings {
     }
 
     #[inline(never)]
-    fn other(&mut self, key: Key) -> &mut Meeting {
-        self.others.entry(key).or_insert_with(|| Meeting {
+    fn other(&mut self, key: Key) -> &mut MatchQueue {
+        self.others.entry(key).or_insert_with(|| MatchQueue {
             is_other: true,
-            ..Meeting::default()
+            ..MatchQueue::default()
         })
     }
 
-    /// Nobody waits at this meeting any more. Its arrivals stay for whoever comes next.
+    /// Nobody waits at this queue any more. Its arrivals stay for whoever comes next.
     #[inline(always)]
     fn leave(&mut self, key: Key) {
-        let meeting = self.at(key);
-        meeting.request = 0;
-        if meeting.is_idle() && self.first.0 != key {
+        let queue = self.at(key);
+        queue.request = 0;
+        if queue.is_idle() && self.first.0 != key {
             self.others.remove(&key);
         }
     }
 
     pub(crate) fn drain(&mut self) -> impl Iterator<Item = Arrival> + use<> {
         let Self { first, others } = std::mem::take(self);
-        let meetings = others.into_values().chain([first.1]);
-        meetings.flat_map(|meeting| meeting.arrivals)
+        let match_queues = others.into_values().chain([first.1]);
+        match_queues.flat_map(|queue| queue.arrivals)
     }
 }
 
 impl Process {
     /// Files a collective's packet, and returns the request to poll, if one can go on.
     #[inline]
-    pub(crate) fn accept_piece(&self, packet: Packet, payload: Payload<'_>) -> Option<u32> {
+    pub(crate) fn accept_piece(&self, packet: Packet, immediate: Immediate<'_>) -> Option<u32> {
         let envelope = packet.envelope;
-        let mut meetings = self.meetings.borrow_mut();
-        let meeting = meetings.at((envelope.context, envelope.tag));
-        if meeting.request == 0 {
-            meeting.arrivals.push(self.keep(packet, payload.bytes));
+        let mut match_queues = self.match_queues.borrow_mut();
+        let queue = match_queues.at((envelope.context, envelope.tag));
+        if queue.request == 0 {
+            queue.arrivals.push(self.keep(packet, immediate.bytes));
             return None;
         }
-        let is_last = meeting.arrivals.len() + 1 >= meeting.wanted;
+        let is_last = queue.arrivals.len() + 1 >= queue.wanted;
         let is_free =
-            !meeting.is_other && meeting.arrivals.len() * payload.bytes.len() < UNCHARGED_BYTES;
+            !queue.is_other && queue.arrivals.len() * immediate.bytes.len() < UNCHARGED_BYTES;
         let uncharged = |contents| Arrival {
             envelope,
             contents,
             _charge: None,
         };
         // The last to come is used at once, so it can stay where it is.
-        let arrival = match is_last.then(|| payload.pin()).flatten() {
+        let arrival = match is_last.then(|| immediate.pin()).flatten() {
             Some(pinned) => uncharged(Contents::Pinned(pinned)),
-            None if is_free => uncharged(Contents::new(packet.attachment, payload.bytes)),
-            None => self.keep(packet, payload.bytes),
+            None if is_free => uncharged(Contents::new(packet.attachment, immediate.bytes)),
+            None => self.keep(packet, immediate.bytes),
         };
-        meeting.arrivals.push(arrival);
-        (is_last || envelope.signature != meeting.signature).then_some(meeting.request)
+        queue.arrivals.push(arrival);
+        (is_last || envelope.signature != queue.signature).then_some(queue.request)
     }
 }
 
@@ -148,116 +148,119 @@ impl Call {
         source: Option<u32>,
         count: usize,
     ) -> impl Future<Output = Result<Vec<Arrival>>> {
-        let mut with_offers = None;
+        let mut fetching = None;
         poll_fn(move |_| {
             if count == 0 {
                 Poll::Ready(Ok(Vec::new()))
-            } else if self.communicator.roster.spans_nodes() {
-                self.take_and_fetch(stage, source, count, &mut with_offers)
+            } else if self.communicator.node_map.spans_nodes() {
+                self.take_and_fetch(stage, source, count, &mut fetching)
             } else {
                 self.take(stage, source, count)
             }
         })
     }
 
-    /// As [`Self::take`], and then waits for the long data that other nodes have only offered.
+    /// As [`Self::take`], and then waits for the data of any requests to send among them.
     #[inline(never)]
     fn take_and_fetch(
         &self,
         stage: Stage,
         source: Option<u32>,
         count: usize,
-        with_offers: &mut Option<(Vec<Arrival>, usize)>,
+        fetching: &mut Option<(Vec<Arrival>, usize)>,
     ) -> Poll<Result<Vec<Arrival>>> {
-        let (arrivals, offers) = match with_offers {
+        let (arrivals, requests) = match fetching {
             Some(taken) => taken,
             None => {
                 let arrivals = ready!(self.take(stage, source, count))?;
-                let offers = self.fetch_offers(&arrivals)?;
-                with_offers.insert((arrivals, offers))
+                let requests = self.fetch_rendezvous(&arrivals)?;
+                fetching.insert((arrivals, requests))
             }
         };
-        if *offers > 0 {
-            let mut fetched = ready!(self.take(Stage::Reply, None, *offers))?;
-            let is_offer = |arrival: &&mut Arrival| {
-                matches!(arrival.contents.attachment(), Some(Attachment::Offer(_)))
+        if *requests > 0 {
+            let mut fetched = ready!(self.take(Stage::Reply, None, *requests))?;
+            let is_rts = |arrival: &&mut Arrival| {
+                matches!(
+                    arrival.contents.attachment(),
+                    Some(Attachment::RequestToSend(_))
+                )
             };
-            if fetched.iter_mut().any(|arrival| is_offer(&arrival)) {
+            if fetched.iter_mut().any(|arrival| is_rts(&arrival)) {
                 return Poll::Ready(Err(error!(
                     INTERN,
-                    "another node sent an offer instead of data"
+                    "another node sent a request to send instead of data"
                 )));
             }
-            (arrivals.iter_mut().filter(is_offer).zip(fetched))
-                .for_each(|(offer, fetched)| *offer = fetched);
+            (arrivals.iter_mut().filter(is_rts).zip(fetched))
+                .for_each(|(rts, fetched)| *rts = fetched);
         }
         Poll::Ready(Ok(std::mem::take(arrivals)))
     }
 
     /// Asks other nodes for the long data among `arrivals`, and returns how many there are.
     #[inline(never)]
-    fn fetch_offers(&self, arrivals: &[Arrival]) -> Result<usize> {
-        let mut offers = 0;
+    fn fetch_rendezvous(&self, arrivals: &[Arrival]) -> Result<usize> {
+        let mut requests = 0;
         for Arrival {
             envelope, contents, ..
         } in arrivals
         {
-            if let Some(Attachment::Offer(offer)) = contents.attachment() {
+            if let Some(Attachment::RequestToSend(rts)) = contents.attachment() {
                 self.process().fetch(
-                    offer,
+                    rts,
                     Envelope {
-                        lane: self.lane(Stage::Reply),
+                        kind: self.kind(Stage::Reply),
                         ..*envelope
                     },
                 )?;
-                offers += 1;
+                requests += 1;
             }
         }
-        Ok(offers)
+        Ok(requests)
     }
 
     fn take(&self, stage: Stage, source: Option<u32>, count: usize) -> Poll<Result<Vec<Arrival>>> {
-        let (process, lane) = (self.process(), self.lane(stage));
-        let mut meetings = process.meetings.borrow_mut();
+        let (process, kind) = (self.process(), self.kind(stage));
+        let mut match_queues = process.match_queues.borrow_mut();
         let key = self.key();
-        let meeting = meetings.at(key);
+        let queue = match_queues.at(key);
         let is_wanted = |envelope: &Envelope| {
-            envelope.lane == lane
+            envelope.kind == kind
                 && envelope.signature == self.signature
                 && source.is_none_or(|source| envelope.source == source)
         };
         let mut found = 0;
-        for Arrival { envelope, .. } in &meeting.arrivals {
+        for Arrival { envelope, .. } in &queue.arrivals {
             if envelope.signature != self.signature && !self.overlooks(envelope)
                 || !self.is_from_member(envelope)
             {
                 let error = self.mismatch(envelope.signature, envelope.sender);
-                meeting.arrivals.clear();
-                meetings.leave(key);
+                queue.arrivals.clear();
+                match_queues.leave(key);
                 return Poll::Ready(Err(error));
             }
             found += usize::from(is_wanted(envelope));
         }
         self.listening.set(found < count);
         if found < count {
-            meeting.wanted = meeting.arrivals.len() + count - found;
-            if meeting.arrivals.capacity() == 0 && !meeting.is_other {
+            queue.wanted = queue.arrivals.len() + count - found;
+            if queue.arrivals.capacity() == 0 && !queue.is_other {
                 // The caller may add a block of its own.
-                meeting.arrivals = Vec::with_capacity(count + 1);
+                queue.arrivals = Vec::with_capacity(count + 1);
             }
-            (meeting.request, meeting.signature) = (process.running.get(), self.signature);
+            (queue.request, queue.signature) = (process.running.get(), self.signature);
             return Poll::Pending;
         }
-        let mut taken = if meeting.arrivals.len() == count {
-            std::mem::take(&mut meeting.arrivals)
+        let mut taken = if queue.arrivals.len() == count {
+            std::mem::take(&mut queue.arrivals)
         } else {
-            meeting
+            queue
                 .arrivals
                 .extract_if(.., |arrival| is_wanted(&arrival.envelope))
                 .take(count)
                 .collect()
         };
-        meetings.leave(key);
+        match_queues.leave(key);
         if count > 1 && !taken.is_sorted_by_key(|arrival| arrival.envelope.source) {
             taken.sort_by_cached_key(|arrival| arrival.envelope.source);
         }
@@ -304,8 +307,8 @@ impl Drop for Call {
     #[inline]
     fn drop(&mut self) {
         if self.listening.get() {
-            let mut meetings = self.process().meetings.borrow_mut();
-            meetings.leave(self.key());
+            let mut match_queues = self.process().match_queues.borrow_mut();
+            match_queues.leave(self.key());
         }
     }
 }

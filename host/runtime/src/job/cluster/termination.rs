@@ -1,4 +1,4 @@
-//! Confirms a deadlock across nodes, by two rounds of counting frames.
+//! Termination detection: confirms a deadlock across nodes, by two rounds of counting frames.
 //!
 //! While its own ranks are stuck, node 0 asks every node whether its ranks are too, and how many
 //! frames it has sent and dealt with. If all are stuck twice running, and as many frames had been
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::words::Word;
+use super::control::Control;
 use super::{Cause, Cluster};
 
 /// Node 0 looks at itself this often, and at intervals that double while only others are running.
@@ -25,7 +25,7 @@ pub(super) struct Count {
     has_deferred_sends: bool,
 }
 
-pub(super) struct Census {
+pub(super) struct TerminationDetector {
     /// The answers that the current round still needs, and the sum of those that it has.
     awaited: u32,
     sum: Option<Count>,
@@ -36,7 +36,7 @@ pub(super) struct Census {
     last_look: Instant,
 }
 
-impl Default for Census {
+impl Default for TerminationDetector {
     fn default() -> Self {
         Self {
             awaited: 0,
@@ -49,7 +49,7 @@ impl Default for Census {
     }
 }
 
-impl Census {
+impl TerminationDetector {
     /// When to call `look`.
     pub(super) fn next_round(&self, cluster: &Cluster) -> Option<Instant> {
         (cluster.placement.here() == 0 && self.awaited == 0).then(|| self.last_look + self.pause)
@@ -73,7 +73,7 @@ impl Census {
             Some(Count::default()),
             first_round,
         );
-        cluster.network.tell_all(&Word::Count);
+        cluster.network.tell_all(&Control::Count);
         self.record(cluster, cluster.count());
     }
 
@@ -99,7 +99,7 @@ impl Census {
                 if !second.has_deferred_sends {
                     return job.fail(Cause::Deadlock);
                 }
-                cluster.network.tell_all(&Word::Buffer);
+                cluster.network.tell_all(&Control::Buffer);
                 cluster.buffer_deferred_sends();
                 self.pause = SHORTEST_PAUSE;
             }

@@ -1,7 +1,7 @@
 //! Reads from DWARF the types that a program's buffers point at.
 //!
 //! For each buffer argument, `mpi_checked.h` declares a static variable of the pointer's type. A
-//! guest names that *witness* by its address.
+//! guest names that *type marker* by its address.
 
 use std::sync::{Arc, OnceLock};
 
@@ -13,7 +13,7 @@ use wasmpi_marshal::ElementKind;
 use super::file::WasmFile;
 use super::symbols::{Reader, Symbols};
 
-const WITNESS: &[u8] = b"wasmpi_witness";
+const MARKER: &[u8] = b"wasmpi_witness";
 /// What a hostile guest's types may cost. Past these, a type is taken for raw memory.
 const MOST_ENTRIES: u32 = 200_000;
 const DEEPEST_TYPE: u32 = 24;
@@ -24,37 +24,37 @@ type Entry = DebuggingInformationEntry<Reader>;
 /// The types of one program's buffers. Nothing is read until one is asked for.
 pub(crate) struct BufferTypes {
     file: Arc<WasmFile>,
-    witnesses: OnceLock<Witnesses>,
+    markers: OnceLock<Markers>,
 }
 
 impl BufferTypes {
     pub(super) fn new(file: Arc<WasmFile>) -> Self {
-        let witnesses = OnceLock::new();
-        Self { file, witnesses }
+        let markers = OnceLock::new();
+        Self { file, markers }
     }
 
-    /// The type that the witness at this address points at.
-    pub(crate) fn pointee(&self, witness: i64) -> Option<&'static CType> {
-        let witnesses = self.witnesses.get_or_init(|| {
-            let mut witnesses = Witnesses::default();
+    /// The type that the marker at this address points at.
+    pub(crate) fn pointee(&self, marker: i64) -> Option<&'static CType> {
+        let markers = self.markers.get_or_init(|| {
+            let mut markers = Markers::default();
             for dwarf in Symbols::read(&self.file).modules() {
                 // What was read up to an error is still right.
-                let _ = witnesses.add(dwarf);
+                let _ = markers.add(dwarf);
             }
-            witnesses
+            markers
         });
-        witnesses.types.get(&(witness as u64)).copied()
+        markers.types.get(&(marker as u64)).copied()
     }
 }
 
-/// The type behind each witness, by its address.
+/// The type behind each marker, by its address.
 #[derive(Default)]
-struct Witnesses {
+struct Markers {
     types: FxHashMap<u64, &'static CType>,
     entries_read: u32,
 }
 
-impl Witnesses {
+impl Markers {
     /// Adds those of one module, up to anything that cannot be read.
     fn add(&mut self, dwarf: &Dwarf<Reader>) -> gimli::Result<()> {
         let mut headers = dwarf.units();
@@ -64,7 +64,7 @@ impl Witnesses {
             let mut known = FxHashMap::default();
             let mut entries = unit.entries();
             while let Some(entry) = entries.next_dfs()? {
-                let Some((address, pointer)) = witness(unit, entry) else {
+                let Some((address, pointer)) = marker(unit, entry) else {
                     continue;
                 };
                 let pointee = *known.entry(pointer).or_insert_with(|| {
@@ -81,9 +81,9 @@ impl Witnesses {
     }
 }
 
-/// The address and the type of an entry that is a witness.
-fn witness(unit: UnitRef<'_, Reader>, entry: &Entry) -> Option<(u64, UnitOffset)> {
-    if entry.tag() != gimli::DW_TAG_variable || name(unit, entry)? != WITNESS {
+/// The address and the type of an entry that is a marker.
+fn marker(unit: UnitRef<'_, Reader>, entry: &Entry) -> Option<(u64, UnitOffset)> {
+    if entry.tag() != gimli::DW_TAG_variable || name(unit, entry)? != MARKER {
         return None;
     }
     let location = entry.attr_value(gimli::DW_AT_location)?.exprloc_value()?;
