@@ -8,7 +8,7 @@ const SHOW: &str = r#"
 #include <stdlib.h>
 int main(int argc, char **argv) {
     const char *value = getenv("NAME");
-    printf("%s %s %d\n", value ? value : "unset", argv[argc - 1], !!fopen("show.c", "r"));
+    printf("%s %s %d\n", value ? value : "unset", argv[argc - 1], *argv[argc - 1] == '.' && fopen("show.c", "r"));
 }"#;
 
 fn with_wrappers(files: &[(&str, &str)]) -> Project {
@@ -50,9 +50,9 @@ fn mpirun_passes_on_only_what_it_is_told_to() {
         ("mpirun -n 1 show -np", "unset -np 0"),
         ("wasmpi run -np 1 show -np", "unset -np 0"),
         ("mpirun -n 1 -x NAME show -x", "outer -x 0"),
-        ("mpirun -n 1 -x NAME=a=b show .", "a=b . 0"),
-        ("mpiexec -genv NAME 'a b' -n 1 show .", "a b . 0"),
-        ("mpiexec -genvlist NAME,PATH -n 1 show .", "outer . 0"),
+        ("mpirun -n 1 -x NAME=a=b show a", "a=b a 0"),
+        ("mpiexec -genv NAME 'a b' -n 1 show a", "a b a 0"),
+        ("mpiexec -genvlist NAME,PATH -n 1 show a", "outer a 0"),
         ("mpirun -n 1 --dir . show .", "unset . 1"),
         (
             "WASMPI_MPIRUN_OPTIONS='--dir .' mpirun -n 1 show .",
@@ -63,6 +63,8 @@ fn mpirun_passes_on_only_what_it_is_told_to() {
         let finished = project.shell(&format!("export NAME=outer; {line}"));
         finished.assert_stdout(&format!("{output}\n"));
     }
+    let refused = project.shell("mpirun -n 1 show .");
+    refused.assert_status(124).assert_stderr_has("not granted");
 }
 
 #[test]

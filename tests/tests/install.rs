@@ -67,6 +67,8 @@ fn cargo(project: &Project, folder: &str, words: &[&str]) {
     }
     cargo.current_dir(project.path(folder)).args(words);
     cargo.arg("--config").arg(project.path("settings.toml"));
+    // It would overrule the settings.
+    cargo.env_remove("CARGO_TARGET_DIR");
     cargo.env("CARGO_INSTALL_ROOT", project.path("."));
     cargo.start().finish_within(BUILD_TIMEOUT).assert_ok();
 }

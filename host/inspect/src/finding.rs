@@ -40,7 +40,7 @@ pub enum Kind {
     BufferModified,
     /// A buffer is of another type than its datatype, or shorter than its count.
     BufferType,
-    /// The program wrote through a null pointer.
+    /// Only in a report of 0.1.0, where a write through a null pointer did not trap.
     NullPointer,
     /// A message's receiver ended without it.
     LostMessage,

@@ -54,15 +54,6 @@ SCENARIO(address_of_the_pointer) {
     MPI_Bcast(&pointer, 1, MPI_INT, 0, WORLD); // here
 }
 
-// 3 ranks: 120 null-pointer: the program wrote through a null pointer
-SCENARIO(only_the_root_allocates) {
-    int *volatile values = rank == 0 ? malloc(sizeof(int)) : NULL;
-    int count = 1;
-    *values = 3;
-    MPI_Bcast(&count, 1, MPI_INT, 0, WORLD); // here
-    free(values);
-}
-
 // 3 ranks: 120 buffer-type: the call uses 12 bytes of a buffer that has 8
 SCENARIO(no_room_for_every_rank) {
     static int all[2];

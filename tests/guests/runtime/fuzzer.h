@@ -248,7 +248,7 @@ static MPI_Group open_session(void) {
     return world;
 }
 
-static bool ends_the_job(const char *kind) { return IS("job.abort") || IS("job.fail"); }
+static bool ends_the_job(const char *kind) { return IS("job.abort") || IS("job.fail") || IS("job.fail-on-throw"); }
 
 static int fuzz(struct import *imports, size_t count, char **arguments) {
     MPI_Group world = open_session();

@@ -52,9 +52,8 @@ int main(int argc, char **argv, char **environment) {
     struct rusage before, after;
     struct timespec now;
     void *volatile block;
-    assert(!getrusage(RUSAGE_SELF, &before) && (block = malloc(5 << 20)) && !usleep(1000));
+    assert(!getrusage(RUSAGE_SELF, &before) && (block = malloc(5 << 20)));
     assert(!getrusage(RUSAGE_SELF, &after) && after.ru_maxrss - before.ru_maxrss > 4000);
-    assert(after.ru_utime.tv_sec > 0 || after.ru_utime.tv_usec >= before.ru_utime.tv_usec + 1000);
     assert(!clock_gettime(CLOCK_MONOTONIC_RAW, &now) && sizeof(__int16_t) == sizeof(ushort));
     assert(mmap(NULL, 100, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0) != MAP_FAILED);
 

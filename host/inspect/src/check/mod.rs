@@ -16,7 +16,6 @@ mod holdings;
 mod inbox;
 mod log;
 mod messages;
-mod null;
 mod observer;
 mod pending;
 mod polling;

@@ -30,9 +30,6 @@ pub(super) struct RankChecker {
     pub(super) call: Call,
     /// What the compiler knew about that call's buffers.
     pub(super) descriptions: Vec<Description>,
-    /// What a null pointer leads to, from when a description shows that the guest is in C until it
-    /// has been written.
-    pub(super) lowest_bytes: Option<Option<PeerBuffer>>,
     /// When a test last found nothing, unless the rank has slept since.
     pub(super) polled_at: Option<Instant>,
     pub(super) comparison: Option<Comparison>,
@@ -67,7 +64,6 @@ impl RankChecker {
             site: SiteId::default(),
             call: Call::Other,
             descriptions: Vec::new(),
-            lowest_bytes: None,
             polled_at: None,
             origins: FxHashMap::default(),
             sends: FxHashMap::default(),
@@ -110,12 +106,10 @@ impl RankChecker {
         } = *call
         {
             self.call = call.clone();
-            (self.lowest_bytes).get_or_insert_with(|| super::null::lowest_bytes(mpi));
             return self.describe(address, size, marker);
         }
         (self.site, self.call) = (site, call.clone());
         self.count_entry();
-        self.check_null();
         self.end_gap(mpi);
         match *call {
             Call::Pack(region) | Call::ReceiveTaken(region, _) => {

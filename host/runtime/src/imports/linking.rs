@@ -13,7 +13,8 @@ pub(crate) const RESUME: (&str, &str) = ("wasmpi:host", "resume");
 /// The package only grows, so a function is the same in every version that has it.
 fn binding(module: &str, name: &str) -> Option<Binding> {
     let (interface, version) = module.strip_prefix(PACKAGE)?.split_once('@')?;
-    (version.split('.').next() == VERSION.split('.').next()).then_some(())?;
+    let major = |version| Some(semver::Version::parse(version).ok()?.major);
+    (major(version) == major(VERSION)).then_some(())?;
     let (_, functions) = INTERFACES.iter().find(|(known, _)| *known == interface)?;
     let (_, binding) = functions.iter().find(|(known, _)| *known == name)?;
     Some(*binding)
