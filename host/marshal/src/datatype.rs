@@ -115,6 +115,11 @@ impl Datatype {
         self.node().guest
     }
 
+    /// Whether some run of its bytes starts before the one that it follows, as no file's view may.
+    pub fn goes_back(&self) -> bool {
+        self.node().parts.layout.last_start().is_none()
+    }
+
     /// The same signature, bounds and extent over another layout of the same size.
     pub(crate) fn with_layout(&self, layout: Layout) -> Result<Self, Error> {
         Self::derived(Parts {

@@ -44,6 +44,8 @@ pub(crate) struct Body {
     disjoint: bool,
     /// Whether each byte lies after the one before.
     ascending: bool,
+    /// Where its last run starts, unless some run starts before the one that it follows.
+    last_start: Option<i64>,
     footprint: usize,
 }
 
@@ -256,8 +258,10 @@ impl Body {
     fn new(parts: Vec<Layout>) -> Result<Self, Error> {
         let mut bounds = (i64::MAX, i64::MIN);
         let (mut disjoint, mut ascending, mut run_bits) = (true, true, 0);
+        let mut last_start = Some(i64::MIN);
         for part in &parts {
             let (low, high) = part.bounds();
+            last_start = (last_start.filter(|&start| start <= low)).and(part.last_start());
             disjoint &= part.is_disjoint() && (low >= bounds.1 || high <= bounds.0);
             ascending &= part.is_ascending(part.count) && low >= bounds.1;
             run_bits |= part.run_bits();
@@ -306,6 +310,7 @@ impl Body {
             run_bits,
             disjoint,
             ascending,
+            last_start,
             footprint,
         })
     }

@@ -218,7 +218,12 @@ static void errors(void) {
     MPI_Datatype twice;
     OK(MPI_Type_vector(2, 1, world_rank ? 2 : 0, MPI_INT, &twice));
     EXPECT_EQUAL(MPI_File_set_view(fh, 0, MPI_INT, twice, "native", MPI_INFO_NULL), MPI_ERR_IO);
-    OK(MPI_Type_free(&twice));
+    MPI_Datatype backwards;
+    OK(MPI_Type_create_indexed_block(3, 1, (int[]){0, 5, 2}, MPI_INT, &backwards));
+    OK(OPEN("errors", MPI_MODE_RDONLY));
+    OK(MPI_File_set_view(other, 0, MPI_INT, twice, "native", MPI_INFO_NULL));
+    EXPECT_EQUAL(MPI_File_set_view(other, 0, MPI_INT, backwards, "native", MPI_INFO_NULL), MPI_ERR_IO);
+    OK(MPI_File_close(&other) ?: MPI_Type_free(&twice) ?: MPI_Type_free(&backwards));
     EXPECT_EQUAL(MPI_File_set_view(fh, 0, MPI_INT, MPI_INT, "ebcdic", MPI_INFO_NULL), MPI_ERR_UNSUPPORTED_DATAREP);
 
     MPI_Errhandler errhandler;

@@ -145,9 +145,14 @@ impl File {
         let tile =
             tile.map_err(|_| error!(IO, "rank {rank}'s filetype has a negative displacement"))?;
         require!(
+            !filetype.goes_back(),
+            IO,
+            "rank {rank}'s filetype has displacements that decrease"
+        );
+        require!(
             tile.is_ascending() || self.mode.is_read_only(),
             IO,
-            "rank {rank}'s filetype has displacements that decrease or overlap, in a file that may be written"
+            "rank {rank}'s filetype has displacements that overlap, in a file that may be written"
         );
         Ok(())
     }

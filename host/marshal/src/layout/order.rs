@@ -12,6 +12,13 @@ impl Layout {
             && (copies == 1 || self.stride >= high - low)
     }
 
+    /// Where its last run starts, unless some run starts before the one that it follows.
+    pub(crate) fn last_start(&self) -> Option<i64> {
+        let in_body = self.body.as_ref().map_or(Some(0), |body| body.last_start)?;
+        (self.count == 1 || self.stride >= in_body - self.body_bounds().0)
+            .then(|| self.offset + in_body + (self.count - 1) as i64 * self.stride)
+    }
+
     /// The lowest offset in these copies of its body, and one past the highest.
     pub(crate) fn bounds_of(&self, copies: RangeInclusive<u64>) -> (i128, i128) {
         let (low, high) = self.body_bounds();

@@ -64,6 +64,17 @@ fn a_selection_is_the_bytes_that_the_type_map_lists() {
 }
 
 #[test]
+fn a_type_goes_back_only_if_its_displacements_decrease() {
+    for_seeds(1500, |rng| {
+        let model = Model::random(rng);
+        let starts = || model.entries.iter().map(|&(offset, _)| offset);
+        assert!(!(starts().is_sorted() && model.real.goes_back()));
+        let leads_with_lowest = starts().next() == starts().min();
+        assert!(leads_with_lowest || model.real.goes_back());
+    });
+}
+
+#[test]
 fn a_huge_view_is_searched_without_a_walk() {
     let column = Datatype::strided(1 << 40, 1, 4096, named("DOUBLE")).unwrap();
     let selection = Tiling::new(16, &column).select(0, 8 << 40).unwrap();
