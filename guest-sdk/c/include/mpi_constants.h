@@ -32,7 +32,7 @@ enum {
     MPI_UNDEFINED = -32766
 };
 
-/* Thread levels; wasmpi gives up to MPI_THREAD_SERIALIZED */
+/* Thread levels */
 enum {
     MPI_THREAD_SINGLE = 0,
     MPI_THREAD_FUNNELED = 1024,

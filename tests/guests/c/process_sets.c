@@ -44,9 +44,9 @@ static void expect_hint(MPI_Session session, const char *key, const char *expect
 }
 
 int main(void) {
-    MPI_Session first = open_session("unknown", "ignored"), second = open_session("thread_level", "MPI_THREAD_SINGLE");
+    MPI_Session first = open_session("unknown", "ignored"), second = open_session("thread_level", "MPI_THREAD_MULTIPLE");
     expect_hint(first, "thread_level", "MPI_THREAD_SERIALIZED");
-    expect_hint(second, "thread_level", "MPI_THREAD_SINGLE");
+    expect_hint(second, "thread_level", "MPI_THREAD_MULTIPLE");
     MPI_Group everyone, even;
     OK(MPI_Group_from_session_pset(first, "mpi://WORLD", &everyone));
     OK(MPI_Group_rank(everyone, &world_rank) ?: MPI_Group_size(everyone, &world_size));
@@ -80,6 +80,8 @@ int main(void) {
     if (member) EXPECT(place_of(latest, "app://solver#1") < 0);
     OK(MPI_Session_finalize(&second) ?: MPI_Session_finalize(&latest));
 
-    start();
+    int provided, queried;
+    OK(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided) ?: MPI_Query_thread(&queried));
+    EXPECT(provided == MPI_THREAD_MULTIPLE && queried == provided);
     return finish();
 }

@@ -133,6 +133,14 @@ extern struct lifecycle {
 __attribute__((cold)) int wasmpi_not_running(void);
 #define RUNNING() (UNLIKELY(!wasmpi_lifecycle.sessions) ? (wasmpi_not_running(), MPI_ERR_OTHER) : 0)
 
+/// A rank has one thread, so every level holds. A number between two levels gets the higher.
+static inline int granted_thread_level(int required) {
+    return required <= MPI_THREAD_SINGLE       ? MPI_THREAD_SINGLE
+           : required <= MPI_THREAD_FUNNELED   ? MPI_THREAD_FUNNELED
+           : required <= MPI_THREAD_SERIALIZED ? MPI_THREAD_SERIALIZED
+                                               : MPI_THREAD_MULTIPLE;
+}
+
 // ---- Memory
 
 /// Zeroed memory for the library's own records. Ends the job when there is none.

@@ -10,15 +10,13 @@ static const struct known_hint session_hints[] = {
     {0},
 };
 
-/// The level that a session gets when it asks for `wanted`.
-static int grant_thread_level(const char *wanted, const char **granted) {
-    static const char *const levels[] = {"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED"};
-    for (size_t i = 0; i < LENGTH(levels); i++) {
-        *granted = levels[i];
-        if (wanted && !strcmp(wanted, levels[i])) return MPI_SUCCESS;
-    }
-    return REQUIRE(!wanted || !strcmp(wanted, "MPI_THREAD_MULTIPLE"), MPI_ERR_INFO_VALUE,
-                   "thread_level is \"%s\", and must be MPI_THREAD_SINGLE, _FUNNELED, _SERIALIZED or _MULTIPLE", wanted);
+/// A rank has one thread, so every level holds.
+static int check_thread_level(const char *wanted) {
+    static const char *const levels[] = {"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED", "MPI_THREAD_MULTIPLE"};
+    for (size_t i = 0; i < LENGTH(levels); i++)
+        if (!wanted || !strcmp(wanted, levels[i])) return MPI_SUCCESS;
+    return wasmpi_reject(MPI_ERR_INFO_VALUE,
+                         "thread_level is \"%s\", and must be MPI_THREAD_SINGLE, _FUNNELED, _SERIALIZED or _MULTIPLE", wanted);
 }
 
 static int open_on_host(const struct hint *pairs, uint32_t *handle) {
@@ -32,14 +30,12 @@ static int open_on_host(const struct hint *pairs, uint32_t *handle) {
 
 static int open_session(MPI_Info info, MPI_Errhandler errhandler, MPI_Session *session) {
     const struct hint *pairs;
-    const char *thread_level;
     uint32_t handle;
     TRY(PRESENT(session) ?: wasmpi_read_info(info, &pairs)
-        ?: grant_thread_level(wasmpi_hint(pairs, "thread_level"), &thread_level) ?: open_on_host(pairs, &handle));
+        ?: check_thread_level(wasmpi_hint(pairs, "thread_level")) ?: open_on_host(pairs, &handle));
     struct object *object = &wasmpi_adopt_session(handle)->object;
     object->errhandler = errhandler;
     wasmpi_keep_hints(object, session_hints, pairs);
-    wasmpi_set_hint(object, "thread_level", thread_level);
     *session = POINTER(handle);
     return MPI_SUCCESS;
 }

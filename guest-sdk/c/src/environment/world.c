@@ -39,9 +39,7 @@ static int initialize(int required) {
     TRY(HOST(sessions_open_world, &handle));
     world = wasmpi_adopt_session(handle);
     wasmpi_lifecycle.world = WORLD_ACTIVE;
-    thread_level = required <= MPI_THREAD_SINGLE     ? MPI_THREAD_SINGLE
-                   : required <= MPI_THREAD_FUNNELED ? MPI_THREAD_FUNNELED
-                                                     : MPI_THREAD_SERIALIZED;
+    thread_level = granted_thread_level(required);
     MPI_Comm made;
     return wasmpi_adopt_communicator(ID(MPI_COMM_WORLD), &world->object, &made)
         ?: wasmpi_adopt_communicator(ID(MPI_COMM_SELF), &world->object, &made);

@@ -4,7 +4,7 @@
 int wasmpi_tool_users;
 
 API(T_init_thread, int required, int *provided) {
-    TRY(GIVE(provided, required < MPI_THREAD_SERIALIZED ? required : MPI_THREAD_SERIALIZED));
+    TRY(GIVE(provided, granted_thread_level(required)));
     wasmpi_tool_users++;
     return MPI_SUCCESS;
 }
