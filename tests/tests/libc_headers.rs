@@ -65,9 +65,9 @@ fn whatever_is_declared_links_and_whatever_links_is_declared() {
         .collect();
     assert!(declared.contains("printf") && declared.contains("environ"));
 
-    // The compiler itself carries these out.
-    let is_built_in = |name: &str| name.ends_with("jmp") || name == "alloca";
-    let uses = declared.iter().filter(|name| !is_built_in(name));
+    // The compiler itself carries out two of these, and a thread's variable has no constant address.
+    let has_address = |name: &str| !name.ends_with("jmp") && name != "alloca" && name != "errno";
+    let uses = declared.iter().filter(|name| has_address(name));
     let uses: String = uses.map(|name| format!("&{name},\n")).collect();
     let main = "int main(int count, char **words) { return !all[count]; }";
     project.write(

@@ -82,7 +82,7 @@ fn a_file_that_was_not_granted_stops_the_job_as_it_does_in_fopen() {
     let job = || careless_writer("result", "1").current_dir(project.path(""));
     job()
         .finish()
-        .assert_status(123)
+        .assert_status(124)
         .assert_stdout("")
         .assert_stderr_has("tried to write result, which was not granted")
         .assert_stderr_has("careless.c:9")
@@ -102,7 +102,7 @@ fn the_write_limit_counts_what_any_thread_writes() {
         let job = careless_writer("result", kibibytes).options(["--write-limit", "200K"]);
         let finished = inside(&project, job).finish();
         finished
-            .assert_status(123)
+            .assert_status(124)
             .assert_stdout("")
             .assert_stderr_has("--write-limit");
         assert!(fs::metadata(project.path("result")).unwrap().len() <= 200 << 10);

@@ -111,6 +111,12 @@ fn the_sdk_calls_every_import_that_it_has_a_use_for() {
         // The SDK's types have the same size in every guest, so bytes will do.
         "datatypes::indexed_in_extents",
         "datatypes::strided_in_extents",
+        // A panic says itself where it began.
+        "job::fail_on_throw",
+        "job::note_throw",
+        // Buffered sends need no attached buffer.
+        "point_to_point::flush_buffer",
+        "point_to_point::use_buffer",
         // The status is mirrored.
         "requests::last_status",
     ];
