@@ -36,6 +36,23 @@ SCENARIO(buffer_changed) {
     MPI_File_close(&fh);
 }
 
+// 2 ranks: 120 invalid-argument: was opened with MPI_MODE_WRONLY
+SCENARIO(read_of_a_file_for_writing) {
+    MPI_File_open(WORLD, "data", (MODE & ~MPI_MODE_RDWR) | MPI_MODE_WRONLY, MPI_INFO_NULL, &fh);
+    MPI_File_read(fh, items, 1, MPI_INT, IGNORE); // here
+    MPI_File_close(&fh);
+}
+
+// 2 ranks: clean
+SCENARIO(asking_whether_a_file_is_there) {
+    MPI_File again;
+    MPI_File_delete("absent", MPI_INFO_NULL);
+    MPI_File_open(WORLD, "absent", MPI_MODE_RDONLY, MPI_INFO_NULL, &fh);
+    MPI_File_open(WORLD, "data", MODE, MPI_INFO_NULL, &fh);
+    MPI_File_open(WORLD, "data", MODE | MPI_MODE_EXCL, MPI_INFO_NULL, &again);
+    MPI_File_close(&fh);
+}
+
 // 3 ranks: clean
 SCENARIO(interleaved_synchronized_and_atomic_writes) {
     MPI_Datatype spaced;

@@ -39,6 +39,8 @@ pub fn classify(class: u32, call: &str, cause: &str) -> Option<(Kind, &'static s
         Class::BUFFER => {
             invalid("pass the address of memory that holds as many items as the count says")
         }
+        // The file system's own answer, as when a program looks whether a file is there.
+        class if FILE_SYSTEM.contains(&class) && cause.starts_with("cannot ") => return None,
         Class::COUNT => invalid("a count is the number of items, from 0 up"),
         Class::TYPE => {
             invalid("use a predefined datatype, or one that is committed and not yet freed")
@@ -63,6 +65,19 @@ pub fn classify(class: u32, call: &str, cause: &str) -> Option<(Kind, &'static s
 /// `MPI_ERR_RMA_SHARED`, `MPI_ERR_UNSUPPORTED_DATAREP` and `MPI_ERR_UNSUPPORTED_OPERATION`, by which
 /// a program may ask what this MPI can do.
 const FAULTLESS: [u32; 3] = [49, 54, 55];
+
+/// What a file system's refusal becomes. Some also stand for a call that the file's mode forbids.
+const FILE_SYSTEM: [Class; 9] = [
+    Class::ACCESS,
+    Class::BAD_FILE,
+    Class::FILE_EXISTS,
+    Class::FILE_IN_USE,
+    Class::IO,
+    Class::NO_SPACE,
+    Class::NO_SUCH_FILE,
+    Class::QUOTA,
+    Class::READ_ONLY,
+];
 
 /// Drops each MPI error that only repeats a mismatch which names both sides.
 pub fn drop_repeated_errors(findings: &mut Vec<Finding>) {
