@@ -65,15 +65,13 @@ fn whatever_is_declared_links_and_whatever_links_is_declared() {
         .collect();
     assert!(declared.contains("printf") && declared.contains("environ"));
 
-    // The compiler itself carries out two of these, and a thread's variable has no constant address.
-    let has_address = |name: &str| !name.ends_with("jmp") && name != "alloca" && name != "errno";
-    let uses = declared.iter().filter(|name| has_address(name));
+    // The compiler itself carries these out.
+    let is_built_in = |name: &str| name.ends_with("jmp") || name == "alloca";
+    let is_used = |name: &&&str| !is_built_in(name) && !name.starts_with("__wasilibc_");
+    let uses = declared.iter().filter(is_used);
     let uses: String = uses.map(|name| format!("&{name},\n")).collect();
-    let main = "int main(int count, char **words) { return !all[count]; }";
-    project.write(
-        "main.c",
-        &format!("const void *all[] = {{\n{uses}}};\n{main}"),
-    );
+    let main = format!("int main(void) {{ const void *volatile all[] = {{\n{uses}}}; }}");
+    project.write("main.c", &main);
     let link = format!("{cc} -include all.h main.c -Wl,--error-limit=0,--fatal-warnings");
     project.shell(&link).assert_ok().assert_no_stderr();
 

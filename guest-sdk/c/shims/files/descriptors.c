@@ -2,9 +2,13 @@
 
 #include "files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -108,6 +112,19 @@ int fallocate(int file, int mode, off_t offset, off_t size) {
     int error = mode ? EOPNOTSUPP : posix_fallocate(file, offset, size);
     return error ? fail(error) : 0;
 }
+
+int posix_close(int file, int) { return close(file); }
+
+/* No signal comes while a rank waits, so the mask has no effect. */
+int ppoll(struct pollfd *files, nfds_t count, const struct timespec *limit, const sigset_t *) {
+    if (!limit || limit->tv_sec >= INT_MAX / 1000) return poll(files, count, -1);
+    return limit->tv_sec < 0 ? fail(EINVAL) : poll(files, count, limit->tv_sec * 1000 + (limit->tv_nsec + 999999) / 1000000);
+}
+
+/* Linux's short cuts, without which a program uses `read`, `write` and `readdir`. */
+ssize_t sendfile(int, int, off_t *, size_t) FAILS(ENOSYS)
+ssize_t copy_file_range(int, off_t *, int, off_t *, size_t, unsigned) FAILS(ENOSYS)
+int getdents(int, struct dirent *, size_t) FAILS(ENOSYS)
 
 /* There is no other process to talk to, and no terminal with a name. */
 int pipe(int[2]) FAILS(ENOSYS)

@@ -9,6 +9,7 @@
 #if defined(_GNU_SOURCE) || defined(_BSD_SOURCE)
 __BEGIN_DECLS
 int fcloseall(void);
+int fpurge(FILE *);
 __END_DECLS
 #endif
 
