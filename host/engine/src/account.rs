@@ -1,6 +1,7 @@
 //! Host memory that a guest can make grow is charged to its rank, and bounded.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::error::{Result, error};
 

@@ -56,7 +56,7 @@ impl From<wasmpi_marshal::Error> for Error {
 /// An [`Error`] of the named class, with a formatted cause.
 macro_rules! error {
     ($class:ident, $($cause:tt)*) => {
-        $crate::Error::new($crate::Class::$class, format_args!($($cause)*))
+        $crate::error::Error::new($crate::error::Class::$class, format_args!($($cause)*))
     };
 }
 
@@ -70,6 +70,25 @@ macro_rules! require {
 }
 
 pub(crate) use {error, require};
+
+/// A rank from the guest, which must be below `size`.
+#[inline]
+pub(crate) fn rank_below(rank: i32, size: u32) -> Result<u32> {
+    let last = i64::from(size) - 1;
+    require!(
+        (rank as u32) < size,
+        RANK,
+        "rank {rank} is not between 0 and {last}"
+    );
+    Ok(rank as u32)
+}
+
+/// A tag from the guest, which must not be negative.
+#[inline]
+pub(crate) fn check_tag(tag: i32) -> Result<()> {
+    require!(tag >= 0, TAG, "tag {tag} is not between 0 and {}", i32::MAX);
+    Ok(())
+}
 
 /// A count from the guest, which must not be negative.
 #[inline]

@@ -26,11 +26,12 @@ pub(crate) struct List {
 }
 
 impl Group {
-    pub(crate) const EMPTY: Self = Self::Strided {
-        first: 0,
-        stride: 1,
-        len: 0,
-    };
+    pub(crate) const EMPTY: Self = Self::strided(0, 1, 0);
+
+    #[inline]
+    pub(crate) const fn strided(first: u32, stride: u32, len: u32) -> Self {
+        Self::Strided { first, stride, len }
+    }
 
     pub(crate) fn new(members: Vec<u32>) -> Self {
         let (first, stride) = match members[..] {
@@ -38,16 +39,9 @@ impl Group {
             [only] => return Self::one(only),
             [first, second, ..] => (first, second.wrapping_sub(first)),
         };
-        if stride != 0
-            && members
-                .windows(2)
-                .all(|pair| pair[1].wrapping_sub(pair[0]) == stride)
-        {
-            return Self::Strided {
-                first,
-                stride,
-                len: members.len() as u32,
-            };
+        let has_stride = |pair: &[u32]| pair[1].wrapping_sub(pair[0]) == stride;
+        if stride != 0 && members.windows(2).all(has_stride) {
+            return Self::strided(first, stride, members.len() as u32);
         }
         let mut by_member: Box<[u32]> = (0..members.len() as u32).collect();
         by_member.sort_unstable_by_key(|&position| members[position as usize]);
@@ -61,24 +55,15 @@ impl Group {
 
     #[inline]
     pub(crate) fn range(ranks: Range<u32>) -> Self {
-        if ranks.is_empty() {
-            Self::EMPTY
-        } else {
-            Self::Strided {
-                first: ranks.start,
-                stride: 1,
-                len: ranks.end - ranks.start,
-            }
+        match ranks.len() as u32 {
+            0 => Self::EMPTY,
+            len => Self::strided(ranks.start, 1, len),
         }
     }
 
     #[inline]
     pub(crate) fn one(rank: u32) -> Self {
-        Self::Strided {
-            first: rank,
-            stride: 1,
-            len: 1,
-        }
+        Self::strided(rank, 1, 1)
     }
 
     #[inline]
@@ -109,10 +94,8 @@ impl Group {
                 len,
             } => Some(member.wrapping_sub(first)).filter(|&position| position < len),
             &Self::Strided { first, stride, len } => {
-                let (distance, stride) = (
-                    i64::from(member) - i64::from(first),
-                    i64::from(stride as i32),
-                );
+                let distance = i64::from(member) - i64::from(first);
+                let stride = i64::from(stride as i32);
                 u32::try_from(distance / stride)
                     .ok()
                     .filter(|&position| position < len && distance % stride == 0)
@@ -140,18 +123,11 @@ impl Group {
     pub(crate) fn select(&self, positions: &Group) -> Self {
         match (self, positions) {
             _ if *positions == Self::range(0..self.len()) => self.clone(),
-            (
-                Self::Strided { stride: outer, .. },
-                &Self::Strided {
-                    first,
-                    stride,
-                    len: len @ 2..,
-                },
-            ) => Self::Strided {
-                first: self.at(first),
-                stride: outer.wrapping_mul(stride),
-                len,
-            },
+            (Self::Strided { stride: outer, .. }, &Self::Strided { first, stride, len })
+                if len > 1 =>
+            {
+                Self::strided(self.at(first), outer.wrapping_mul(stride), len)
+            }
             _ => Self::new(positions.iter().map(|position| self.at(position)).collect()),
         }
     }

@@ -79,14 +79,14 @@ impl<T> Table<T> {
         Ok(slot.0)
     }
 
-    /// Makes sure that the next `insert` succeeds.
+    /// Makes sure that the next `insert` succeeds, and returns the handle that it will give.
     #[inline]
-    pub(crate) fn reserve(&mut self) -> Result<()> {
-        if self.vacant.is_empty() {
-            let index = self.grow()?;
-            self.vacant.push(index);
-        }
-        Ok(())
+    pub(crate) fn reserve(&mut self) -> Result<u32> {
+        let index = match self.vacant.last() {
+            Some(&index) => index,
+            None => self.grow().inspect(|&index| self.vacant.push(index))?,
+        };
+        Ok(self.slots[index as usize].0)
     }
 
     #[cold]
@@ -129,10 +129,8 @@ impl<T> Table<T> {
 
     /// Takes the object out, and retires its handle.
     pub(crate) fn remove(&mut self, handle: u32) -> Result<T> {
-        self.retire(handle)
-            .and_then(Option::take)
-            .ok_or(())
-            .map_err(|()| self.kind.refuse(handle))
+        let value = self.retire(handle).and_then(Option::take);
+        value.ok_or_else(|| self.kind.refuse(handle))
     }
 
     /// As [`Self::remove`], dropping the object where it lies.
@@ -157,5 +155,41 @@ impl<T> Table<T> {
         self.slots
             .iter()
             .filter_map(|(handle, value)| Some((*handle, value.as_ref()?)))
+    }
+}
+
+/// What a higher layer keeps for some of one table's objects, under their handles.
+pub(crate) struct SideTable<T>(Vec<Option<(u32, T)>>);
+
+impl<T> SideTable<T> {
+    pub(crate) fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    #[inline]
+    pub(crate) fn insert(&mut self, handle: u32, value: T) {
+        let index = (handle & INDEX_MASK) as usize;
+        if index >= self.0.len() {
+            self.0.resize_with(index + 1, || None);
+        }
+        self.0[index] = Some((handle, value));
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, handle: u32) -> Option<&T> {
+        let (current, value) = self.0.get((handle & INDEX_MASK) as usize)?.as_ref()?;
+        (*current == handle).then_some(value)
+    }
+
+    #[inline]
+    pub(crate) fn find_mut(&mut self, handle: u32) -> Option<&mut T> {
+        let (current, value) = self.0.get_mut((handle & INDEX_MASK) as usize)?.as_mut()?;
+        (*current == handle).then_some(value)
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, handle: u32) -> Option<T> {
+        let slot = self.0.get_mut((handle & INDEX_MASK) as usize)?;
+        Some(slot.take_if(|(current, _)| *current == handle)?.1)
     }
 }

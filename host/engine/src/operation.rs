@@ -1,5 +1,7 @@
 //! The names of operations, for errors and reports.
 
+use crate::error::{Result, require};
+
 /// When an operation runs; `types.wit` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -7,6 +9,15 @@ pub enum Mode {
     Blocking,
     Nonblocking,
     Persistent,
+}
+
+impl Mode {
+    /// For a call without a persistent form. `cause` is the error's text.
+    #[inline]
+    pub(crate) fn require_once(self, cause: &str) -> Result<()> {
+        require!(self != Self::Persistent, ARG, "{cause}");
+        Ok(())
+    }
 }
 
 macro_rules! operations {

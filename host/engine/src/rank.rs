@@ -1,39 +1,65 @@
-//! One rank's MPI state, and the loop that serves its mailbox.
+//! One rank: it puts the engine's parts together, and hands each packet to the part that it is for.
+//! Its methods, in the files below, are the WIT's functions: they look up handles, check arguments
+//! and delegate.
 
 mod accesses;
+mod collectives;
+mod communicators;
+mod constructors;
+mod datatypes;
+mod deadlock;
+mod dynamic;
 mod epochs;
+pub mod events;
 mod files;
+mod groups;
+mod intercommunicators;
+mod messages;
+mod neighbors;
+mod persistent;
+mod probes;
+mod reductions;
+mod requests;
+mod sessions;
+mod staging;
+mod tasks;
+mod topologies;
+mod wait;
 mod windows;
 
-pub use accesses::WindowTarget;
 use std::rc::Rc;
 use std::task::Waker;
 
-use rustc_hash::FxHashMap;
 use wasmpi_marshal::{Buffer, Memory};
 
+pub use self::accesses::WindowTarget;
+pub use self::communicators::Description;
+pub use self::datatypes::PackingCursor;
+use self::events::{Event, Observer};
 pub use self::files::FileAccess;
-use crate::account::Charge;
-use crate::collective::{RECEIPTS, Receipt};
-use crate::communicator::{COMMUNICATORS, Communicator};
-use crate::datatypes::{DATATYPES, OwnedDatatype};
-use crate::error::{Error, Result};
-use crate::events::{Event, Observer};
+use self::persistent::Template;
+use self::probes::{MESSAGES, TakenMessage};
+pub use self::reductions::{Operands, Shares};
+use self::tasks::Finished;
+use self::wait::Goal;
+use crate::collective::{MatchQueues, RECEIPTS, Receipt};
+use crate::communicator::Communicators;
+use crate::datatypes::Datatypes;
+use crate::error::Error;
 use crate::file::Files;
-use crate::groups::{GROUPS, OwnedGroup};
-use crate::handles::Table;
-use crate::node::Node;
-use crate::p2p::{AttachedBuffers, MESSAGES, Pairings, Queue, SoleReceive, TakenMessage};
+use crate::groups::Groups;
+use crate::handles::{SideTable, Table};
+use crate::p2p;
+use crate::p2p::{AttachedBuffers, Matcher, Pairings};
 use crate::process::Process;
-use crate::process_sets::Published;
-use crate::request::{Goal, REQUESTS, Request, Status};
-use crate::sessions::{SESSIONS, Session, World};
+use crate::request::{Frame, Manner, Many, Requests, Status, Task};
+use crate::sessions::Sessions;
 use crate::transport::mailbox::{Immediate, Reader};
-use crate::transport::{Arrival, Packet, PacketType};
+use crate::transport::{Node, Packet, PacketType};
 use crate::window::Windows;
 
 /// The packets served in one go, so that a flood cannot keep a rank inside one call.
-pub(crate) const PACKETS_PER_VISIT: usize = 1024;
+const PACKETS_PER_VISIT: usize = 1024;
 
 /// One MPI process. Its methods are the WIT's functions.
 ///
@@ -41,38 +67,39 @@ pub(crate) const PACKETS_PER_VISIT: usize = 1024;
 /// [`Rank::resume`] until that gives a result, spinning on [`Rank::has_mail`] or using
 /// [`Rank::park`] in between.
 pub struct Rank {
-    pub(crate) process: Rc<Process>,
+    process: Rc<Process>,
     /// Taken out while a packet is being served.
     reader: Option<Box<Reader<Packet>>>,
     has_served: bool,
-    pub(crate) goal: Goal,
-    /// The request handles of a `Goal::Many`.
-    pub(crate) awaited: Vec<u32>,
-    /// Counts finished operations, so that a wait on many looks again only after one.
-    pub(crate) completions: u64,
-    pub(crate) requests: Table<Request>,
-    pub(crate) posted: Queue<u32>,
-    /// The receive of a `Goal::SoleReceive`.
-    pub(crate) sole_receive: Option<SoleReceive>,
-    pub(crate) unexpected: Queue<Arrival>,
-    pub(crate) pairings: Pairings,
-    pub(crate) attached: AttachedBuffers,
-    pub(crate) last_status: Status,
-    pub(crate) status_mirror: Option<Buffer>,
-    pub(crate) last_error: Option<Error>,
-    pub(crate) world: World,
-    pub(crate) sessions: Table<Rc<Session>>,
-    pub(crate) groups: Table<OwnedGroup>,
-    pub(crate) communicators: Table<Rc<Communicator>>,
-    pub(crate) datatypes: Table<OwnedDatatype>,
-    pub(crate) messages: Table<TakenMessage>,
-    pub(crate) receipts: Table<Receipt>,
-    pub(crate) windows: Windows,
-    pub(crate) files: Files,
-    pub(crate) published: Published,
-    pub(crate) observers: Vec<Box<dyn Observer>>,
-    occurrences: FxHashMap<u64, u64>,
-    occurrences_charge: Charge,
+    observers: Vec<Box<dyn Observer>>,
+
+    // The current call.
+    goal: Option<Goal>,
+    manner: Manner,
+    many: Many,
+    last_status: Status,
+    status_mirror: Option<Buffer>,
+    last_error: Option<Error>,
+
+    // Operations in flight.
+    requests: Requests,
+    tasks: SideTable<Task<Finished>>,
+    spare_frame: Frame,
+    templates: SideTable<Template>,
+    matcher: Matcher,
+    pairings: Pairings,
+    attached: AttachedBuffers,
+    match_queues: Rc<MatchQueues>,
+
+    // What the guest holds.
+    sessions: Sessions,
+    groups: Groups,
+    communicators: Communicators,
+    datatypes: Datatypes,
+    messages: Table<TakenMessage>,
+    receipts: Table<Receipt>,
+    windows: Windows,
+    files: Files,
 }
 
 // SAFETY: what is not `Send` here are `Rc`s, writable buffers and the tasks that hold them. All their
@@ -95,49 +122,46 @@ impl Rank {
     /// Makes one of the node's ranks, once.
     pub fn new(node: &'static Node, world_rank: u32) -> Self {
         let process = Rc::new(Process::new(node, world_rank));
-        let endpoint = process.endpoint;
-        let account = &*endpoint.account;
+        let account = process.account;
         Self {
-            files: Files::new(&process),
-            process,
-            reader: Some(Box::new(endpoint.mailbox.reader())),
+            reader: Some(Box::new(process.port.endpoint.mailbox.reader())),
             has_served: false,
-            goal: Goal::None,
-            awaited: Vec::new(),
-            completions: 0,
-            requests: Table::new(&REQUESTS, account),
-            posted: Queue::default(),
-            sole_receive: None,
-            unexpected: Queue::default(),
-            pairings: Pairings::default(),
-            attached: AttachedBuffers::default(),
+            observers: Vec::new(),
+            goal: None,
+            manner: Manner::Wait,
+            many: Many::default(),
             last_status: Status::EMPTY,
             status_mirror: None,
             last_error: None,
-            world: World::Unopened,
-            sessions: Table::new(&SESSIONS, account),
-            groups: Table::new(&GROUPS, account),
-            communicators: Table::new(&COMMUNICATORS, account),
-            datatypes: Table::new(&DATATYPES, account),
+            requests: Requests::new(account),
+            tasks: SideTable::new(),
+            spare_frame: Frame::default(),
+            templates: SideTable::new(),
+            matcher: Matcher::default(),
+            pairings: Pairings::default(),
+            attached: AttachedBuffers::default(),
+            match_queues: Rc::default(),
+            sessions: Sessions::new(account),
+            groups: Groups::new(account),
+            communicators: Communicators::new(account),
+            datatypes: Datatypes::new(node.machines.at(world_rank).memory, account),
             messages: Table::new(&MESSAGES, account),
             receipts: Table::new(&RECEIPTS, account),
             windows: Windows::new(account),
-            published: Published::new(account),
-            observers: Vec::new(),
-            occurrences: FxHashMap::default(),
-            occurrences_charge: account.open(),
+            files: Files::new(&process),
+            process,
         }
     }
 
     /// Gives the rank its guest's memory. Calls that take a buffer fail until then.
     pub fn bind_memory(&mut self, memory: Memory) {
-        self.process.memory.get_or_init(|| memory);
+        self.process.port.bound_memory.get_or_init(|| memory);
     }
 
     /// Its guest's memory, which is empty until one is bound.
     #[inline]
     pub fn memory(&self) -> &Memory {
-        self.process.own_memory()
+        self.process.port.memory()
     }
 
     /// Its rank in the world.
@@ -147,29 +171,19 @@ impl Rank {
 
     /// `job.identify`
     pub fn identify(&self) -> Identity {
-        let Process {
-            node,
-            world_rank: rank,
-            ..
-        } = *self.process;
+        let (node, rank) = (self.process.node, self.process.world_rank);
+        let application = node.applications.iter().position(|it| it.contains(rank));
         Identity {
             rank,
             size: node.placement().world_size(),
-            application: node
-                .applications
-                .iter()
-                .position(|ranks| ranks.contains(rank))
-                .unwrap_or(0) as u32,
+            application: application.unwrap_or(0) as u32,
             processor: node.config.processor.clone(),
         }
     }
 
     /// `job.last-error`
     pub fn last_error(&self) -> String {
-        self.last_error
-            .as_ref()
-            .map(Error::to_string)
-            .unwrap_or_default()
+        (self.last_error.as_ref()).map_or_else(String::new, Error::to_string)
     }
 
     /// Keeps an error for `job.last-error`, and returns its class.
@@ -182,7 +196,7 @@ impl Rank {
     #[inline]
     pub fn has_mail(&self) -> bool {
         self.reader.as_ref().is_some_and(|reader| reader.has_item())
-            || self.process.endpoint.invitations.are_any()
+            || self.process.port.endpoint.invitations.are_any()
     }
 
     /// Arranges for the next packet to call `waker`; false, arranging nothing, if one is waiting.
@@ -194,7 +208,7 @@ impl Rank {
     /// Whether a receiver has fallen behind since this was last asked, so that it should run first.
     #[inline]
     pub fn take_congestion(&mut self) -> bool {
-        self.process.congested.take()
+        self.process.port.congested.take()
     }
 
     /// Serves waiting packets, unless the rank's calls have served some since this was last called.
@@ -206,7 +220,7 @@ impl Rank {
         self.has_served = false;
     }
 
-    pub(crate) fn serve_waiting(&mut self) {
+    fn serve_waiting(&mut self) {
         for _ in 0..PACKETS_PER_VISIT {
             if !self.serve_one() {
                 break;
@@ -215,8 +229,8 @@ impl Rank {
     }
 
     #[inline]
-    pub(crate) fn serve_one(&mut self) -> bool {
-        self.process.endpoint.invitations.accept();
+    fn serve_one(&mut self) -> bool {
+        self.process.port.endpoint.invitations.accept();
         let Some(mut reader) = self.reader.take() else {
             return false;
         };
@@ -227,31 +241,22 @@ impl Rank {
 
     #[inline]
     fn dispatch(&mut self, packet: Packet, immediate: Immediate<'_>) {
+        let tag = packet.envelope.tag;
         match packet.envelope.kind {
             PacketType::MESSAGE => self.accept_message(packet, immediate.bytes),
             PacketType::PAIRING => self.accept_pairing(packet),
-            PacketType::RELEASED => self.finish_part(packet.envelope.tag),
-            PacketType::FETCHED => self.accept_fetched(packet),
-            PacketType::WITHDRAWN => self.accept_withdrawn(packet.envelope.tag),
+            PacketType::RELEASED => self.requests.finish_part(tag),
+            PacketType::FETCHED => p2p::accept_fetched(&mut self.requests, packet),
+            PacketType::WITHDRAWN => self.requests.finish_cancelled(tag),
             PacketType::WINDOW => self.accept_window_packet(packet, immediate.bytes),
             PacketType::FILE => self.accept_file_packet(packet, immediate.bytes),
             _ => {
-                if let Some(request) = self.process.accept_piece(packet, immediate) {
+                let port = &self.process.port;
+                if let Some(request) = self.match_queues.accept(port, packet, immediate) {
                     self.poll_task(request);
                 }
             }
         }
-    }
-
-    /// How often this rank has asked about `key` before. Ranks that make the same calls among
-    /// themselves get the same number, and so can name a context without talking.
-    pub(crate) fn occurrence(&mut self, key: u64) -> Result<u64> {
-        if !self.occurrences.contains_key(&key) {
-            self.occurrences_charge.grow(4 * size_of::<u64>())?;
-        }
-        let count = self.occurrences.entry(key).or_default();
-        *count += 1;
-        Ok(*count - 1)
     }
 
     /// For a rank whose guest has ended, or whose job is ending: hands its statistics to the node,
@@ -259,8 +264,8 @@ impl Rank {
     pub fn exit(&mut self) {
         self.every_communicator()
             .for_each(|communicator| communicator.report_traffic());
-        let mut unreceived = self.process.endpoint.unreceived.lock();
-        unreceived.extend(self.unexpected.drain());
-        unreceived.extend(self.process.match_queues.borrow_mut().drain());
+        let mut unreceived = self.process.port.endpoint.unreceived.lock();
+        unreceived.extend(self.matcher.drain());
+        unreceived.extend(self.match_queues.drain());
     }
 }

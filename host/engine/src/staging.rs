@@ -3,9 +3,8 @@
 use slab::Slab;
 use wasmpi_marshal::{Buffer, Datatype, Memory};
 
-use crate::account::Charge;
+use crate::account::{Account, Charge};
 use crate::error::{Result, error, require};
-use crate::rank::Rank;
 
 /// Each area has this much address space.
 const AREA_BITS: u32 = 34;
@@ -26,14 +25,40 @@ struct Area {
 }
 
 impl Staging {
+    /// A new area of `size` bytes that starts with `data`, by its address.
+    pub(crate) fn stage(
+        &mut self,
+        mut data: Vec<u8>,
+        size: u64,
+        account: &'static Account,
+    ) -> Result<i64> {
+        let len = data.len() as u64;
+        require!(len <= size, ARG, "{len} bytes do not fit an area of {size}");
+        require!(
+            size < 1 << AREA_BITS,
+            NO_MEM,
+            "an area of {size} bytes is past the limit of 16 GiB"
+        );
+        self.released.retain(|area| area.memory.is_shared());
+        let _charge = account.charge(size as usize + AREA_OVERHEAD)?;
+        data.resize(size as usize, 0);
+        let memory = Memory::host(data);
+        let key = self.areas.insert(Area { memory, _charge });
+        Ok(STAGED_ADDRESSES + ((key as i64) << AREA_BITS))
+    }
+
+    pub(crate) fn release(&mut self, address: i64) -> Result<()> {
+        let area = self.areas.remove(self.locate(address)?.0);
+        if area.memory.is_shared() {
+            self.released.push(area);
+        }
+        Ok(())
+    }
+
     pub(crate) fn buffer(&self, address: i64, count: u64, datatype: &Datatype) -> Result<Buffer> {
         let (key, offset) = self.locate(address)?;
-        Ok(Buffer::new(
-            &self.areas[key].memory,
-            offset,
-            count,
-            datatype,
-        )?)
+        let memory = &self.areas[key].memory;
+        Ok(Buffer::new(memory, offset, count, datatype)?)
     }
 
     fn locate(&self, address: i64) -> Result<(usize, i64)> {
@@ -44,65 +69,5 @@ impl Staging {
         let key =
             key.ok_or_else(|| error!(BUFFER, "address {address:#x} is not in a staged area"))?;
         Ok((key, relative & ((1 << AREA_BITS) - 1)))
-    }
-}
-
-impl Rank {
-    /// `staging.stage`
-    pub fn stage(&mut self, mut data: Vec<u8>, size: u64) -> Result<i64> {
-        require!(
-            data.len() as u64 <= size,
-            ARG,
-            "{} bytes do not fit an area of {size}",
-            data.len()
-        );
-        require!(
-            size < 1 << AREA_BITS,
-            NO_MEM,
-            "an area of {size} bytes is past the limit of 16 GiB"
-        );
-        let mut staging = self.process.staging.borrow_mut();
-        staging.released.retain(|area| area.memory.is_shared());
-        let charge = self
-            .process
-            .endpoint
-            .account
-            .charge(size as usize + AREA_OVERHEAD)?;
-        data.resize(size as usize, 0);
-        let key = staging.areas.insert(Area {
-            memory: Memory::host(data),
-            _charge: charge,
-        });
-        Ok(STAGED_ADDRESSES + ((key as i64) << AREA_BITS))
-    }
-
-    /// `staging.write`
-    pub fn write_staged(&mut self, address: i64, data: &[u8]) -> Result<()> {
-        self.staged_bytes(address, data.len() as u64)?
-            .write(0, data.into());
-        Ok(())
-    }
-
-    /// `staging.read`
-    pub fn read_staged(&mut self, address: i64, size: u64) -> Result<Vec<u8>> {
-        Ok(self.staged_bytes(address, size)?.source().to_vec())
-    }
-
-    /// `staging.release`
-    pub fn release_staged(&mut self, address: i64) -> Result<()> {
-        let mut staging = self.process.staging.borrow_mut();
-        let (key, _) = staging.locate(address)?;
-        let area = staging.areas.remove(key);
-        if area.memory.is_shared() {
-            staging.released.push(area);
-        }
-        Ok(())
-    }
-
-    fn staged_bytes(&self, address: i64, size: u64) -> Result<Buffer> {
-        self.process
-            .staging
-            .borrow()
-            .buffer(address, size, Datatype::byte())
     }
 }

@@ -4,8 +4,6 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::node::Node;
-
 /// Communicators past this many are counted together, so that a long job's table stays small.
 const MOST_ROWS: usize = 1024;
 
@@ -61,12 +59,9 @@ impl Ledger {
         let traffic = std::mem::take(&mut row.traffic);
         rows.entry(row.context).or_insert(row).traffic += traffic;
     }
-}
 
-impl Node {
-    /// The traffic of the ranks that have called `exit`, busiest communicator first.
-    pub fn statistics(&self) -> Vec<CommunicatorTraffic> {
-        let mut rows: Vec<_> = self.ledger.0.lock().values().cloned().collect();
+    pub(crate) fn busiest_first(&self) -> Vec<CommunicatorTraffic> {
+        let mut rows: Vec<_> = self.0.lock().values().cloned().collect();
         rows.sort_by_key(|row| (std::cmp::Reverse(row.traffic.bytes), row.context));
         rows
     }

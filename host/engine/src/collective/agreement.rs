@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::{Buffer, Representation};
 
-use super::call::{Call, Outgoing};
+use super::call::{Call, Outgoing, Stage};
 use super::exchange::{Exchange, Pattern};
 use super::received::{Block, Received};
 use crate::error::{Result, error, require};
@@ -28,17 +28,13 @@ impl Call {
         exchange.share(self.encode(value))?;
         let received = exchange.finish().await?;
         received.digest(|| {
+            let (blocks, members) = (received.blocks(), self.communicator.members() as usize);
             require!(
-                received.blocks().len() == self.communicator.members() as usize,
+                blocks.len() == members,
                 INTERN,
                 "some members did not answer"
             );
-            conclude(
-                received
-                    .blocks()
-                    .map(|block| block.decode())
-                    .collect::<Result<_>>()?,
-            )
+            conclude(blocks.map(|block| block.decode()).collect::<Result<_>>()?)
         })
     }
 
@@ -54,11 +50,27 @@ impl Call {
         R: Send + Sync + 'static,
     {
         let mut exchange = Exchange::new(self, Pattern::Broadcast(root));
-        value
-            .iter()
-            .try_for_each(|value| exchange.share(self.encode(value)))?;
+        if let Some(value) = &value {
+            exchange.share(self.encode(value))?;
+        }
         let received = exchange.finish().await?;
         received.digest(|| conclude(value.map_or_else(|| received.only()?.decode(), Ok)?))
+    }
+
+    /// The next version of the process set whose name hashes to `name`. Node 0 counts them.
+    pub(crate) async fn agree_on_version(&self, name: u64) -> Result<u32> {
+        let (node, mut version) = (self.process().node, None);
+        if self.communicator.me == 0 && node.placement().here() == 0 {
+            version = Some(node.versions.next(name));
+        } else if self.communicator.me == 0 {
+            let reply = self.envelope(Stage::Reply, Representation::WASM32);
+            node.remote().ask_version(name, reply);
+            let reply = self.receive_from(Stage::Reply, 0).await?;
+            let bytes = reply.contents.source().to_vec().try_into();
+            let bytes = bytes.map_err(|_| error!(INTERN, "node 0 sent a malformed version"))?;
+            version = Some(u32::from_le_bytes(bytes));
+        }
+        Ok(*self.announce(0, version, Ok).await?)
     }
 
     pub(crate) fn encode(&self, value: &impl Serialize) -> Outgoing {

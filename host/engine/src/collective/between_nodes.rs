@@ -51,17 +51,12 @@ impl Call {
                     member => ahead(here, node_map.node_of(member)) & distance != 0,
                 };
                 let wire = self.raw(Buffer::from_vec(bundle.encode(self, travels)?));
-                self.send(
-                    node_map.leaders.at((here + distance) % nodes),
-                    Stage::Between,
-                    &wire,
-                )?;
+                let to = node_map.leaders.at((here + distance) % nodes);
+                self.send(to, Stage::Between, &wire)?;
             }
             if receives {
-                let wire = self
-                    .receive_from(Stage::Between, node_map.leaders.at(ahead(distance, here)))
-                    .await?;
-                bundle.decode(self, wire)?;
+                let from = node_map.leaders.at(ahead(distance, here));
+                bundle.decode(self, self.receive_from(Stage::Between, from).await?)?;
             }
         }
         Ok(())
@@ -90,27 +85,18 @@ impl Call {
                 return Ok(None);
             }
             let result = self.scratch(count, &datatype)?;
-            self.deliver(&self.receive_from(Stage::Between, mate).await?, &result);
+            self.receive_between(mate, &result).await?;
             return Ok(Some(result));
         } else if let Some(mate) = mate {
             partial = self.combine_with(combiner, partial, mate, true).await?;
         }
-        let player = |node: u32| {
-            if node < 2 * pairs {
-                node / 2
-            } else {
-                node - pairs
-            }
-        };
+        let player = |node: u32| node - (node.div_ceil(2)).min(pairs);
         let me = player(here);
         // Of two partners, only the one that is further from the root sends, and is then done.
         let is_further =
             |distance: u32| root.is_some_and(|root| (me ^ player(root)) & distance != 0);
-        let partner = |distance: u32| {
-            node_map
-                .leaders
-                .at((me ^ distance) + (me ^ distance).min(pairs))
-        };
+        let leader_of = |player: u32| node_map.leaders.at(player + player.min(pairs));
+        let partner = |distance: u32| leader_of(me ^ distance);
         let bytes = count * self.communicator.codec.agreed_size(&datatype);
         let halving = bytes >= HALVED_BYTES as u64 && combiner.is_predefined();
         let (mut first, mut given_away) = (0, Vec::new());
@@ -119,10 +105,8 @@ impl Call {
             let mut sent = partial.clone();
             if halving {
                 let half = partial.count() / 2;
-                let (low, high) = (
-                    partial.items(0, half),
-                    partial.items(half, partial.count() - half),
-                );
+                let low = partial.items(0, half);
+                let high = partial.items(half, partial.count() - half);
                 (partial, sent) = if is_lower { (low, high) } else { (high, low) };
                 given_away.push((if is_lower { first + half } else { first }, sent.count()));
                 first += if is_lower { 0 } else { half };
@@ -150,10 +134,8 @@ impl Call {
                 if is_further(distance) {
                     return Ok(None);
                 }
-                self.deliver(
-                    &self.receive_from(Stage::Between, partner(distance)).await?,
-                    &result.items(start, len),
-                );
+                let theirs = result.items(start, len);
+                self.receive_between(partner(distance), &theirs).await?;
                 (first, held) = (first.min(start), held + len);
             }
             partial = result;
@@ -162,6 +144,12 @@ impl Call {
             self.send(mate, Stage::Between, &self.raw(partial.clone()))?;
         }
         Ok(wants(here).then_some(partial))
+    }
+
+    /// Puts the next buffer from `member` into `to`.
+    pub(super) async fn receive_between(&self, member: u32, to: &Buffer) -> Result<()> {
+        self.deliver(&self.receive_from(Stage::Between, member).await?, to);
+        Ok(())
     }
 
     /// `own` combined with the next buffer from `member`, in new memory since `own` may be in

@@ -6,8 +6,7 @@ use super::call::{Call, Outgoing};
 use super::received::{Block, Received};
 use crate::account::Charge;
 use crate::datatypes::Region;
-use crate::error::{Result, count, error, require};
-use crate::rank::Rank;
+use crate::error::Result;
 
 /// Where the block for each peer lies; `collectives.wit` describes both.
 #[derive(Clone, Debug)]
@@ -18,49 +17,44 @@ pub enum BlockLayout {
 }
 
 /// A layout that has been checked.
-pub(super) enum Blocks {
-    Even {
-        whole: Buffer,
-        count: u64,
-    },
-    Listed {
-        blocks: Vec<Buffer>,
-        _charge: Charge,
-    },
+pub(crate) enum Blocks {
+    /// All of them, and the count of each.
+    Even(Buffer, u64),
+    Listed(
+        Vec<Buffer>,
+        #[expect(dead_code, reason = "held for what dropping it does")] Charge,
+    ),
 }
 
 impl Blocks {
     /// The block of the peer with this rank.
     #[inline(always)]
-    pub(super) fn at(&self, rank: u32) -> Buffer {
+    pub(crate) fn at(&self, rank: u32) -> Buffer {
         match self {
-            Self::Even { whole, count } => whole.items(u64::from(rank) * count, *count),
-            Self::Listed { blocks, .. } => blocks[rank as usize].clone(),
+            Self::Even(whole, count) => whole.items(u64::from(rank) * count, *count),
+            Self::Listed(blocks, _) => blocks[rank as usize].clone(),
         }
     }
 
     /// Each peer's member and block, as they leave this rank.
     #[inline]
-    pub(super) fn outgoing<'a>(
+    pub(crate) fn outgoing<'a>(
         &'a self,
         call: &'a Call,
         volatile: bool,
     ) -> impl Iterator<Item = (u32, Result<Outgoing>)> + 'a {
-        call.communicator
-            .peers
-            .clone()
-            .zip(0..)
-            .map(move |(member, rank)| (member, call.typed(self.at(rank), volatile)))
+        let peers = call.communicator.peers.clone().zip(0..);
+        peers.map(move |(member, rank)| (member, call.typed(self.at(rank), volatile)))
     }
 
     /// Puts each block in the place of its source. The caller's own is there if `in_place`.
     #[inline]
     pub(super) fn fill(&self, call: &Call, received: &Received, in_place: bool) {
         let communicator = &call.communicator;
-        if let (Self::Even { whole, .. }, Some((bundle, mine))) = (self, received.bundle())
-            && let Some((run, stride)) = bundle
-                .run(mine)
-                .filter(|_| !communicator.codec.is_heterogeneous())
+        let bundle = received.bundle();
+        if let (Self::Even(whole, _), Some((bundle, mine))) = (self, bundle)
+            && let Some((run, stride)) = bundle.run(mine)
+            && !communicator.codec.is_heterogeneous()
             && mine.len() == communicator.peers.len()
             && stride * mine.len() == whole.len()
         {
@@ -89,77 +83,5 @@ impl Blocks {
             communicator.count(1, len, delivery.converted);
             call.check(delivery);
         }
-    }
-}
-
-/// Checks that the caller may use `MPI_IN_PLACE`, if it did.
-#[inline]
-pub(super) fn check_in_place(in_place: bool, allowed: bool) -> Result<()> {
-    require!(
-        allowed || !in_place,
-        BUFFER,
-        "MPI_IN_PLACE is allowed only on an intracommunicator, and in a rooted call only at the root"
-    );
-    Ok(())
-}
-
-impl Rank {
-    #[inline(always)]
-    pub(super) fn blocks(&self, layout: BlockLayout, peers: usize) -> Result<Blocks> {
-        match layout {
-            BlockLayout::Even(first) => {
-                let total = (count(first.count)? as i64).checked_mul(peers as i64);
-                let total = total.ok_or_else(|| {
-                    error!(
-                        COUNT,
-                        "{peers} blocks of {} items are too many", first.count
-                    )
-                })?;
-                Ok(Blocks::Even {
-                    whole: self.buffer(Region {
-                        count: total,
-                        ..first
-                    })?,
-                    count: first.count as u64,
-                })
-            }
-            BlockLayout::Listed(blocks) => {
-                require!(
-                    blocks.len() == peers,
-                    ARG,
-                    "{} blocks are listed for {peers} ranks",
-                    blocks.len()
-                );
-                let (blocks, charge) = self.buffers(blocks.into_iter())?;
-                Ok(Blocks::Listed {
-                    blocks,
-                    _charge: charge,
-                })
-            }
-        }
-    }
-
-    pub(super) fn buffers(
-        &self,
-        regions: impl ExactSizeIterator<Item = Region>,
-    ) -> Result<(Vec<Buffer>, Charge)> {
-        // Every request is already charged for a short list.
-        let len = regions.len();
-        let account = &self.process.endpoint.account;
-        let charge = if len > 8 {
-            account.charge(len * size_of::<Buffer>())?
-        } else {
-            account.open()
-        };
-        let mut buffers = Vec::with_capacity(len);
-        for region in regions {
-            // Programs pass any type, even a null one, for a block that is empty.
-            buffers.push(if region.count == 0 {
-                Buffer::empty()
-            } else {
-                self.buffer(region)?
-            });
-        }
-        Ok((buffers, charge))
     }
 }

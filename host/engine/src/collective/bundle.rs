@@ -50,8 +50,8 @@ pub(crate) struct Bundle {
     /// What keeps the chunks readable.
     lease: Option<Lease>,
     kept: Vec<Arc<Attachment>>,
-    /// Whether it has no blocks of its own, but keeps every member's bundle, in order.
-    is_table: bool,
+    /// Every member's bundle, in order, if it is a table and so has no blocks of its own.
+    rows: Vec<Arc<Bundle>>,
     /// The length of every block, when all are alike and follow each other in `bytes`.
     stride: Option<usize>,
     /// Whether any block was sent directly.
@@ -62,16 +62,24 @@ pub(crate) struct Bundle {
 }
 
 impl Bundle {
+    /// The bundle that a packet carries, if any.
+    #[inline]
+    pub(super) fn within(attachment: &Attachment) -> Option<&Self> {
+        match attachment {
+            Attachment::Opaque(opaque) => opaque.downcast_ref(),
+            _ => None,
+        }
+    }
+
     /// For members that each have a block for every peer, so that a reader can find its own by
     /// place, and the leader does not have to sort them all.
     pub(super) fn table(rows: Vec<Arrival>) -> Self {
-        let attached = |row: Arrival| match row.contents {
-            Contents::Attached(bundle) => Some(bundle),
+        let bundle = |row: Arrival| match row.contents.attachment()? {
+            Attachment::Opaque(opaque) => opaque.clone().downcast().ok(),
             _ => None,
         };
         Self {
-            kept: rows.into_iter().filter_map(attached).collect(),
-            is_table: true,
+            rows: rows.into_iter().filter_map(bundle).collect(),
             ..Self::default()
         }
     }
@@ -79,7 +87,7 @@ impl Bundle {
     /// The indexes of the blocks that these members have for a destination.
     pub(super) fn blocks_for(&self, destination: u32, sources: &Range<u32>) -> Range<usize> {
         let before = |source: u32| {
-            if self.is_table {
+            if !self.rows.is_empty() {
                 return source as usize;
             }
             (self.entries)
@@ -91,15 +99,14 @@ impl Bundle {
     /// The block at one of those indexes, for the reader of this rank in its group.
     #[inline(always)]
     pub(super) fn block(&self, index: usize, reader: u32) -> (Entry, Source<'_>) {
-        if !self.is_table {
+        if self.rows.is_empty() {
             let entry = self.entries[index];
             return (entry, self.data(&entry));
         }
-        let found = match self.kept.get(index).map(Arc::as_ref) {
-            Some(Attachment::Bundle(row)) => (row.entries.get(reader as usize))
-                .map(|entry| (entry.representation, row.data(entry))),
-            _ => None,
-        };
+        let found = self.rows.get(index).and_then(|row| {
+            let entry = row.entries.get(reader as usize)?;
+            Some((entry.representation, row.data(entry)))
+        });
         let (representation, data) = found.unwrap_or((Representation::WASM32, [][..].into()));
         let entry = Entry {
             source: index as u32,
@@ -114,21 +121,16 @@ impl Bundle {
 
     #[inline]
     fn data(&self, entry: &Entry) -> Source<'_> {
-        let whole = self
-            .chunks
-            .get(entry.chunk as usize)
-            .map_or(self.bytes.as_slice().into(), PeerBuffer::source);
+        let chunk = self.chunks.get(entry.chunk as usize);
+        let whole = chunk.map_or(self.bytes.as_slice().into(), PeerBuffer::source);
         whole.slice(entry.offset, entry.len)
     }
 
     /// A run of blocks as one piece of data, with the length of each, if they allow it.
     pub(super) fn run(&self, entries: &Range<usize>) -> Option<(Source<'_>, usize)> {
-        self.stride.map(|stride| {
-            (
-                self.bytes[entries.start * stride..entries.end * stride].into(),
-                stride,
-            )
-        })
+        let stride = self.stride?;
+        let run = &self.bytes[entries.start * stride..entries.end * stride];
+        Some((run.into(), stride))
     }
 
     #[inline]
@@ -186,7 +188,7 @@ impl Bundle {
 
     /// Charges the caller while the bundle lasts.
     fn charge(&mut self, call: &Call, bytes: usize) -> Result<()> {
-        let open = || call.process().endpoint.account.open_message();
+        let open = || call.process().account.open_message();
         self.charge.get_or_insert_with(open).grow(bytes)
     }
 
@@ -198,16 +200,12 @@ impl Bundle {
             + size_of_val(&self.chunks[..]);
         self.charge(call, bytes)?;
         self.kept.extend(call.defer_if_ahead()?);
-        Ok(Arc::new(Attachment::Bundle(Box::new(self))))
+        Ok(Arc::new(Attachment::Opaque(Arc::new(self))))
     }
 
     /// Adds what a member handed in: a bundle, or one block for everyone.
-    pub(super) fn absorb(
-        &mut self,
-        Arrival {
-            envelope, contents, ..
-        }: Arrival,
-    ) {
+    pub(super) fn absorb(&mut self, arrival: Arrival) {
+        let (envelope, contents) = (arrival.envelope, arrival.contents);
         let entry = Entry {
             source: envelope.source,
             destination: EVERYONE,
@@ -217,20 +215,17 @@ impl Bundle {
             len: contents.len(),
         };
         match contents.attachment() {
-            Some(Attachment::Bundle(other)) => {
+            Some(attachment) if let Some(other) = Self::within(attachment) => {
                 let (bytes, chunks) = (self.bytes.len(), self.chunks.len() as u32);
-                self.entries
-                    .extend(other.entries.iter().map(|&entry| match entry.chunk {
-                        IN_BYTES => Entry {
-                            offset: entry.offset + bytes,
-                            ..entry
-                        },
-                        SENT_DIRECTLY => entry,
-                        chunk => Entry {
-                            chunk: chunk + chunks,
-                            ..entry
-                        },
-                    }));
+                self.entries.reserve(other.entries.len());
+                for mut entry in other.entries.iter().copied() {
+                    match entry.chunk {
+                        IN_BYTES => entry.offset += bytes,
+                        SENT_DIRECTLY => {}
+                        _ => entry.chunk += chunks,
+                    }
+                    self.entries.push(entry);
+                }
                 self.bytes.extend_from_slice(&other.bytes);
                 self.chunks.extend_from_slice(&other.chunks);
             }
@@ -264,11 +259,7 @@ impl Bundle {
         }
         self.has_direct = self.entries.iter().any(Entry::is_direct);
         let len = self.entries.first().map_or(0, |entry| entry.len);
-        if self
-            .entries
-            .iter()
-            .all(|entry| entry.chunk == IN_BYTES && entry.len == len)
-        {
+        if (self.entries.iter()).all(|entry| entry.chunk == IN_BYTES && entry.len == len) {
             self.stride = Some(len);
             let mut ordered = Vec::with_capacity(self.entries.len() * len);
             for entry in &mut self.entries {
@@ -291,7 +282,7 @@ impl Bundle {
             .map(|entry| WIRE_ENTRY_BYTES + entry.len)
             .sum();
         // Only a check: the copy is gone by the end of the call.
-        call.process().endpoint.account.charge(len)?;
+        call.process().account.charge(len)?;
         let mut wire = Vec::with_capacity(len);
         for entry in leaving {
             wire.extend(entry.source.to_le_bytes());

@@ -7,13 +7,15 @@ use std::sync::Arc;
 use wasmpi_marshal::{Buffer, Datatype, Delivery, Representation, Source};
 
 use super::exchange::DIRECT_MEMBERS;
+use super::{Combiner, MatchQueues};
 use crate::account::Charge;
 use crate::communicator::Communicator;
+use crate::context::{Domain, derive};
 use crate::error::{Error, Result};
 use crate::group::Group;
 use crate::operation::{Mode, Operation};
 use crate::process::Process;
-use crate::request::{Finished, Made};
+use crate::request::Purpose;
 use crate::transport::{
     Arrival, Attachment, Contents, Envelope, MESSAGE_OVERHEAD, PacketType, Payload, Piece,
     SHORT_BYTES, may_be_converted,
@@ -45,13 +47,28 @@ impl Header {
     }
 
     #[inline]
-    pub(crate) fn rooted(operation: Operation, mode: Mode, root: Option<u32>) -> Self {
-        Self {
-            operation,
-            mode,
-            root,
-            operator: 0,
+    pub(crate) fn blocking(operation: Operation) -> Self {
+        Self::new(operation, Mode::Blocking)
+    }
+
+    #[inline]
+    pub(crate) fn rooted(self, root: Option<u32>) -> Self {
+        Self { root, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn combining(self, combiner: &Combiner) -> Self {
+        let operator = combiner.code();
+        Self { operator, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn purpose(self, communicator: &Rc<Communicator>) -> Purpose {
+        let mut purpose = Purpose::new(self.operation, self.mode, Some(communicator.clone()));
+        if let Some(root) = self.root.filter(|root| communicator.peers.contains(root)) {
+            purpose.peer = (root - communicator.peers.start) as i32;
         }
+        purpose
     }
 
     /// Six bits of operation, two of mode, four of operator, and the root's lowest four.
@@ -95,7 +112,8 @@ pub(crate) struct Outgoing {
 
 pub(crate) struct Call {
     pub(crate) communicator: Rc<Communicator>,
-    pub(super) context: u64,
+    pub(super) queues: Rc<MatchQueues>,
+    context: u64,
     pub(crate) sequence: u64,
     pub(super) signature: u16,
     phase: Cell<u8>,
@@ -109,20 +127,23 @@ pub(crate) struct Call {
 }
 
 impl Call {
+    /// The communicator's next collective.
     #[inline]
-    pub(super) fn new(communicator: Rc<Communicator>, sequence: u64, header: Header) -> Self {
-        Self::at(
-            communicator.context,
-            sequence,
-            header.signature(),
-            communicator,
-        )
+    pub(crate) fn next(on: Rc<Communicator>, queues: &Rc<MatchQueues>, header: Header) -> Self {
+        let sequence = on.sequence.replace(on.sequence.get().wrapping_add(1));
+        Self::new((on.context, sequence), header.signature(), on, queues)
     }
 
     #[inline]
-    fn at(context: u64, sequence: u64, signature: u16, communicator: Rc<Communicator>) -> Self {
+    fn new(
+        (context, sequence): (u64, u64),
+        signature: u16,
+        communicator: Rc<Communicator>,
+        queues: &Rc<MatchQueues>,
+    ) -> Self {
         Self {
-            charge: RefCell::new(communicator.process.endpoint.account.open()),
+            queues: queues.clone(),
+            charge: RefCell::new(communicator.process.account.open()),
             communicator,
             context,
             sequence,
@@ -134,32 +155,31 @@ impl Call {
         }
     }
 
+    /// The context of the later runs of a persistent collective, of which this is the first.
+    pub(crate) fn persistent_context(&self) -> u64 {
+        derive(Domain::Persistent, [self.context, self.sequence])
+    }
+
     /// The next run of a persistent collective.
-    pub(super) fn successor(&self, context: u64) -> Self {
-        Self::at(
-            context,
-            self.sequence.wrapping_add(1),
-            self.signature,
-            self.communicator.clone(),
-        )
+    pub(crate) fn successor(&self, context: u64) -> Self {
+        let key = (context, self.sequence.wrapping_add(1));
+        Self::new(key, self.signature, self.communicator.clone(), &self.queues)
     }
 
     /// A part of this call that runs on a communicator made for it.
-    pub(crate) fn nested(&self, communicator: Rc<Communicator>) -> Self {
-        Self::at(communicator.context, 0, self.signature, communicator)
+    pub(crate) fn nested(&self, on: Rc<Communicator>) -> Self {
+        Self::new((on.context, 0), self.signature, on, &self.queues)
     }
 
+    /// The context of something that it makes.
+    pub(crate) fn derive_context(&self, which: u64) -> u64 {
+        self.communicator.derive_context(self.sequence, which)
+    }
+
+    /// The failure that has been noted, if any.
     #[inline]
-    pub(super) fn finish(&self, result: Result<Made>) -> Finished {
-        let (made, error) = result.map_or_else(
-            |error| (Made::Nothing, Some(error)),
-            |made| (made, self.error.take()),
-        );
-        Finished {
-            made,
-            bytes: self.bytes.get(),
-            error,
-        }
+    pub(crate) fn take_error(&self) -> Option<Error> {
+        self.error.take()
     }
 
     #[inline]
@@ -219,12 +239,9 @@ impl Call {
     pub(crate) fn envelope(&self, stage: Stage, representation: Representation) -> Envelope {
         Envelope {
             context: self.context,
-            source: self.communicator.me,
-            tag: self.sequence as u32,
-            sender: self.process().world_rank,
             signature: self.signature,
-            kind: self.kind(stage),
             representation,
+            ..(self.communicator).envelope(self.kind(stage), self.sequence as u32)
         }
     }
 
@@ -261,11 +278,8 @@ impl Call {
     /// What this rank would have received had it sent `outgoing` to itself.
     #[inline(always)]
     pub(crate) fn own(&self, outgoing: Outgoing) -> Arrival {
-        Arrival {
-            envelope: self.envelope(Stage::Direct, outgoing.representation),
-            contents: Contents::Own(outgoing.data.into()),
-            _charge: None,
-        }
+        let envelope = self.envelope(Stage::Direct, outgoing.representation);
+        Arrival::free(envelope, Contents::Own(outgoing.data.into()))
     }
 
     /// Puts the caller's own block in its place among those that came, which are in order of source.
@@ -278,17 +292,17 @@ impl Call {
 
     #[inline]
     pub(crate) fn send(&self, member: u32, stage: Stage, outgoing: &Outgoing) -> Result<()> {
-        let (to, envelope) = (
-            self.communicator.world_rank(member),
-            self.envelope(stage, outgoing.representation),
-        );
+        let to = self.communicator.world_rank(member);
+        let envelope = self.envelope(stage, outgoing.representation);
         let (process, data) = (self.process(), outgoing.data.source());
         // Among many, one rank would make all the second copies while the others wait.
         let is_among_many = data.len() > SHORT_BYTES
             && self.communicator.node_map.local.len() > DIRECT_MEMBERS
             && process.node.endpoint(to).is_some();
-        if is_among_many || !process.try_send_copy(to, envelope, data) {
-            process.send_attached(to, envelope, self.rendezvous(outgoing)?);
+        if is_among_many || !process.port.try_send_copy(to, envelope, data) {
+            process
+                .port
+                .send_attached(to, envelope, self.rendezvous(outgoing)?);
         }
         Ok(())
     }
@@ -302,26 +316,26 @@ impl Call {
         outgoing: &Outgoing,
     ) -> Result<()> {
         if members.len() <= 2 || outgoing.data.len() <= COPIED_TO_MANY_BYTES {
-            let mut others = members
-                .iter()
-                .filter(|&member| member != self.communicator.me);
-            return others.try_for_each(|member| self.send(member, stage, outgoing));
+            return (self.others(members))
+                .try_for_each(|member| self.send(member, stage, outgoing));
         }
         self.share_with_all(members, stage, outgoing)
     }
 
+    #[inline(always)]
+    fn others(&self, members: &Group) -> impl Iterator<Item = u32> {
+        members.iter().filter(|&it| it != self.communicator.me)
+    }
+
     #[inline(never)]
     fn share_with_all(&self, members: &Group, stage: Stage, outgoing: &Outgoing) -> Result<()> {
-        let (payload, envelope) = (
-            self.payload_for_many(outgoing)?,
-            self.envelope(stage, outgoing.representation),
-        );
-        for member in members
-            .iter()
-            .filter(|&member| member != self.communicator.me)
-        {
+        let payload = self.payload_for_many(outgoing)?;
+        let envelope = self.envelope(stage, outgoing.representation);
+        for member in self.others(members) {
             let to = self.communicator.world_rank(member);
-            self.process().send_attached(to, envelope, payload.clone());
+            self.process()
+                .port
+                .send_attached(to, envelope, payload.clone());
         }
         Ok(())
     }
@@ -335,20 +349,17 @@ impl Call {
     }
 
     fn payload_for_many(&self, outgoing: &Outgoing) -> Result<Arc<Attachment>> {
-        let (account, len) = (&self.process().endpoint.account, outgoing.data.len());
+        let (account, len) = (self.process().account, outgoing.data.len());
         if len > SHORT_BYTES || !self.may_run_ahead() {
             return self.rendezvous(outgoing);
         }
         let copy = Buffer::from_vec(outgoing.data.source().to_vec());
-        Ok(Payload::wrap(
-            copy,
-            None,
-            Some(account.record(len + MESSAGE_OVERHEAD)),
-        ))
+        let charge = account.record(len + MESSAGE_OVERHEAD);
+        Ok(Payload::wrap(copy, None, Some(charge)))
     }
 
     fn may_run_ahead(&self) -> bool {
-        self.process().endpoint.account.may_run_ahead(|| false)
+        self.process().account.may_run_ahead(|| false)
     }
 
     /// For a rank that is far ahead: something that defers the end of its call until it is dropped.
@@ -360,9 +371,8 @@ impl Call {
     #[inline(never)]
     pub(super) fn rendezvous(&self, outgoing: &Outgoing) -> Result<Arc<Attachment>> {
         let (process, codec) = (self.process(), self.communicator.codec);
-        process.rendezvous(outgoing.data.clone(), outgoing.volatile, codec, || {
-            process.lease()
-        })
+        let (data, lease) = (outgoing.data.clone(), || process.lease());
+        (process.port).deferrable(data, outgoing.volatile, codec, lease)
     }
 
     /// Puts what has arrived into one of the caller's buffers.
@@ -370,7 +380,7 @@ impl Call {
     pub(crate) fn deliver(&self, arrival: &Arrival, to: &Buffer) {
         let representation = arrival.envelope.representation;
         match arrival.contents.buffer() {
-            Some((from, sender)) if self.process().is_worth_cooperating(from.len()) => {
+            Some((from, sender)) if self.process().port.is_worth_cooperating(from.len()) => {
                 self.check(self.communicator.unload(from, sender, representation, to))
             }
             _ => self.place(arrival.contents.source(), representation, to),

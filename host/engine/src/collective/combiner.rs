@@ -7,9 +7,8 @@ use wasmpi_marshal::{Buffer, Datatype, Operator, PeerBuffer, Reduction, Represen
 use super::call::Call;
 use crate::abi::PREDEFINED_HANDLES;
 use crate::error::{Class, Error, Result, error};
-use crate::node::Endpoint;
-use crate::transport::{Arrival, Contents};
-use crate::upcalls::Upcall;
+use crate::process::Upcall;
+use crate::transport::{Arrival, Contents, Endpoint};
 
 /// The most that a user's function is given at once, since the guest must find room for two such.
 const APPLIED_BYTES: u64 = 8 << 20;
@@ -151,7 +150,7 @@ fn fold_predefined(
     offset: usize,
     into: &Buffer,
 ) {
-    if call.process().is_worth_cooperating(into.len())
+    if call.process().port.is_worth_cooperating(into.len())
         && fold_in_chunks(call, reduction, operands, offset, into)
     {
         return;
@@ -187,7 +186,9 @@ fn fold_in_chunks(
         reduction.fold(&parts.collect::<Vec<_>>(), &result);
     };
     let in_place: Vec<_> = operands.iter().filter_map(at_sender).collect();
-    (call.process()).consume_in_chunks(&in_place, offset..offset + into.len(), size, fold)
+    (call.process())
+        .port
+        .consume_in_chunks(&in_place, offset..offset + into.len(), size, fold)
 }
 
 /// A `long` that is right for the 64-bit members must not wrap here without a word.

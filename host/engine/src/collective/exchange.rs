@@ -87,6 +87,13 @@ impl<'a> Exchange<'a> {
         }
     }
 
+    /// Gives the root the caller's block, if it has one.
+    #[inline(always)]
+    pub(crate) fn contribute(&mut self, root: u32, block: Option<&Buffer>) -> Result<()> {
+        let call = self.call;
+        self.address((block.into_iter()).map(|block| (root, call.typed(block.clone(), false))))
+    }
+
     /// Gives one block to every peer.
     #[inline(always)]
     pub(crate) fn share(&mut self, block: Outgoing) -> Result<()> {
@@ -137,13 +144,11 @@ impl<'a> Exchange<'a> {
         for (member, block) in blocks {
             bundle.add(call, member, block?)?;
         }
-        let (envelope, bundle) = (
-            call.envelope(Stage::Up, Representation::WASM32),
-            bundle.seal(call)?,
-        );
+        let envelope = call.envelope(Stage::Up, Representation::WASM32);
+        let bundle = bundle.seal(call)?;
         if let Pattern::Scatter(_) = self.pattern {
             let leader = (call.communicator).world_rank(call.communicator.node_map.leader());
-            call.process().send_attached(leader, envelope, bundle);
+            call.process().port.send_attached(leader, envelope, bundle);
         } else {
             self.piece = Some(Piece::attached(envelope, bundle));
         }
@@ -221,19 +226,15 @@ impl<'a> Exchange<'a> {
             board: None,
             reader: call.communicator.rank(),
         };
-        if let Some(Attachment::Bundle(bundle)) = board.as_deref() {
-            let destination = if matches!(self.pattern, Pattern::Broadcast(_) | Pattern::AllGather)
-            {
-                EVERYONE
-            } else {
-                me
+        if let Some(bundle) = board.as_deref().and_then(Bundle::within) {
+            let destination = match self.pattern {
+                Pattern::Broadcast(_) | Pattern::AllGather => EVERYONE,
+                _ => me,
             };
             let mine = bundle.blocks_for(destination, &self.peers);
             if bundle.has_direct {
-                let direct = bundle.entries[mine.clone()]
-                    .iter()
-                    .filter(|entry| entry.is_direct())
-                    .count();
+                let entries = bundle.entries[mine.clone()].iter();
+                let direct = entries.filter(|entry| entry.is_direct()).count();
                 received.pieces = call.collect(Stage::Direct, direct).await?;
             }
             received.board = board.map(|board| (board, mine));
@@ -270,6 +271,7 @@ impl<'a> Exchange<'a> {
             Pattern::Gather(root) => {
                 if node_map.local.contains(root) {
                     call.process()
+                        .port
                         .forward(communicator.world_rank(root), &piece);
                 }
                 return Ok(None);

@@ -118,16 +118,18 @@ impl Call {
 
     fn charge_for(&self, pieces: &[Piece]) -> Charge {
         let immediate: usize = pieces.iter().map(|piece| piece.immediate.len()).sum();
-        (self.process().endpoint.account).record(MESSAGE_OVERHEAD + size_of_val(pieces) + immediate)
+        (self.process().account).record(MESSAGE_OVERHEAD + size_of_val(pieces) + immediate)
     }
 
     fn hand_over(&self, pieces: Pieces, member: u32) {
         let (process, to) = (self.process(), self.communicator.world_rank(member));
         if let [only] = &pieces[..] {
-            return process.forward(to, only);
+            return process.port.forward(to, only);
         }
         let pieces = Arc::new(Attachment::Pieces(pieces.into_vec(), None));
-        process.send_attached(to, self.envelope(Stage::Up, Representation::WASM32), pieces);
+        process
+            .port
+            .send_attached(to, self.envelope(Stage::Up, Representation::WASM32), pieces);
     }
 
     /// Gives `data` to the other members, which all [`Self::subscribe`].
@@ -162,7 +164,7 @@ impl Call {
 
     pub(super) fn publish_piece(&self, piece: &Piece) -> Result<()> {
         let (tree, visit) = self.visit(false);
-        let send = |to| self.process().forward(to, piece);
+        let send = |to| self.process().port.forward(to, piece);
         (tree.publish(&visit, piece, || self.charge_publisher(piece), send))
             .map_err(|other| self.disagreement(other))
     }
@@ -177,7 +179,7 @@ impl Call {
         };
         if served > 0 {
             let piece = Piece::from(&arrival);
-            let send = |to| self.process().forward(to, &piece);
+            let send = |to| self.process().port.forward(to, &piece);
             tree.pass_on(
                 &visit,
                 served,

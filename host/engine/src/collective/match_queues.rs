@@ -1,5 +1,6 @@
 //! Where the packets of a rank's collectives wait for the algorithms that want them.
 
+use std::cell::RefCell;
 use std::future::poll_fn;
 use std::task::{Poll, ready};
 
@@ -8,9 +9,8 @@ use rustc_hash::FxHashMap;
 use super::call::{Call, Stage};
 use crate::error::{Error, Result, error};
 use crate::operation::{Mode, Operation};
-use crate::process::Process;
 use crate::transport::mailbox::Immediate;
-use crate::transport::{Arrival, Attachment, Contents, Envelope, Packet};
+use crate::transport::{Arrival, Attachment, Contents, Envelope, Packet, Port};
 
 /// About the most that the first queue holds at nobody's expense while its task waits there.
 const UNCHARGED_BYTES: usize = 1 << 20;
@@ -20,7 +20,10 @@ type Key = (u64, u32);
 
 /// One queue for each collective. A rank is mostly in one at a time, which then needs no hashing.
 #[derive(Default)]
-pub(crate) struct MatchQueues {
+pub(crate) struct MatchQueues(RefCell<Queues>);
+
+#[derive(Default)]
+struct Queues {
     first: (Key, MatchQueue),
     others: FxHashMap<Key, MatchQueue>,
 }
@@ -44,7 +47,7 @@ impl MatchQueue {
     }
 }
 
-impl MatchQueues {
+impl Queues {
     #[inline(always)]
     fn at(&mut self, key: Key) -> &mut MatchQueue {
         if self.first.0 != key {
@@ -74,38 +77,39 @@ impl MatchQueues {
             self.others.remove(&key);
         }
     }
-
-    pub(crate) fn drain(&mut self) -> impl Iterator<Item = Arrival> + use<> {
-        let Self { first, others } = std::mem::take(self);
-        let match_queues = others.into_values().chain([first.1]);
-        match_queues.flat_map(|queue| queue.arrivals)
-    }
 }
 
-impl Process {
+impl MatchQueues {
+    pub(crate) fn drain(&self) -> impl Iterator<Item = Arrival> + use<> {
+        let Queues { first, others } = self.0.take();
+        let queues = others.into_values().chain([first.1]);
+        queues.flat_map(|queue| queue.arrivals)
+    }
+
     /// Files a collective's packet, and returns the request to poll, if one can go on.
     #[inline]
-    pub(crate) fn accept_piece(&self, packet: Packet, immediate: Immediate<'_>) -> Option<u32> {
+    pub(crate) fn accept(
+        &self,
+        port: &Port,
+        packet: Packet,
+        immediate: Immediate<'_>,
+    ) -> Option<u32> {
         let envelope = packet.envelope;
-        let mut match_queues = self.match_queues.borrow_mut();
-        let queue = match_queues.at((envelope.context, envelope.tag));
+        let mut queues = self.0.borrow_mut();
+        let queue = queues.at((envelope.context, envelope.tag));
         if queue.request == 0 {
-            queue.arrivals.push(self.keep(packet, immediate.bytes));
+            queue.arrivals.push(port.keep(packet, immediate.bytes));
             return None;
         }
         let is_last = queue.arrivals.len() + 1 >= queue.wanted;
         let is_free =
             !queue.is_other && queue.arrivals.len() * immediate.bytes.len() < UNCHARGED_BYTES;
-        let uncharged = |contents| Arrival {
-            envelope,
-            contents,
-            _charge: None,
-        };
+        let uncharged = |contents| Arrival::free(envelope, contents);
         // The last to come is used at once, so it can stay where it is.
         let arrival = match is_last.then(|| immediate.pin()).flatten() {
             Some(pinned) => uncharged(Contents::Pinned(pinned)),
             None if is_free => uncharged(Contents::new(packet.attachment, immediate.bytes)),
-            None => self.keep(packet, immediate.bytes),
+            None => port.keep(packet, immediate.bytes),
         };
         queue.arrivals.push(arrival);
         (is_last || envelope.signature != queue.signature).then_some(queue.request)
@@ -114,15 +118,13 @@ impl Process {
 
 /// The call and mode in a signature.
 fn call_of(signature: u16) -> (Option<Operation>, Mode) {
-    let mode = [Mode::Blocking, Mode::Nonblocking]
-        .get(usize::from(signature >> 6 & 3))
-        .copied();
-    (
-        Operation::ALL
-            .get(usize::from(signature & 63))
-            .map(|entry| entry.0),
-        mode.unwrap_or(Mode::Persistent),
-    )
+    let mode = match signature >> 6 & 3 {
+        0 => Mode::Blocking,
+        1 => Mode::Nonblocking,
+        _ => Mode::Persistent,
+    };
+    let operation = Operation::ALL.get(usize::from(signature & 63));
+    (operation.map(|entry| entry.0), mode)
 }
 
 impl Call {
@@ -179,11 +181,11 @@ impl Call {
         };
         if *requests > 0 {
             let mut fetched = ready!(self.take(Stage::Reply, None, *requests))?;
-            let is_rts = |arrival: &&mut Arrival| {
-                matches!(
-                    arrival.contents.attachment(),
-                    Some(Attachment::RequestToSend(_))
-                )
+            let is_rts = |it: &&mut Arrival| {
+                it.contents
+                    .attachment()
+                    .and_then(Attachment::request_to_send)
+                    .is_some()
             };
             if fetched.iter_mut().any(|arrival| is_rts(&arrival)) {
                 return Poll::Ready(Err(error!(
@@ -201,18 +203,11 @@ impl Call {
     #[inline(never)]
     fn fetch_rendezvous(&self, arrivals: &[Arrival]) -> Result<usize> {
         let mut requests = 0;
-        for Arrival {
-            envelope, contents, ..
-        } in arrivals
-        {
-            if let Some(Attachment::RequestToSend(rts)) = contents.attachment() {
-                self.process().fetch(
-                    rts,
-                    Envelope {
-                        kind: self.kind(Stage::Reply),
-                        ..*envelope
-                    },
-                )?;
+        for arrival in arrivals {
+            if let Some(Attachment::RequestToSend(rts)) = arrival.contents.attachment() {
+                let mut reply = arrival.envelope;
+                reply.kind = self.kind(Stage::Reply);
+                self.process().port.fetch(rts, reply)?;
                 requests += 1;
             }
         }
@@ -221,9 +216,9 @@ impl Call {
 
     fn take(&self, stage: Stage, source: Option<u32>, count: usize) -> Poll<Result<Vec<Arrival>>> {
         let (process, kind) = (self.process(), self.kind(stage));
-        let mut match_queues = process.match_queues.borrow_mut();
+        let mut queues = self.queues.0.borrow_mut();
         let key = self.key();
-        let queue = match_queues.at(key);
+        let queue = queues.at(key);
         let is_wanted = |envelope: &Envelope| {
             envelope.kind == kind
                 && envelope.signature == self.signature
@@ -236,7 +231,7 @@ impl Call {
             {
                 let error = self.mismatch(envelope.signature, envelope.sender);
                 queue.arrivals.clear();
-                match_queues.leave(key);
+                queues.leave(key);
                 return Poll::Ready(Err(error));
             }
             found += usize::from(is_wanted(envelope));
@@ -260,7 +255,7 @@ impl Call {
                 .take(count)
                 .collect()
         };
-        match_queues.leave(key);
+        queues.leave(key);
         if count > 1 && !taken.is_sorted_by_key(|arrival| arrival.envelope.source) {
             taken.sort_by_cached_key(|arrival| arrival.envelope.source);
         }
@@ -281,12 +276,9 @@ impl Call {
 
     #[cold]
     pub(super) fn mismatch(&self, other: u16, world_rank: u32) -> Error {
-        let name = |signature| {
-            let (operation, mode) = call_of(signature);
-            operation.map_or_else(
-                || "an unknown collective".to_owned(),
-                |operation| operation.name(mode),
-            )
+        let name = |signature| match call_of(signature) {
+            (Some(operation), mode) => operation.name(mode),
+            (None, _) => "an unknown collective".to_owned(),
         };
         let (mine, theirs, communicator) =
             (name(self.signature), name(other), self.communicator.name());
@@ -307,8 +299,7 @@ impl Drop for Call {
     #[inline]
     fn drop(&mut self) {
         if self.listening.get() {
-            let mut match_queues = self.process().match_queues.borrow_mut();
-            match_queues.leave(self.key());
+            self.queues.0.borrow_mut().leave(self.key());
         }
     }
 }

@@ -1,16 +1,11 @@
-//! The collectives that move blocks whose sizes both sides know.
+//! The collectives that move blocks whose sizes both sides know. Each root is a member.
 
 use wasmpi_marshal::{Buffer, Representation};
 
-use super::Role;
-use super::blocks::{BlockLayout, check_in_place};
-use super::call::{Call, Header, Outgoing};
+use super::Blocks;
+use super::call::Call;
 use super::exchange::{Exchange, Pattern};
-use crate::datatypes::Region;
 use crate::error::{Result, require};
-use crate::operation::{Mode, Operation};
-use crate::rank::Rank;
-use crate::request::{Made, Step};
 
 /// From here up, a broadcast across more than two nodes is a scatter and an all-gather, so that
 /// each node sends it about twice in all instead of once a round.
@@ -18,231 +13,107 @@ const SPLIT_BROADCAST_BYTES: usize = 256 << 10;
 /// Marks the empty block that announces that. No data of a homogeneous communicator has it.
 const SPLIT_NOTICE: Representation = Representation::OPAQUE;
 
-impl Rank {
-    /// The caller's own block in a rooted call: none if it has none, or if it is in place.
-    #[inline]
-    fn own_block(&self, block: Option<Region>, role: Role) -> Result<Option<Buffer>> {
-        check_in_place(block.is_none() && role.has_block, role.is_root)?;
-        block
-            .filter(|_| role.has_block)
-            .map(|block| self.buffer(block))
-            .transpose()
-    }
-
-    /// `collectives.broadcast`
-    pub fn broadcast(
-        &mut self,
-        data: Region,
-        root: i32,
-        communicator: u32,
-        mode: Mode,
-    ) -> Result<Step> {
-        let communicator = self.communicator(communicator)?.clone();
-        let role = Role::new(&communicator, root)?;
-        let data = if role.root.is_some() {
-            self.buffer(data)?
-        } else {
-            Buffer::empty()
-        };
+impl Call {
+    #[inline(always)]
+    pub(crate) async fn broadcast(&self, data: &Buffer, root: u32) -> Result<()> {
+        let communicator = &self.communicator;
         let may_split = communicator.node_map.leaders.len() > 2
             && !communicator.is_inter()
             && !communicator.codec.is_heterogeneous();
-        self.launch(
-            communicator,
-            Header::rooted(Operation::Broadcast, mode, role.root),
-            async move |call| {
-                let Some(root) = role.root else {
-                    return Ok(Made::Nothing);
-                };
-                // The root decides, since the others' buffers may be of the wrong length.
-                let mut split = may_split && data.len() >= SPLIT_BROADCAST_BYTES;
-                let mut exchange = Exchange::new(call, Pattern::Broadcast(root));
-                if role.is_root && split {
-                    exchange.share(Outgoing {
-                        representation: SPLIT_NOTICE,
-                        ..call.raw(Buffer::empty())
-                    })?;
-                } else if role.is_root {
-                    exchange.share(call.typed(data.clone(), false)?)?;
-                }
-                let received = exchange.finish().await?;
-                if !role.is_root {
-                    let block = received.only()?;
-                    split = may_split && block.representation == SPLIT_NOTICE;
-                    if !split {
-                        block.deliver(call, &data);
-                    }
-                }
-                if split {
-                    drop(received);
-                    return Box::pin(broadcast_in_parts(call, &data, root)).await;
-                }
-                Ok(Made::Nothing)
-            },
-        )
+        // The root decides, since the others' buffers may be of the wrong length.
+        let mut split = may_split && data.len() >= SPLIT_BROADCAST_BYTES;
+        let is_root = root == communicator.me;
+        let mut exchange = Exchange::new(self, Pattern::Broadcast(root));
+        if is_root && split {
+            let mut notice = self.raw(Buffer::empty());
+            notice.representation = SPLIT_NOTICE;
+            exchange.share(notice)?;
+        } else if is_root {
+            exchange.share(self.typed(data.clone(), false)?)?;
+        }
+        let received = exchange.finish().await?;
+        if !is_root {
+            let block = received.only()?;
+            split = may_split && block.representation == SPLIT_NOTICE;
+            if !split {
+                block.deliver(self, data);
+            }
+        }
+        if split {
+            drop(received);
+            Box::pin(broadcast_in_parts(self, data, root)).await?;
+        }
+        Ok(())
     }
 
-    /// `collectives.gather`
-    pub fn gather(
-        &mut self,
-        outgoing: Option<Region>,
-        incoming: BlockLayout,
-        root: i32,
-        communicator: u32,
-        mode: Mode,
-    ) -> Result<Step> {
-        let communicator = self.communicator(communicator)?.clone();
-        let role = Role::new(&communicator, root)?;
-        let outgoing = self.own_block(outgoing, role)?;
-        let incoming = role
-            .is_root
-            .then(|| self.blocks(incoming, communicator.peers.len()))
-            .transpose()?;
-        self.launch(
-            communicator,
-            Header::rooted(Operation::Gather, mode, role.root),
-            async move |call| {
-                let Some(root) = role.root else {
-                    return Ok(Made::Nothing);
-                };
-                let mut exchange = Exchange::new(call, Pattern::Gather(root));
-                exchange.address(
-                    outgoing
-                        .iter()
-                        .map(|block| (root, call.typed(block.clone(), false))),
-                )?;
-                let received = exchange.finish().await?;
-                incoming
-                    .iter()
-                    .for_each(|incoming| incoming.fill(call, &received, outgoing.is_none()));
-                Ok(Made::Nothing)
-            },
-        )
+    /// The root has `all`, and no block of its `own` if that is in place.
+    #[inline(always)]
+    pub(crate) async fn gather(
+        &self,
+        own: Option<&Buffer>,
+        all: Option<&Blocks>,
+        root: u32,
+    ) -> Result<()> {
+        let mut exchange = Exchange::new(self, Pattern::Gather(root));
+        exchange.contribute(root, own)?;
+        let received = exchange.finish().await?;
+        if let Some(all) = all {
+            all.fill(self, &received, own.is_none());
+        }
+        Ok(())
     }
 
-    /// `collectives.scatter`
-    pub fn scatter(
-        &mut self,
-        outgoing: BlockLayout,
-        incoming: Option<Region>,
-        root: i32,
-        communicator: u32,
-        mode: Mode,
-    ) -> Result<Step> {
-        let communicator = self.communicator(communicator)?.clone();
-        let role = Role::new(&communicator, root)?;
-        let incoming = self.own_block(incoming, role)?;
-        let outgoing = role
-            .is_root
-            .then(|| self.blocks(outgoing, communicator.peers.len()))
-            .transpose()?;
-        self.launch(
-            communicator,
-            Header::rooted(Operation::Scatter, mode, role.root),
-            async move |call| {
-                let Some(root) = role.root else {
-                    return Ok(Made::Nothing);
-                };
-                let mut exchange = Exchange::new(call, Pattern::Scatter(root));
-                outgoing
-                    .iter()
-                    .try_for_each(|outgoing| exchange.address(outgoing.outgoing(call, false)))?;
-                let received = exchange.finish().await?;
-                if let Some(incoming) = &incoming {
-                    received.only()?.deliver(call, incoming);
-                }
-                Ok(Made::Nothing)
-            },
-        )
+    /// The reverse of [`Self::gather`].
+    #[inline(always)]
+    pub(crate) async fn scatter(
+        &self,
+        all: Option<&Blocks>,
+        own: Option<&Buffer>,
+        root: u32,
+    ) -> Result<()> {
+        let mut exchange = Exchange::new(self, Pattern::Scatter(root));
+        if let Some(all) = all {
+            exchange.address(all.outgoing(self, false))?;
+        }
+        let received = exchange.finish().await?;
+        if let Some(own) = own {
+            received.only()?.deliver(self, own);
+        }
+        Ok(())
     }
 
-    /// `collectives.all-gather`
-    pub fn all_gather(
-        &mut self,
-        outgoing: Option<Region>,
-        incoming: BlockLayout,
-        communicator: u32,
-        mode: Mode,
-    ) -> Result<Step> {
-        let communicator = self.communicator(communicator)?.clone();
-        let in_place = outgoing.is_none();
-        check_in_place(in_place, !communicator.is_inter())?;
-        let incoming = self.blocks(incoming, communicator.peers.len())?;
-        let outgoing = outgoing.map_or_else(
-            || Ok(incoming.at(communicator.me)),
-            |block| self.buffer(block),
-        )?;
-        self.launch(
-            communicator,
-            Header::new(Operation::AllGather, mode),
-            async move |call| {
-                let mut exchange = Exchange::new(call, Pattern::AllGather);
-                exchange.share(call.typed(outgoing.clone(), false)?)?;
-                incoming.fill(call, &exchange.finish().await?, in_place);
-                Ok(Made::Nothing)
-            },
-        )
+    /// The caller has no block of its `own` if that is in place.
+    #[inline(always)]
+    pub(crate) async fn all_gather(&self, own: Option<&Buffer>, all: &Blocks) -> Result<()> {
+        let mut exchange = Exchange::new(self, Pattern::AllGather);
+        let block = own.map_or_else(|| all.at(self.communicator.me), Buffer::clone);
+        exchange.share(self.typed(block, false)?)?;
+        all.fill(self, &exchange.finish().await?, own.is_none());
+        Ok(())
     }
 
-    /// `collectives.all-to-all`
-    pub fn all_to_all(
-        &mut self,
-        outgoing: Option<BlockLayout>,
-        incoming: BlockLayout,
-        communicator: u32,
-        mode: Mode,
-    ) -> Result<Step> {
-        let communicator = self.communicator(communicator)?.clone();
-        let in_place = outgoing.is_none();
-        check_in_place(in_place, !communicator.is_inter())?;
-        let outgoing = outgoing
-            .map(|layout| self.blocks(layout, communicator.peers.len()))
-            .transpose()?;
-        let incoming = self.blocks(incoming, communicator.peers.len())?;
-        self.launch(
-            communicator,
-            Header::new(Operation::AllToAll, mode),
-            async move |call| {
-                let mut exchange = Exchange::new(call, Pattern::AllToAll);
-                exchange.address(
-                    outgoing
-                        .as_ref()
-                        .unwrap_or(&incoming)
-                        .outgoing(call, in_place),
-                )?;
-                incoming.fill(call, &exchange.finish().await?, in_place);
-                Ok(Made::Nothing)
-            },
-        )
+    /// Without blocks to send `from`, it is in place.
+    #[inline(always)]
+    pub(crate) async fn all_to_all(&self, from: Option<&Blocks>, to: &Blocks) -> Result<()> {
+        let mut exchange = Exchange::new(self, Pattern::AllToAll);
+        exchange.address(from.unwrap_or(to).outgoing(self, from.is_none()))?;
+        to.fill(self, &exchange.finish().await?, from.is_none());
+        Ok(())
     }
 }
 
 /// The root deals one part to each node's leader, and the leaders tell everyone.
-async fn broadcast_in_parts(call: &Call, data: &Buffer, root: u32) -> Result<Made> {
+async fn broadcast_in_parts(call: &Call, data: &Buffer, root: u32) -> Result<()> {
     let (node_map, me) = (&call.communicator.node_map, call.communicator.me);
     let part = data.len().div_ceil(node_map.leaders.len() as usize);
     let mut deal = Exchange::new(call, Pattern::Scatter(root));
     if me == root {
         call.hold(data.len())?;
-        let copy = |node: usize| {
-            Ok(call.raw(Buffer::from_vec(
-                data.source().slice(node * part, part).to_vec(),
-            )))
-        };
-        deal.address(
-            node_map
-                .leaders
-                .iter()
-                .enumerate()
-                .map(|(node, leader)| (leader, copy(node))),
-        )?;
+        let copy = |node: usize| Buffer::from_vec(data.source().slice(node * part, part).to_vec());
+        let leaders = node_map.leaders.iter().enumerate();
+        deal.address(leaders.map(|(node, leader)| (leader, Ok(call.raw(copy(node))))))?;
     }
-    let dealt = deal
-        .finish()
-        .await?
-        .blocks()
-        .next()
-        .map(|block| block.data.to_vec());
+    let dealt = (deal.finish().await?.blocks().next()).map(|block| block.data.to_vec());
     let mut tell = Exchange::new(call, Pattern::AllGather);
     tell.share(call.raw(Buffer::from_vec(dealt.unwrap_or_default())))?;
     let mut offset = 0;
@@ -257,5 +128,5 @@ async fn broadcast_in_parts(call: &Call, data: &Buffer, root: u32) -> Result<Mad
         "the root sent {offset} bytes, but the buffer holds {}",
         data.len()
     );
-    Ok(Made::Nothing)
+    Ok(())
 }

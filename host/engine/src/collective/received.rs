@@ -33,14 +33,9 @@ impl Block<'_> {
     pub(super) fn invite<'a>(&self, call: &'a Call, to: &Buffer) -> Option<Underway<'a>> {
         let (from, sender) = self.piece?.contents.buffer()?;
         let (process, codec) = (call.process(), call.communicator.codec);
-        (sender.is_some() && to.is_contiguous() && process.is_worth_cooperating(from.len())).then(
-            || {
-                process.begin_copy(
-                    Transfer::whole(from, self.representation, codec, to),
-                    sender,
-                )
-            },
-        )
+        let is_worth = to.is_contiguous() && process.port.is_worth_cooperating(from.len());
+        let transfer = || Transfer::whole(from, self.representation, codec, to);
+        (sender.is_some() && is_worth).then(|| process.port.begin_copy(transfer(), sender))
     }
 }
 
@@ -56,10 +51,7 @@ impl Received {
     #[inline]
     pub(super) fn bundle(&self) -> Option<(&Bundle, &Range<usize>)> {
         let (board, mine) = self.board.as_ref()?;
-        let Attachment::Bundle(bundle) = &**board else {
-            return None;
-        };
-        Some((bundle, mine))
+        Some((Bundle::within(board)?, mine))
     }
 
     #[inline]

@@ -28,26 +28,26 @@ const BYTES_PER_WORKER: usize = 64 << 10;
 
 /// Who wants the result.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Audience {
+pub(crate) enum Audience {
     Root(u32),
     Everyone,
     /// Each member wants its own part.
     Parts,
 }
 
-pub(super) struct Reduce {
-    pub(super) combiner: Combiner,
-    pub(super) audience: Audience,
+pub(crate) struct Reduce {
+    pub(crate) combiner: Combiner,
+    pub(crate) audience: Audience,
     /// None at the root of an intercommunicator, which only receives.
-    pub(super) input: Option<Buffer>,
+    pub(crate) input: Option<Buffer>,
     /// Empty where no result is wanted.
-    pub(super) output: Buffer,
+    pub(crate) output: Buffer,
     /// The number of items in each input, and the first of them that `output` takes.
-    pub(super) count: u64,
-    pub(super) first: u64,
-    pub(super) in_place: bool,
+    pub(crate) count: u64,
+    pub(crate) first: u64,
+    pub(crate) in_place: bool,
     /// Where each member's part starts, and the last ends, if that is worth knowing.
-    pub(super) parts: Option<Box<[u64]>>,
+    pub(crate) parts: Option<Box<[u64]>>,
 }
 
 /// Who does what. Each reducer combines one slice for the whole audience, unless it is `repeated`:
@@ -65,7 +65,7 @@ struct Plan {
 
 impl Reduce {
     #[inline(always)]
-    pub(super) async fn run(&self, call: &Call) -> Result<()> {
+    pub(crate) async fn run(&self, call: &Call) -> Result<()> {
         let communicator = &call.communicator;
         let node_map = &communicator.node_map;
         if node_map.spans_nodes()
@@ -79,11 +79,9 @@ impl Reduce {
             Audience::Root(_) => Group::EMPTY,
             _ => Group::range(group.clone()),
         };
-        let (own, peers, one_node) = (
-            &communicator.own,
-            &communicator.peers,
-            !node_map.spans_nodes(),
-        );
+        let own = &communicator.own;
+        let peers = &communicator.peers;
+        let one_node = !node_map.spans_nodes();
         let mut plan = self.plan(call, Group::range(own.clone()), audience(peers), one_node);
         if plan.in_tree {
             return Box::pin(self.through_tree(call, &plan, self.first, &self.output)).await;
@@ -136,11 +134,7 @@ impl Reduce {
             };
         }
         // Ranks are dealt to workers in blocks, so evenly spaced ones run at once.
-        let reducers = contributors.select(&Group::Strided {
-            first: 0,
-            stride: givers / shares,
-            len: shares,
-        });
+        let reducers = contributors.select(&Group::strided(0, givers / shares, shares));
         Plan {
             contributors,
             reducers,
@@ -175,10 +169,7 @@ impl Reduce {
         output: &Buffer,
     ) -> Result<()> {
         let (fold, reducer) = (self.fold_in_tree(call), plan.reducers.at(0));
-        let input = self
-            .input
-            .clone()
-            .expect("only an intercommunicator's root has none");
+        let input = (self.input.clone()).expect("only an intercommunicator's root has none");
         let input = call.typed(input, false)?;
         let keeps_own = fold.is_none() && call.communicator.me == reducer;
         let piece = match keeps_own {
@@ -285,10 +276,8 @@ impl Reduce {
         } else {
             (self.count, first)
         };
-        (self
-            .combiner
-            .fold(call, &mut operands, count, first, output))
-        .await
+        let combiner = &self.combiner;
+        (combiner.fold(call, &mut operands, count, first, output)).await
     }
 
     /// Each reducer combines its slice, and sends that to the audience.
@@ -344,7 +333,7 @@ impl Reduce {
     }
 
     /// For a reduce-scatter with these counts, the value of `parts`.
-    pub(super) fn parts(
+    pub(crate) fn parts(
         communicator: &Communicator,
         bytes: u64,
         counts: impl Iterator<Item = u64>,
@@ -370,12 +359,8 @@ impl Reduce {
             Some(input) if alone => input.clone(),
             _ => {
                 let total = call.scratch(if leads { self.count } else { 0 }, datatype)?;
-                let plan = self.plan(
-                    call,
-                    node_map.local.clone(),
-                    Group::one(node_map.leader()),
-                    true,
-                );
+                let leader = Group::one(node_map.leader());
+                let plan = self.plan(call, node_map.local.clone(), leader, true);
                 if plan.in_tree {
                     self.through_tree(call, &plan, 0, &total).await?;
                 } else {
@@ -419,10 +404,8 @@ impl Reduce {
 
 /// Copies what `result`, the items of `slice`, has of the items that `output` takes from `first`.
 fn take_overlap(call: &Call, result: &Arrival, slice: Range<u64>, first: u64, output: &Buffer) {
-    let (start, end) = (
-        slice.start.max(first),
-        slice.end.min(first + output.count()),
-    );
+    let start = slice.start.max(first);
+    let end = slice.end.min(first + output.count());
     if start >= end {
         return;
     }

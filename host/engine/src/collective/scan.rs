@@ -12,22 +12,17 @@ use crate::error::Result;
 use crate::group::Group;
 use crate::transport::{Arrival, SHORT_BYTES};
 
-pub(super) struct Scan {
-    pub(super) combiner: Combiner,
-    pub(super) input: Buffer,
-    pub(super) output: Buffer,
-    pub(super) inclusive: bool,
-    pub(super) in_place: bool,
+pub(crate) struct Scan {
+    pub(crate) combiner: Combiner,
+    pub(crate) input: Buffer,
+    pub(crate) output: Buffer,
+    pub(crate) inclusive: bool,
+    pub(crate) in_place: bool,
 }
 
 impl Scan {
-    pub(super) async fn run(&self, call: &Call) -> Result<()> {
-        let Self {
-            combiner,
-            input,
-            output,
-            ..
-        } = self;
+    pub(crate) async fn run(&self, call: &Call) -> Result<()> {
+        let (combiner, input, output) = (&self.combiner, &self.input, &self.output);
         let (node_map, me) = (&call.communicator.node_map, call.communicator.me);
         if call.communicator.members() > DIRECT_MEMBERS && self.is_for_doubling(call) {
             return Box::pin(self.by_doubling(call)).await;
@@ -38,10 +33,8 @@ impl Scan {
         } else {
             Group::range(0..call.communicator.members())
         };
-        let (is_first, next) = (
-            me == chain.at(0),
-            Some(me + 1).filter(|&next| chain.contains(next)),
-        );
+        let is_first = me == chain.at(0);
+        let next = Some(me + 1).filter(|&next| chain.contains(next));
         // The second member of an exclusive scan still reads the first's input after it has passed on
         // the total, and so perhaps after the earlier nodes' total has reached the first.
         let volatile = self.in_place && by_node && !self.inclusive;
@@ -72,12 +65,8 @@ impl Scan {
             }
         }
         if by_node {
-            Box::pin(self.add_earlier_nodes(
-                call,
-                next.is_none().then(|| call.own(total)),
-                is_first,
-            ))
-            .await?;
+            let total = next.is_none().then(|| call.own(total));
+            Box::pin(self.add_earlier_nodes(call, total, is_first)).await?;
         }
         Ok(())
     }
@@ -98,10 +87,8 @@ impl Scan {
     }
 
     async fn by_doubling(&self, call: &Call) -> Result<()> {
-        let (own, place) = (
-            call.copy(&self.input)?,
-            (call.communicator.me, call.communicator.members()),
-        );
+        let own = call.copy(&self.input)?;
+        let place = (call.communicator.me, call.communicator.members());
         let earlier = call.scan_by_doubling(&self.combiner, own.clone(), place, |member| member);
         let parts = earlier
             .await?
@@ -124,10 +111,8 @@ impl Scan {
         let earlier = if let Some(total) = total {
             let copy = call.scratch(self.input.count(), self.input.datatype())?;
             call.deliver(&total, &copy);
-            let (place, members) = (
-                (node_map.here, node_map.leaders.len()),
-                call.communicator.members(),
-            );
+            let place = (node_map.here, node_map.leaders.len());
+            let members = call.communicator.members();
             let last_of = |node: u32| match node + 1 == place.1 {
                 true => members - 1,
                 false => node_map.leaders.at(node + 1) - 1,
@@ -147,13 +132,9 @@ impl Scan {
             call.deliver(&earlier, &self.output);
             return Ok(());
         }
-        self.combiner
-            .fold_whole(
-                call,
-                &mut [earlier, call.own(call.raw(self.output.clone()))],
-                &self.output,
-            )
-            .await
+        let (combiner, output) = (&self.combiner, &self.output);
+        let operands = &mut [earlier, call.own(call.raw(output.clone()))];
+        combiner.fold_whole(call, operands, output).await
     }
 }
 
@@ -170,29 +151,18 @@ impl Call {
         let mut prefix: Option<Buffer> = None;
         for distance in distances(players) {
             if here + distance < players {
-                self.send(
-                    member_of(here + distance),
-                    Stage::Between,
-                    &self.raw(window.clone()),
-                )?;
+                let sent = self.raw(window.clone());
+                self.send(member_of(here + distance), Stage::Between, &sent)?;
             }
             let Some(player) = here.checked_sub(distance) else {
                 continue;
             };
             let earlier = self.scratch(window.count(), window.datatype())?;
-            self.deliver(
-                &self.receive_from(Stage::Between, member_of(player)).await?,
-                &earlier,
-            );
+            self.receive_between(member_of(player), &earlier).await?;
             let after_earlier = async |later: Buffer| -> Result<Buffer> {
                 let result = self.scratch(later.count(), later.datatype())?;
-                combiner
-                    .fold_whole(
-                        self,
-                        &mut [earlier.clone(), later].map(|data| self.own(self.raw(data))),
-                        &result,
-                    )
-                    .await?;
+                let operands = &mut [earlier.clone(), later].map(|data| self.own(self.raw(data)));
+                combiner.fold_whole(self, operands, &result).await?;
                 Ok(result)
             };
             window = after_earlier(window).await?;

@@ -8,9 +8,7 @@ use crate::account::Charge;
 use crate::datatypes::Region;
 use crate::error::{Class, Result, error, require};
 use crate::handles::Kind;
-use crate::rank::Rank;
-use crate::request::Made;
-use crate::upcalls::Upcall;
+use crate::process::Upcall;
 
 pub(crate) static RECEIPTS: Kind = Kind {
     code: 7,
@@ -40,59 +38,47 @@ pub struct Sink {
 
 /// The source and count of each block.
 pub(crate) struct Receipt {
-    arrivals: Vec<(i32, i64)>,
+    pub(crate) arrivals: Vec<(i32, i64)>,
     _charge: Charge,
 }
 
 /// A sink that has been checked. Its buffer is empty when the memory comes later.
-pub(super) struct CheckedSink {
+pub(crate) struct CheckedSink {
     sink: Sink,
     buffer: Buffer,
 }
 
-impl Rank {
-    pub(super) fn checked_sink(&self, sink: Sink) -> Result<CheckedSink> {
-        let buffer = match sink.target {
-            Target::Exact(region) | Target::Bounded(region) => self.buffer(region)?,
+impl CheckedSink {
+    /// `check` checks a buffer.
+    pub(crate) fn new(sink: Sink, check: impl Fn(Region) -> Result<Buffer>) -> Result<Self> {
+        let buffer = check(match sink.target {
+            Target::Exact(region) | Target::Bounded(region) => region,
             Target::Allocated { datatype, token } | Target::Each { datatype, token } => {
                 require!(token != 0, ARG, "the token of a sink must not be 0");
-                let buffer = self.buffer(Region {
+                Region {
                     address: 0,
                     count: 0,
                     datatype,
-                })?;
-                let upwards =
-                    buffer.datatype().true_lower_bound() >= 0 && buffer.datatype().extent() >= 0;
-                require!(
-                    upwards || matches!(sink.target, Target::Each { .. }),
-                    TYPE,
-                    "memory cannot be allocated for a datatype whose lower bound or extent is negative"
-                );
-                buffer
+                }
             }
-        };
-        Ok(CheckedSink { sink, buffer })
+        })?;
+        let upwards = buffer.datatype().true_lower_bound() >= 0 && buffer.datatype().extent() >= 0;
+        require!(
+            upwards || !matches!(sink.target, Target::Allocated { .. }),
+            TYPE,
+            "memory cannot be allocated for a datatype whose lower bound or extent is negative"
+        );
+        Ok(Self { sink, buffer })
     }
 
-    /// `dynamic-collectives.take-receipt`
-    pub fn take_receipt(&mut self, receipt: u32) -> Result<Vec<(i32, i64)>> {
-        Ok(self.receipts.remove(receipt)?.arrivals)
-    }
-}
-
-impl CheckedSink {
-    pub(super) async fn fill(&self, call: &Call, received: &Received) -> Result<Made> {
+    pub(crate) async fn fill(&self, call: &Call, received: &Received) -> Result<Option<Receipt>> {
         let (communicator, datatype) = (&call.communicator, self.buffer.datatype());
         let count_of = |block: &Block<'_>| {
-            let bytes =
-                communicator
-                    .codec
-                    .received_len(block.data.len(), block.representation, datatype)
-                    as u64;
-            if datatype.size() == 0 {
-                0
-            } else {
-                bytes.div_ceil(datatype.size())
+            let (codec, len) = (communicator.codec, block.data.len());
+            let bytes = codec.received_len(len, block.representation, datatype) as u64;
+            match datatype.size() {
+                0 => 0,
+                size => bytes.div_ceil(size),
             }
         };
         let rank_of = |block: &Block<'_>| (block.source - communicator.peers.start) as i32;
@@ -132,14 +118,13 @@ impl CheckedSink {
                         let workspace = call.process().workspace(1, count, datatype).await?;
                         let (address, buffer) = &workspace.buffers[0];
                         block.deliver(call, buffer);
-                        call.process()
-                            .upcall(Upcall::Deliver {
-                                token,
-                                source: rank_of(&block),
-                                address: *address,
-                                count: count as i64,
-                            })
-                            .await;
+                        let deliver = Upcall::Deliver {
+                            token,
+                            source: rank_of(&block),
+                            address: *address,
+                            count: count as i64,
+                        };
+                        call.process().upcall(deliver).await;
                         call.process().release(workspace).await;
                     }
                     Ok(())
@@ -149,19 +134,13 @@ impl CheckedSink {
         };
         placed.unwrap_or_else(|error| call.note(error));
         if !self.sink.receipt {
-            return Ok(Made::Nothing);
+            return Ok(None);
         }
-        let charge = call
-            .process()
-            .endpoint
-            .account
-            .charge(received.blocks().len() * size_of::<(i32, i64)>())?;
-        Ok(Made::Receipt(Receipt {
-            arrivals: received
-                .blocks()
-                .map(|block| (rank_of(&block), count_of(&block) as i64))
-                .collect(),
-            _charge: charge,
+        let arrival = |block| (rank_of(&block), count_of(&block) as i64);
+        let held = received.blocks().len() * size_of::<(i32, i64)>();
+        Ok(Some(Receipt {
+            _charge: call.process().account.charge(held)?,
+            arrivals: received.blocks().map(arrival).collect(),
         }))
     }
 }

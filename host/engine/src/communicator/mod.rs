@@ -3,10 +3,7 @@
 //! A *member* is a place in the whole communicator. On an intercommunicator the two groups follow
 //! each other, in the same order at every rank, so that one set of algorithms serves both kinds.
 
-mod connect;
-mod create;
-mod node_map;
-mod queries;
+mod table;
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -14,33 +11,47 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub(crate) use node_map::{Encodings, NodeMap, NodeMaps, Shape};
-pub use queries::Description;
-pub(crate) use queries::NAME_CHARACTERS;
 use wasmpi_marshal::{Buffer, Codec, Delivery, PeerBuffer, Profile, Representation, Source};
 
-use crate::abi::COMM_NULL;
+pub(crate) use self::table::{Communicators, World};
+
 use crate::account::Charge;
 use crate::context::{Domain, derive};
-use crate::error::{Class, Result, require};
+use crate::error::{Class, Error, Result, error, rank_below, require};
 use crate::group::Group;
-use crate::handles::Kind;
-use crate::node::Endpoint;
+use crate::node_map::{Encodings, NodeMap};
 use crate::operation::{Mode, Operation};
 use crate::process::Process;
 use crate::sessions::Session;
 use crate::statistics::{CommunicatorTraffic, Traffic};
-use crate::topology::Layout;
-use crate::transport::Transfer;
+use crate::topology::{Grid, Layout, Topology};
 use crate::transport::tree::Tree;
+use crate::transport::{Endpoint, Envelope, Node, PacketType, Payload, SHORT_BYTES, Transfer};
 
-pub(crate) static COMMUNICATORS: Kind = Kind {
-    code: 3,
-    noun: "communicator",
-    class: Class::COMM,
-    null: (COMM_NULL, "MPI_COMM_NULL"),
-    weight: 0,
-};
+/// `MPI_MAX_OBJECT_NAME`
+const NAME_CHARACTERS: usize = 128;
+
+/// Everything that makes a communicator, apart from which member is looking.
+#[derive(Clone)]
+pub(crate) struct Shape {
+    pub(crate) context: u64,
+    pub(crate) node_map: Arc<NodeMap>,
+    pub(crate) encodings: Encodings,
+    /// For an intercommunicator, how many members its first group has.
+    pub(crate) first_group: Option<u32>,
+}
+
+impl Shape {
+    /// An intracommunicator of these world ranks, each in its machine's representation.
+    pub(crate) fn of(node: &Node, context: u64, members: Group) -> Self {
+        Self {
+            context,
+            encodings: node.machines.select(&members),
+            node_map: node.map_of(members),
+            first_group: None,
+        }
+    }
+}
 
 /// One member's view of a communicator.
 pub(crate) struct Communicator {
@@ -65,7 +76,7 @@ pub(crate) struct Communicator {
     tree: OnceCell<(Arc<Tree>, u32)>,
     origin: Operation,
     name: RefCell<Option<String>>,
-    traffic: Cell<Traffic>,
+    pub(crate) traffic: Cell<Traffic>,
     _charge: Charge,
 }
 
@@ -78,31 +89,25 @@ impl Communicator {
         origin: Operation,
         topology: Option<Rc<Layout>>,
     ) -> Result<Option<Rc<Self>>> {
-        let Shape {
-            context,
-            node_map,
-            encodings,
-            first_group,
-        } = shape;
-        let Some(me) = node_map.members.position(process.world_rank) else {
+        let Some(me) = shape.node_map.members.position(process.world_rank) else {
             return Ok(None);
         };
-        let size = node_map.members.len();
-        let (own, peers) = match first_group {
+        let size = shape.node_map.members.len();
+        let (own, peers) = match shape.first_group {
             None => (0..size, 0..size),
             Some(first) if me < first => (0..first, first..size),
             Some(first) => (first..size, 0..first),
         };
-        let shared = 16 * size as usize / node_map.local.len() as usize;
+        let shared = 16 * size as usize / shape.node_map.local.len() as usize;
         Ok(Some(Rc::new(Self {
-            _charge: process
-                .endpoint
-                .account
-                .charge(2 * size_of::<Self>() + shared)?,
-            codec: encodings.codec(Profile {
+            _charge: process.account.charge(2 * size_of::<Self>() + shared)?,
+            codec: shape.encodings.codec(Profile {
                 memory: session.memory,
-                ..encodings.at(me)
+                ..shape.encodings.at(me)
             }),
+            context: shape.context,
+            node_map: shape.node_map,
+            encodings: shape.encodings,
             process: process.clone(),
             session: session.clone(),
             sequence: Cell::new(0),
@@ -110,12 +115,9 @@ impl Communicator {
             tree: OnceCell::new(),
             name: RefCell::new(None),
             traffic: Cell::default(),
-            context,
             me,
             own,
             peers,
-            node_map,
-            encodings,
             topology,
             origin,
         })))
@@ -131,6 +133,15 @@ impl Communicator {
         Self::new(&self.process, &self.session, shape, origin, topology)
     }
 
+    /// The same members under a context that is derived from the collective numbered `sequence`,
+    /// for a window, a file or a part of a call.
+    pub(crate) fn private_copy(&self, sequence: u64, which: u64, name: &str) -> Result<Rc<Self>> {
+        let shape = self.shape(self.derive_context(sequence, which));
+        let copy = (self.child(shape, self.origin, None)?).expect("the caller is a member");
+        copy.name.replace(Some(name.to_owned()));
+        Ok(copy)
+    }
+
     /// The same members under another context.
     pub(crate) fn shape(&self, context: u64) -> Shape {
         let first_group = self.is_inter().then(|| self.own.end.min(self.peers.end));
@@ -144,7 +155,12 @@ impl Communicator {
 
     /// Some of the members, in this order, as an intracommunicator.
     pub(crate) fn subshape(&self, context: u64, members: &Group) -> Shape {
-        self.shape(context).select(self.process.node, members)
+        Shape {
+            context,
+            node_map: (self.process.node).map_of(self.node_map.members.select(members)),
+            encodings: self.encodings.select(members),
+            first_group: None,
+        }
     }
 
     /// The context of what the collective numbered `sequence` makes.
@@ -154,16 +170,10 @@ impl Communicator {
 
     pub(crate) fn tree(&self) -> (&Tree, u32) {
         let (tree, position) = self.tree.get_or_init(|| {
-            let (local, Process { node, endpoint, .. }) = (&self.node_map.local, &*self.process);
-            let tree = node
-                .trees
-                .join(self.context, local.len(), &endpoint.account);
-            (
-                tree,
-                local
-                    .position(self.me)
-                    .expect("a member is on its own node"),
-            )
+            let (local, process) = (&self.node_map.local, &self.process);
+            let tree = (process.node.trees).join(self.context, local.len(), process.account);
+            let position = local.position(self.me);
+            (tree, position.expect("a member is on its own node"))
         });
         (tree, *position)
     }
@@ -196,6 +206,54 @@ impl Communicator {
     #[inline]
     pub(crate) fn world_rank(&self, member: u32) -> u32 {
         self.node_map.members.at(member)
+    }
+
+    /// The world rank of a rank in a call, if it is one.
+    pub(crate) fn world_rank_of_peer(&self, rank: i32) -> Option<u32> {
+        let member = self.peers.clone().nth(usize::try_from(rank).ok()?)?;
+        Some(self.world_rank(member))
+    }
+
+    /// The member that is a rank in a call.
+    pub(crate) fn peer(&self, rank: i32) -> Result<u32> {
+        Ok(self.peers.start + rank_below(rank, self.peers.len() as u32)?)
+    }
+
+    /// For a `role`, such as root, that the guest has given to a rank which does not exist.
+    #[cold]
+    pub(crate) fn no_such_peer(&self, class: Class, role: &str, rank: i32) -> Error {
+        let (name, last) = (self.name(), self.peers.len() - 1);
+        let cause = format_args!("{role} {rank} is not in {name}, whose ranks are 0 to {last}");
+        Error::new(class, cause)
+    }
+
+    /// The members of the caller's own group that have these world ranks.
+    pub(crate) fn members_with(&self, world_ranks: &Group) -> Result<Group> {
+        let all = &self.node_map.members;
+        if world_ranks == all && !self.is_inter() {
+            return Ok(Group::range(0..all.len()));
+        }
+        let member = |rank| match all.position(rank) {
+            Some(member) if self.own.contains(&member) => Ok(member),
+            _ => Err(error!(
+                GROUP,
+                "the group has world rank {rank}, which is not in {}",
+                self.name()
+            )),
+        };
+        let members = world_ranks.iter().map(member).collect::<Result<_>>()?;
+        Ok(Group::new(members))
+    }
+
+    pub(crate) fn layout(&self) -> Result<&Rc<Layout>> {
+        (self.topology.as_ref()).ok_or_else(|| error!(TOPOLOGY, "{} has no topology", self.name()))
+    }
+
+    pub(crate) fn grid(&self) -> Result<Grid<'_>> {
+        match &self.layout()?.topology {
+            Topology::Cartesian(dimensions) => Ok(Grid(dimensions)),
+            _ => Err(error!(TOPOLOGY, "{} is not Cartesian", self.name())),
+        }
     }
 
     #[inline]
@@ -235,9 +293,32 @@ impl Communicator {
             .unwrap_or_else(|| format!("a communicator from {}", self.origin.name(Mode::Blocking)))
     }
 
-    pub(crate) fn rename(&self, name: String) {
-        self.name
-            .replace(Some(name).filter(|name| !name.is_empty()));
+    /// Gives it a name that a guest has chosen.
+    pub(crate) fn rename(&self, name: &str) {
+        let name = (!name.is_empty()).then(|| name.chars().take(NAME_CHARACTERS).collect());
+        self.name.replace(name);
+    }
+
+    /// The envelope of a packet from the caller, in the representation of its memory.
+    #[inline(always)]
+    pub(crate) fn envelope(&self, kind: PacketType, tag: u32) -> Envelope {
+        Envelope {
+            context: self.context,
+            source: self.me,
+            tag,
+            sender: self.process.world_rank,
+            signature: 0,
+            kind,
+            representation: self.codec.memory(),
+        }
+    }
+
+    /// Sends a member `data`, which stays as it is until the member has acted on it.
+    pub(crate) fn send(&self, member: u32, envelope: Envelope, data: PeerBuffer) {
+        let (port, to) = (&self.process.port, self.world_rank(member));
+        if !port.try_send_copy(to, envelope, data.source()) {
+            port.send_attached(to, envelope, Payload::wrap(data, None, None));
+        }
     }
 
     /// The caller's data, in the representation in which it leaves this rank.
@@ -254,7 +335,7 @@ impl Communicator {
         let copied = self.codec.outgoing_cost(&data);
         if copied > 0 {
             // Only a check, before the copy is made. Whatever keeps it charges for it.
-            self.process.endpoint.account.charge(copied)?;
+            self.process.account.charge(copied)?;
         }
         self.count(0, 0, self.codec.converted_on_sending(&data));
         Ok(self.codec.outgoing(data)?)
@@ -281,19 +362,23 @@ impl Communicator {
         representation: Representation,
         to: &Buffer,
     ) -> Delivery {
-        if !self.process.is_worth_cooperating(from.len().min(to.len())) {
+        if !self
+            .process
+            .port
+            .is_worth_cooperating(from.len().min(to.len()))
+        {
             return self.deliver(from.source(), representation, to);
         }
         let transfer = Transfer::whole(from, representation, self.codec, to);
-        let delivery = self.process.copy_long(transfer, sender);
+        let delivery = self.process.port.copy_long(transfer, sender);
         self.count(1, from.len(), delivery.converted);
         delivery
     }
 
     #[inline]
     pub(crate) fn count(&self, messages: usize, bytes: usize, converted: usize) {
-        if bytes > crate::transport::SHORT_BYTES {
-            self.process.count_long(bytes);
+        if bytes > SHORT_BYTES {
+            self.process.port.count_long(bytes);
         }
         let mut traffic = self.traffic.get();
         traffic += Traffic {

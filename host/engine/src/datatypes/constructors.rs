@@ -2,9 +2,8 @@
 
 use wasmpi_marshal::{Datatype, DistributedDimension, Representation, Slice};
 
-use super::{OwnedDatatype, Region};
+use super::{Datatypes, Derived, Region};
 use crate::error::{Result, count, error};
-use crate::rank::Rank;
 
 /// How to make a datatype from others; `datatypes.wit` describes each way.
 #[derive(Clone, Debug)]
@@ -62,25 +61,29 @@ impl Unit {
             Self::Bytes => 1,
             Self::Extents => item.extent(),
         };
-        let overflow = || {
+        let bytes = number.checked_mul(extent);
+        bytes.ok_or_else(|| {
             error!(
                 ARG,
                 "{number} extents of {extent} bytes overflow a displacement"
             )
-        };
-        number.checked_mul(extent).ok_or_else(overflow)
+        })
     }
 }
 
-impl Rank {
-    /// The constructors of `datatypes`.
-    pub fn create_datatype(&mut self, constructor: Constructor) -> Result<u32> {
-        let memory = self.process.representation;
+impl Datatypes {
+    /// `has_mixed_widths` says whether the job has both 32-bit and 64-bit guests.
+    pub(crate) fn create(
+        &mut self,
+        constructor: Constructor,
+        has_mixed_widths: bool,
+    ) -> Result<u32> {
+        let memory = self.memory;
         let mut datatype = self.construct(&constructor, memory)?;
-        let committed = match constructor {
+        let is_committed = match constructor {
             Constructor::Duplicate { item } => self.committed(item).is_ok(),
             // The target of a one-sided call reads the origin's type as if it had made it itself.
-            _ if self.process.node.machines.has_mixed_widths() && datatype.depends_on_width() => {
+            _ if has_mixed_widths && datatype.depends_on_width() => {
                 let other = match memory.has_wide_long() {
                     true => Representation::WASM32,
                     false => Representation::WASM64,
@@ -93,17 +96,16 @@ impl Rank {
             }
             _ => false,
         };
-        let charge = self.process.endpoint.account.charge(datatype.footprint())?;
-        self.datatypes.insert(OwnedDatatype {
+        self.handles.insert(Derived {
+            _charge: self.account.charge(datatype.footprint())?,
             datatype,
-            committed,
-            _charge: charge,
+            is_committed,
         })
     }
 
     /// What `constructor` makes in a guest whose buffers hold `memory`.
     fn construct(&self, constructor: &Constructor, memory: Representation) -> Result<Datatype> {
-        let named = |handle| -> Result<_> { Ok(self.datatype(handle)?.in_memory(memory)?) };
+        let named = |handle| -> Result<_> { Ok(self.get(handle)?.in_memory(memory)?) };
         Ok(match *constructor {
             Constructor::Strided {
                 blocks,
@@ -128,11 +130,8 @@ impl Rank {
             }
             Constructor::Structure { ref fields } => {
                 let fields = fields.iter().map(|field| {
-                    Ok((
-                        field.address,
-                        count(field.count)?,
-                        named(field.datatype)?.clone(),
-                    ))
+                    let length = count(field.count)?;
+                    Ok((field.address, length, named(field.datatype)?.clone()))
                 });
                 Datatype::structure(&fields.collect::<Result<Vec<_>>>()?)?
             }
@@ -147,13 +146,10 @@ impl Rank {
                 ref dimensions,
                 column_major,
                 item,
-            } => Datatype::distributed_array(
-                processes,
-                process,
-                dimensions,
-                column_major,
-                named(item)?,
-            )?,
+            } => {
+                let item = named(item)?;
+                Datatype::distributed_array(processes, process, dimensions, column_major, item)?
+            }
             Constructor::Resized {
                 item,
                 lower_bound,

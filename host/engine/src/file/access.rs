@@ -13,8 +13,7 @@ use super::piece::Piece;
 use super::{Effort, File, View};
 use crate::account::Charge;
 use crate::collective::Call;
-use crate::error::{Result, error};
-use crate::events::{self, Event, FileUse};
+use crate::error::{Error, Result, error};
 
 /// Data that cannot move in place passes through about this much host memory at a time.
 const STAGE_BYTES: usize = 2 << 20;
@@ -49,7 +48,7 @@ pub enum Position {
 pub(crate) struct Access {
     pub(super) file: Rc<File>,
     pub(super) direction: Direction,
-    data: Buffer,
+    pub(crate) data: Buffer,
     view: View,
     /// Its bytes in the file, unless it has yet to take them from the shared pointer.
     selection: Option<Selection>,
@@ -95,16 +94,9 @@ impl Access {
         Ok(access)
     }
 
-    pub(crate) fn event(&self) -> Event<'_> {
-        Event::File(FileUse {
-            file: events::View(&self.file.communicator),
-            direction: self.direction,
-            data: &self.data,
-            unordered: self
-                .selection
-                .as_ref()
-                .filter(|_| !self.file.is_atomic.get()),
-        })
+    /// Its bytes in the file, unless atomic mode or the shared pointer orders it among the others.
+    pub(crate) fn unordered(&self) -> Option<&Selection> {
+        (self.selection.as_ref()).filter(|_| !self.file.is_atomic.get())
     }
 
     /// The bytes that it has in the file. A view with nothing in it reads as an empty file.
@@ -211,7 +203,7 @@ impl Access {
             return Ok(Stage::direct(Piece::new(rest.clone(), self.data.clone())));
         }
         let selection = rest.slice(0, STAGE_BYTES.next_multiple_of(transcoder.period()));
-        let account = &self.file.communicator.process.endpoint.account;
+        let account = self.file.communicator.process.account;
         let charge = account.charge(selection.len())?;
         let copy = Buffer::from_vec(vec![0; selection.len()]);
         if self.direction == Direction::Write {
@@ -232,7 +224,7 @@ impl Access {
         (self.transcoder().decode(read, done, &self.data)).map_err(|cause| self.unconverted(&cause))
     }
 
-    fn unconverted(&self, cause: &wasmpi_marshal::Error) -> crate::Error {
+    fn unconverted(&self, cause: &wasmpi_marshal::Error) -> Error {
         let (verb, name) = (self.direction.verb(), self.file.name());
         error!(CONVERSION, "cannot {verb} {name}: {cause}")
     }
@@ -256,7 +248,7 @@ impl Drop for Access {
         file.accesses.update(|count| count - 1);
         if file.accesses.get() == 0 {
             for request in file.awaiting_accesses.take() {
-                wake(file.communicator.process.endpoint, request);
+                wake(file.communicator.process.port.endpoint, request);
             }
         }
     }

@@ -29,10 +29,8 @@ impl Access {
         span: &Range<u64>,
     ) -> Result<Result<Option<u64>>> {
         let node_map = &call.communicator.node_map;
-        let (nodes, end) = (
-            u64::from(node_map.leaders.len()),
-            span.end.min(MAX_FILE_BYTES),
-        );
+        let nodes = u64::from(node_map.leaders.len());
+        let end = span.end.min(MAX_FILE_BYTES);
         let start = (span.start - span.start % BLOCK_BYTES).min(end);
         let width = (end - start).div_ceil(nodes).next_multiple_of(BLOCK_BYTES);
         let width = width.clamp(BLOCK_BYTES, DOMAIN_BYTES);

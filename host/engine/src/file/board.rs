@@ -5,12 +5,14 @@
 //! block a thread whatever the views.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use parking_lot::RwLock;
 
 use super::piece::{Piece, REQUEST_BYTES, read_fully, write_fully};
 use super::{Direction, Fault, Storage};
+use crate::error::Result;
 
 /// Long enough for a parallel file system's stripe, and short enough for a core's cache.
 pub(super) const BLOCK_BYTES: u64 = 1 << 20;
@@ -99,10 +101,8 @@ impl Block {
         self.covered.resize(len.div_ceil(64), 0);
         for part in parts {
             part.selection.for_each_run(|offset, len| {
-                let (first, last) = (
-                    (offset - self.offset) as usize,
-                    (offset - self.offset) as usize + len - 1,
-                );
+                let first = (offset - self.offset) as usize;
+                let last = (offset - self.offset) as usize + len - 1;
                 let (head, tail) = (u64::MAX << (first % 64), u64::MAX >> (63 - last % 64));
                 match &mut self.covered[first / 64..=last / 64] {
                     [first, between @ .., last] => {

@@ -14,9 +14,8 @@ use super::lifetime::Failure;
 use super::piece::Piece;
 use super::{Access, Storage};
 use crate::collective::Call;
-use crate::communicator::NodeMap;
 use crate::error::{Error, Result};
-use crate::operation::Operation;
+use crate::node_map::NodeMap;
 
 /// From this length a run makes a good request by itself.
 const LONG_RUN_BYTES: usize = 256 << 10;
@@ -93,7 +92,7 @@ impl Access {
         let is_laid = piece.len() > 0
             && selection.is_ascending()
             && piece.len() / LONG_RUN_BYTES < selection.count_runs().saturating_sub(2).max(1);
-        let board = own.once_a_node(own.derive_context(call.sequence, 0), |_| Board::default());
+        let board = own.once_a_node(call.derive_context(0), |_| Board::default());
         if is_laid {
             board.lay(piece.clone());
         }
@@ -146,9 +145,5 @@ impl Access {
 /// A further part of `call`, with a context of its own, since one call has room for few steps.
 pub(super) fn subcall(call: &Call, number: u64) -> Result<Call> {
     let own = &call.communicator;
-    let shape = own.shape(own.derive_context(call.sequence, number));
-    let members = own.child(shape, Operation::OpenFile, None)?;
-    let members = members.expect("the caller is a member");
-    members.rename(own.name());
-    Ok(call.nested(members))
+    Ok(call.nested(own.private_copy(call.sequence, number, &own.name())?))
 }

@@ -34,7 +34,6 @@ use crate::account::Charge;
 use crate::communicator::Communicator;
 use crate::error::{Class, Result, require};
 use crate::handles::{Kind, Table};
-use crate::operation::Operation;
 use crate::process::Process;
 
 static FILES: Kind = Kind {
@@ -57,7 +56,7 @@ pub(crate) struct Files {
 impl Files {
     pub(crate) fn new(process: &Rc<Process>) -> Self {
         Self {
-            handles: Table::new(&FILES, &process.endpoint.account),
+            handles: Table::new(&FILES, process.account),
             dispatcher: Rc::new(Dispatcher::new(process)),
         }
     }
@@ -77,15 +76,12 @@ impl Files {
             "cannot open {}: a rank may have at most {MOST_OPEN_FILES} files open",
             location.name()
         );
-        let context = parent.derive_context(parent.sequence.get(), 0);
-        let communicator = parent
-            .child(parent.shape(context), Operation::OpenFile, None)?
-            .expect("the caller is a member");
-        communicator.rename(format!("the file {}", location.name()));
+        let name = format!("the file {}", location.name());
+        let communicator = parent.private_copy(parent.sequence.get(), 0, &name)?;
         let held = 2 * (size_of::<File>() + location.name().len());
         let file = Rc::new(File {
-            _charge: parent.process.endpoint.account.charge(held)?,
-            local: communicator.once_a_node(context, |_| OnNode::default()),
+            _charge: parent.process.account.charge(held)?,
+            local: communicator.once_a_node(communicator.context, |_| OnNode::default()),
             view: RefCell::new(View::whole(&communicator)),
             dispatcher: self.dispatcher.clone(),
             pointer: Cell::new(0),

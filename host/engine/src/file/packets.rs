@@ -17,9 +17,8 @@ use super::home::Lock;
 use super::storage::explain;
 use super::{Effort, Fault, File, Location};
 use crate::error::Result;
-use crate::node::Endpoint;
 use crate::process::Process;
-use crate::transport::{Attachment, Contents, Envelope, Packet, PacketType, Payload};
+use crate::transport::{Attachment, Contents, Endpoint, Packet, PacketType};
 
 /// What members and a file's home tell each other. The envelope's tag is the asking request. A
 /// packet with no signal only has that request's task look again.
@@ -84,7 +83,7 @@ impl Dispatcher {
     ) -> Result<T> {
         let disk = location.disk();
         let outcome = if disk.is_worth_a_thread(effort) {
-            let (endpoint, request) = (self.process.endpoint, self.process.running.get());
+            let (endpoint, request) = (self.process.port.endpoint, self.process.running.get());
             let outcome = Arc::new(Mutex::new(None));
             let slot = outcome.clone();
             // Only the rank counts these, so it never seems stuck before it has seen the outcome.
@@ -115,7 +114,7 @@ impl Dispatcher {
         let (envelope, request) = (packet.envelope, packet.envelope.tag);
         if let Some(Attachment::RequestToSend(rts)) = packet.attachment.as_deref() {
             // It comes again, in the same envelope, with its data.
-            self.process.fetch(rts, envelope).ok()?;
+            self.process.port.fetch(rts, envelope).ok()?;
             return None;
         }
         let bytes = Contents::new(packet.attachment, immediate)
@@ -141,27 +140,14 @@ impl Dispatcher {
 
 /// Has the task of a rank's request look again.
 pub(super) fn wake(rank: &Endpoint, request: u32) {
-    rank.mailbox.push(Packet {
-        envelope: Envelope::control(PacketType::FILE, request),
-        attachment: None,
-    });
+    rank.notify(PacketType::FILE, request);
 }
 
 impl File {
     pub(super) fn send(&self, (member, request): (u32, u32), signal: &Signal) {
-        let (own, process) = (&self.communicator, &self.communicator.process);
-        let envelope = Envelope {
-            context: own.context,
-            source: own.me,
-            sender: process.world_rank,
-            ..Envelope::control(PacketType::FILE, request)
-        };
+        let envelope = self.communicator.envelope(PacketType::FILE, request);
         let bytes = rmp_serde::to_vec(signal).expect("plain data serialises");
-        let to = own.world_rank(member);
-        if !process.try_send_copy(to, envelope, bytes[..].into()) {
-            let payload = Payload::wrap(Buffer::from_vec(bytes), None, None);
-            process.send_attached(to, envelope, payload);
-        }
+        (self.communicator).send(member, envelope, Buffer::from_vec(bytes).into());
     }
 
     /// Waits for the home's answer to the running task.

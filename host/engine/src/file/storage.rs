@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use wasmpi_marshal::{Room, Span};
 
-use crate::error::{Class, Error};
+use crate::error::{Class, Error, Result};
 
 /// Why something could not be done to a file.
 pub enum Fault {

@@ -95,7 +95,7 @@ impl File {
     pub(crate) async fn set_view(&self, call: &Call, request: &ViewRequest) -> Result<u64> {
         self.finish_accesses().await;
         let charge = self.check_view(request).and_then(|()| {
-            let account = &self.communicator.process.endpoint.account;
+            let account = self.communicator.process.account;
             account.charge(request.filetype.footprint())
         });
         require_all(call, charge.as_ref().map(drop).map_err(Error::clone)).await?;

@@ -7,7 +7,9 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use super::Peer;
 use crate::abi::{ANY_SOURCE, ANY_TAG};
+use crate::transport::Envelope;
 
 const SCANNED: usize = 8;
 
@@ -21,6 +23,21 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     #[inline]
+    pub(crate) fn of(message: &Envelope) -> Self {
+        Self {
+            context: message.context,
+            source: message.source as i32,
+            tag: message.tag as i32,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn peer(self) -> Peer {
+        let (rank, tag) = (self.source, self.tag);
+        Peer { rank, tag }
+    }
+
+    #[inline]
     pub(super) fn accepts(self, message: Self) -> bool {
         self == message.widen(self.wildcards())
     }
@@ -32,20 +49,14 @@ impl Pattern {
     }
 
     #[inline]
-    fn widen(self, wildcards: usize) -> Self {
-        Self {
-            context: self.context,
-            source: if wildcards & 1 == 0 {
-                self.source
-            } else {
-                ANY_SOURCE
-            },
-            tag: if wildcards & 2 == 0 {
-                self.tag
-            } else {
-                ANY_TAG
-            },
+    fn widen(mut self, wildcards: usize) -> Self {
+        if wildcards & 1 != 0 {
+            self.source = ANY_SOURCE;
         }
+        if wildcards & 2 != 0 {
+            self.tag = ANY_TAG;
+        }
+        self
     }
 }
 
@@ -146,11 +157,8 @@ impl<T> Queue<T> {
         }
         for serial in index.end.max(first)..first + entries.len() {
             if let Some((pattern, _)) = &entries[serial - first].item {
-                index
-                    .serials
-                    .entry(pattern.widen(wildcards))
-                    .or_default()
-                    .push_back(serial);
+                let serials = index.serials.entry(pattern.widen(wildcards)).or_default();
+                serials.push_back(serial);
                 index.len += 1;
             }
         }
@@ -178,20 +186,13 @@ impl<T> Queue<T> {
     }
 
     /// The entry at a place that a search has just given.
-    pub(crate) fn get(&self, place: usize) -> &T {
-        &self.entries[place]
-            .item
-            .as_ref()
-            .expect("searches give live places")
-            .1
+    pub(crate) fn get(&self, place: usize) -> &(Pattern, T) {
+        (self.entries[place].item.as_ref()).expect("searches give live places")
     }
 
     #[inline]
     pub(crate) fn remove(&mut self, place: usize) -> T {
-        let (_, value) = self.entries[place]
-            .item
-            .take()
-            .expect("searches give live places");
+        let (_, value) = (self.entries[place].item.take()).expect("searches give live places");
         self.live -= 1;
         while let Some(Entry { item: None, .. }) = self.entries.front() {
             self.entries.pop_front();
@@ -221,14 +222,18 @@ impl<T> Queue<T> {
 mod tests {
     use super::*;
 
+    fn take_first(list: &mut Vec<(Pattern, u32)>, test: impl Fn(Pattern) -> bool) -> Option<u32> {
+        let place = list.iter().position(|&(pattern, _)| test(pattern))?;
+        Some(list.remove(place).1)
+    }
+
     /// Posts and matches at random on both queues, against lists that are searched from the front.
     #[test]
     fn matches_as_a_plain_list_does() {
         for seed in 0..200 {
             let mut random = fastrand::Rng::with_seed(seed);
             let (mut messages, mut receives) = (Queue::default(), Queue::default());
-            let (mut plain_messages, mut plain_receives) =
-                (Vec::<(Pattern, u32)>::new(), Vec::<(Pattern, u32)>::new());
+            let (mut plain_messages, mut plain_receives) = (Vec::new(), Vec::new());
             let values = random.i32(1..12);
             for id in 0..3000 {
                 let exact = Pattern {
@@ -238,34 +243,18 @@ mod tests {
                 };
                 // Each side leads in turn, so that both queues get long and drain again.
                 if random.u32(0..10) < if id / 300 % 2 == 0 { 8 } else { 2 } {
-                    let expected = plain_receives
-                        .iter()
-                        .position(|(receive, _)| receive.accepts(exact))
-                        .map(|place| plain_receives.remove(place).1);
-                    assert_eq!(
-                        receives
-                            .find_receive(exact)
-                            .map(|place| receives.remove(place)),
-                        expected,
-                        "seed {seed}"
-                    );
+                    let expected = take_first(&mut plain_receives, |it| it.accepts(exact));
+                    let found = receives.find_receive(exact);
+                    assert_eq!(found.map(|at| receives.remove(at)), expected, "seed {seed}");
                     if expected.is_none() {
                         messages.push(exact, id);
                         plain_messages.push((exact, id));
                     }
                 } else {
                     let receive = exact.widen(random.usize(0..12).saturating_sub(8));
-                    let expected = plain_messages
-                        .iter()
-                        .position(|(message, _)| receive.accepts(*message))
-                        .map(|place| plain_messages.remove(place).1);
-                    assert_eq!(
-                        messages
-                            .find_message(receive)
-                            .map(|place| messages.remove(place)),
-                        expected,
-                        "seed {seed}"
-                    );
+                    let expected = take_first(&mut plain_messages, |it| receive.accepts(it));
+                    let found = messages.find_message(receive);
+                    assert_eq!(found.map(|at| messages.remove(at)), expected, "seed {seed}");
                     if expected.is_none() {
                         receives.push(receive, id);
                         plain_receives.push((receive, id));

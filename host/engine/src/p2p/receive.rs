@@ -1,254 +1,158 @@
-//! Receiving a message.
+//! Putting a message that has been matched into its receive's buffer.
 
 use std::rc::Rc;
 
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::{Buffer, Delivery};
 
-use super::queue::Pattern;
-use super::{Peer, SoleReceive};
-use crate::abi::PROC_NULL;
+use super::Pattern;
 use crate::communicator::Communicator;
-use crate::datatypes::Region;
-use crate::error::Result;
 use crate::operation::{Mode, Operation};
-use crate::rank::Rank;
-use crate::request::{Goal, Status, Step, Template};
-use crate::transport::{Arrival, Attachment, Envelope, Packet};
+use crate::request::{Purpose, Requests, Status};
+use crate::transport::remote::RequestToSend;
+use crate::transport::{Arrival, Attachment, Envelope, Packet, PacketType};
 
 /// A receive whose arguments have been checked.
 #[derive(Clone)]
 pub(crate) struct Receive {
-    pub(super) pattern: Pattern,
-    pub(super) data: Buffer,
+    pub(crate) pattern: Pattern,
+    pub(crate) data: Buffer,
 }
 
-impl Peer {
-    #[inline]
-    pub(super) fn pattern(self, communicator: &Communicator) -> Result<Pattern> {
-        self.check(communicator, true)?;
-        Ok(Pattern {
-            context: communicator.context,
-            source: self.rank,
-            tag: self.tag,
-        })
+/// The receive of a blocking call. It needs a request only to fetch from another node.
+pub(crate) struct BlockingReceive {
+    pub(crate) receive: Receive,
+    pub(crate) communicator: Rc<Communicator>,
+}
+
+impl BlockingReceive {
+    pub(crate) fn purpose(&self) -> Purpose {
+        let from = self.receive.pattern.peer();
+        from.purpose(
+            Operation::Receive,
+            Mode::Blocking,
+            self.communicator.clone(),
+        )
     }
 }
 
-/// Makes a message the caller's; false if its sender has cancelled it.
+/// A message, in its mailbox or out of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Incoming<'a> {
+    pub(crate) envelope: &'a Envelope,
+    pub(crate) attachment: Option<&'a Attachment>,
+    immediate: &'a [u8],
+}
+
+impl<'a> Incoming<'a> {
+    #[inline(always)]
+    pub(crate) fn new(packet: &'a Packet, immediate: &'a [u8]) -> Self {
+        Self {
+            envelope: &packet.envelope,
+            attachment: packet.attachment.as_deref(),
+            immediate,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn kept(arrival: &'a Arrival) -> Self {
+        Self {
+            envelope: &arrival.envelope,
+            attachment: arrival.contents.attachment(),
+            immediate: arrival.contents.immediate(),
+        }
+    }
+
+    pub(crate) fn len(self) -> usize {
+        (self.attachment).map_or(self.immediate.len(), Attachment::len)
+    }
+
+    /// If its data is still on another node, what stands for it.
+    #[inline(always)]
+    pub(crate) fn request_to_send(self) -> Option<&'a RequestToSend> {
+        self.attachment?.request_to_send()
+    }
+
+    /// The status of a receive that has got so many bytes of it.
+    #[inline(always)]
+    pub(crate) fn status(self, bytes: usize) -> Status {
+        Status {
+            bytes: bytes as u64,
+            source: self.envelope.source as i32,
+            tag: self.envelope.tag as i32,
+            ..Status::EMPTY
+        }
+    }
+
+    /// For data that is on this node.
+    #[inline(always)]
+    pub(crate) fn copy_to(self, target: &Buffer, communicator: &Communicator) -> Delivery {
+        let representation = self.envelope.representation;
+        match self.attachment {
+            Some(Attachment::Payload(payload)) if self.immediate.is_empty() => {
+                communicator.unload(payload.data(), payload.sender(), representation, target)
+            }
+            _ => communicator.deliver(self.immediate.into(), representation, target),
+        }
+    }
+}
+
+/// Gives a message to the request that has matched it, or starts to fetch it from another node.
 #[inline]
-pub(super) fn claim(attachment: Option<&Attachment>) -> bool {
-    match attachment {
-        Some(Attachment::Payload(payload)) => payload.claim(),
-        Some(Attachment::RequestToSend(rts)) => rts.claim(),
-        _ => true,
+pub(crate) fn deliver(requests: &mut Requests, handle: u32, message: Incoming<'_>) {
+    requests.at(handle).status = message.status(0);
+    match message.request_to_send() {
+        Some(rts) => fetch(requests, handle, message.envelope, rts),
+        None => fill(requests, handle, |to, on| Some(message.copy_to(to, on))),
     }
 }
 
-impl Rank {
-    /// `point-to-point.receive`
-    #[inline]
-    pub fn receive(
-        &mut self,
-        data: Region,
-        from: Peer,
-        communicator: u32,
-        mode: Mode,
-    ) -> Result<Step> {
-        let communicator = self.communicator(communicator)?;
-        let receive = self.check_receive(data, from, communicator)?;
-        let communicator = communicator.clone();
-        if mode == Mode::Blocking && from.rank != PROC_NULL && self.may_receive_alone() {
-            self.requests.reserve()?;
-            self.sole_receive = Some(SoleReceive {
-                receive,
-                communicator,
-            });
-            self.goal = Goal::SoleReceive;
-            return Ok(Step::Resume);
-        }
-        let request = self.add_request(from.purpose(Operation::Receive, mode, communicator))?;
-        if mode == Mode::Persistent {
-            self.request(request).template = Some(Box::new(Template::Receive(receive)));
-        } else {
-            self.post_receive(receive, request);
-        }
-        Ok(self.started(request, mode))
-    }
-
-    /// Observers know a receive by its request.
-    #[inline]
-    fn may_receive_alone(&self) -> bool {
-        self.posted.is_empty() && self.unexpected.is_empty() && !self.is_observed()
-    }
-
-    #[inline(always)]
-    pub(super) fn check_receive(
-        &self,
-        data: Region,
-        from: Peer,
-        communicator: &Rc<Communicator>,
-    ) -> Result<Receive> {
-        Ok(Receive {
-            pattern: from.pattern(communicator)?,
-            data: self.buffer_for(data, from)?,
-        })
-    }
-
-    /// Receives as part of `handle`.
-    #[inline(always)]
-    pub(crate) fn post_receive(&mut self, Receive { mut pattern, data }: Receive, handle: u32) {
-        if pattern.source == PROC_NULL {
-            self.request(handle).status = Status::NO_PROCESS;
-            return;
-        }
-        if self.is_observed() {
-            pattern = self.tell_posted(pattern, &data.clone(), handle);
-        }
-        self.expect_data(handle, data);
-        if self.unexpected.is_empty() || !self.receive_unexpected(pattern, handle) {
-            self.request(handle).ticket = self.posted.push(pattern, handle);
-        }
-    }
-
-    #[inline(never)]
-    fn receive_unexpected(&mut self, pattern: Pattern, handle: u32) -> bool {
-        let message = self.take_unexpected(pattern);
-        message.is_some_and(|message| {
-            self.deliver_arrival(handle, &message);
-            true
-        })
-    }
-
-    #[inline]
-    pub(super) fn expect_data(&mut self, handle: u32, target: Buffer) {
-        let request = self.request(handle);
-        request.parts += 1;
-        request.target = Some(target);
-    }
-
-    #[inline]
-    pub(super) fn take_unexpected(&mut self, pattern: Pattern) -> Option<Arrival> {
-        loop {
-            let place = self.unexpected.find_message(pattern)?;
-            let message = self.unexpected.remove(place);
-            if claim(message.contents.attachment()) {
-                return Some(message);
-            }
-        }
-    }
-
-    #[inline]
-    pub(crate) fn accept_message(&mut self, packet: Packet, immediate: &[u8]) {
-        let Envelope {
-            context,
-            source,
-            tag,
-            ..
-        } = packet.envelope;
-        let pattern = Pattern {
-            context,
-            source: source as i32,
-            tag: tag as i32,
-        };
-        if self.deliver_to_sole(pattern, &packet, immediate) {
-            return;
-        }
-        match self.posted.find_receive(pattern) {
-            Some(place) if claim(packet.attachment.as_deref()) => {
-                let handle = self.posted.remove(place);
-                self.deliver_message(
-                    handle,
-                    &packet.envelope,
-                    packet.attachment.as_deref(),
-                    immediate,
-                );
-            }
-            Some(_) => {}
-            None => {
-                (self.unexpected).push(pattern, self.process.keep(packet, immediate));
-            }
-        }
-    }
-
-    pub(super) fn deliver_arrival(
-        &mut self,
-        handle: u32,
-        Arrival {
-            envelope, contents, ..
-        }: &Arrival,
-    ) {
-        self.deliver_message(
-            handle,
-            envelope,
-            contents.attachment(),
-            contents.immediate(),
-        );
-    }
-
-    #[inline]
-    fn deliver_message(
-        &mut self,
-        handle: u32,
-        envelope: &Envelope,
-        attachment: Option<&Attachment>,
-        immediate: &[u8],
-    ) {
-        if self.is_observed() {
-            self.tell_matched(handle, envelope, attachment, immediate);
-        }
-        let status = &mut self.request(handle).status;
-        (status.source, status.tag) = (envelope.source as i32, envelope.tag as i32);
-        if let Some(Attachment::RequestToSend(rts)) = attachment {
-            self.fetch_message(handle, envelope, rts);
-        } else {
-            self.fill_target(handle, envelope, attachment, immediate);
-        }
-    }
-
-    #[inline]
-    pub(super) fn fill_target(
-        &mut self,
-        handle: u32,
-        envelope: &Envelope,
-        attachment: Option<&Attachment>,
-        immediate: &[u8],
-    ) {
-        let Some(request) = self.requests.find_mut(handle) else {
-            return;
-        };
-        let (Some(target), Some(communicator)) = (&request.target, &request.purpose.communicator)
-        else {
-            return;
-        };
-        let delivery = match attachment {
-            Some(Attachment::Payload(payload)) if immediate.is_empty() => communicator.unload(
-                payload.data(),
-                payload.sender(),
-                envelope.representation,
-                target,
-            ),
-            _ => communicator.deliver(immediate.into(), envelope.representation, target),
-        };
-        request.target = None;
-        request.status.bytes = delivery.bytes as u64;
+/// Ends the receive of a request, if `copy` has brought the last of its message.
+#[inline(always)]
+fn fill(
+    requests: &mut Requests,
+    handle: u32,
+    copy: impl FnOnce(&Buffer, &Communicator) -> Option<Delivery>,
+) {
+    if let Some(request) = requests.handles.find_mut(handle)
+        && let (Some(target), Some(communicator)) = (&request.target, &request.purpose.communicator)
+        && let Some(delivery) = copy(target, communicator)
+    {
+        (request.target, request.status.bytes) = (None, delivery.bytes as u64);
         if let Some(error) = delivery.error {
             request.error = Some(error.into());
         }
-        self.finish_part(handle);
+        requests.finish_part(handle);
     }
+}
 
-    pub(crate) fn cancel_receive(&mut self, handle: u32) -> bool {
-        let is_posted = self.unpost(handle);
-        if is_posted {
-            self.request(handle).target = None;
-        }
-        is_posted
+#[inline(never)]
+fn fetch(requests: &mut Requests, handle: u32, envelope: &Envelope, rts: &RequestToSend) {
+    let request = requests.at(handle);
+    let (Some(target), Some(communicator)) = (&request.target, &request.purpose.communicator)
+    else {
+        return;
+    };
+    let (port, mut reply) = (&communicator.process.port, *envelope);
+    (reply.kind, reply.tag) = (PacketType::FETCHED, handle);
+    if (communicator.codec).only_copies(envelope.representation, target.datatype()) {
+        return port.fetch_into(rts, target.clone(), reply);
     }
+    // What may need converting is converted whole, from host memory.
+    if let Err(error) = port.fetch(rts, reply) {
+        (request.target, request.error) = (None, Some(error));
+        requests.finish_part(handle);
+    }
+}
 
-    /// Takes a receive out of matching; false if it is not waiting for a message.
-    pub(super) fn unpost(&mut self, handle: u32) -> bool {
-        let ticket = self.request(handle).ticket;
-        let place = self.posted.find_ticket(ticket);
-        place.map(|place| self.posted.remove(place)).is_some()
-    }
+/// Takes what has been fetched for the receive in the packet's tag.
+#[inline(never)]
+pub(crate) fn accept_fetched(requests: &mut Requests, packet: Packet) {
+    fill(requests, packet.envelope.tag, |target, communicator| {
+        let Some(Attachment::Landing(landing)) = packet.attachment.as_deref() else {
+            return Some(Incoming::new(&packet, &[]).copy_to(target, communicator));
+        };
+        landing.finish(target);
+        communicator.count(1, landing.message_len?, 0);
+        Some(Delivery::of(landing.message_len?, target.len()))
+    });
 }

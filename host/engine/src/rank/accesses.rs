@@ -3,6 +3,7 @@
 use wasmpi_marshal::{Buffer, Operator};
 
 use super::Rank;
+use super::tasks::Finished;
 use crate::abi::PROC_NULL;
 use crate::datatypes::Region;
 use crate::error::{Result, count};
@@ -71,7 +72,7 @@ impl Rank {
         handle: u32,
     ) -> Result<Step> {
         let window = self.windows.get(handle)?;
-        let targets = window.members(self.group(targets)?.0)?;
+        let targets = self.members_of(window, targets)?;
         window.put_all(&self.check(Origin::Put(data), place, window)?, &targets)?;
         self.end_access(handle, Operation::Put, PROC_NULL)
     }
@@ -85,7 +86,7 @@ impl Rank {
         handle: u32,
     ) -> Result<Step> {
         let window = self.windows.get(handle)?;
-        let targets = window.members(self.group(targets)?.0)?;
+        let targets = self.members_of(window, targets)?;
         let count = first.count.saturating_mul(targets.len().into());
         let blocks = self.buffer(Region { count, ..first })?;
         if targets.len() > 0 {
@@ -101,7 +102,7 @@ impl Rank {
         let reach = Reach {
             displacement: place.displacement,
             count: count(place.count)?,
-            datatype: self.committed(place.datatype)?,
+            datatype: self.datatypes.committed(place.datatype)?,
         };
         let (action, data, result) = match origin {
             Origin::Put(data) => (Action::Put, self.buffer(data)?, Buffer::empty()),
@@ -130,7 +131,8 @@ impl Rank {
     fn access(&mut self, operation: Operation, origin: Origin, to: WindowTarget) -> Result<Step> {
         let request = match to.tracked {
             true => {
-                Some(self.add_window_request(to.window, operation, Mode::Nonblocking, to.rank)?)
+                let window = self.windows.get(to.window)?;
+                Some((self.requests).add(window.purpose(operation, Mode::Nonblocking, to.rank))?)
             }
             false => None,
         };
@@ -139,8 +141,8 @@ impl Rank {
             issued?;
             return self.end_access(to.window, operation, to.rank);
         };
-        let is_sent = issued.inspect_err(|_| self.requests.discard(request))?;
-        self.request(request).parts = is_sent.into();
+        let is_sent = issued.inspect_err(|_| self.requests.handles.discard(request))?;
+        self.requests.at(request).parts = is_sent.into();
         Ok(Step::Return(Progress::pending(request)))
     }
 
@@ -165,23 +167,23 @@ impl Rank {
         if value == 0 && (is_turn_over || window.is_far_ahead()) {
             return self.pause_accesses(handle, operation, target);
         }
-        Ok(Step::Return(self.done(Status {
-            value,
-            ..Status::EMPTY
-        })))
+        Ok(self.finished(Status::with_value(value)))
     }
 
     /// Serves the mailbox, and sends an origin that is still far ahead to wait for its targets.
     #[cold]
     fn pause_accesses(&mut self, handle: u32, operation: Operation, target: i32) -> Result<Step> {
         self.serve_waiting();
-        self.process.congested.set(true);
+        self.process.port.congested.set(true);
         let window = self.windows.get(handle)?.clone();
         if !window.is_far_ahead() {
-            return Ok(Step::Return(self.done(Status::EMPTY)));
+            return Ok(self.finished(Status::EMPTY));
         }
-        let request = self.add_window_request(handle, operation, Mode::Blocking, target)?;
-        self.follow(request, window, Window::catch_up);
+        let request = (self.requests).add(window.purpose(operation, Mode::Blocking, target))?;
+        self.spawn(request, || async move {
+            window.catch_up().await;
+            Finished::new(Ok(()), 0)
+        });
         Ok(Step::Return(Progress::upcall(request)))
     }
 }

@@ -4,56 +4,63 @@ use std::rc::Rc;
 use std::sync::atomic::{Ordering, fence};
 
 use super::Rank;
+use super::tasks::Finished;
 use crate::abi::PROC_NULL;
 use crate::collective::Header;
 use crate::error::Result;
+use crate::group::Group;
 use crate::operation::{Mode, Operation};
-use crate::request::{Finished, Made, Progress, Purpose, Status, Step};
+use crate::request::{Progress, Status, Step};
 use crate::transport::Packet;
-use crate::window::{Attempt, Fence, Synchronization, Window};
+use crate::window::{Fence, Window};
 
 impl Rank {
     /// `windows.fence`
     pub fn fence(&mut self, promises: Fence, window: u32) -> Result<Step> {
         let window = self.windows.get(window)?.clone();
         window.enter_fence(promises)?;
-        let header = Header::new(Operation::Fence, Mode::Blocking);
-        self.launch(window.communicator.clone(), header, async move |call| {
-            window.fence(call).await.map(|()| Made::Nothing)
-        })
+        let members = window.communicator.clone();
+        let header = Header::blocking(Operation::Fence);
+        self.launch(members, header, async move |call| window.fence(call).await)
     }
 
     /// `windows.post`
     pub fn post(&mut self, origins: u32, window: u32) -> Result<()> {
         let window = self.windows.get(window)?;
-        window.post(window.members(self.group(origins)?.0)?)
+        window.post(self.members_of(window, origins)?)
     }
 
     /// `windows.start`
     pub fn start_epoch(&mut self, targets: u32, window: u32) -> Result<Step> {
-        let targets = self.group(targets)?.0.clone();
-        self.synchronize(window, Operation::StartEpoch, |window| {
-            window.start(window.members(&targets)?)
+        let window = self.window_to_synchronize(window)?;
+        let targets = self.members_of(&window, targets)?;
+        window.enter_start()?;
+        self.synchronize(window, Operation::StartEpoch, async move |it| {
+            it.start(targets).await
         })
     }
 
     /// `windows.complete`
     pub fn complete_epoch(&mut self, window: u32) -> Result<Step> {
-        self.synchronize(window, Operation::CompleteEpoch, Window::complete)
+        let window = self.window_to_synchronize(window)?;
+        let targets = window.enter_complete()?;
+        self.synchronize(window, Operation::CompleteEpoch, async move |it| {
+            it.complete(targets).await
+        })
     }
 
     /// `windows.wait`
     pub fn wait_for_origins(&mut self, block: bool, window: u32) -> Result<Step> {
+        let window = self.window_to_synchronize(window)?;
+        window.enter_wait()?;
         if block {
             return self.synchronize(window, Operation::WaitForOrigins, Window::wait);
         }
-        self.serve_waiting();
-        let window = self.windows.get(window)?;
-        Ok(Step::Return(match window.wait()?(window) {
-            Attempt::Done(_) => self.done(Status::EMPTY),
-            Attempt::Awaiting(_) if self.process.upcalls.is_pending() => Progress::upcall(0),
-            Attempt::Awaiting(_) => Progress::pending(0),
-        }))
+        Ok(match window.test() {
+            None => self.finished(Status::EMPTY),
+            Some(_) if self.process.upcalls.is_pending() => Step::Return(Progress::upcall(0)),
+            Some(_) => Step::Return(Progress::pending(0)),
+        })
     }
 
     /// `windows.lock`
@@ -64,22 +71,33 @@ impl Rank {
         no_check: bool,
         window: u32,
     ) -> Result<Step> {
-        let operation = target.map_or(Operation::LockAll, |_| Operation::Lock);
-        self.passively(target, window, operation, |window, target| {
-            window.lock(target, exclusive, no_check)
+        self.passively(target, window, |rank, window, target| {
+            let held = window.enter_lock(target, exclusive, no_check)?;
+            let operation = target.map_or(Operation::LockAll, |_| Operation::Lock);
+            rank.synchronize(window, operation, async move |it| {
+                it.lock(target, held).await
+            })
         })
     }
 
     /// `windows.unlock`
     pub fn unlock(&mut self, target: Option<i32>, window: u32) -> Result<Step> {
-        self.passively(target, window, Operation::Unlock, Window::unlock)
+        self.passively(target, window, |rank, window, target| {
+            let held = window.enter_unlock(target)?;
+            rank.synchronize(window, Operation::Unlock, async move |it| {
+                it.unlock(target, held).await
+            })
+        })
     }
 
     /// `windows.flush`
     #[inline]
     pub fn flush(&mut self, target: Option<i32>, local: bool, window: u32) -> Result<Step> {
-        self.passively(target, window, Operation::Flush, |window, target| {
-            window.flush(target, local)
+        self.passively(target, window, |rank, window, target| {
+            window.enter_flush(target, local)?;
+            rank.synchronize(window, Operation::Flush, async move |it| {
+                it.flush(target, local).await
+            })
         })
     }
 
@@ -87,106 +105,56 @@ impl Rank {
     pub fn sync_window(&mut self, window: u32) -> Result<Step> {
         fence(Ordering::SeqCst);
         // Its caller is most likely waiting for another rank to store something.
-        self.process.congested.set(true);
-        self.passively(None, window, Operation::Flush, |_, _| {
-            Ok(|_: &Window| Attempt::Done(Ok(())))
-        })
+        self.process.port.congested.set(true);
+        self.passively(None, window, |rank, _, _| Ok(rank.finished(Status::EMPTY)))
     }
 
     /// A synchronization with one target, or none for all. Ranks poll with these calls, so they
     /// first hand over any upcalls.
     #[inline(always)]
-    fn passively<S: Synchronization>(
+    fn passively(
         &mut self,
         target: Option<i32>,
         window: u32,
-        operation: Operation,
-        begin: impl FnOnce(&Window, Option<u32>) -> Result<S>,
+        call: impl FnOnce(&mut Self, Rc<Window>, Option<u32>) -> Result<Step>,
     ) -> Result<Step> {
         if self.process.upcalls.is_pending() {
             return Ok(Step::Return(Progress::upcall(0)));
         }
+        let window = self.window_to_synchronize(window)?;
         if target == Some(PROC_NULL) {
-            self.windows.get(window)?;
-            return Ok(Step::Return(self.done(Status::EMPTY)));
+            return Ok(self.finished(Status::EMPTY));
         }
-        self.synchronize(window, operation, |window| {
-            begin(
-                window,
-                target.map(|target| window.member(target)).transpose()?,
-            )
-        })
+        let target = target.map(|target| window.member(target)).transpose()?;
+        call(self, window, target)
     }
 
-    /// A blocking call. It serves the mailbox even if it need not wait, since others may wait for it.
+    /// Serves the mailbox first, even if the call need not wait, since others may wait for it.
     #[inline(always)]
-    fn synchronize<S: Synchronization>(
-        &mut self,
-        handle: u32,
-        operation: Operation,
-        begin: impl FnOnce(&Window) -> Result<S>,
-    ) -> Result<Step> {
+    fn window_to_synchronize(&mut self, window: u32) -> Result<Rc<Window>> {
         if self.has_mail() {
             self.serve_waiting();
         }
-        self.requests.reserve()?;
-        let window = self.windows.get(handle)?;
-        let mut rest = begin(window)?;
-        let error = match rest(window) {
-            Attempt::Done(outcome) => outcome.map_or_else(|error| self.remember(error), |()| 0),
-            Attempt::Awaiting(_) => {
-                let window = window.clone();
-                let request =
-                    self.add_window_request(handle, operation, Mode::Blocking, PROC_NULL)?;
-                self.follow(request, window, rest);
-                return Ok(self.started(request, Mode::Blocking));
-            }
-        };
-        Ok(Step::Return(self.done(Status {
-            error,
-            ..Status::EMPTY
-        })))
+        self.windows.get(window).cloned()
     }
 
-    #[inline(never)]
-    pub(super) fn add_window_request(
+    #[inline(always)]
+    fn synchronize(
         &mut self,
-        window: u32,
+        window: Rc<Window>,
         operation: Operation,
-        mode: Mode,
-        peer: i32,
-    ) -> Result<u32> {
-        let communicator = self.windows.get(window)?.communicator.clone();
-        self.add_request(Purpose {
-            peer,
-            ..Purpose::new(operation, mode, Some(communicator))
-        })
+        work: impl AsyncFnOnce(&Window) -> Result<()> + 'static,
+    ) -> Result<Step> {
+        let purpose = window.purpose(operation, Mode::Blocking, PROC_NULL);
+        self.run(
+            purpose,
+            || async move { Finished::new(work(&window).await, 0) },
+        )
     }
 
-    /// Keeps `request` from completing until `rest` is done.
-    #[inline(never)]
-    pub(super) fn follow(&mut self, request: u32, window: Rc<Window>, rest: impl Synchronization) {
-        let followed = window.clone();
-        let task = async move {
-            let error = followed.until(rest).await.err();
-            Finished {
-                made: Made::Nothing,
-                bytes: 0,
-                error,
-            }
-        };
-        self.spawn(request, Box::pin(task));
-        self.note_awaited(&window);
-    }
-
-    /// For the report of a deadlock.
-    fn note_awaited(&mut self, window: &Window) {
-        if let Some((request, member)) = window.waiter.get()
-            && let Some(request) = self.requests.find_mut(request)
-            && request.purpose.operation.role_of_peer().is_some()
-        {
-            request.purpose.peer = member as i32;
-        }
+    /// The members of a window that a group lists.
+    pub(super) fn members_of(&self, window: &Window, group: u32) -> Result<Group> {
+        (window.communicator).members_with(self.groups.members(group)?)
     }
 
     /// Gives a window its packet, and lets the call that waits on it look again.
@@ -196,12 +164,11 @@ impl Rank {
             return;
         };
         if let Some((request, error)) = window.accept(packet, immediate) {
-            self.request(request).error = error;
-            self.finish_part(request);
+            self.requests.at(request).error = error;
+            self.requests.finish_part(request);
         }
         if let Some((request, _)) = window.waiter.get() {
             self.poll_task(request);
-            self.note_awaited(&window);
         }
     }
 }

@@ -5,17 +5,21 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Rank;
+use super::events::{Event, FileUse, View};
+use super::tasks::{Finished, Made};
 use crate::collective::{Call, Header};
 use crate::communicator::Communicator;
 use crate::datatypes::Region;
-use crate::error::{Result, require};
+use crate::error::Result;
 use crate::file::{
     Access, AccessMode, DataRepresentation, Direction, File, Location, Position, ViewRequest,
     Whence,
 };
 use crate::operation::{Mode, Operation};
-use crate::request::{Finished, Made, Purpose, Step};
+use crate::request::{Purpose, Step};
 use crate::transport::Packet;
+
+const NOT_PERSISTENT: &str = "no call on a file has a persistent form";
 
 /// A read or a write; `files.wit` describes the fields.
 #[derive(Clone, Copy, Debug)]
@@ -49,9 +53,9 @@ impl Rank {
         location: Arc<dyn Location>,
         access_mode: u32,
     ) -> Result<Step> {
-        let parent = self.communicator(communicator)?.clone();
+        let parent = self.communicators.get(communicator)?.clone();
         let file = (self.files).prepare(&parent, location, AccessMode::new(access_mode)?)?;
-        let header = Header::new(Operation::OpenFile, Mode::Blocking);
+        let header = Header::blocking(Operation::OpenFile);
         self.launch(parent, header, async move |call| {
             file.open(call).await.map(|()| Made::File(file.clone()))
         })
@@ -59,19 +63,13 @@ impl Rank {
 
     /// `files.close`
     pub fn close_file(&mut self, handle: u32, mode: Mode) -> Result<Step> {
-        require_once(mode)?;
+        mode.require_once(NOT_PERSISTENT)?;
         let file = self.file(handle)?;
-        // Members may differ in mode, so the header hides it.
-        let header = Header::new(Operation::CloseFile, Mode::Nonblocking);
-        let step = self.launch(file.communicator.clone(), header, async move |call| {
-            file.close(call).await.map(|()| Made::Nothing)
-        })?;
+        let members = file.communicator.clone();
+        let close = async move |call: &Call| file.close(call).await;
+        let request = self.launch_in_any_mode(members, Operation::CloseFile, close)?;
         self.files.handles.discard(handle);
-        let Step::Return(pending) = step else {
-            return Ok(step);
-        };
-        self.request(pending.value()).purpose.mode = Mode::Blocking;
-        Ok(self.started(pending.value(), mode))
+        Ok(self.started(request, mode))
     }
 
     /// `files.delete`
@@ -84,7 +82,8 @@ impl Rank {
     /// `files.members`
     pub fn file_group(&mut self, file: u32) -> Result<u32> {
         let own = self.file(file)?.communicator.clone();
-        self.add_group(own.node_map.members.clone(), Some(own.session.clone()))
+        self.groups
+            .add(own.node_map.members.clone(), Some(own.session.clone()))
     }
 
     /// `files.size`
@@ -140,21 +139,26 @@ impl Rank {
 
     /// `files.read` and `files.write`
     pub fn access_file(&mut self, given: FileAccess, mode: Mode) -> Result<Step> {
-        require_once(mode)?;
+        mode.require_once(NOT_PERSISTENT)?;
         // The pointer must not move for an access that is then refused.
-        self.requests.reserve()?;
+        self.requests.handles.reserve()?;
         let (file, data) = (self.file(given.file)?, self.buffer(given.data)?);
         let (members, operation) = (file.communicator.clone(), given.operation());
         let is_blocking = mode == Mode::Blocking;
         let access = Access::new(file, given.direction, given.position, data, is_blocking)?;
-        self.tell(access.event());
+        self.tell(Event::File(FileUse {
+            file: View(&members),
+            direction: given.direction,
+            data: &access.data,
+            unordered: access.unordered(),
+        }));
         if !given.is_collective {
             let run = async move { access.run(None).await };
             return self.alone(operation, mode, Some(members), run);
         }
         self.launch(members, Header::new(operation, mode), async move |call| {
             call.bytes.set(access.run(Some(call)).await?);
-            Ok(Made::Nothing)
+            Ok(())
         })
     }
 
@@ -208,9 +212,9 @@ impl Rank {
         operation: Operation,
         algorithm: impl AsyncFn(&File, &Call) -> Result<()> + 'static,
     ) -> Result<Step> {
-        let (file, header) = (self.file(file)?, Header::new(operation, Mode::Blocking));
+        let (file, header) = (self.file(file)?, Header::blocking(operation));
         self.launch(file.communicator.clone(), header, async move |call| {
-            algorithm(&file, call).await.map(|()| Made::Nothing)
+            algorithm(&file, call).await
         })
     }
 
@@ -240,25 +244,12 @@ impl Rank {
         if self.has_mail() {
             self.serve_waiting();
         }
-        let request = self.add_request(Purpose::new(operation, mode, members))?;
-        let task = async move {
+        let request = self.requests.add(Purpose::new(operation, mode, members))?;
+        self.spawn(request, || async move {
             let outcome = work.await;
-            Finished {
-                made: Made::Nothing,
-                bytes: *outcome.as_ref().unwrap_or(&0),
-                error: outcome.err(),
-            }
-        };
-        self.spawn(request, Box::pin(task));
+            let bytes = *outcome.as_ref().unwrap_or(&0);
+            Finished::new(outcome.map(drop), bytes)
+        });
         Ok(self.started(request, mode))
     }
-}
-
-fn require_once(mode: Mode) -> Result<()> {
-    require!(
-        mode != Mode::Persistent,
-        ARG,
-        "no call on a file has a persistent form"
-    );
-    Ok(())
 }

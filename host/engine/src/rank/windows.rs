@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use super::Rank;
+use super::tasks::Made;
 use crate::abi::PROC_NULL;
 use crate::collective::{Call, Header};
 use crate::communicator::Communicator;
-use crate::error::{Result, require};
+use crate::error::Result;
 use crate::operation::{Mode, Operation};
-use crate::request::{Made, Step};
+use crate::request::Step;
 use crate::sessions::Session;
 use crate::window::{Exposure, MakeShared, Part, SharedRequest, Window};
 
@@ -21,10 +22,8 @@ impl Rank {
         unit: i64,
         communicator: u32,
     ) -> Result<Step> {
-        self.expose(
-            Exposure::fixed(&self.process, base, size, unit)?,
-            communicator,
-        )
+        let memory = Exposure::fixed(&self.process, base, size, unit)?;
+        self.expose(memory, communicator)
     }
 
     /// `windows.create-dynamic`
@@ -35,11 +34,10 @@ impl Rank {
     fn expose(&mut self, memory: Exposure, parent: u32) -> Result<Step> {
         let (parent, window) = self.prepare_window(parent)?;
         window.expose(memory)?;
-        let header = Header::new(Operation::CreateWindow, Mode::Blocking);
+        let header = Header::blocking(Operation::CreateWindow);
         self.launch(parent, header, async move |call| {
-            call.synchronize()
-                .await
-                .map(|()| Made::Window(window.clone()))
+            call.synchronize().await?;
+            Ok(Made::Window(window.clone()))
         })
     }
 
@@ -52,18 +50,16 @@ impl Rank {
     ) -> Result<Step> {
         let (parent, window) = self.prepare_window(parent)?;
         window.check_shared(request)?;
-        let header = Header::new(Operation::AllocateShared, Mode::Blocking);
+        let header = Header::blocking(Operation::AllocateShared);
         self.launch(parent, header, async move |call| {
-            window
-                .share(call, request, make)
-                .await
-                .map(|()| Made::Window(window.clone()))
+            window.share(call, request, make).await?;
+            Ok(Made::Window(window.clone()))
         })
     }
 
     fn prepare_window(&mut self, parent: u32) -> Result<(Rc<Communicator>, Rc<Window>)> {
-        self.requests.reserve()?;
-        let parent = self.communicator(parent)?.clone();
+        self.requests.handles.reserve()?;
+        let parent = self.communicators.get(parent)?.clone();
         let window = self.windows.prepare(&parent)?;
         Ok((parent, window))
     }
@@ -80,33 +76,20 @@ impl Rank {
     /// `windows.shared-part`
     pub fn shared_part(&self, rank: i32, window: u32) -> Result<Part> {
         let window = self.windows.handles.get(window)?;
-        window.part(
-            (rank != PROC_NULL)
-                .then(|| window.member(rank))
-                .transpose()?,
-        )
+        let member = (rank != PROC_NULL).then(|| window.member(rank));
+        window.part(member.transpose()?)
     }
 
     /// `windows.free`
     pub fn free_window(&mut self, handle: u32, mode: Mode) -> Result<Step> {
-        require!(
-            mode != Mode::Persistent,
-            ARG,
-            "a window cannot be freed persistently"
-        );
+        mode.require_once("a window cannot be freed persistently")?;
         let window = self.windows.get(handle)?.clone();
         window.enter_free()?;
-        // Members may differ in mode, so the header hides it.
-        let header = Header::new(Operation::FreeWindow, Mode::Nonblocking);
-        let step = self.launch(window.communicator.clone(), header, async move |call| {
-            window.free(call).await.map(|()| Made::Nothing)
-        })?;
+        let members = window.communicator.clone();
+        let free = async move |call: &Call| window.free(call).await;
+        let request = self.launch_in_any_mode(members, Operation::FreeWindow, free)?;
         self.windows.handles.discard(handle);
-        let Step::Return(pending) = step else {
-            return Ok(step);
-        };
-        self.request(pending.value()).purpose.mode = Mode::Blocking;
-        Ok(self.started(pending.value(), mode))
+        Ok(self.started(request, mode))
     }
 
     /// Keeps a session from closing while others may still access a window that it has not freed.
@@ -116,12 +99,9 @@ impl Rank {
             .filter(|window| Rc::ptr_eq(&window.communicator.session, session))
             .filter_map(|window| window.linger().transpose());
         for members in unfreed.collect::<Result<Vec<_>>>()? {
-            let header = Header::new(Operation::CloseSession, Mode::Nonblocking);
-            let meet = async |call: &Call| call.synchronize().await.map(|()| Made::Nothing);
-            if let Step::Return(pending) = self.launch(members, header, meet)? {
-                self.request(pending.value()).purpose.mode = Mode::Blocking;
-                self.free_request(pending.value())?;
-            }
+            let meet = async |call: &Call| call.synchronize().await;
+            let request = self.launch_in_any_mode(members, Operation::CloseSession, meet)?;
+            self.free_request(request)?;
         }
         Ok(())
     }
@@ -140,7 +120,8 @@ impl Rank {
     /// `windows.members`
     pub fn window_group(&mut self, window: u32) -> Result<u32> {
         let own = &self.windows.handles.get(window)?.communicator;
-        self.add_group(own.node_map.members.clone(), Some(own.session.clone()))
+        self.groups
+            .add(own.node_map.members.clone(), Some(own.session.clone()))
     }
 
     /// `windows.set-name`

@@ -1,8 +1,12 @@
 //! Waiting for or testing an array of requests.
 
-use super::{Goal, Manner, Status, Step};
+use std::ops::Range;
+
+use wasmpi_marshal::Buffer;
+
+use super::{Request, Requests, Status};
 use crate::error::{Result, count, require};
-use crate::rank::Rank;
+use crate::process::Process;
 
 const HANDLE_BYTES: usize = 4;
 const OUTCOME_BYTES: usize = 8 + Status::BYTES;
@@ -10,133 +14,95 @@ const OUTCOME_BYTES: usize = 8 + Status::BYTES;
 const MOST_HANDLES: usize = 1 << 23;
 
 /// Which of several requests a call is after; `requests.wit` describes each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Quorum {
+    #[default]
     All,
     Any,
     Some,
 }
 
-/// A call on the requests in `Rank::awaited`, where 0 stands for a null or inactive one.
-#[derive(Clone, Copy)]
+/// The latest call on an array of requests.
+#[derive(Default)]
 pub(crate) struct Many {
-    quorum: Quorum,
-    pub(super) manner: Manner,
-    /// Already checked.
-    outcomes: i64,
+    /// 0 stands for a request that is null or inactive.
+    pub(crate) handles: Vec<u32>,
+    pub(crate) quorum: Quorum,
+    /// Where its outcomes go, which has been checked.
+    outcomes: Option<Buffer>,
     /// Every request before this one is done.
     cursor: usize,
-    /// `Rank::completions` when none was done.
+    /// `Requests::completions` when none was done.
     looked_at: Option<u64>,
 }
 
-impl Rank {
-    /// `requests.complete-many`
-    pub fn complete_many(
+impl Many {
+    /// Reads so many handles from the guest, and says whether any request is active.
+    pub(crate) fn begin(
         &mut self,
-        requests: i64,
-        length: i32,
+        process: &Process,
+        requests: &Requests,
+        (address, length): (i64, i32),
         quorum: Quorum,
-        manner: Manner,
         outcomes: i64,
-    ) -> Result<Step> {
+    ) -> Result<bool> {
         let length = count(length.into())? as usize;
         require!(
             length <= MOST_HANDLES,
             COUNT,
             "an array of {length} requests is past the limit of {MOST_HANDLES}"
         );
-        let handles = self.process.bytes(requests, length * HANDLE_BYTES)?;
-        self.process.bytes(
-            outcomes,
-            if quorum == Quorum::Any {
-                length.min(1)
-            } else {
-                length
-            } * OUTCOME_BYTES,
-        )?;
-        let mut awaited = std::mem::take(&mut self.awaited);
-        awaited.resize(length, 0);
-        handles
-            .source()
-            .read(bytemuck::cast_slice_mut(&mut awaited));
-        let mut any_active = false;
-        for handle in &mut awaited {
+        let array = process.bytes(address, length * HANDLE_BYTES)?;
+        let most = if quorum == Quorum::Any { 1 } else { length };
+        self.outcomes = Some(process.bytes(outcomes, length.min(most) * OUTCOME_BYTES)?);
+        (self.quorum, self.cursor, self.looked_at) = (quorum, 0, None);
+        self.handles.resize(length, 0);
+        (array.source()).read(bytemuck::cast_slice_mut(&mut self.handles));
+        let mut is_any_active = false;
+        for handle in &mut self.handles {
             let named = u32::from_le(*handle);
-            *handle = self.active_request(named)?.map_or(0, |_| named);
-            any_active |= *handle != 0;
+            *handle = if requests.is_active(named)? { named } else { 0 };
+            is_any_active |= *handle != 0;
         }
-        self.awaited = awaited;
-        if !any_active {
-            return Ok(Step::Return(self.done(Status::EMPTY)));
-        }
-        self.goal = Goal::Many(Many {
-            quorum,
-            manner,
-            outcomes,
-            cursor: 0,
-            looked_at: None,
-        });
-        Ok(Step::Resume)
+        Ok(is_any_active)
     }
 
-    #[inline(never)]
-    pub(super) fn reach_many(&mut self, mut many: Many) -> Option<Status> {
-        // Each call reads the whole array, so a burst must not take a call for each message.
-        if many.quorum == Quorum::Some {
-            self.serve_waiting();
-        }
-        if many.looked_at == Some(self.completions) {
+    /// Once it has its quorum: where in the array its finished requests are, and their outcomes go.
+    pub(crate) fn finished(&mut self, requests: &Requests) -> Option<(Range<usize>, Outcomes)> {
+        if self.looked_at.replace(requests.completions) == Some(requests.completions) {
             return None;
         }
-        let is_done = |handle: &u32| self.requests.find(*handle).map(|request| request.is_done());
-        let first = if many.quorum == Quorum::All {
-            many.cursor += self.awaited[many.cursor..]
-                .iter()
-                .take_while(|handle| is_done(handle) != Some(false))
-                .count();
-            (many.cursor == self.awaited.len()).then_some(0)
-        } else {
-            self.awaited
-                .iter()
-                .position(|handle| is_done(handle) == Some(true))
-        };
-        let Some(first) = first else {
-            self.goal = Goal::Many(Many {
-                looked_at: Some(self.completions),
-                ..many
-            });
-            return None;
-        };
-        let last = if many.quorum == Quorum::Any {
-            first + 1
-        } else {
-            self.awaited.len()
-        };
-        let outcomes = self
-            .process
-            .bytes(many.outcomes, (last - first) * OUTCOME_BYTES)
-            .ok()?;
-        let (mut stored, mut first_error) = (0, None);
-        for index in first..last {
-            let Some(status) = self.collect(self.awaited[index], many.manner) else {
-                continue;
-            };
-            if status.error != 0 && first_error.is_none() {
-                first_error = self.last_error.take();
+        let is_done = |handle: &u32| requests.handles.find(*handle).map(Request::is_done);
+        let (all, first_done) = (self.handles.len(), || {
+            self.handles.iter().position(|it| is_done(it) == Some(true))
+        });
+        let places = match self.quorum {
+            Quorum::Any => first_done().map(|first| first..first + 1),
+            Quorum::Some => first_done().map(|first| first..all),
+            Quorum::All => {
+                let rest = self.handles[self.cursor..].iter();
+                self.cursor += rest.take_while(|it| is_done(it) != Some(false)).count();
+                (self.cursor == all).then_some(0..all)
             }
-            let [bytes, envelope, result, flags] = status.to_words();
-            let outcome = [index as u64, bytes, envelope, result, flags];
-            outcomes.write_words(stored * OUTCOME_BYTES, outcome);
-            stored += 1;
-        }
-        if first_error.is_some() {
-            self.last_error = first_error;
-        }
-        Some(Status {
-            value: stored as u32,
-            ..Status::EMPTY
-        })
+        }?;
+        let array = self.outcomes.take()?;
+        Some((places, Outcomes { array, len: 0 }))
+    }
+}
+
+/// The guest's array of outcomes, which is filled from its start.
+pub(crate) struct Outcomes {
+    array: Buffer,
+    pub(crate) len: usize,
+}
+
+impl Outcomes {
+    #[inline]
+    pub(crate) fn push(&mut self, place: usize, status: Status) {
+        let [bytes, envelope, result, flags] = status.to_words();
+        let words = [place as u64, bytes, envelope, result, flags];
+        self.array.write_words(self.len * OUTCOME_BYTES, words);
+        self.len += 1;
     }
 }

@@ -1,89 +1,44 @@
-//! Operations in flight. A blocking call is a request that the same call waits for.
+//! Operations in flight. A request counts the parts that it still waits for, whatever they are:
+//! a message, a task, a reader of its buffer.
 
-mod goal;
 mod many;
-mod persistent;
+mod purpose;
 mod status;
-mod waiting;
+mod task;
 
-use std::future::Future;
-use std::pin::Pin;
-use std::rc::Rc;
 use std::sync::Weak;
-use std::task::{Context, Poll, Waker};
 
-pub(crate) use goal::Goal;
-pub use goal::Manner;
-pub use many::Quorum;
-pub(crate) use persistent::Template;
-pub use status::{Progress, Status, Step};
-pub use waiting::Waiting;
 use wasmpi_marshal::Buffer;
 
-use crate::abi::{ANY_TAG, PROC_NULL};
-use crate::collective::Receipt;
-use crate::communicator::Communicator;
+pub(crate) use self::many::Many;
+pub use self::many::Quorum;
+pub(crate) use self::purpose::Purpose;
+pub use self::purpose::Waiting;
+pub use self::status::{Progress, Status, Step};
+pub(crate) use self::task::{Frame, Task};
+use crate::abi::REQUEST_NULL;
+use crate::account::Account;
 use crate::error::{Class, Error, Result, require};
-use crate::handles::Kind;
-use crate::operation::{Mode, Operation};
-use crate::process_sets::ProcessSet;
-use crate::rank::Rank;
-use crate::transport::{Attachment, MESSAGE_OVERHEAD};
+use crate::handles::{Kind, Table};
+use crate::operation::Mode;
+use crate::transport::Attachment;
 
-pub(crate) static REQUESTS: Kind = Kind {
+static REQUESTS: Kind = Kind {
     code: 5,
     noun: "request",
     class: Class::REQUEST,
-    null: (crate::abi::REQUEST_NULL, "MPI_REQUEST_NULL"),
+    null: (REQUEST_NULL, "MPI_REQUEST_NULL"),
     weight: 512,
 };
 
-/// What a request is for, in the user's terms.
-#[derive(Clone)]
-pub(crate) struct Purpose {
-    pub(crate) operation: Operation,
-    pub(crate) mode: Mode,
-    pub(crate) communicator: Option<Rc<Communicator>>,
-    /// The source, destination or root, or `PROC_NULL`.
-    pub(crate) peer: i32,
-    pub(crate) tag: i32,
+/// How a call looks at its requests; `requests.wit` describes each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Manner {
+    Wait,
+    Test,
+    Peek,
 }
-
-impl Purpose {
-    pub(crate) fn new(
-        operation: Operation,
-        mode: Mode,
-        communicator: Option<Rc<Communicator>>,
-    ) -> Self {
-        Self {
-            operation,
-            mode,
-            communicator,
-            peer: PROC_NULL,
-            tag: ANY_TAG,
-        }
-    }
-}
-
-/// What a task leaves for its guest to hold.
-pub(crate) enum Made {
-    Nothing,
-    Communicator(Option<Rc<Communicator>>),
-    Receipt(Receipt),
-    Window(Rc<crate::window::Window>),
-    File(Rc<crate::file::File>),
-    Published(Box<(ProcessSet, u32)>),
-}
-
-/// How a task ended. It can both fail and make something.
-pub(crate) struct Finished {
-    pub(crate) made: Made,
-    pub(crate) bytes: u64,
-    pub(crate) error: Option<Error>,
-}
-
-/// An algorithm that runs in steps. Packets and answers poll it, so it needs no waker.
-pub(crate) type Task = Pin<Box<dyn Future<Output = Finished>>>;
 
 pub(crate) struct Request {
     pub(crate) purpose: Purpose,
@@ -99,10 +54,8 @@ pub(crate) struct Request {
     pub(crate) target: Option<Buffer>,
     /// Its latest place among the posted receives, or 0.
     pub(crate) ticket: u64,
-    pub(crate) task: Option<Task>,
     /// The payload of a send that may be cancelled.
     pub(crate) payload: Weak<Attachment>,
-    pub(crate) template: Option<Box<Template>>,
 }
 
 impl Request {
@@ -110,13 +63,34 @@ impl Request {
     pub(crate) fn is_done(&self) -> bool {
         self.parts == 0
     }
+
+    /// Makes it wait for a message, which is to go to `target`.
+    #[inline]
+    pub(crate) fn expect_message(&mut self, target: Buffer) {
+        self.parts += 1;
+        self.target = Some(target);
+    }
 }
 
-impl Rank {
+/// One rank's requests.
+pub(crate) struct Requests {
+    pub(crate) handles: Table<Request>,
+    /// Counts finished operations, so that a wait on many looks again only after one.
+    completions: u64,
+}
+
+impl Requests {
+    pub(crate) fn new(account: &'static Account) -> Self {
+        Self {
+            handles: Table::new(&REQUESTS, account),
+            completions: 0,
+        }
+    }
+
     /// A request with nothing to wait for yet: active, unless it is persistent.
     #[inline(always)]
-    pub(crate) fn add_request(&mut self, purpose: Purpose) -> Result<u32> {
-        self.requests.insert_with(|| Request {
+    pub(crate) fn add(&mut self, purpose: Purpose) -> Result<u32> {
+        self.handles.insert_with(|| Request {
             active: purpose.mode != Mode::Persistent,
             purpose,
             abandoned: false,
@@ -125,40 +99,29 @@ impl Rank {
             error: None,
             target: None,
             ticket: 0,
-            task: None,
             payload: Weak::new(),
-            template: None,
         })
     }
 
     /// A request that the engine itself made or still holds open.
     #[inline]
-    pub(crate) fn request(&mut self, handle: u32) -> &mut Request {
-        self.requests
-            .find_mut(handle)
-            .expect("a request stays until its parts have ended")
+    pub(crate) fn at(&mut self, handle: u32) -> &mut Request {
+        (self.handles.find_mut(handle)).expect("a request stays until its parts have ended")
     }
 
-    /// What a call returns once it has made its request.
+    /// Whether a request that the guest names is active. A null one is not.
     #[inline]
-    pub(crate) fn started(&mut self, request: u32, mode: Mode) -> Step {
-        if mode != Mode::Blocking {
-            return Step::Return(Progress::pending(request));
+    pub(crate) fn is_active(&self, handle: u32) -> Result<bool> {
+        match self.handles.find(handle) {
+            Some(request) if !request.abandoned => Ok(request.active),
+            _ if handle == REQUEST_NULL => Ok(false),
+            _ => Err(REQUESTS.refuse(handle)),
         }
-        self.goal = Goal::One {
-            request,
-            manner: Manner::Wait,
-        };
-        Step::Resume
     }
 
     #[inline(always)]
     pub(crate) fn finish_part(&mut self, handle: u32) {
-        let Some(request) = self
-            .requests
-            .find_mut(handle)
-            .filter(|request| request.parts > 0)
-        else {
+        let Some(request) = self.handles.find_mut(handle).filter(|it| it.parts > 0) else {
             return;
         };
         request.parts -= 1;
@@ -170,124 +133,58 @@ impl Rank {
         }
     }
 
+    /// Ends the part that a request has been cancelled in.
     #[cold]
-    fn discard_abandoned(&mut self, handle: u32) {
-        if let Some(communicator) = &self.request(handle).purpose.communicator {
-            communicator.session.settle();
-        }
-        self.requests.discard(handle);
-    }
-
-    #[inline]
-    pub(crate) fn spawn(&mut self, handle: u32, task: Task) {
-        let request = self.request(handle);
-        request.parts += 1;
-        request.task = Some(task);
-        self.poll_task(handle);
-    }
-
-    pub(crate) fn poll_task(&mut self, handle: u32) {
-        let Some(request) = self.requests.find_mut(handle) else {
-            return;
-        };
-        let Some(task) = &mut request.task else {
-            return;
-        };
-        self.process.running.set(handle);
-        let poll = task.as_mut().poll(&mut Context::from_waker(Waker::noop()));
-        request.parts += self.process.new_leases.take();
-        let Poll::Ready(Finished { made, bytes, error }) = poll else {
-            return;
-        };
-        request.task = None;
-        request.status.bytes = bytes;
-        request.error = error;
-        if !matches!(made, Made::Nothing) {
-            match self.adopt(made) {
-                Ok(value) => self.request(handle).status.value = value,
-                Err(error) => self.request(handle).error = Some(error),
-            }
-        }
+    pub(crate) fn finish_cancelled(&mut self, handle: u32) {
+        self.at(handle).status.cancelled = true;
         self.finish_part(handle);
     }
 
-    pub(crate) fn adopt(&mut self, made: Made) -> Result<u32> {
-        match made {
-            Made::Nothing => Ok(0),
-            Made::Communicator(None) => Ok(crate::abi::COMM_NULL),
-            Made::Communicator(Some(communicator)) => self.communicators.insert(communicator),
-            Made::Window(window) => self.windows.handles.insert(window),
-            Made::File(file) => self.files.handles.insert(file),
-            Made::Receipt(receipt) => self.receipts.insert(receipt),
-            Made::Published(published) => self.list_published(published.0).map(|()| published.1),
+    #[cold]
+    fn discard_abandoned(&mut self, handle: u32) {
+        if let Some(communicator) = &self.at(handle).purpose.communicator {
+            communicator.session.settle();
         }
+        self.handles.discard(handle);
     }
 
-    /// `requests.cancel`
-    pub fn cancel(&mut self, handle: u32) -> Result<()> {
-        let request = self.requests.get(handle)?;
-        if !request.active || request.is_done() {
-            return Ok(());
+    /// The status of an active request that is done, which is completed unless we only peek. If it
+    /// has failed, the cause goes to `cause`.
+    #[inline(always)]
+    pub(crate) fn collect(
+        &mut self,
+        handle: u32,
+        manner: Manner,
+        cause: &mut Option<Error>,
+    ) -> Option<Status> {
+        let request = (self.handles.find_mut(handle)).filter(|it| it.is_done() && it.active)?;
+        let mut status = request.status;
+        if let Some(error) = &request.error {
+            status.error = cause.insert(error.clone()).class().0;
         }
-        let cancelled = match request.purpose.operation {
-            Operation::Receive | Operation::PartitionedReceive => self.cancel_receive(handle),
-            Operation::Send | Operation::SynchronousSend => {
-                // Only a check: the packet that stays behind is charged by its lease.
-                self.process.endpoint.account.charge(MESSAGE_OVERHEAD)?;
-                self.cancel_send(handle)
+        if manner != Manner::Peek {
+            request.active = false;
+            if request.purpose.mode != Mode::Persistent {
+                self.handles.discard(handle);
             }
-            Operation::Barrier => self.cancel_barrier(handle),
-            _ => false,
-        };
-        if cancelled {
-            self.request(handle).status.cancelled = true;
-            self.finish_part(handle);
         }
-        Ok(())
+        Some(status)
     }
 
-    /// `requests.free`
-    pub fn free_request(&mut self, handle: u32) -> Result<()> {
-        let request = self.requests.get_mut(handle)?;
+    /// Takes a request from the guest. Its operation goes on, and keeps its session open.
+    pub(crate) fn free(&mut self, handle: u32) -> Result<()> {
+        let request = self.handles.get_mut(handle)?;
         require!(
             !request.abandoned,
             REQUEST,
             "request {handle:#x} has been freed"
         );
+        request.abandoned = true;
         if request.is_done() {
-            self.requests.discard(handle);
-        } else {
-            request.abandoned = true;
-            request
-                .purpose
-                .communicator
-                .iter()
-                .for_each(|communicator| communicator.session.abandon());
+            self.handles.discard(handle);
+        } else if let Some(communicator) = &request.purpose.communicator {
+            communicator.session.abandon();
         }
-        Ok(())
-    }
-
-    /// `requests.start-generalized`
-    pub fn start_generalized(&mut self) -> Result<u32> {
-        let handle = self.add_request(Purpose::new(
-            Operation::Generalized,
-            Mode::Nonblocking,
-            None,
-        ))?;
-        self.request(handle).parts = 1;
-        Ok(handle)
-    }
-
-    /// `requests.finish-generalized`
-    pub fn finish_generalized(&mut self, handle: u32) -> Result<()> {
-        let request = self.requests.get(handle)?;
-        let unfinished = request.purpose.operation == Operation::Generalized && !request.is_done();
-        require!(
-            unfinished,
-            REQUEST,
-            "request {handle:#x} is not an unfinished generalized request"
-        );
-        self.finish_part(handle);
         Ok(())
     }
 }

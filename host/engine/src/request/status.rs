@@ -1,8 +1,6 @@
 //! What calls hand back to the guest.
 
 use crate::abi::{ANY_SOURCE, ANY_TAG, PROC_NULL};
-use crate::error::Result;
-use crate::rank::Rank;
 
 /// How an operation ended; `types.wit` describes the fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +31,14 @@ impl Status {
     };
     pub(crate) const BYTES: usize = 32;
 
+    #[inline]
+    pub(crate) fn with_value(value: u32) -> Self {
+        Self {
+            value,
+            ..Self::EMPTY
+        }
+    }
+
     /// As the canonical ABI lays it out.
     #[inline]
     pub(crate) fn to_words(self) -> [u64; Self::BYTES / 8] {
@@ -58,6 +64,15 @@ impl Progress {
 
     fn new(state: u8, value: u32, error: u32) -> Self {
         Self(u64::from(value) | u64::from(state) << 32 | u64::from(error) << 40)
+    }
+
+    #[inline]
+    pub(crate) fn done(status: Status) -> Self {
+        Self::new(Self::DONE, status.value, status.error)
+    }
+
+    pub(crate) fn refused(error: u32) -> Self {
+        Self::new(Self::REFUSED, 0, error)
     }
 
     pub(crate) fn pending(request: u32) -> Self {
@@ -104,38 +119,6 @@ impl Progress {
 pub enum Step {
     /// Nothing: give this to the guest.
     Return(Progress),
-    /// Call [`Rank::resume`] until it has a result.
+    /// Call [`Rank::resume`](crate::Rank::resume) until it has a result.
     Resume,
-}
-
-impl Rank {
-    /// The result of a call, or none if it must be resumed after the next packet.
-    #[inline]
-    pub fn conclude(&mut self, step: Result<Step>) -> Option<Progress> {
-        match step {
-            Ok(Step::Return(progress)) => Some(progress),
-            Ok(Step::Resume) => self.resume(),
-            Err(error) => Some(Progress::new(Progress::REFUSED, 0, self.remember(error))),
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn done(&mut self, status: Status) -> Progress {
-        self.last_status = status;
-        if let Some(mirror) = &self.status_mirror {
-            mirror.write_words(0, status.to_words());
-        }
-        Progress::new(Progress::DONE, status.value, status.error)
-    }
-
-    /// `requests.last-status`
-    pub fn last_status(&self) -> Status {
-        self.last_status
-    }
-
-    /// `requests.mirror-status`
-    pub fn mirror_status(&mut self, address: i64) -> Result<()> {
-        self.status_mirror = Some(self.process.bytes(address, Status::BYTES)?);
-        Ok(())
-    }
 }

@@ -8,13 +8,13 @@ use std::rc::Rc;
 
 pub use balance::balance;
 pub use cartesian::Dimension;
+pub(crate) use cartesian::Grid;
 pub use graph::{Edge, Graph};
+pub(crate) use graph::{EdgeLists, sort_edges};
 
 use crate::abi::PROC_NULL;
-use crate::account::Charge;
-use crate::communicator::Communicator;
-use crate::error::{Result, error};
-use crate::rank::Rank;
+use crate::account::{Account, Charge};
+use crate::error::Result;
 
 /// A kind of topology, with what was given to make it.
 #[derive(Clone, Debug)]
@@ -50,7 +50,7 @@ impl Neighborhood {
 
 /// One rank's place in a topology.
 pub(crate) struct Layout {
-    topology: Topology,
+    pub(crate) topology: Topology,
     pub(crate) neighborhood: Neighborhood,
     /// The slot and member of each block to send, in the order of sending.
     pub(crate) sends: Vec<(u32, u32)>,
@@ -60,16 +60,12 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    fn new(
-        parent: &Communicator,
+    pub(crate) fn new(
         topology: Topology,
         neighborhood: Neighborhood,
-    ) -> Result<Option<Rc<Self>>> {
-        let Neighborhood {
-            sources,
-            destinations,
-            ..
-        } = &neighborhood;
+        account: &'static Account,
+    ) -> Result<Rc<Self>> {
+        let (sources, destinations) = (&neighborhood.sources, &neighborhood.destinations);
         // On a grid, what goes up arrives from below, and the slot from below comes first. The order
         // matters when one rank is on both sides.
         let flip = u32::from(matches!(topology, Topology::Cartesian(_)));
@@ -81,56 +77,16 @@ impl Layout {
             .filter(|&slot| sources[slot as usize].0 != PROC_NULL)
             .collect();
         receives.sort_by_key(|&slot| sources[slot as usize].0);
-        let given = if let Topology::Graph(graph) = &topology {
-            graph.ends.len() + graph.edges.len()
-        } else {
-            0
+        let given = match &topology {
+            Topology::Graph(graph) => graph.ends.len() + graph.edges.len(),
+            _ => 0,
         };
-        let charge = parent
-            .process
-            .endpoint
-            .account
-            .charge(4 * given + 24 * (sources.len() + destinations.len()))?;
-        Ok(Some(Rc::new(Self {
+        Ok(Rc::new(Self {
+            _charge: account.charge(4 * given + 24 * (sources.len() + destinations.len()))?,
             topology,
             neighborhood,
             sends,
             receives,
-            _charge: charge,
-        })))
-    }
-}
-
-impl Communicator {
-    pub(crate) fn layout(&self) -> Result<&Rc<Layout>> {
-        self.topology
-            .as_ref()
-            .ok_or_else(|| error!(TOPOLOGY, "{} has no topology", self.name()))
-    }
-}
-
-impl Rank {
-    /// `topologies.describe`
-    pub fn topology(&self, communicator: u32) -> Result<Option<Topology>> {
-        Ok(self
-            .communicator(communicator)?
-            .topology
-            .as_ref()
-            .map(|layout| layout.topology.clone()))
-    }
-
-    /// `topologies.neighbors`
-    pub fn neighbors(&self, communicator: u32) -> Result<Neighborhood> {
-        Ok(self
-            .communicator(communicator)?
-            .layout()?
-            .neighborhood
-            .clone())
-    }
-
-    fn topology_parent(&self, communicator: u32) -> Result<Rc<Communicator>> {
-        let parent = self.communicator(communicator)?;
-        parent.require_intra()?;
-        Ok(parent.clone())
+        }))
     }
 }

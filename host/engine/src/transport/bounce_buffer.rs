@@ -6,17 +6,17 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use wasmpi_marshal::{Buffer, Codec, Delivery, PeerBuffer, Representation, Source};
 
+use super::Port;
 use super::cooperative_copy::{Transfer, Underway};
 use super::copier::Copier;
-use crate::node::Endpoint;
-use crate::process::Process;
+use crate::transport::Endpoint;
 
 /// Holds two chunks from each sender, so that one is copied while the other is used.
 const BOUNCE_BYTES: usize = 128 << 10;
 /// With smaller chunks, asking for them costs more than it saves.
 const SMALLEST_CHUNK: usize = 16 << 10;
 
-impl Process {
+impl Port {
     /// Does a whole transfer; none, doing nothing, if it cannot be cut into chunks.
     pub(super) fn deliver_in_chunks(
         &self,
@@ -30,7 +30,7 @@ impl Process {
             to,
             ..
         } = transfer;
-        let (to, sources) = (to.writable_by(self.own_memory())?, [(from, sender)]);
+        let (to, sources) = (to.writable_by(self.memory())?, [(from, sender)]);
         if !codec.is_heterogeneous() {
             let scatter =
                 |bytes: Range<usize>, chunks: &[Source<'_>]| to.write(bytes.start, chunks[0]);

@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 use wasmpi_marshal::{Buffer, Codec, Delivery, Memory, PeerBuffer, Representation, Source};
 
+use super::Port;
 use super::copier::Copier;
 use super::parts::Parts;
 use super::sync::{AtomicBool, Ordering, SpinLock};
-use crate::node::Endpoint;
-use crate::process::Process;
+use crate::transport::Endpoint;
 
 /// From here up, it is worth waking a sender that sleeps.
 const WAKING_BYTES: usize = 1 << 20;
@@ -138,7 +138,7 @@ pub(crate) struct Underway<'a> {
     sender: Option<&'a Endpoint>,
 }
 
-impl Process {
+impl Port {
     /// Whether a copy of so many bytes is one for [`Self::begin_copy`].
     #[inline]
     pub(crate) fn is_worth_cooperating(&self, bytes: usize) -> bool {
@@ -182,7 +182,7 @@ impl Process {
         }
         Underway {
             copy,
-            own: self.own_memory(),
+            own: self.memory(),
             invitations: (copier == Copier::Sender).then_some(&*self.endpoint.invitations),
             sender,
         }

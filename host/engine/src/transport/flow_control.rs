@@ -17,8 +17,8 @@ use parking_lot::Mutex;
 
 use super::{Attachment, EAGER_LIMIT};
 use crate::account::{Account, Charge};
-use crate::node::{Endpoint, Node};
-use crate::remote::Hold;
+use crate::transport::remote::Hold;
+use crate::transport::{Endpoint, Node};
 
 /// What one rank may have been sent and not have received, before sends to it are deferred.
 const BACKLOG_BYTES: usize = 4 << 20;

@@ -14,7 +14,6 @@ use std::sync::atomic::AtomicU8;
 use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
-
 use wasmpi_marshal::OVERWRITTEN_BYTES;
 
 pub(crate) use self::reader::{Immediate, Pinned, Reader};

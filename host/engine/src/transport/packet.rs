@@ -1,17 +1,17 @@
 //! What travels between the ranks of a node.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 use wasmpi_marshal::{PeerBuffer, Representation, Source};
 
+use super::Payload;
+use super::flow_control::Unreceived;
 use super::mailbox::{INLINE_BYTES, Pinned};
 use super::tree::Deposit;
-use super::{Payload, Unreceived};
-
-use crate::collective::Bundle;
-use crate::node::Endpoint;
-use crate::remote::{Landing, RequestToSend};
+use crate::transport::Endpoint;
+use crate::transport::remote::{Landing, RequestToSend};
 
 /// Which part of the receiving rank a packet is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,25 +120,18 @@ impl Piece {
 }
 
 impl From<&Arrival> for Piece {
-    fn from(
-        Arrival {
-            envelope, contents, ..
-        }: &Arrival,
-    ) -> Self {
-        match contents {
-            Contents::Attached(attachment) => Self::attached(*envelope, attachment.clone()),
-            _ => Self::copied(*envelope, contents.source()),
+    fn from(arrival: &Arrival) -> Self {
+        match &arrival.contents {
+            Contents::Attached(attachment) => Self::attached(arrival.envelope, attachment.clone()),
+            contents => Self::copied(arrival.envelope, contents.source()),
         }
     }
 }
 
 impl From<Piece> for Arrival {
     fn from(Piece { packet, immediate }: Piece) -> Self {
-        Self {
-            envelope: packet.envelope,
-            contents: (packet.attachment).map_or(Contents::Bytes(immediate), Contents::Attached),
-            _charge: None,
-        }
+        let contents = (packet.attachment).map_or(Contents::Bytes(immediate), Contents::Attached);
+        Self::free(packet.envelope, contents)
     }
 }
 
@@ -157,7 +150,8 @@ pub(crate) enum Attachment {
     Payload(Payload),
     RequestToSend(RequestToSend),
     Landing(Landing),
-    Bundle(Box<Bundle>),
+    /// What a higher layer shares between the ranks of a node.
+    Opaque(Arc<dyn Any + Send + Sync>),
     /// A piece from each member of a tree, or for each.
     Pieces(
         Vec<Piece>,
@@ -173,6 +167,34 @@ impl Attachment {
             _ => None,
         }
     }
+
+    #[inline]
+    pub(crate) fn request_to_send(&self) -> Option<&RequestToSend> {
+        match self {
+            Self::RequestToSend(request) => Some(request),
+            _ => None,
+        }
+    }
+
+    /// Makes a message its receiver's; false if its sender has cancelled it.
+    #[inline]
+    pub(crate) fn claim(&self) -> bool {
+        match self {
+            Self::Payload(payload) => payload.claim(),
+            Self::RequestToSend(request) => request.claim(),
+            _ => true,
+        }
+    }
+
+    /// The length of its data, wherever that is.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Payload(payload) => payload.len(),
+            Self::RequestToSend(request) => request.len,
+            _ => 0,
+        }
+    }
 }
 
 /// A packet that waits for the operation that wants it.
@@ -180,6 +202,18 @@ pub(crate) struct Arrival {
     pub(crate) envelope: Envelope,
     pub(crate) contents: Contents,
     pub(crate) _charge: Option<Unreceived>,
+}
+
+impl Arrival {
+    /// One that nobody is charged for.
+    #[inline(always)]
+    pub(crate) fn free(envelope: Envelope, contents: Contents) -> Self {
+        Self {
+            envelope,
+            contents,
+            _charge: None,
+        }
+    }
 }
 
 /// The data of a packet that has left its mailbox.
@@ -253,10 +287,6 @@ impl Contents {
     /// Its length, wherever it is.
     #[inline]
     pub(crate) fn len(&self) -> usize {
-        match self.attachment() {
-            Some(Attachment::RequestToSend(rts)) => rts.len,
-            Some(Attachment::Payload(payload)) => payload.len(),
-            _ => self.source().len(),
-        }
+        (self.attachment()).map_or_else(|| self.source().len(), Attachment::len)
     }
 }

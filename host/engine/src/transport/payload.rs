@@ -6,9 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use wasmpi_marshal::{Buffer, PeerBuffer};
 
-use super::{Attachment, Envelope, MESSAGE_OVERHEAD, Packet, PacketType, Unreceived};
+use super::flow_control::Unreceived;
+use super::{Attachment, MESSAGE_OVERHEAD, PacketType};
 use crate::account::{Account, Charge};
-use crate::node::Endpoint;
+use crate::transport::Endpoint;
 
 pub(crate) struct Payload {
     original: PeerBuffer,
@@ -160,10 +161,7 @@ impl Lease {
     }
 
     fn tell(&self, kind: PacketType) {
-        self.owner.mailbox.push(Packet {
-            envelope: Envelope::control(kind, self.request),
-            attachment: None,
-        });
+        self.owner.notify(kind, self.request);
     }
 }
 

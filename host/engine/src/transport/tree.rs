@@ -21,6 +21,7 @@ use self::slots::Slots;
 use super::sync::SpinLock;
 use super::{Attachment, Piece};
 use crate::account::Charge;
+use crate::error::Result;
 
 const RADIX: u32 = if cfg!(loom) { 2 } else { 4 };
 

@@ -157,7 +157,7 @@ impl Window {
         let Some(segment) = self.direct_segment(target) else {
             return self.send_access(access, target, &[], reply).map(|()| true);
         };
-        let located = segment.locate(reach, self.process().own_memory())?;
+        let located = segment.locate(reach, self.process().port.memory())?;
         if self.communicator.codec.is_heterogeneous() {
             return self
                 .convert(access, segment, &located.place)
@@ -183,7 +183,7 @@ impl Window {
         targets: impl Iterator<Item = u32>,
         reach: Reach<'_>,
     ) -> Result<()> {
-        let own = self.process().own_memory();
+        let own = self.process().port.memory();
         (targets.filter(|_| reach.bytes() > 0))
             .filter_map(|target| self.direct_segment(target))
             .try_for_each(|segment| segment.locate(reach, own).map(drop))

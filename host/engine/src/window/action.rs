@@ -174,7 +174,7 @@ impl Window {
     }
 
     pub(super) fn charge(&self, bytes: usize) -> Result<Charge> {
-        self.process().endpoint.account.charge(bytes)
+        self.process().account.charge(bytes)
     }
 
     /// Delivers what an access has fetched into the caller's buffer.

@@ -1,9 +1,9 @@
 //! Synchronization in which the target takes part: fences, post, start, complete and wait, and the
 //! end of the window. An origin tells its targets that its accesses are over once they all are.
 
+use super::Window;
 use super::epochs::{AccessEpoch, RollCall};
 use super::packets::Signal;
-use super::{Attempt, Synchronization, Window};
 use crate::collective::Call;
 use crate::error::{Result, error, require};
 use crate::group::Group;
@@ -36,7 +36,7 @@ impl Window {
     }
 
     pub(crate) async fn fence(&self, call: &Call) -> Result<()> {
-        self.until(Self::catch_up).await?;
+        self.catch_up().await;
         let failure = self.take_failure();
         call.synchronize().await.and(failure)
     }
@@ -68,57 +68,61 @@ impl Window {
         Ok(())
     }
 
-    pub(crate) fn start(&self, targets: Group) -> Result<impl Synchronization + use<>> {
-        self.epochs.borrow().require_no_access("start an epoch")?;
+    /// Comes before [`Self::start`].
+    pub(crate) fn enter_start(&self) -> Result<()> {
+        self.epochs.borrow().require_no_access("start an epoch")
+    }
+
+    pub(crate) async fn start(&self, targets: Group) -> Result<()> {
         let mut unposted = RollCall::new(targets.clone());
-        Ok(move |window: &Self| {
-            let mut epochs = window.epochs.borrow_mut();
-            if let Some(target) = unposted.absentee(&mut epochs.posted) {
-                return Attempt::Awaiting(target);
-            }
-            epochs.access = AccessEpoch::Started(targets.clone());
-            Attempt::Done(Ok(()))
-        })
+        let absentee = || unposted.absentee(&mut self.epochs.borrow_mut().posted);
+        self.until_none(absentee).await;
+        self.epochs.borrow_mut().access = AccessEpoch::Started(targets);
+        Ok(())
     }
 
-    pub(crate) fn complete(&self) -> Result<impl Synchronization + use<>> {
-        let AccessEpoch::Started(targets) = &self.epochs.borrow().access else {
-            let name = self.name();
-            return Err(error!(
+    /// Comes before [`Self::complete`], and gives its targets.
+    pub(crate) fn enter_complete(&self) -> Result<Group> {
+        match &self.epochs.borrow().access {
+            AccessEpoch::Started(targets) => Ok(targets.clone()),
+            _ => Err(error!(
                 RMA_SYNC,
-                "there is no MPI_Win_start to complete on {name}"
-            ));
-        };
-        let targets = targets.clone();
-        Ok(move |window: &Self| {
-            if let Some(target) = window.awaited(None, false) {
-                return Attempt::Awaiting(target);
-            }
-            targets
-                .iter()
-                .for_each(|target| window.signal(target, Signal::Complete, 0));
-            window.epochs.borrow_mut().access = AccessEpoch::None;
-            Attempt::Done(window.take_failure())
-        })
+                "there is no MPI_Win_start to complete on {}",
+                self.name()
+            )),
+        }
     }
 
-    pub(crate) fn wait(&self) -> Result<impl Synchronization + use<>> {
+    pub(crate) async fn complete(&self, targets: Group) -> Result<()> {
+        self.catch_up().await;
+        for target in targets.iter() {
+            self.signal(target, Signal::Complete, 0);
+        }
+        self.epochs.borrow_mut().access = AccessEpoch::None;
+        self.take_failure()
+    }
+
+    /// Comes before [`Self::test`] or [`Self::wait`].
+    pub(crate) fn enter_wait(&self) -> Result<()> {
         require!(
             self.epochs.borrow().exposure.is_some(),
             RMA_SYNC,
             "there is no MPI_Win_post to wait for on {}",
             self.name()
         );
-        Ok(|window: &Self| {
-            let epochs = &mut *window.epochs.borrow_mut();
-            let origins = epochs.exposure.as_mut();
-            if let Some(origin) =
-                origins.and_then(|origins| origins.absentee(&mut epochs.completed))
-            {
-                return Attempt::Awaiting(origin);
-            }
-            epochs.exposure = None;
-            Attempt::Done(Ok(()))
-        })
+        Ok(())
+    }
+
+    /// Ends the exposure epoch, or else gives an origin that has not completed.
+    pub(crate) fn test(&self) -> Option<u32> {
+        let epochs = &mut *self.epochs.borrow_mut();
+        let absentee = epochs.exposure.as_mut()?.absentee(&mut epochs.completed);
+        epochs.exposure.take_if(|_| absentee.is_none());
+        absentee
+    }
+
+    pub(crate) async fn wait(&self) -> Result<()> {
+        self.until_none(|| self.test()).await;
+        Ok(())
     }
 }

@@ -21,7 +21,7 @@ pub(super) struct Epochs {
 }
 
 /// The kind of a lock that is held. One taken with `no-check` has none.
-pub(super) type Held = Option<u32>;
+pub(crate) type Held = Option<u32>;
 
 #[derive(Default)]
 pub(super) enum AccessEpoch {

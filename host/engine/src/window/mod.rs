@@ -23,23 +23,24 @@ use std::rc::{Rc, Weak};
 use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 
+use rustc_hash::FxHashMap;
+
 pub use access::Place;
 pub(crate) use access::{Access, Reply};
 pub(crate) use action::Action;
 pub use active::Fence;
-use rustc_hash::FxHashMap;
 pub(crate) use segment::{Exposure, Reach};
 pub use shared::{MakeShared, Part, SharedMemory, SharedRequest};
 
 use self::locks::Locks;
 use self::segment::Segment;
 use crate::account::{Account, Charge};
-use crate::communicator::{Communicator, NAME_CHARACTERS};
-use crate::error::{Class, Result, error, require};
-use crate::group::Group;
+use crate::communicator::Communicator;
+use crate::error::{Class, Result, require};
 use crate::handles::{Kind, Table};
-use crate::operation::Operation;
+use crate::operation::{Mode, Operation};
 use crate::process::Process;
+use crate::request::Purpose;
 
 static WINDOWS: Kind = Kind {
     code: 12,
@@ -88,20 +89,22 @@ impl Windows {
         self.siblings.by_context.borrow().get(&context)?.upgrade()
     }
 
+    /// The member that `request` waits for, if it does so on the window with this context.
+    pub(crate) fn awaited_by(&self, request: u32, context: u64) -> Option<u32> {
+        let (waiter, member) = self.with_context(context)?.waiter.get()?;
+        (waiter == request).then_some(member)
+    }
+
     /// The window that the next collective on `parent` makes. It exposes nothing yet.
     pub(crate) fn prepare(&mut self, parent: &Communicator) -> Result<Rc<Window>> {
         self.handles.reserve()?;
         parent.require_intra()?;
-        let context = parent.derive_context(parent.sequence.get(), 0);
-        let communicator = parent
-            .child(parent.shape(context), Operation::CreateWindow, None)?
-            .expect("the caller is a member");
         let description = format!("a window on {}", parent.name());
-        communicator.rename(description.clone());
+        let communicator = parent.private_copy(parent.sequence.get(), 0, &description)?;
         let held = 2 * size_of::<Window>() + Segment::FOOTPRINT;
         Ok(Rc::new(Window {
-            _charge: parent.process.endpoint.account.charge(held)?,
-            local: communicator.once_a_node(context, |members| LocalMembers {
+            _charge: parent.process.account.charge(held)?,
+            local: communicator.once_a_node(communicator.context, |members| LocalMembers {
                 segments: (0..members).map(|_| OnceLock::new()).collect(),
                 locks: Locks::new(members),
             }),
@@ -146,33 +149,16 @@ pub(crate) struct Window {
     _charge: Charge,
 }
 
-/// How far a synchronization has come.
-pub(crate) enum Attempt {
-    Done(Result<()>),
-    /// It needs a packet from this member, or about it.
-    Awaiting(u32),
-}
-
-/// The rest of a synchronization. One that is done at the first attempt needs no task.
-pub(crate) trait Synchronization: FnMut(&Window) -> Attempt + 'static {}
-
-impl<F: FnMut(&Window) -> Attempt + 'static> Synchronization for F {}
-
 impl Window {
-    /// Repeats `attempt` after each of the window's packets, as part of the running task.
-    pub(crate) async fn until(&self, mut attempt: impl Synchronization) -> Result<()> {
-        poll_fn(|_| {
-            self.waiter.set(None);
-            match attempt(self) {
-                Attempt::Done(outcome) => Poll::Ready(outcome),
-                Attempt::Awaiting(member) => {
-                    let request = self.process().running.get();
-                    self.waiter.set(Some((request, member)));
-                    Poll::Pending
-                }
-            }
+    /// Has the running task wait while `awaited` names a member that a packet must come from, or
+    /// be about. It is asked again after each of the window's packets.
+    #[inline(always)]
+    fn until_none(&self, mut awaited: impl FnMut() -> Option<u32>) -> impl Future<Output = ()> {
+        poll_fn(move |_| {
+            let waiter = awaited().map(|member| (self.process().running.get(), member));
+            self.waiter.set(waiter);
+            waiter.map_or(Poll::Ready(()), |_| Poll::Pending)
         })
-        .await
     }
 
     /// Lets the members reach `memory`. They may do so before the caller has left the barrier that
@@ -194,10 +180,12 @@ impl Window {
     }
 
     pub(crate) fn rename(&self, name: &str) {
-        self.communicator.rename(match name {
-            "" => self.description.clone(),
-            name => name.chars().take(NAME_CHARACTERS).collect(),
-        });
+        let name = if name.is_empty() {
+            &self.description
+        } else {
+            name
+        };
+        self.communicator.rename(name);
     }
 
     /// The first time, a communicator on which the members can meet as their sessions close. It has
@@ -206,10 +194,14 @@ impl Window {
         if self.is_lingering.replace(true) {
             return Ok(None);
         }
-        let own = &self.communicator;
-        let shape = own.shape(own.derive_context(0, 1));
-        let last = own.child(shape, Operation::CreateWindow, None)?;
-        Ok(last.inspect(|last| last.rename(format!("{}, which was not freed", self.name()))))
+        let name = format!("{}, which was not freed", self.name());
+        self.communicator.private_copy(0, 1, &name).map(Some)
+    }
+
+    #[inline(always)]
+    pub(crate) fn purpose(&self, operation: Operation, mode: Mode, peer: i32) -> Purpose {
+        let purpose = Purpose::new(operation, mode, Some(self.communicator.clone()));
+        Purpose { peer, ..purpose }
     }
 
     fn name(&self) -> String {
@@ -224,34 +216,10 @@ impl Window {
     /// A rank from the guest.
     #[inline(always)]
     pub(crate) fn member(&self, rank: i32) -> Result<u32> {
-        let size = self.communicator.own.end;
-        require!(
-            (rank as u32) < size,
-            RANK,
-            "rank {rank} is not in {}, whose ranks are 0 to {}",
-            self.name(),
-            size - 1
-        );
-        Ok(rank as u32)
-    }
-
-    /// The members that have these world ranks.
-    pub(crate) fn members(&self, world_ranks: &Group) -> Result<Group> {
-        let all = &self.communicator.node_map.members;
-        if world_ranks == all {
-            return Ok(Group::range(0..all.len()));
+        match (rank as u32) < self.communicator.own.end {
+            true => Ok(rank as u32),
+            false => Err(self.communicator.no_such_peer(Class::RANK, "rank", rank)),
         }
-        let member = |rank| {
-            all.position(rank).ok_or_else(|| {
-                let name = self.name();
-                error!(
-                    GROUP,
-                    "the group has world rank {rank}, which is not in {name}"
-                )
-            })
-        };
-        let members = world_ranks.iter().map(member).collect::<Result<_>>()?;
-        Ok(Group::new(members))
     }
 
     /// A member's place among those on this node, if it is one.

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use wasmpi_marshal::{Buffer, Reduction};
 
+use super::Window;
 use super::access::{Access, Reply};
 use super::action::{Action, Operand, operator};
 use super::packets::{Description, Signal};
-use super::{Attempt, Window};
 use crate::account::Charge;
 use crate::error::{Error, Result};
 
@@ -181,9 +181,8 @@ impl Window {
     }
 
     /// Waits until every access has been answered.
-    pub(crate) fn catch_up(&self) -> Attempt {
-        self.awaited(None, false)
-            .map_or(Attempt::Done(Ok(())), Attempt::Awaiting)
+    pub(crate) async fn catch_up(&self) {
+        self.until_none(|| self.awaited(None, false)).await;
     }
 
     /// A member that has yet to answer an access to `target`, or to any. With `local`, only those

@@ -8,8 +8,8 @@ use super::action::{Action, Answer, Operand};
 use super::segment::Reach;
 use super::target::no_answer;
 use crate::error::{Class, Error, Result, error};
-use crate::remote::{Landing, RequestToSend};
-use crate::transport::{Attachment, Contents, Envelope, Packet, PacketType, Payload};
+use crate::transport::remote::{Landing, RequestToSend};
+use crate::transport::{Attachment, Contents, Envelope, Packet, PacketType};
 
 /// What a packet says. It is the envelope's signature.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -100,20 +100,9 @@ impl Window {
         tag: u32,
         (data, representation): Answer,
     ) {
-        let (own, process) = (&self.communicator, self.process());
-        let envelope = Envelope {
-            context: own.context,
-            source: own.me,
-            tag,
-            sender: process.world_rank,
-            signature: signal as u16,
-            kind: PacketType::WINDOW,
-            representation,
-        };
-        let to = own.world_rank(member);
-        if !process.try_send_copy(to, envelope, data.source()) {
-            process.send_attached(to, envelope, Payload::wrap(data, None, None));
-        }
+        let mut envelope = self.communicator.envelope(PacketType::WINDOW, tag);
+        (envelope.signature, envelope.representation) = (signal as u16, representation);
+        self.communicator.send(member, envelope, data);
     }
 
     pub(super) fn signal(&self, member: u32, signal: Signal, tag: u32) {
@@ -146,7 +135,7 @@ impl Window {
                     return None;
                 }
                 // It comes again, in the same envelope, with its data.
-                self.process().fetch(rts, envelope).map(|()| None)
+                self.process().port.fetch(rts, envelope).map(|()| None)
             }
             _ => Ok(Some(Contents::new(attachment, immediate))),
         };
@@ -185,7 +174,7 @@ impl Window {
             _ => None,
         };
         place
-            .map(|place| self.process().fetch_into(rts, place, envelope))
+            .map(|place| self.process().port.fetch_into(rts, place, envelope))
             .is_some()
     }
 

@@ -6,10 +6,10 @@
 use std::cell::Cell;
 use std::sync::atomic::{Ordering, fence};
 
-use super::epochs::AccessEpoch;
+use super::Window;
+use super::epochs::{AccessEpoch, Held};
 use super::locks::{Lock, Waiter};
 use super::packets::Signal;
-use super::{Attempt, Synchronization, Window};
 use crate::error::{Result, error, require};
 use crate::group::Group;
 
@@ -45,11 +45,7 @@ impl Window {
     /// the call. A fence after each access would slow a series of them.
     #[inline(always)]
     pub(crate) fn flush_early(&self, may: bool) -> bool {
-        let Pace {
-            unflushed,
-            expects_flush,
-            ..
-        } = &self.pace;
+        let (unflushed, expects_flush) = (&self.pace.unflushed, &self.pace.expects_flush);
         if expects_flush.get() && may && self.outstanding.borrow().is_clear() {
             fence(Ordering::SeqCst);
             return true;
@@ -88,13 +84,13 @@ impl Window {
         }
     }
 
-    /// Takes the lock of `target`, or of all members.
-    pub(crate) fn lock(
+    /// Comes before [`Self::lock`], and gives the kind of lock to take, if any.
+    pub(crate) fn enter_lock(
         &self,
         target: Option<u32>,
         exclusive: bool,
         no_check: bool,
-    ) -> Result<impl Synchronization + use<>> {
+    ) -> Result<Held> {
         require!(
             target.is_some() || !exclusive,
             LOCKTYPE,
@@ -112,35 +108,29 @@ impl Window {
         }
         let bit = |condition: bool, bit: u32| if condition { bit } else { 0 };
         let kind = bit(target.is_none(), ALL) | bit(exclusive, EXCLUSIVE) | bit(is_nested, NESTED);
-        let held = (!no_check).then_some(kind);
-        let managers = held.map_or(Group::EMPTY, |_| self.lock_managers(target));
-        let mut asked = 0;
-        Ok(move |window: &Self| {
-            loop {
-                if asked > 0 && !std::mem::take(&mut window.epochs.borrow_mut().is_granted) {
-                    return Attempt::Awaiting(managers.at(asked - 1));
-                }
-                if asked == managers.len() {
-                    break;
-                }
-                window.manage_lock(
-                    Signal::Lock,
-                    window.communicator.me,
-                    managers.at(asked),
-                    kind,
-                );
-                asked += 1;
-            }
-            let mut epochs = window.epochs.borrow_mut();
-            epochs.access = target.map_or(AccessEpoch::AllLocked(held), |_| AccessEpoch::Locked);
-            epochs.locks.extend(target.map(|target| (target, held)));
-            Attempt::Done(Ok(()))
-        })
+        Ok((!no_check).then_some(kind))
     }
 
-    pub(crate) fn unlock(&self, target: Option<u32>) -> Result<impl Synchronization + use<>> {
+    /// Takes the lock of `target`, or of all members.
+    #[inline(always)]
+    pub(crate) async fn lock(&self, target: Option<u32>, held: Held) -> Result<()> {
+        if let Some(kind) = held {
+            for manager in self.lock_managers(target).iter() {
+                self.manage_lock(Signal::Lock, self.communicator.me, manager, kind);
+                let is_granted = || std::mem::take(&mut self.epochs.borrow_mut().is_granted);
+                self.until_none(|| (!is_granted()).then_some(manager)).await;
+            }
+        }
+        let mut epochs = self.epochs.borrow_mut();
+        epochs.access = target.map_or(AccessEpoch::AllLocked(held), |_| AccessEpoch::Locked);
+        epochs.locks.extend(target.map(|target| (target, held)));
+        Ok(())
+    }
+
+    /// Comes before [`Self::unlock`], and gives the kind of lock to give back, if any.
+    pub(crate) fn enter_unlock(&self, target: Option<u32>) -> Result<Held> {
         let epochs = self.epochs.borrow();
-        let held = match (target, &epochs.access) {
+        Ok(match (target, &epochs.access) {
             (None, &AccessEpoch::AllLocked(held)) => held,
             (None, _) => return Err(error!(RMA_SYNC, "there is no MPI_Win_lock_all to undo")),
             (Some(target), _) => *epochs.locks.get(&target).ok_or_else(|| {
@@ -149,33 +139,29 @@ impl Window {
                     "there is no MPI_Win_lock of rank {target} to undo"
                 )
             })?,
-        };
-        Ok(move |window: &Self| {
-            let outcome = window.complete_accesses(target, false);
-            if let Attempt::Done(_) = outcome {
-                window.pace.expects_flush.set(false);
-                if let Some(kind) = held {
-                    for manager in window.lock_managers(target).iter() {
-                        window.manage_lock(Signal::Unlock, window.communicator.me, manager, kind);
-                    }
-                }
-                let mut epochs = window.epochs.borrow_mut();
-                target.map(|target| epochs.locks.remove(&target));
-                if epochs.locks.is_empty() {
-                    epochs.access = AccessEpoch::None;
-                }
-            }
-            outcome
         })
     }
 
-    /// With `local`, it waits only for the origin's buffers.
     #[inline(always)]
-    pub(crate) fn flush(
-        &self,
-        target: Option<u32>,
-        local: bool,
-    ) -> Result<impl Synchronization + use<>> {
+    pub(crate) async fn unlock(&self, target: Option<u32>, held: Held) -> Result<()> {
+        let outcome = self.flush(target, false).await;
+        self.pace.expects_flush.set(false);
+        if let Some(kind) = held {
+            for manager in self.lock_managers(target).iter() {
+                self.manage_lock(Signal::Unlock, self.communicator.me, manager, kind);
+            }
+        }
+        let mut epochs = self.epochs.borrow_mut();
+        target.map(|target| epochs.locks.remove(&target));
+        if epochs.locks.is_empty() {
+            epochs.access = AccessEpoch::None;
+        }
+        outcome
+    }
+
+    /// Comes before [`Self::flush`].
+    #[inline(always)]
+    pub(crate) fn enter_flush(&self, target: Option<u32>, local: bool) -> Result<()> {
         if !self.epochs.borrow().has_locked(target) {
             return Err(match target {
                 Some(target) => error!(
@@ -185,21 +171,19 @@ impl Window {
                 None => error!(RMA_SYNC, "cannot flush: the caller has locked no rank"),
             });
         }
-        self.pace
-            .expects_flush
-            .set(self.pace.unflushed.take() == 1 && !local);
-        Ok(move |window: &Self| window.complete_accesses(target, local))
+        let follows_one_access = self.pace.unflushed.take() == 1;
+        self.pace.expects_flush.set(follows_one_access && !local);
+        Ok(())
     }
 
+    /// With `local`, it waits only for the origin's buffers.
     #[inline(always)]
-    fn complete_accesses(&self, target: Option<u32>, local: bool) -> Attempt {
-        if let Some(target) = self.awaited(target, local) {
-            return Attempt::Awaiting(target);
-        }
+    pub(crate) async fn flush(&self, target: Option<u32>, local: bool) -> Result<()> {
+        self.until_none(|| self.awaited(target, local)).await;
         if !local {
             // What the caller has stored is there for others before it loads anything.
             fence(Ordering::SeqCst);
         }
-        Attempt::Done(self.take_failure())
+        self.take_failure()
     }
 }

@@ -106,7 +106,7 @@ impl Segment {
     pub(super) fn new(own: &Communicator, memory: Exposure, stripes: Arc<Stripes>) -> Self {
         let is_direct = match &memory {
             Exposure::Fixed { bytes, .. } => bytes.writable().is_some(),
-            Exposure::Dynamic(_) => own.process.own_memory().is_writable_by_peers(),
+            Exposure::Dynamic(_) => own.process.port.memory().is_writable_by_peers(),
         };
         Self {
             member: own.me,
@@ -172,7 +172,7 @@ impl Segment {
     /// For its own member.
     pub(crate) fn attach(&self, process: &Process, base: i64, size: i64) -> Result<()> {
         let (attached, bytes) = (self.attached()?, exposable(process, base, size)?);
-        let charge = process.endpoint.account.charge(REGION_OVERHEAD)?;
+        let charge = process.account.charge(REGION_OVERHEAD)?;
         let regions = &mut attached.write().regions;
         let end = |base: i64, bytes: &PeerBuffer| base.saturating_add(bytes.len().max(1) as i64);
         if let Some((&other, (attached, _))) = regions.range(..end(base, &bytes)).next_back() {

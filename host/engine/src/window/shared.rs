@@ -14,7 +14,7 @@ use super::Window;
 use super::segment::{Exposure, check_unit, checked_size};
 use crate::collective::Call;
 use crate::error::{Error, Result, error, require};
-use crate::upcalls::Upcall;
+use crate::process::Upcall;
 
 /// A multiple of the page size of every host.
 const PAGE_BYTES: u64 = 64 << 10;
@@ -164,7 +164,7 @@ impl Window {
             layout: OnceLock::new(),
             failure: OnceLock::new(),
         });
-        let is_component = !self.process().own_memory().is_writable_by_peers();
+        let is_component = !self.process().port.memory().is_writable_by_peers();
         if let Some(own) = making.requests.get(self.communicator.me as usize) {
             own.get_or_init(|| (request, is_component));
         }

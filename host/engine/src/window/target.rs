@@ -104,7 +104,7 @@ impl Window {
         let is_plain = put.action == Action::Put
             && put.others.is_empty()
             && matches!(own.memory, Exposure::Fixed { .. });
-        let located = own.locate(put.reach(), self.process().own_memory());
+        let located = own.locate(put.reach(), self.process().port.memory());
         let place = located.ok().filter(|_| is_plain)?.place;
         arriving.queue.remove(&key);
         arriving.streams.insert(key, place.clone());
@@ -119,7 +119,7 @@ impl Window {
             [] => data.source(),
             joined => joined.into(),
         };
-        let located = own.locate(access.reach(), self.process().own_memory())?;
+        let located = own.locate(access.reach(), self.process().port.memory())?;
         if !access.others.is_empty() {
             let data = (data.buffer()).map_or_else(
                 || Buffer::from_vec(bytes.to_vec()).into(),

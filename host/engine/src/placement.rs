@@ -1,0 +1,60 @@
+//! Which ranks of a job run on which node.
+
+use std::ops::Range;
+
+/// Which ranks run where. World ranks are numbered node by node.
+#[derive(Clone, Debug)]
+pub struct Placement {
+    /// The first rank of each node, then the size of the world.
+    starts: Vec<u32>,
+    here: u32,
+}
+
+impl Placement {
+    /// All ranks on this node.
+    pub fn single(ranks: u32) -> Self {
+        Self::new(&[ranks], 0)
+    }
+
+    /// So many ranks on each node, seen from node `here`.
+    pub fn new(ranks_per_node: &[u32], here: u32) -> Self {
+        let ends = ranks_per_node.iter().scan(0, |total, ranks| {
+            *total += ranks;
+            Some(*total)
+        });
+        Self {
+            starts: std::iter::once(0).chain(ends).collect(),
+            here,
+        }
+    }
+
+    /// The number of ranks in the job.
+    pub fn world_size(&self) -> u32 {
+        self.starts[self.starts.len() - 1]
+    }
+
+    /// The number of nodes.
+    pub fn nodes(&self) -> u32 {
+        self.starts.len() as u32 - 1
+    }
+
+    /// This node's number.
+    pub fn here(&self) -> u32 {
+        self.here
+    }
+
+    /// The world ranks of a node.
+    pub fn ranks_of(&self, node: u32) -> Range<u32> {
+        self.starts[node as usize]..self.starts[node as usize + 1]
+    }
+
+    /// The world ranks of this node.
+    pub fn local_ranks(&self) -> Range<u32> {
+        self.ranks_of(self.here)
+    }
+
+    /// The node of a world rank.
+    pub fn node_of(&self, rank: u32) -> u32 {
+        self.starts.partition_point(|&start| start <= rank) as u32 - 1
+    }
+}

@@ -1,0 +1,111 @@
+//! An operation that runs in steps, as a future. Packets and answers poll it, so it has no waker.
+//!
+//! A future must not move once it has been polled, and a call that waits returns to its caller, so
+//! the future lies in a [`Frame`]. The next task takes that over, and a loop of calls allocates none.
+#![allow(unsafe_code)]
+
+use std::pin::Pin;
+use std::ptr::NonNull;
+use std::task::{Context, Poll, Waker};
+
+/// Memory for one future. The vector has only capacity.
+#[derive(Default)]
+pub(crate) struct Frame(Vec<Unit>);
+
+#[repr(align(16))]
+struct Unit {
+    _bytes: [u8; 16],
+}
+
+pub(crate) struct Task<T> {
+    /// It lies in `frame`, and nothing else points at it.
+    future: NonNull<dyn Future<Output = T>>,
+    frame: Frame,
+}
+
+impl<T> Task<T> {
+    /// Makes a future in the `spare` frame and polls it. Only if that does not end it does it become
+    /// a task, which takes the frame.
+    #[inline(always)]
+    pub(crate) fn start<F>(spare: &mut Frame, make: impl FnOnce() -> F) -> Result<T, Self>
+    where
+        F: Future<Output = T> + 'static,
+    {
+        const { assert!(align_of::<F>() <= align_of::<Unit>()) };
+        // Taken first, so that a panic cannot leave a future in a frame that is used again.
+        let mut frame = std::mem::take(spare);
+        (frame.0).reserve_exact(size_of::<F>().div_ceil(size_of::<Unit>()));
+        let future = NonNull::new(frame.0.as_mut_ptr().cast::<F>()).expect("no vector is at 0");
+        // SAFETY: the frame is vacant, and large and aligned enough.
+        unsafe { future.write(make()) };
+        // SAFETY: the future stays in the frame, whose memory does not move, until it is dropped.
+        let Poll::Ready(output) = (unsafe { poll(future) }) else {
+            return Err(Self { future, frame });
+        };
+        // SAFETY: it is not used again.
+        unsafe { future.drop_in_place() };
+        *spare = frame;
+        Ok(output)
+    }
+
+    #[inline]
+    pub(crate) fn poll(&mut self) -> Poll<T> {
+        // SAFETY: as in `start`.
+        unsafe { poll(self.future) }
+    }
+
+    /// Drops its future.
+    #[inline]
+    pub(crate) fn into_frame(mut self) -> Frame {
+        // The result outlives `self`, and so the future.
+        std::mem::take(&mut self.frame)
+    }
+}
+
+/// # Safety
+///
+/// `future` is valid, is not borrowed, and will be dropped where it is.
+#[inline(always)]
+unsafe fn poll<F: Future + ?Sized>(mut future: NonNull<F>) -> Poll<F::Output> {
+    // SAFETY: the caller's promise.
+    let future = unsafe { Pin::new_unchecked(future.as_mut()) };
+    future.poll(&mut Context::from_waker(Waker::noop()))
+}
+
+impl<T> Drop for Task<T> {
+    fn drop(&mut self) {
+        // SAFETY: the future is valid until now, and its memory is freed only afterwards.
+        unsafe { self.future.drop_in_place() };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::rc::Rc;
+
+    use super::*;
+
+    #[test]
+    fn a_future_is_dropped_once_and_its_frame_is_used_again() {
+        let (mut spare, held) = (Frame::default(), Rc::new(7));
+        let after = |mut polls: u32| {
+            let held = held.clone();
+            std::future::poll_fn(move |_| match polls.checked_sub(1) {
+                Some(fewer) => {
+                    polls = fewer;
+                    Poll::Pending
+                }
+                None => Poll::Ready(*held),
+            })
+        };
+        assert_eq!(Task::start(&mut spare, || after(0)).ok(), Some(7));
+        let memory = spare.0.as_ptr();
+        let mut task = Task::start(&mut spare, || after(2)).unwrap_err();
+        assert_eq!((spare.0.capacity(), Rc::strong_count(&held)), (0, 2));
+        assert_eq!([task.poll(), task.poll()], [Poll::Pending, Poll::Ready(7)]);
+        spare = task.into_frame();
+        assert_eq!((spare.0.as_ptr(), Rc::strong_count(&held)), (memory, 1));
+        drop(Task::start(&mut spare, || after(1)));
+        assert_eq!(Rc::strong_count(&held), 1);
+    }
+}
