@@ -72,14 +72,8 @@ fn constants(header: &str) -> Names {
 #[test]
 fn constants_and_layouts_are_those_of_the_standard_abi() {
     let ours = constants(OURS);
-    let of_missing_chapters = ["SEEK_", "MODE_", "CONVERSION_", "DISPLACEMENT_"];
     for name in constants(&reference()).difference(&ours) {
-        let excused = |prefix| name["MPI_".len()..].starts_with(prefix);
-        let is_guard = name == "MPI_H_ABI";
-        assert!(
-            is_guard || of_missing_chapters.into_iter().any(excused),
-            "{name} is missing"
-        );
+        assert_eq!(name, "MPI_H_ABI", "only the header's guard may be missing");
     }
 
     let sizes =
@@ -141,21 +135,20 @@ fn every_declared_call_links() {
     run(1, program).finish().assert_ok();
 }
 
-/// The calls that a part of the page names. A large-count form goes without saying.
-fn named_in(part: &str) -> Vec<&str> {
-    let rows = part.lines().filter(|line| line.starts_with('|'));
+/// The calls that the page names. A large-count form goes without saying.
+fn named_in(page: &str) -> Vec<&str> {
+    let rows = page.lines().filter(|line| line.starts_with('|'));
     let spans = rows.flat_map(|row| row.split('`').skip(1).step_by(2));
     spans.filter(|span| span.starts_with("MPI")).collect()
 }
 
 #[test]
-fn the_manual_lists_what_exists_and_what_does_not() {
+fn every_call_of_the_standard_abi_exists_and_the_manual_lists_it() {
     let page = fs::read_to_string(root().join("docs/calls.md")).unwrap();
-    let (present, absent) = page.split_once("## Calls that do not exist").unwrap();
     let (ours, standard) = (calls(OURS), calls(&reference()));
 
     let mut listed = Names::new();
-    for name in named_in(present) {
+    for name in named_in(&page) {
         let forms = [name.to_owned(), format!("{name}_c")];
         listed.extend(
             forms
@@ -169,16 +162,7 @@ fn the_manual_lists_what_exists_and_what_does_not() {
         "listed or declared, not both: {differences:?}"
     );
 
-    let absent = named_in(absent);
-    let said_absent = |name: &str| {
-        absent
-            .iter()
-            .any(|pattern| match pattern.strip_suffix('*') {
-                Some(prefix) => name.starts_with(prefix),
-                None => name == *pattern,
-            })
-    };
     for name in standard.iter().filter(|name| name.starts_with("MPI_")) {
-        assert_eq!(said_absent(name), !ours.contains(name), "{name}");
+        assert!(ours.contains(name), "{name} is missing");
     }
 }

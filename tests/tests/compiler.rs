@@ -190,11 +190,6 @@ fn what_is_missing_is_named() {
             "-lz",
             "a native library cannot be linked",
         ),
-        (
-            "int main(void) { MPI_Open_port(0, 0); }",
-            "",
-            "cannot spawn or connect",
-        ),
         ("int main() { MPI::Init(); }", "-x c++", "no C++ bindings"),
         (
             "void f(int x) { __asm__(\"rdtsc\" : \"=a\"(x)); }",

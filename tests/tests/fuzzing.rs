@@ -59,7 +59,7 @@ impl Generator<'_> {
             Type::String => {
                 return self.span(
                     place,
-                    "const char *start = text(); int64_t length = strlen(start);",
+                    &format!("const char *start = text({name:?}); int64_t length = strlen(start);"),
                 );
             }
             Type::Bool => return self.cases(name, Int::U8, &[None; 2], place),

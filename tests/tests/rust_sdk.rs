@@ -125,7 +125,7 @@ fn the_sdk_calls_every_import_that_it_has_a_use_for() {
 
 #[test]
 fn the_examples_are_correct() {
-    for name in ["hello", "heat", "particles", "counter"] {
+    for name in ["hello", "heat", "particles", "counter", "workers"] {
         let program = rust_guest(name);
         for ranks in [1, 2, 6] {
             let job = run(ranks, &program).finish();

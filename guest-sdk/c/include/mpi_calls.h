@@ -30,6 +30,9 @@ WASMPI_CALL(Get_hw_resource_info, MPI_Info *);
 WASMPI_CALL(Abi_get_version, int *major, int *minor);
 WASMPI_CALL(Abi_get_info, MPI_Info *);
 WASMPI_CALL(Abi_get_fortran_info, MPI_Info *);
+WASMPI_CALL(Abi_set_fortran_info, MPI_Info);
+WASMPI_CALL(Abi_get_fortran_booleans, int logical_size, void *logical_true, void *logical_false, int *is_set);
+WASMPI_CALL(Abi_set_fortran_booleans, int logical_size, void *logical_true, void *logical_false);
 WASMPI_CALL(Alloc_mem, MPI_Aint size, MPI_Info, void *baseptr);
 WASMPI_CALL(Free_mem, void *base);
 WASMPI_CALL(Pcontrol, const int level, ...);
@@ -138,7 +141,6 @@ WASMPI_CALL(Comm_test_inter, MPI_Comm, int *flag);
 WASMPI_CALL(Comm_group, MPI_Comm, MPI_Group *);
 WASMPI_CALL(Comm_remote_group, MPI_Comm, MPI_Group *);
 WASMPI_CALL(Comm_compare, MPI_Comm, MPI_Comm, int *result);
-WASMPI_CALL(Comm_get_parent, MPI_Comm *parent);
 WASMPI_CALL(Comm_set_info, MPI_Comm, MPI_Info);
 WASMPI_CALL(Comm_get_info, MPI_Comm, MPI_Info *);
 WASMPI_CALL(Comm_dup, MPI_Comm, MPI_Comm *);
@@ -157,6 +159,21 @@ WASMPI_CALL(Intercomm_create_from_groups, MPI_Group local, int local_leader, MPI
 WASMPI_CALL(Intercomm_merge, MPI_Comm, int high, MPI_Comm *);
 WASMPI_CALL(Comm_free, MPI_Comm *);
 WASMPI_CALL(Comm_disconnect, MPI_Comm *);
+
+/* Dynamic processes */
+WASMPI_CALL(Comm_spawn, const char *command, char *argv[], int maxprocs, MPI_Info, int root, MPI_Comm,
+            MPI_Comm *intercomm, int errcodes[]);
+WASMPI_CALL(Comm_spawn_multiple, int count, char *commands[], char **argvs[], const int maxprocs[],
+            const MPI_Info[], int root, MPI_Comm, MPI_Comm *intercomm, int errcodes[]);
+WASMPI_CALL(Comm_get_parent, MPI_Comm *parent);
+WASMPI_CALL(Open_port, MPI_Info, char *port_name);
+WASMPI_CALL(Close_port, const char *port_name);
+WASMPI_CALL(Comm_accept, const char *port_name, MPI_Info, int root, MPI_Comm, MPI_Comm *);
+WASMPI_CALL(Comm_connect, const char *port_name, MPI_Info, int root, MPI_Comm, MPI_Comm *);
+WASMPI_CALL(Comm_join, int fd, MPI_Comm *);
+WASMPI_CALL(Publish_name, const char *service_name, MPI_Info, const char *port_name);
+WASMPI_CALL(Unpublish_name, const char *service_name, MPI_Info, const char *port_name);
+WASMPI_CALL(Lookup_name, const char *service_name, MPI_Info, char *port_name);
 
 /* Topologies */
 WASMPI_CALL(Topo_test, MPI_Comm, int *topology);

@@ -46,6 +46,16 @@ pub fn identity() -> Identity {
     }
 }
 
+/// How many ranks the job can usefully run at once: `MPI_UNIVERSE_SIZE`.
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// assert!(job::universe_size() > job::identity().size);
+/// ```
+pub fn universe_size() -> usize {
+    wit::processes::universe_size() as usize
+}
+
 /// Seconds since the job started on this node: `MPI_Wtime`.
 ///
 /// ```

@@ -5,17 +5,18 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use wasmpi_marshal::Profile;
+use wasmpi_marshal::{Profile, Representation};
 
 use crate::abi::UNDEFINED;
 use crate::collective::{Call, Exchange, Pattern};
 use crate::communicator::{Communicator, Shape};
 use crate::context::{Domain, derive};
-use crate::error::{Result, error, rank_below, require};
+use crate::error::{Refusal, Result, error, rank_below, require};
 use crate::group::Group;
 use crate::node_map::Encodings;
 use crate::operation::Operation;
 use crate::topology::{EdgeLists, Layout, Neighborhood, Topology};
+use crate::transport::Node;
 
 /// The caller's new communicator; none if it is no member.
 type Constructed = Result<Option<Rc<Communicator>>>;
@@ -61,7 +62,7 @@ pub(crate) async fn exchange_encodings(call: &Call) -> Result<Shape> {
     let members = &call.communicator;
     let own = match members.session.memory.is_big_endian() {
         true => Profile::plain(members.session.memory),
-        false => members.encodings.at(members.me),
+        false => members.process.profile,
     };
     let encodings = call.agree(&own, |each| Ok(Encodings::new(each))).await?;
     Ok(Shape {
@@ -86,10 +87,35 @@ pub(crate) async fn merge(call: &Call, high: bool) -> Constructed {
 
 /// One group, as its leader describes it to the other.
 #[derive(Clone, Serialize, Deserialize)]
-struct Side {
+pub struct Side {
     /// Differs for every connection that the group makes.
     nonce: u64,
     members: Vec<(u32, Profile)>,
+}
+
+impl Side {
+    /// The members of `own`, for the connection that `call` makes.
+    pub(crate) fn of(call: &Call, own: &Shape) -> Self {
+        let profiles = (0..).map(|member| own.encodings.at(member));
+        Self {
+            nonce: call.derive_context(1),
+            members: own.node_map.members.iter().zip(profiles).collect(),
+        }
+    }
+
+    /// New ranks, and whether each is a 64-bit guest.
+    pub fn spawned(ranks: impl Iterator<Item = (u32, bool)>) -> Self {
+        let profile = |is_64_bit| match is_64_bit {
+            true => Profile::plain(Representation::WASM64),
+            false => Profile::plain(Representation::WASM32),
+        };
+        Self {
+            nonce: 0,
+            members: ranks
+                .map(|(rank, is_64_bit)| (rank, profile(is_64_bit)))
+                .collect(),
+        }
+    }
 }
 
 /// An intercommunicator. Its `leaders` swap descriptions of their groups, and each tells its own.
@@ -99,21 +125,28 @@ pub(crate) async fn join(
     leader: u32,
     leaders: Option<Rc<Communicator>>,
 ) -> Constructed {
-    let (local, mut sides) = (&call.communicator, None);
+    let mut sides = None;
     if let Some(leaders) = leaders {
-        let profiles = (0..).map(|member| own.encodings.at(member));
-        let side = Side {
-            nonce: call.derive_context(1),
-            members: own.node_map.members.iter().zip(profiles).collect(),
-        };
-        sides = Some(Vec::clone(&*call.nested(leaders).agree(&side, Ok).await?));
+        let both = call.nested(leaders).agree(&Side::of(call, own), Ok).await?;
+        sides = Some(Ok(Vec::clone(&both)));
     }
-    let shape = call.announce(leader, sides, |sides| join_sides(local, &sides));
-    local.child((*shape.await?).clone(), Operation::Connect, None)
+    announce_sides(call, leader, sides, Operation::Connect).await
 }
 
-fn join_sides(local: &Communicator, sides: &[Side]) -> Result<Shape> {
-    let node = local.process.node;
+/// An intercommunicator of the two groups that `leader` has. If that has failed, all members do.
+pub(crate) async fn announce_sides(
+    call: &Call,
+    leader: u32,
+    sides: Option<Result<Vec<Side>, Refusal>>,
+    origin: Operation,
+) -> Constructed {
+    let local = &call.communicator;
+    let join = |sides: Result<Vec<Side>, Refusal>| join_sides(local.process.node, &sides?);
+    let shape = call.announce(leader, sides, join).await?;
+    local.child((*shape).clone(), origin, None)
+}
+
+pub(crate) fn join_sides(node: &Node, sides: &[Side]) -> Result<Shape> {
     let [first, second] = sides else {
         return Err(error!(INTERN, "an intercommunicator needs two groups"));
     };
@@ -121,9 +154,7 @@ fn join_sides(local: &Communicator, sides: &[Side]) -> Result<Shape> {
         first.members.iter().chain(&second.members).copied().unzip();
     let mut sorted = ranks.clone();
     sorted.sort_unstable();
-    let in_world = sorted
-        .last()
-        .is_some_and(|&last| last < node.placement().world_size());
+    let in_world = sorted.last().is_some_and(|&last| node.is_in_job(last));
     require!(
         in_world && !first.members.is_empty() && !second.members.is_empty(),
         INTERN,
@@ -134,9 +165,14 @@ fn join_sides(local: &Communicator, sides: &[Side]) -> Result<Shape> {
         GROUP,
         "the local and remote groups overlap"
     );
+    let members = Group::new(ranks);
     Ok(Shape {
-        context: derive(Domain::Joined, [first.nonce, second.nonce]),
-        node_map: node.map_of(Group::new(ranks)),
+        // Ranks that are alone in their communicators derive the same nonces.
+        context: derive(
+            Domain::Joined,
+            [first.nonce, second.nonce, members.fingerprint()],
+        ),
+        node_map: node.map_of(members),
         encodings: Encodings::new(encodings),
         first_group: Some(first.members.len() as u32),
     })

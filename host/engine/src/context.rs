@@ -4,9 +4,9 @@
 /// What a hash is of, and the words that it takes. Two uses never hash the same input.
 #[derive(Clone, Copy)]
 pub(crate) enum Domain {
-    /// `MPI_COMM_WORLD`.
+    /// `MPI_COMM_WORLD`: of spawned ranks, their context with their parents.
     World,
-    /// `MPI_COMM_SELF`.
+    /// `MPI_COMM_SELF`: of a spawned rank, its number.
     Alone,
     /// What a collective makes: its context and number, and which of several.
     Child,
@@ -24,8 +24,10 @@ pub(crate) enum Domain {
     Bridge,
     /// That exchange: its name, the two, and how often they have met.
     Leaders,
-    /// An intercommunicator: what each of its groups has derived.
+    /// An intercommunicator: what each of its groups has derived, and its members.
     Joined,
+    /// The exchange of two roots that have met at a port: the number of their connection.
+    Port,
     /// No context, but a group's list of ranks.
     ListedGroup,
     /// No context, but a group's first rank, stride and length.

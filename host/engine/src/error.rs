@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// The result of an engine call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -27,6 +29,7 @@ classes! {
     ACCESS = 20, AMODE = 21, BAD_FILE = 23, CONVERSION = 25, FILE_EXISTS = 28, FILE_IN_USE = 29,
     FILE = 30, IO = 35, NO_SPACE = 41, NO_SUCH_FILE = 42, QUOTA = 44, READ_ONLY = 45,
     UNSUPPORTED_OPERATION = 55,
+    NAME = 38, PORT = 43, SERVICE = 51, SPAWN = 53,
 }
 
 /// An MPI error. It is one word, so that a `Result` stays in registers on the hot paths.
@@ -43,6 +46,29 @@ impl Error {
     /// Its class.
     pub fn class(&self) -> Class {
         self.0.0
+    }
+}
+
+/// An [`Error`] that the host makes, or that one rank passes on to others.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Refusal(u32, String);
+
+impl Refusal {
+    /// One of this class.
+    pub fn new(class: Class, cause: String) -> Self {
+        Self(class.0, cause)
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::new(error.0.0, error.0.1)
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(Refusal(class, cause): Refusal) -> Self {
+        Self(Box::new((Class(class), cause)))
     }
 }
 

@@ -37,6 +37,7 @@ mod p2p;
 
 mod collective;
 mod construction;
+mod family;
 
 mod file;
 mod window;
@@ -44,8 +45,10 @@ mod window;
 mod rank;
 
 pub use collective::{BlockLayout, Sink, Target};
+pub use construction::Side;
 pub use datatypes::{Constructor, Region, Unit};
-pub use error::{Class, Error, Result};
+pub use error::{Class, Error, Refusal, Result};
+pub use family::Family;
 pub use file::{DataRepresentation, Direction, Position, Whence};
 pub use file::{Disk, Effort, Fault, Location, Opening, Storage};
 pub use groups::{RankRange, SetOperation, Similarity};
@@ -55,7 +58,7 @@ pub use placement::Placement;
 pub use process::Upcall;
 pub use process_sets::check_set_name;
 pub use rank::{Description, Operands, PackingCursor, Shares, events};
-pub use rank::{FileAccess, Identity, Rank, WindowTarget};
+pub use rank::{FileAccess, Identity, Partner, Rank, WindowTarget};
 pub use request::{Manner, Progress, Quorum, Status, Step, Waiting};
 pub use statistics::{CommunicatorTraffic, Traffic};
 pub use topology::{Dimension, Edge, Graph, Neighborhood, Topology, balance};

@@ -28,7 +28,7 @@ impl Placement {
         }
     }
 
-    /// The number of ranks in the job.
+    /// The number of ranks that the job starts with. Spawned ones have higher numbers.
     pub fn world_size(&self) -> u32 {
         self.starts[self.starts.len() - 1]
     }
@@ -55,6 +55,21 @@ impl Placement {
 
     /// The node of a world rank.
     pub fn node_of(&self, rank: u32) -> u32 {
-        self.starts.partition_point(|&start| start <= rank) as u32 - 1
+        match rank.checked_sub(self.world_size()) {
+            Some(spawned) => spawned % self.nodes(),
+            None => self.starts.partition_point(|&start| start <= rank) as u32 - 1,
+        }
+    }
+
+    /// The world rank of the one numbered `serial` among those spawned on `node`.
+    pub fn spawned_rank(&self, node: u32, serial: u32) -> Option<u32> {
+        let rank = (serial.checked_mul(self.nodes())?).checked_add(self.world_size() + node)?;
+        i32::try_from(rank).is_ok().then_some(rank)
+    }
+
+    /// The reverse, if the rank is a spawned one.
+    #[inline]
+    pub fn serial_of(&self, rank: u32) -> Option<u32> {
+        Some(rank.checked_sub(self.world_size())? / self.nodes())
     }
 }

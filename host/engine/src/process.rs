@@ -5,7 +5,7 @@ mod upcalls;
 
 use std::cell::{Cell, RefCell};
 
-use wasmpi_marshal::{Buffer, Datatype};
+use wasmpi_marshal::{Buffer, Datatype, Profile};
 
 pub use self::upcalls::Upcall;
 use self::upcalls::Upcalls;
@@ -19,6 +19,8 @@ pub(crate) struct Process {
     pub(crate) node: &'static Node,
     pub(crate) account: &'static Account,
     pub(crate) world_rank: u32,
+    /// How it holds and sends data, before any session asks for another way.
+    pub(crate) profile: Profile,
     pub(crate) port: Port,
     pub(crate) staging: RefCell<Staging>,
     pub(crate) upcalls: Upcalls,
@@ -29,12 +31,13 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    pub(crate) fn new(node: &'static Node, world_rank: u32) -> Self {
+    pub(crate) fn new(node: &'static Node, world_rank: u32, profile: Profile) -> Self {
         let port = Port::new(node, world_rank);
         Self {
             node,
             account: &port.endpoint.account,
             world_rank,
+            profile,
             port,
             staging: RefCell::default(),
             upcalls: Upcalls::default(),

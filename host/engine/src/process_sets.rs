@@ -76,6 +76,19 @@ pub fn check_set_name(name: &str) -> Result<()> {
     Ok(())
 }
 
+/// The sets that every world has, spawned or not.
+pub(crate) fn sets_of_world(world: Group, local: Group, applications: &[Group]) -> Vec<ProcessSet> {
+    let mut sets = vec![
+        ProcessSet::new("mpi://WORLD", world),
+        ProcessSet::new(SELF, Group::EMPTY),
+        ProcessSet::new("wasmpi://node", local),
+    ];
+    for (index, ranks) in applications.iter().cloned().enumerate() {
+        sets.push(ProcessSet::new(format!("wasmpi://app/{index}"), ranks));
+    }
+    sets
+}
+
 /// The sets that every session on a node lists before the user's. `machines` has each rank's.
 pub(crate) fn built_in_sets(
     placement: &Placement,
@@ -83,14 +96,8 @@ pub(crate) fn built_in_sets(
     machines: &[&str],
 ) -> Vec<ProcessSet> {
     let world = 0..placement.world_size();
-    let mut sets = vec![
-        ProcessSet::new("mpi://WORLD", Group::range(world.clone())),
-        ProcessSet::new(SELF, Group::EMPTY),
-        ProcessSet::new("wasmpi://node", Group::range(placement.local_ranks())),
-    ];
-    for (index, ranks) in applications.iter().cloned().enumerate() {
-        sets.push(ProcessSet::new(format!("wasmpi://app/{index}"), ranks));
-    }
+    let local = Group::range(placement.local_ranks());
+    let mut sets = sets_of_world(Group::range(world.clone()), local, applications);
     for (name, _) in Representation::MACHINES {
         let is_such = |&rank: &u32| machines[rank as usize] == *name;
         let ranks = Group::new(world.clone().filter(is_such).collect());

@@ -21,6 +21,7 @@ mod probes;
 mod reductions;
 mod requests;
 mod sessions;
+mod spawn;
 mod staging;
 mod tasks;
 mod topologies;
@@ -28,6 +29,7 @@ mod wait;
 mod windows;
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::task::Waker;
 
 use wasmpi_marshal::{Buffer, Memory};
@@ -40,12 +42,14 @@ pub use self::files::FileAccess;
 use self::persistent::Template;
 use self::probes::{MESSAGES, TakenMessage};
 pub use self::reductions::{Operands, Shares};
+pub use self::spawn::Partner;
 use self::tasks::Finished;
 use self::wait::Goal;
 use crate::collective::{MatchQueues, RECEIPTS, Receipt};
 use crate::communicator::Communicators;
 use crate::datatypes::Datatypes;
 use crate::error::Error;
+use crate::family::Family;
 use crate::file::Files;
 use crate::groups::Groups;
 use crate::handles::{SideTable, Table};
@@ -68,6 +72,9 @@ const PACKETS_PER_VISIT: usize = 1024;
 /// [`Rank::park`] in between.
 pub struct Rank {
     process: Rc<Process>,
+    /// Its world and its parents, if it was spawned.
+    family: Option<Arc<Family>>,
+    has_taken_parent: bool,
     /// Taken out while a packet is being served.
     reader: Option<Box<Reader<Packet>>>,
     has_served: bool,
@@ -121,10 +128,18 @@ pub struct Identity {
 impl Rank {
     /// Makes one of the node's ranks, once.
     pub fn new(node: &'static Node, world_rank: u32) -> Self {
-        let process = Rc::new(Process::new(node, world_rank));
-        let account = process.account;
+        let profile = node.machines.at(world_rank);
+        Self::of(Process::new(node, world_rank, profile), None)
+    }
+
+    fn of(process: Process, family: Option<Arc<Family>>) -> Self {
+        let process = Rc::new(process);
+        let (account, endpoint) = (process.account, process.port.endpoint);
+        let reader = endpoint.vacant_reader.lock().take();
         Self {
-            reader: Some(Box::new(process.port.endpoint.mailbox.reader())),
+            family,
+            has_taken_parent: false,
+            reader: reader.or_else(|| Some(Box::new(endpoint.mailbox.reader()))),
             has_served: false,
             observers: Vec::new(),
             goal: None,
@@ -144,7 +159,7 @@ impl Rank {
             sessions: Sessions::new(account),
             groups: Groups::new(account),
             communicators: Communicators::new(account),
-            datatypes: Datatypes::new(node.machines.at(world_rank).memory, account),
+            datatypes: Datatypes::new(process.profile.memory, account),
             messages: Table::new(&MESSAGES, account),
             receipts: Table::new(&RECEIPTS, account),
             windows: Windows::new(account),
@@ -172,10 +187,25 @@ impl Rank {
     /// `job.identify`
     pub fn identify(&self) -> Identity {
         let (node, rank) = (self.process.node, self.process.world_rank);
-        let application = node.applications.iter().position(|it| it.contains(rank));
+        let (own, size, applications) = match self.family.as_deref() {
+            Some(Family {
+                world,
+                applications,
+                ..
+            }) => {
+                let members = &world.node_map.members;
+                (
+                    members.position(rank).unwrap_or(0),
+                    members.len(),
+                    applications,
+                )
+            }
+            None => (rank, node.placement().world_size(), &node.applications),
+        };
+        let application = applications.iter().position(|it| it.contains(rank));
         Identity {
-            rank,
-            size: node.placement().world_size(),
+            rank: own,
+            size,
             application: application.unwrap_or(0) as u32,
             processor: node.config.processor.clone(),
         }

@@ -28,7 +28,7 @@ const LAYERS: &[&[&str]] = &[
     &["process", "sessions", "groups", "communicator"],
     &["request"],
     &["p2p"],
-    &["collective", "construction"],
+    &["collective", "construction", "family"],
     &["window", "file"],
     &["rank"],
 ];

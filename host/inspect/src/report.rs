@@ -111,8 +111,11 @@ pub struct Report {
     pub outcome: Outcome,
     /// The exit status of the command.
     pub status: u8,
-    /// The number of ranks.
+    /// The number of ranks that it started with.
     pub ranks: u32,
+    /// How many more were spawned.
+    #[serde(default)]
+    pub spawned: u64,
     /// The time from the start of the command, compiling included.
     pub seconds: f64,
     /// The seed that fixed its schedule.
@@ -138,6 +141,7 @@ impl Report {
             outcome,
             status: outcome.status(code),
             ranks: 0,
+            spawned: 0,
             seconds: 0.0,
             seed: None,
             processor_seconds: Vec::new(),

@@ -16,6 +16,7 @@ mod span;
 mod tiling;
 mod transfer;
 
+use std::any::Any;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering, fence};
@@ -112,6 +113,8 @@ struct HostBytes {
     memory: LinearMemory,
     /// Only keeps the allocation alive: all access goes through `memory`.
     _allocation: Vec<u8>,
+    /// In its stead, what keeps a guest's memory mapped.
+    mapping: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Memory {
@@ -124,6 +127,16 @@ impl Memory {
         Self(Owner::Guest(memory))
     }
 
+    /// The memory of a guest that may end long before the process does. `mapping` is dropped with the
+    /// last buffer in it.
+    pub fn counted_guest(memory: LinearMemory, mapping: Arc<dyn Any + Send + Sync>) -> Self {
+        Self(Owner::Host(Arc::new(HostBytes {
+            memory,
+            _allocation: Vec::new(),
+            mapping: Some(mapping),
+        })))
+    }
+
     /// Bytes that live until the last buffer in them is dropped.
     pub fn host(mut bytes: Vec<u8>) -> Self {
         let base = NonNull::new(bytes.as_mut_ptr()).expect("a vector's pointer is not null");
@@ -132,6 +145,7 @@ impl Memory {
         Self(Owner::Host(Arc::new(HostBytes {
             memory,
             _allocation: bytes,
+            mapping: None,
         })))
     }
 
@@ -231,7 +245,7 @@ impl Memory {
         match &self.0 {
             Owner::Guest(_) => true,
             Owner::Host(bytes) => {
-                let is_shared = Arc::strong_count(bytes) > 1;
+                let is_shared = Arc::strong_count(bytes) > 1 || bytes.mapping.is_some();
                 // Orders the other owners' reads before whatever the caller now writes.
                 fence(Ordering::Acquire);
                 is_shared
@@ -242,11 +256,16 @@ impl Memory {
 
     #[inline]
     fn is_guest(&self) -> bool {
-        matches!(self.0, Owner::Guest(_))
+        match &self.0 {
+            Owner::Guest(_) => true,
+            Owner::Host(bytes) => bytes.mapping.is_some(),
+            Owner::Nobody => false,
+        }
     }
 
+    /// Its bytes, unless it has none.
     #[inline]
-    fn linear(&self) -> Option<&LinearMemory> {
+    pub fn linear(&self) -> Option<&LinearMemory> {
         match &self.0 {
             Owner::Guest(memory) => Some(memory),
             Owner::Host(bytes) => Some(&bytes.memory),

@@ -1,5 +1,6 @@
-//! The memories and stacks of guests. A linear memory is reserved once and never moved or unmapped,
-//! so a pending transfer cannot dangle when its rank grows, traps or exits.
+//! The memories and stacks of guests. A linear memory is reserved once and never moved. It is
+//! unmapped only if its rank was spawned, and then with the last buffer in it. So a pending transfer
+//! cannot dangle when its rank grows, traps or exits.
 #![allow(unsafe_code)]
 
 mod address_space;
@@ -7,12 +8,13 @@ mod reservation;
 mod shared;
 
 use std::cell::Cell;
+use std::io;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::task::Poll;
 
-use wasmpi_marshal::LinearMemory;
+use wasmpi_marshal::{LinearMemory, Memory};
 use wasmtime::{Config, MemoryCreator, MemoryType, StackCreator, StackMemory};
 
 use self::address_space::{
@@ -38,22 +40,25 @@ pub(crate) enum Owner {
 
 thread_local! {
     static OWNER: Cell<Owner> = const { Cell::new(Owner::Component) };
-    static CREATED: Cell<Option<&'static LinearMemory>> = const { Cell::new(None) };
+    static IS_SPAWNED: Cell<bool> = const { Cell::new(false) };
+    static CREATED: Cell<Option<Memory>> = const { Cell::new(None) };
 }
 
 /// Awaits an instantiation, and also gives the memory that it created. The component API hands
 /// an import no memory, and a creator no store, so the thread is what connects the two.
 pub(crate) async fn with_created_memory<T>(
     owner: Owner,
+    is_spawned: bool,
     instantiation: impl Future<Output = T>,
-) -> (T, Option<&'static LinearMemory>) {
+) -> (T, Option<Memory>) {
     let mut instantiation = std::pin::pin!(instantiation);
     let mut memory = None;
     std::future::poll_fn(|context| {
         OWNER.set(owner);
+        IS_SPAWNED.set(is_spawned);
         let poll = instantiation.as_mut().poll(context);
-        memory = CREATED.take().or(memory);
-        Poll::Ready((std::task::ready!(poll), memory))
+        memory = CREATED.take().or(memory.take());
+        Poll::Ready((std::task::ready!(poll), memory.take()))
     })
     .await
 }
@@ -94,9 +99,9 @@ impl Allocator {
             .with_host_stack(allocator);
     }
 
-    fn exception_heap(&self) -> Option<Region> {
-        let reservation = self.space.heaps.take()?;
-        Some(Region {
+    fn exception_heap(&self) -> io::Result<Region> {
+        let reservation = Arc::new(self.space.heaps.take()?);
+        Ok(Region {
             base: reservation.addresses().start,
             reservation,
             size: 0,
@@ -106,14 +111,15 @@ impl Allocator {
         })
     }
 
-    fn guest_memory(&self, minimum: usize) -> Option<Region> {
-        let reservation = self.space.memories.take()?;
+    fn guest_memory(&self, minimum: usize) -> io::Result<Region> {
+        let reservation = Arc::new(self.space.memories.take()?);
         // Half-way into a huge page, the top of a guest's stack and the data above it share a page
         // table. At least a page stays inaccessible in front.
         let start = reservation.addresses().start;
         let base = (start + HUGE_PAGE / 2 + 1).next_multiple_of(HUGE_PAGE) - HUGE_PAGE / 2;
-        let pointer = NonNull::new(reservation.pointer(&(base..base)))?;
-        // SAFETY: it is empty, and the reservation is never unmapped.
+        let pointer =
+            NonNull::new(reservation.pointer(&(base..base))).ok_or(io::ErrorKind::OutOfMemory)?;
+        // SAFETY: it is empty, and the reservation is kept for as long as it exists.
         let empty = unsafe { LinearMemory::new(pointer, 0) };
         let (shared, closed) = match OWNER.get() {
             Owner::Module { null_guard } => {
@@ -123,10 +129,13 @@ impl Allocator {
             }
             Owner::Component => (empty, 0),
         };
-        let shared = &*Box::leak(Box::new(shared));
-        CREATED.set(Some(shared));
+        let shared = match IS_SPAWNED.get() {
+            true => Memory::counted_guest(shared, reservation.clone()),
+            false => Memory::guest(&Box::leak(Box::new((shared, reservation.clone()))).0),
+        };
+        CREATED.set(Some(shared.clone()));
         let huge_from = (base + minimum.min(SPARSE_START)).next_multiple_of(HUGE_PAGE) - base;
-        Some(Region {
+        Ok(Region {
             reservation,
             base,
             size: closed,
@@ -153,7 +162,7 @@ unsafe impl MemoryCreator for Allocator {
             Some(EXCEPTION_HEAP) => self.exception_heap(),
             _ => self.guest_memory(minimum),
         };
-        let mut region = region.ok_or("it has more than one memory")?;
+        let mut region = region.map_err(|error| format!("cannot reserve its memory: {error}"))?;
         wasmtime::LinearMemory::grow_to(&mut region, minimum)
             .map_err(|error| format!("cannot map its memory: {error}"))?;
         Ok(Box::new(region))
@@ -162,14 +171,14 @@ unsafe impl MemoryCreator for Allocator {
 
 /// A guest's memory, or the heap in which Wasmtime keeps its exceptions.
 struct Region {
-    reservation: Reservation,
+    reservation: Arc<Reservation>,
     base: usize,
     size: usize,
     capacity: usize,
     /// The offset from which to ask for huge pages, until that is done.
     huge_from: Option<usize>,
     /// How the engine sees a guest's memory.
-    shared: Option<&'static LinearMemory>,
+    shared: Option<Memory>,
 }
 
 // SAFETY: the first `size` bytes are open, but for a null guard, and `base` never changes.
@@ -198,7 +207,7 @@ unsafe impl wasmtime::LinearMemory for Region {
                 .open(self.base + self.size..self.base + size)?;
         }
         self.size = size;
-        if let Some(shared) = self.shared {
+        if let Some(shared) = self.shared.as_ref().and_then(Memory::linear) {
             // SAFETY: these bytes are now open, and stay so.
             unsafe { shared.set_len(size) };
         }
@@ -214,9 +223,8 @@ unsafe impl wasmtime::LinearMemory for Region {
 unsafe impl StackCreator for Allocator {
     /// Wasmtime's own stacks would each take a huge page where those are always on.
     fn new_stack(&self, size: usize, _: bool) -> wasmtime::Result<Box<dyn StackMemory>> {
-        let reservation = self.space.stacks.take().filter(|_| size <= STACK);
-        let reservation =
-            reservation.ok_or_else(|| wasmtime::format_err!("it needs a second stack"))?;
+        wasmtime::ensure!(size <= STACK, "it needs a stack of {size} bytes");
+        let reservation = self.space.stacks.take()?;
         let usable = reservation.addresses().start + GUARD_PAGE..reservation.addresses().end;
         reservation.open(usable.clone())?;
         Ok(Box::new(Stack {
@@ -226,7 +234,7 @@ unsafe impl StackCreator for Allocator {
     }
 }
 
-/// A store reuses its one stack, which is never unmapped.
+/// A store reuses its one stack.
 struct Stack {
     reservation: Reservation,
     usable: Range<usize>,

@@ -69,6 +69,8 @@ pub struct Plan {
     pub environment: Vec<(String, String)>,
     /// What the job may use.
     pub limits: Limits,
+    /// The most ranks that the job may have at once, spawned ones included. No less than it starts with.
+    pub universe_size: Option<u32>,
     /// Whether each line of output starts with its rank.
     pub tag_output: bool,
     /// Named process sets, each of distinct ranks.

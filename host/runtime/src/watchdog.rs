@@ -28,6 +28,8 @@ pub(crate) struct Watchdog {
     /// Made on first use, which a short job never gets to. There is none without `/proc`.
     system: Option<Option<System>>,
     last_look: Instant,
+    /// The most that have run at once.
+    ranks: u64,
     /// The footprint at which the machine was last looked up.
     checked_footprint: u64,
     /// With a limit for each rank, the most that the process may grow, and what it grows from.
@@ -41,14 +43,16 @@ impl Watchdog {
             plan,
             system: None,
             last_look: Instant::now(),
+            ranks: plan.local_ranks().into(),
             checked_footprint: 0,
             backstop: None,
         }
     }
 
-    /// From now on, host memory that no account sees is also held to the limit of the ranks.
-    pub(crate) fn ranks_start(&mut self) {
-        let ranks = u64::from(self.plan.local_ranks());
+    /// From now on, host memory that no account sees is also held to the limit of so many ranks.
+    pub(crate) fn allow_ranks(&mut self, ranks: usize) {
+        self.ranks = self.ranks.max(ranks as u64);
+        let (ranks, start) = (self.ranks, self.backstop.and_then(|(_, start)| start));
         let growth = |limit: u64| {
             limit
                 .saturating_add(OVERHEAD_FOR_A_RANK)
@@ -56,7 +60,7 @@ impl Watchdog {
                 .saturating_add(OVERHEAD_FOR_THE_JOB)
                 .saturating_add(u64::from(self.plan.timeline) * Recorder::MOST_BYTES)
         };
-        self.backstop = self.plan.limits.memory.map(|limit| (growth(limit), None));
+        self.backstop = self.plan.limits.memory.map(|limit| (growth(limit), start));
     }
 
     /// A signal, or the time limit.
@@ -125,7 +129,7 @@ impl Watchdog {
             left: system.available_memory(),
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
-        let busy_cores = cores.min(self.plan.local_ranks().into());
+        let busy_cores = cores.min(self.ranks);
         let groups = control_group_memory().into_iter().map(|pool| (pool, true));
         let mut pools = [(machine, false)].into_iter().chain(groups);
         match pools.find(|&(pool, _)| pool.left < reserve(pool.total, busy_cores, footprint)) {

@@ -77,13 +77,16 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    /// Deals out `tasks`, all ready. With a `seed` there is one worker, which draws each turn by lot.
+    /// Deals out `ready` tasks, and after them `spare` ones that begin when they are first woken.
+    /// With a `seed` there is one worker, which draws each turn by lot.
     pub fn new(
-        tasks: usize,
+        ready: usize,
+        spare: usize,
         workers: usize,
         seed: Option<u64>,
         poller: Option<&'static dyn Poller>,
     ) -> &'static Self {
+        let tasks = ready + spare;
         let regular = if seed.is_some() {
             1
         } else {
@@ -92,15 +95,20 @@ impl Scheduler {
         let patience = match seed {
             Some(_) => Duration::ZERO,
             None if regular == 1 && poller.is_none() => Duration::ZERO,
-            None if regular == tasks => PATIENCE_ALONE,
+            None if regular >= ready => PATIENCE_ALONE,
             None => PATIENCE_SHARED,
         };
         let workers: Vec<&'static Worker> = (0..regular)
             .map(|index| &*Box::leak(Box::new(Worker::new(index, tasks, patience, poller))))
             .collect();
         let place = |task: usize| {
-            let worker = workers[task * regular / tasks];
-            worker.own.queue.push(task);
+            let worker = match task < ready {
+                true => workers[task * regular.min(ready) / ready],
+                false => workers[task % regular],
+            };
+            if task < ready {
+                worker.own.queue.push(task);
+            }
             Address {
                 task,
                 worker: AtomicCell::new(worker),

@@ -79,7 +79,7 @@ fn run(
         first_stall: OnceLock::new(),
         order: Mutex::default(),
     }));
-    let scheduler = Scheduler::new(tasks, workers, seed, None);
+    let scheduler = Scheduler::new(tasks, 0, workers, seed, None);
     scheduler.start(scenario).unwrap();
     let (mut rescuer, start) = (Rescuer::default(), Instant::now());
     while scenario.first_stall.get().is_none() {

@@ -31,6 +31,10 @@ void enrol(struct bench_case *new_case);
     }                                                                                             \
     static void step_name(void)
 
+// What a rank does if a case has spawned it.
+extern void (*spawned_main)(MPI_Comm parent);
+
+extern const char *program;
 extern MPI_Comm comm;
 extern int rank, ranks;
 extern int left, right; // neighbours on a ring; with two ranks, both are the other rank

@@ -12,6 +12,8 @@
 
 enum { FEWEST_STEPS = 4, GREATEST_GROWTH = 16, SKEW_SAMPLES = 5, BATCH_OVER_SKEW = 10 };
 
+void (*spawned_main)(MPI_Comm parent);
+const char *program;
 MPI_Comm comm;
 int rank, ranks, left, right, count, stamp, root;
 bool checking;
@@ -158,6 +160,12 @@ static void print_usage(void) {
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
+    MPI_Comm_get_parent(&comm);
+    if (comm != MPI_COMM_NULL) {
+        spawned_main(comm);
+        return MPI_Finalize();
+    }
+    program = argv[0];
     comm = MPI_COMM_WORLD;
     MPI_Comm_rank(comm, &rank);
 

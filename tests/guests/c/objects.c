@@ -51,7 +51,7 @@ static void attributes(void) {
     OK(MPI_Comm_get_attr(MPI_COMM_WORLD, MPIX_HETEROGENEOUS, &number, &found));
     EXPECT(found && *number == 0);
     OK(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, &number, &found));
-    EXPECT(found && *number == world_size);
+    EXPECT(found && *number > world_size);
 }
 
 static int free_own_key(MPI_Comm comm, int key, void *value, void *state) {

@@ -31,6 +31,9 @@ static struct {
 } vault;
 // The import whose arguments are being drawn.
 static const char *calling = "";
+// What to spawn, and a port that all the first ranks know.
+static const char *program;
+static char port[MPI_MAX_PORT_NAME];
 static _Alignas(16) char scratch[1 << 20], results[256];
 static size_t scratch_used;
 
@@ -94,6 +97,8 @@ static const struct {
     {"tach", "window", "dynamic window"},
     {"tach", "address", "attached"},
     {".publish", "group", "world"},
+    {"processes.accept", "communicator", "half"},
+    {"processes.connect", "communicator", "half"},
 };
 
 static int64_t plausible(const char *kind) {
@@ -150,7 +155,11 @@ static char *allocate(size_t bytes) {
     return scratch + scratch_used - ((bytes + 15) & -16);
 }
 
-static const char *text(void) {
+static const char *text(const char *kind) {
+    if (IS("program") && !rarely(6)) return program;
+    if (IS("port") && !rarely(6)) return port;
+    if (IS("service") && !rarely(6)) return rarely(2) ? "one" : "another";
+    if (IS("info") && CALLING(".spawn") && rarely(3)) return rarely(2) ? "wdir" : rarely(2) ? "path" : rarely(2) ? "host" : ".";
     static const char *const texts[] = {"mpi://WORLD", "mpi://WORLD", "mpi://SELF", "wasmpi://node", "app://set", "app://set#1",
                                         "byte_order", "big", "pset_versions", "latest", "", "\033[2J#é://"};
     return texts[below(LENGTH(texts))];
@@ -167,7 +176,8 @@ static int64_t get(const char *address, size_t bytes) {
 static bool progressed(const char *name, uint64_t progress) {
     int state = progress >> 32 & 0xff;
     const char *made = strstr(name, "probe") ? "message" : strstr(name, "windows") ? "window" : strstr(name, "files") ? "file" :
-                       strstr(name, "communicators") || strstr(name, "topologies") ? "communicator" : "receipt";
+                       strstr(name, "communicators") || strstr(name, "topologies") ? "communicator" :
+                       strstr(name, "processes") ? "intercommunicator" : "receipt";
     if ((uint32_t)progress >= 1 << 22 && state != REFUSED) keep(state == DONE ? made : "request", (uint32_t)progress);
     return state != REFUSED;
 }
@@ -213,6 +223,10 @@ static void furnish(MPI_Group world) {
     if (epoch == 1) MPI_Win_fence(0, window);
     if (epoch == 2) MPI_Win_post(world, 0, window), MPI_Win_start(world, 0, window);
 
+    if (rank == 0) MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Bcast(port, sizeof port, MPI_CHAR, 0, MPI_COMM_WORLD);
+    keep("half", HANDLE(half));
+
     MPI_File file;
     MPI_File_open(MPI_COMM_WORLD, "a", MPI_MODE_RDWR | MPI_MODE_CREATE, MPI_INFO_NULL, &file);
     keep("file", HANDLE(file));
@@ -250,28 +264,39 @@ static MPI_Group open_session(void) {
 
 static bool ends_the_job(const char *kind) { return IS("job.abort") || IS("job.fail") || IS("job.fail-on-throw"); }
 
+// The even ranks accept what the odd ones connect.
+static struct import *counterpart(struct import *import) {
+    const char *kind = import->name;
+    return IS("processes.accept") && rank % 2 ? import + 1 : import;
+}
+
+// A spawned rank has random arguments, and makes a few calls of its own.
 static int fuzz(struct import *imports, size_t count, char **arguments) {
     MPI_Group world = open_session();
-    shared_state = strtoull(arguments[1], NULL, 10);
+    bool is_spawned = !arguments[1] || !arguments[2] || atoi(arguments[2]) == 0;
+    program = is_spawned ? "" : arguments[0];
+    shared_state = is_spawned ? size + 100 * strlen(arguments[1] ?: "") : strtoull(arguments[1], NULL, 10);
     own_state = next(&shared_state) + rank;
     for (size_t index = 0; index < SECRET; index++) vault.before[index] = vault.after[index] = secret_of(rank);
     arena = (char *)malloc(2 * MOAT + ARENA) + MOAT;
-    if (!rarely(10)) MPI_Init(NULL, NULL), furnish(world);
+    if (is_spawned) MPI_Init(NULL, NULL);
+    else if (!rarely(10)) MPI_Init(NULL, NULL), furnish(world);
     for (struct import *import = imports; import < imports + count; import++)
         if (strcmp(import->name, "sessions.open-world") == 0 && !rarely(8)) call(import);
     // Each run has a few favourites, so that it goes deep into some interfaces.
     uint64_t theme = next(&shared_state);
-    for (int left = atoi(arguments[2]); left > 0; left--) {
+    for (int left = is_spawned ? 20 : atoi(arguments[2]); left > 0; left--) {
         struct import *import = &imports[rarely(2) ? (uint64_t)below(count) : (theme + below(20)) % count];
         const char *kind = import->name;
         if (ends_the_job(kind)) continue;
-        bool may_hang = IS("requests.wait") || IS("sessions.close") || strstr(kind, ".connect") || IS("windows.start");
+        bool may_hang = IS("requests.wait") || IS("sessions.close") || strstr(kind, ".connect") || IS("processes.accept") ||
+                        IS("windows.start");
         bool is_risky = strstr(kind, ".free") || strstr(kind, ".create") || strstr(kind, ".allocate") || IS("communicators.split") ||
                         IS("files.close");
-        if (rarely(may_hang ? 10 : is_risky ? 3 : 1)) call(import);
+        if (rarely(may_hang ? 10 : is_risky ? 3 : 1)) call(counterpart(import));
         if (left % 100 == 1) check_secrets();
     }
     for (struct import *import = imports; import < imports + count; import++)
-        if (ends_the_job(import->name) && rarely(4)) puts(import->name), call(import);
+        if (!is_spawned && ends_the_job(import->name) && rarely(4)) puts(import->name), call(import);
     return 0;
 }

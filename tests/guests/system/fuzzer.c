@@ -134,6 +134,7 @@ static const char *call(int number) {
         PLAIN("working-folder", working_folder, void, (I), out())
         PLAIN("set-mask", set_mask, I, (I), small(0100))
         PLAIN("processor-time", processor_time, L, (void), )
+        PLAIN("process-number", process_number, I, (void), )
         POSIX("change-folder", change_folder, (I, I, I, I), base(), below(9) ? AT("/wasmpi") : path(0), 7)
         POSIX("open", open_file, (I, I, I, I, I, I), base(), PATH(0), ONE_OF(I, 1, 11, 11, 1051, small(2048) & ~512), mostly(0666, 9))
         POSIX("make-folder", make_folder, (I, I, I, I, I, I), base(), PATH(0), small(010000), below(2))

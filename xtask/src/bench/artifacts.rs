@@ -5,7 +5,7 @@
 //! | `{wasmpi}` | the binary under test |
 //! | `{released}` | an earlier binary |
 //! | `{openmpi}`, `{mpich}` | that peer's prefix |
-//! | `{NAME.wasm}`, `{NAME.openmpi}`, `{NAME.mpich}` | `cases`, `kernels` or the C example NAME, built for that system |
+//! | `{NAME.wasm}`, `{NAME.openmpi}`, `{NAME.mpich}` | `cases`, `kernels`, `spawn` or the C example NAME, built for that system |
 //! | `{NAME.wasm32}`, `{NAME.noexcept}`, `{NAME.released}` | the same with `-m32`, with `-fno-exceptions`, or by the earlier binary |
 //! | `{cases.rust}` | the Rust guest |
 //! | `{empty}` | a new folder for each launch, which must write to it |
@@ -23,7 +23,7 @@ use tempfile::TempDir;
 
 use super::{
     process::first_words,
-    systems::{CASES, KERNELS},
+    systems::{CASES, KERNELS, SPAWN},
 };
 use crate::{
     setup,
@@ -220,7 +220,7 @@ fn compile(compiler: &mut Command, sources: &[PathBuf], output: &Path) -> Result
 /// The files of a program that any MPI can build.
 fn portable_sources(program: &str) -> Result<Vec<PathBuf>> {
     match program {
-        CASES | KERNELS => sources(&["harness", program]),
+        CASES | KERNELS | SPAWN => sources(&["harness", program]),
         _ => Ok(vec![shell::root().join(format!("examples/{program}.c"))]),
     }
 }

@@ -10,6 +10,7 @@ mod network;
 mod pair;
 mod rust;
 mod scale;
+mod spawn;
 mod whole_jobs;
 
 use super::plan::Table;
@@ -26,6 +27,7 @@ pub(super) const ALL: &[Suite] = &[
     ("heterogeneous", heterogeneous::tables),
     ("extensions", extensions::tables),
     ("files", files::tables),
+    ("spawn", spawn::tables),
     ("check", whole_jobs::check),
     ("rust", rust::tables),
     ("floors", floors::tables),

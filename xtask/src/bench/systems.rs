@@ -7,6 +7,7 @@ use super::plan::Launch;
 /// The benchmark's own programs, in `tests/bench`.
 pub(super) const CASES: &str = "cases";
 pub(super) const KERNELS: &str = "kernels";
+pub(super) const SPAWN: &str = "spawn";
 /// The column of the wasmpi that `--released` names. It is no peer.
 pub(super) const RELEASED: &str = "Released";
 

@@ -21,10 +21,7 @@
 
 enum { LAUNCHER_ID = 999, FIRST_PROCESS_ID = 1000 };
 
-pid_t getpid(void) {
-    IDENTITY(identity);
-    return FIRST_PROCESS_ID + identity.rank;
-}
+pid_t getpid(void) { return FIRST_PROCESS_ID + wasmpi_mpi_posix_process_number(); }
 
 pid_t gettid(void) { return getpid(); }
 pid_t getppid(void) { return LAUNCHER_ID; }

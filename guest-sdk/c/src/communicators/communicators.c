@@ -44,10 +44,3 @@ int MPIX_Comm_is_heterogeneous(MPI_Comm comm, int *flag) {
     struct communicator *record;
     return RAISE(comm, FIND(comm, &record) ?: PRESENT(flag) ?: STORE(flag, record->heterogeneous));
 }
-
-API(Comm_get_parent, MPI_Comm *parent) {
-    CHECK(UNOWNED, RUNNING() ?: PRESENT(parent));
-    // No job is spawned by another.
-    *parent = MPI_COMM_NULL;
-    return MPI_SUCCESS;
-}

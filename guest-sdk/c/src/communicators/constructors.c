@@ -30,7 +30,7 @@ static int duplicate(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm, MPI_Reques
     struct communicator *copy = wasmpi_register(COMMUNICATOR, started.f0, sizeof *copy);
     *copy = *original;
     copy->object = (struct object){started.f0, original->object.origin, .errhandler = original->object.errhandler};
-    copy->attachment.present = false;
+    copy->attachment.present = copy->is_parent = false;
     wasmpi_keep_hints(&copy->object, wasmpi_communicator_hints, pairs);
     int error = wasmpi_copy_attributes(&original->object, &copy->object);
     if (error) return release(&copy->object) ?: error;

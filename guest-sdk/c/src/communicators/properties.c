@@ -86,7 +86,7 @@ static int *from_identity(int key) {
     RETURNED(wasmpi_mpi_job_identity, identity);
     wasmpi_mpi_job_identify(&identity);
     application = identity.application;
-    universe_size = identity.size;
+    universe_size = wasmpi_mpi_processes_universe_size();
     return key == MPI_APPNUM ? &application : &universe_size;
 }
 

@@ -19,6 +19,9 @@ void wasmpi_set_number_hint(struct object *object, const char *key, long long va
 /// Makes an info object with a copy of `pairs`, and stores its handle.
 struct object *wasmpi_new_info(const struct hint *pairs, MPI_Info *info);
 
+/// `pairs` as a WIT list, which the caller frees.
+imports_list_tuple2_string_string_t wasmpi_host_info(const struct hint *pairs);
+
 /// A hint that a kind of object keeps. A list of them ends with a null key.
 struct known_hint {
     const char *key;

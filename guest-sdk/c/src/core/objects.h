@@ -107,6 +107,8 @@ struct communicator {
     int remote_size;
     /// An int, since MPIX_HETEROGENEOUS points at it.
     int heterogeneous;
+    /// Whether MPI_Comm_get_parent gives it.
+    bool is_parent;
     struct attachment attachment;
     /// The topology's counts of neighbours, once `degrees_known`.
     bool degrees_known;

@@ -43,6 +43,15 @@ struct object *wasmpi_new_info(const struct hint *pairs, MPI_Info *info) {
     return object;
 }
 
+imports_list_tuple2_string_string_t wasmpi_host_info(const struct hint *pairs) {
+    imports_list_tuple2_string_string_t info = {0};
+    for (const struct hint *pair = pairs; pair; pair = pair->next) info.len++;
+    if (info.len) info.ptr = ADDRESS(wasmpi_allocate((uint64_t)info.len * sizeof *info.item));
+    for (size_t i = 0; pairs; pairs = pairs->next, i++)
+        ITEMS(info)[i] = (imports_tuple2_string_string_t){wasmpi_host_text(pairs->key), wasmpi_host_text(pairs->value)};
+    return info;
+}
+
 void wasmpi_keep_hints(struct object *object, const struct known_hint *known, const struct hint *pairs) {
     for (; known->key; known++) {
         const char *value = wasmpi_hint(pairs, known->key);

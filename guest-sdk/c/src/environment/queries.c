@@ -36,13 +36,6 @@ API(Abi_get_info, MPI_Info *info) {
     return MPI_SUCCESS;
 }
 
-API(Abi_get_fortran_info, MPI_Info *info) {
-    CHECK(UNOWNED, PRESENT(info));
-    // The standard's way to say that no Fortran compiler is known.
-    *info = MPI_INFO_NULL;
-    return MPI_SUCCESS;
-}
-
 API(Get_hw_resource_info, MPI_Info *info) {
     CHECK(UNOWNED, RUNNING() ?: PRESENT(info));
     // A sandbox is tied to no part of the hardware.

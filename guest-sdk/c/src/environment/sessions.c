@@ -21,10 +21,7 @@ static int check_thread_level(const char *wanted) {
 
 static int open_on_host(const struct hint *pairs, uint32_t *handle) {
     RETURNED(imports_list_tuple2_string_string, info);
-    for (const struct hint *pair = pairs; pair; pair = pair->next) info.len++;
-    if (info.len) info.ptr = ADDRESS(wasmpi_allocate((uint64_t)info.len * sizeof *info.item));
-    for (size_t i = 0; pairs; pairs = pairs->next, i++)
-        ITEMS(info)[i] = (imports_tuple2_string_string_t){wasmpi_host_text(pairs->key), wasmpi_host_text(pairs->value)};
+    info = wasmpi_host_info(pairs);
     return HOST(sessions_open, &info, handle);
 }
 

@@ -7,16 +7,6 @@ use super::arguments::is_among;
 /// Names, with `*` for any ending, and what to say of them.
 #[rustfmt::skip]
 const MISSING: &[(&[&str], &str)] = &[
-    (
-        &["MPI_File", "MPI_File_*", "MPI_FILE_*", "MPI_MODE_RD*", "MPI_MODE_WRONLY", "MPI_MODE_CREATE", "MPI_SEEK_*",
-          "MPI_Register_datarep*"],
-        "wasmpi has no MPI-IO (`MPI_File` and its calls); each rank can use C's own files",
-    ),
-    (
-        &["MPI_Comm_spawn*", "MPI_Comm_accept", "MPI_Comm_connect", "MPI_Comm_join", "MPI_Open_port", "MPI_Close_port",
-          "MPI_Publish_name", "MPI_Unpublish_name", "MPI_Lookup_name"],
-        "wasmpi cannot spawn or connect jobs; start all programs at once, as in `wasmpi run -n 1 a : -n 3 b`",
-    ),
     (&["MPI"], "wasmpi has no C++ bindings (`MPI::`), which MPI 3.0 removed; call the C functions"),
     (
         &["cuda.h", "cuda_runtime*", "hip/*", "CL/*", "openacc.h", "nccl.h"],

@@ -107,6 +107,7 @@ impl Request {
                 self.options.extend(options);
             }
             "l" | "prepend-rank" | "tag-output" => self.options.push("--tag-output".into()),
+            "usize" => self.options.extend(["--universe-size".into(), value()?]),
             "timeout" => self.options.extend(["--time-limit".into(), value()?]),
             "wd" | "wdir" => {
                 let folder = value()?;

@@ -89,21 +89,11 @@ pub(super) struct Checks {
 
 impl Checks {
     /// None for a job that is not checked.
-    fn settings(&self, check: bool, world_size: u32) -> Result<Option<CheckSettings>> {
+    fn settings(&self, check: bool) -> Result<Option<CheckSettings>> {
         ensure!(
             check || self.explore.is_none() && self.choices.is_empty() && self.poll_limit.is_none(),
             "--explore, --match and --poll-limit go with `wasmpi check`, not with `wasmpi run`"
         );
-        let mut named = self
-            .choices
-            .iter()
-            .flat_map(|choice| [choice.rank, choice.source]);
-        if let Some(rank) = named.find(|&rank| rank >= world_size) {
-            bail!(
-                "--match: rank {rank} is not in this job, whose ranks are 0 to {}",
-                world_size - 1
-            );
-        }
         Ok(check.then(|| CheckSettings {
             patience: self.poll_limit.unwrap_or(POLL_LIMIT),
             choices: self.choices.clone(),
@@ -141,6 +131,10 @@ struct Sandbox {
     /// The most memory for the whole process [default: what the machine can spare]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     job_memory_limit: Option<u64>,
+
+    /// The most ranks at once, spawned ones included [default: 256 more on each node]
+    #[arg(long, value_name = "N", value_parser = values::rank_count)]
+    universe_size: Option<u32>,
 
     /// The most time for the job, compiling included, such as 10s
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
@@ -211,6 +205,10 @@ impl Options {
                     "--timeline",
                     self.timeline.as_ref().map(|_| "a file".to_owned()),
                 ),
+                (
+                    "--universe-size",
+                    self.sandbox.universe_size.map(|size| size.to_string()),
+                ),
                 ("--pset", list(&self.process_sets)),
                 ("--machine", list(&self.machines)),
                 (
@@ -260,6 +258,9 @@ impl Options {
             .or(world_size)
             .context("the job has too many ranks")?;
         let sandbox = &self.sandbox;
+        if let Some(size) = sandbox.universe_size.filter(|&size| size < world_size) {
+            bail!("--universe-size is {size}, but the job starts with {world_size} ranks");
+        }
         Ok(Plan {
             started,
             applications,
@@ -273,6 +274,7 @@ impl Options {
                 output: sandbox.output_limit,
                 writes: sandbox.write_limit,
             },
+            universe_size: sandbox.universe_size,
             tag_output: self.tag_output,
             process_sets: self.process_sets(world_size)?,
             machines: self.machines(world_size)?,
@@ -282,7 +284,7 @@ impl Options {
             timeline: self.timeline.is_some(),
             node_name: self.nodes.name(),
             cluster,
-            check: self.checks.settings(check, world_size)?,
+            check: self.checks.settings(check)?,
             // Without a cache, every run compiles.
             cache: Store::cache("compiled")
                 .ok()
@@ -293,8 +295,10 @@ impl Options {
 
     pub(super) fn applications(&self) -> Result<Vec<Application>> {
         let application = |(index, words): (usize, &[OsString])| {
-            let count = |count: &str| {
-                values::rank_count(count).map_err(|error| anyhow!("`: -n {count}`: {error}"))
+            let count = |count: &str| match count {
+                // It only names a program that ranks may spawn.
+                "0" => Ok(0),
+                _ => values::rank_count(count).map_err(|error| anyhow!("`: -n {count}`: {error}")),
             };
             let (ranks, words) = match (words.first().and_then(|word| rank_flag(word)), words) {
                 _ if index == 0 => (self.ranks.unwrap_or(1), words),

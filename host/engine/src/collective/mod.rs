@@ -14,6 +14,7 @@ mod combiner;
 mod dynamic;
 mod exchange;
 mod fan;
+mod host;
 mod match_queues;
 mod movement;
 mod neighbors;

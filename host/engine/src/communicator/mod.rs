@@ -42,11 +42,16 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// An intracommunicator of these world ranks, each in its machine's representation.
+    /// An intracommunicator of these world ranks, each in its machine's representation. That of a
+    /// spawned rank is not known, so with one among them it serves only for the engine's own data.
     pub(crate) fn of(node: &Node, context: u64, members: Group) -> Self {
+        let is_spawned = |rank| rank >= node.placement().world_size();
         Self {
             context,
-            encodings: node.machines.select(&members),
+            encodings: match node.config.slots > 0 && members.iter().any(is_spawned) {
+                true => Encodings::new(Vec::new()),
+                false => node.machines.select(&members),
+            },
             node_map: node.map_of(members),
             first_group: None,
         }

@@ -11,6 +11,7 @@ use crate::context::{Domain, derive};
 use crate::error::{Class, Result, error};
 use crate::group::Group;
 use crate::handles::{Kind, Table};
+use crate::node_map::Encodings;
 use crate::operation::Operation;
 use crate::process::Process;
 use crate::sessions::Session;
@@ -32,19 +33,30 @@ pub(crate) enum World {
 }
 
 impl World {
-    pub(crate) fn open(process: &Rc<Process>, session: &Rc<Session>) -> Result<Self> {
-        let predefined = |name: &str, domain: Domain, members: Group| -> Result<_> {
-            let shape = Shape::of(process.node, derive(domain, []), members);
+    /// `spawned` is the world of a rank that the job did not start with.
+    pub(crate) fn open(
+        process: &Rc<Process>,
+        session: &Rc<Session>,
+        spawned: Option<Shape>,
+    ) -> Result<Self> {
+        let predefined = |name: &str, shape: Shape| -> Result<_> {
             let made = Communicator::new(process, session, shape, Operation::FromGroup, None)?;
             let made = made.expect("a rank is in both");
             made.rename(name);
             Ok(made)
         };
-        let all = Group::range(0..process.node.placement().world_size());
-        let alone = Group::one(process.world_rank);
+        let (node, rank) = (process.node, process.world_rank);
+        // A slot's mailbox may still hold what an earlier rank sent to itself.
+        let context = derive(Domain::Alone, spawned.as_ref().map(|_| rank.into()));
+        let alone = Shape {
+            encodings: Encodings::Uniform(process.profile),
+            ..Shape::of(node, context, Group::one(rank))
+        };
+        let all = Group::range(0..node.placement().world_size());
+        let world = spawned.unwrap_or_else(|| Shape::of(node, derive(Domain::World, []), all));
         Ok(Self::Open([
-            predefined("MPI_COMM_WORLD", Domain::World, all)?,
-            predefined("MPI_COMM_SELF", Domain::Alone, alone)?,
+            predefined("MPI_COMM_WORLD", world)?,
+            predefined("MPI_COMM_SELF", alone)?,
         ]))
     }
 }

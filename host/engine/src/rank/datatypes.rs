@@ -31,7 +31,7 @@ impl Rank {
 
     /// The constructors of `datatypes`.
     pub fn create_datatype(&mut self, constructor: Constructor) -> Result<u32> {
-        let has_mixed_widths = self.process.node.machines.has_mixed_widths();
+        let has_mixed_widths = self.process.node.may_mix_widths();
         self.datatypes.create(constructor, has_mixed_widths)
     }
 

@@ -81,7 +81,7 @@ impl Rank {
         purposes.iter().map(Purpose::describe).collect()
     }
 
-    fn awaited_purposes(&self) -> Vec<Purpose> {
+    pub(super) fn awaited_purposes(&self) -> Vec<Purpose> {
         let requests = &self.requests.handles;
         let unfinished = |&handle: &u32| {
             let request = requests.find(handle).filter(|request| !request.is_done())?;

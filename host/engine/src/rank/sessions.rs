@@ -16,8 +16,7 @@ use crate::request::{Status, Step};
 impl Rank {
     /// `sessions.open`
     pub fn open_session(&mut self, info: &[(String, String)]) -> Result<u32> {
-        let profile = self.process.node.machines.at(self.process.world_rank);
-        self.sessions.open(profile, info)
+        self.sessions.open(self.process.profile, info)
     }
 
     /// `sessions.open-world`
@@ -26,7 +25,9 @@ impl Rank {
         require!(is_first, OTHER, "MPI_Init can be called only once");
         let handle = self.open_session(&[("pset_versions".to_owned(), "latest".to_owned())])?;
         self.sessions.world = Some(handle);
-        self.communicators.world = World::open(&self.process, self.sessions.handles.get(handle)?)?;
+        let spawned = self.family.as_ref().map(|family| family.world.clone());
+        let session = self.sessions.handles.get(handle)?;
+        self.communicators.world = World::open(&self.process, session, spawned)?;
         Ok(handle)
     }
 
@@ -50,11 +51,18 @@ impl Rank {
         Some(Status::EMPTY)
     }
 
+    fn built_in_sets(&self) -> &[ProcessSet] {
+        let family = self.family.as_ref();
+        family.map_or(&self.process.node.process_sets, |family| {
+            &family.process_sets
+        })
+    }
+
     /// `sessions.process-sets`
     pub fn process_sets(&self, session: u32) -> Result<Vec<String>> {
         let listed = self.sessions.handles.get(session)?.listed.borrow();
         let published = listed.iter().map(|listing| &listing.set);
-        let sets = self.process.node.process_sets.iter().chain(published);
+        let sets = self.built_in_sets().iter().chain(published);
         Ok(sets.map(|set| set.name.clone()).collect())
     }
 
@@ -63,7 +71,7 @@ impl Rank {
         let session = self.sessions.handles.get(session)?;
         let listed = session.listed.borrow();
         let newest_first = listed.iter().rev().map(|listing| &listing.set);
-        let mut sets = self.process.node.process_sets.iter().chain(newest_first);
+        let mut sets = self.built_in_sets().iter().chain(newest_first);
         let set = (sets.find(|set| set.is_named(name)))
             .ok_or_else(|| error!(ARG, "this session lists no process set named {name:.1100?}"))?;
         let members = set.members_for(self.process.world_rank);

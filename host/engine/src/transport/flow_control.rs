@@ -85,13 +85,13 @@ pub(crate) struct LastLook(AtomicU64);
 impl Node {
     /// Whether [`Self::buffer_deferred_sends`] would do anything.
     pub fn has_deferred_sends(&self) -> bool {
-        self.endpoints().iter().any(Endpoint::has_deferred_sends)
+        self.endpoints().any(Endpoint::has_deferred_sends)
     }
 
     /// For a job in which no rank can go on: lets each rank that has deferred sends have twice as
     /// much unreceived. False if there is none, so that the job has deadlocked.
     pub fn buffer_deferred_sends(&'static self) -> bool {
-        let senders = self.endpoints().iter();
+        let senders = self.endpoints();
         let senders = senders.filter(|sender| sender.has_deferred_sends());
         let buffer = |sender: &'static Endpoint| {
             let account = &sender.account;

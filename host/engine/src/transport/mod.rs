@@ -17,6 +17,7 @@ mod parts;
 mod payload;
 mod port;
 pub(crate) mod remote;
+mod slots;
 pub(crate) mod sync;
 pub(crate) mod tree;
 

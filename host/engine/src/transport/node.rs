@@ -12,7 +12,7 @@ use wasmpi_marshal::{Profile, Representation, Source};
 use super::cooperative_copy::Invitations;
 use super::copier::CopierChoice;
 use super::flow_control::{Backlog, Deferred, LastLook};
-use super::mailbox::Mailbox;
+use super::mailbox::{Mailbox, Reader};
 use super::remote::Remote;
 use super::tree::Trees;
 use super::{Arrival, Attachment, Copier, CopierPolicy, EAGER_LIMIT, Envelope, Packet, PacketType};
@@ -31,6 +31,8 @@ pub struct Config {
     pub placement: Placement,
     /// How many of this node's ranks can run at once.
     pub workers: usize,
+    /// How many spawned ranks each node has room for.
+    pub slots: u32,
     /// Who copies long data between two of them.
     pub copier: CopierPolicy,
     /// The ranks of each program of the command line.
@@ -60,6 +62,7 @@ impl Config {
             is_64_bit: vec![false; placement.world_size() as usize],
             placement,
             workers,
+            slots: 0,
             copier: CopierPolicy::Fixed(Copier::Receiver),
             process_sets: Vec::new(),
             machines: Vec::new(),
@@ -96,12 +99,34 @@ pub(crate) struct Endpoint {
     pub(crate) disk_operations: AtomicUsize,
     /// The messages that the rank had not received when it ended.
     pub(crate) unreceived: Mutex<Vec<Arrival>>,
+    /// The mailbox's reader, between two ranks of one slot.
+    pub(crate) vacant_reader: Mutex<Option<Box<Reader<Packet>>>>,
 }
 
 impl Endpoint {
+    /// One of so many on its node.
+    pub(super) fn new(config: &Config, ranks: usize) -> Self {
+        // Few ranks get rings long enough for a deep pipeline; many share the caches.
+        let (slots, arena_bytes) = match ranks {
+            _ if ranks <= config.workers.max(8) => (256, 2 * EAGER_LIMIT as u32),
+            ..=256 => (128, 32 << 10),
+            _ => (32, 16 << 10),
+        };
+        Self {
+            mailbox: Mailbox::new(slots, arena_bytes),
+            account: CachePadded::new(Account::new(config.memory_share, config.limits())),
+            deferred: Deferred::default(),
+            backlog: Backlog::default(),
+            invitations: CachePadded::new(Invitations::new()),
+            disk_operations: AtomicUsize::new(0),
+            unreceived: Mutex::default(),
+            vacant_reader: Mutex::default(),
+        }
+    }
+
     /// Sends the rank a packet without immediate data. Never fails.
     #[inline]
-    pub(super) fn post(&self, envelope: Envelope, attachment: Option<Arc<Attachment>>) {
+    pub(crate) fn post(&self, envelope: Envelope, attachment: Option<Arc<Attachment>>) {
         self.mailbox.push(Packet {
             envelope,
             attachment,
@@ -140,6 +165,8 @@ pub struct Node {
     pub(crate) config: Config,
     first_rank: u32,
     endpoints: Box<[Endpoint]>,
+    /// Those of spawned ranks.
+    pub(super) slots: Box<[OnceLock<Box<Endpoint>>]>,
     /// The profile of each world rank, before any session asks for another.
     pub(crate) machines: Encodings,
     pub(crate) applications: Vec<Group>,
@@ -161,21 +188,8 @@ impl Node {
     /// Makes the node, with a mailbox for each of its ranks.
     pub fn new(config: Config) -> &'static Self {
         let local = config.placement.local_ranks();
-        // Few ranks get rings long enough for a deep pipeline; many share the caches.
-        let (slots, arena_bytes) = match local.len() {
-            ranks if ranks <= config.workers.max(8) => (256, 2 * EAGER_LIMIT as u32),
-            ..=256 => (128, 32 << 10),
-            _ => (32, 16 << 10),
-        };
-        let endpoint = |_| Endpoint {
-            mailbox: Mailbox::new(slots, arena_bytes),
-            account: CachePadded::new(Account::new(config.memory_share, config.limits())),
-            deferred: Deferred::default(),
-            backlog: Backlog::default(),
-            invitations: CachePadded::new(Invitations::new()),
-            disk_operations: AtomicUsize::new(0),
-            unreceived: Mutex::default(),
-        };
+        let ranks = local.len();
+        let endpoint = |_| Endpoint::new(&config, ranks);
         let machines = config.machine_names();
         let applications = Vec::from_iter(config.applications.iter().cloned().map(Group::new));
         let mut process_sets = built_in_sets(&config.placement, &applications, &machines);
@@ -193,6 +207,7 @@ impl Node {
         Box::leak(Box::new(Self {
             first_rank: local.start,
             endpoints: local.map(endpoint).collect(),
+            slots: (0..config.slots).map(|_| OnceLock::new()).collect(),
             process_sets,
             machines: Encodings::new(profiles.collect()),
             applications,
@@ -249,8 +264,9 @@ impl Node {
         (shared.filter(|map| map.members == members)).unwrap_or_else(|| Arc::new(make()))
     }
 
-    pub(crate) fn endpoints(&self) -> &[Endpoint] {
-        &self.endpoints
+    pub(crate) fn endpoints(&self) -> impl Iterator<Item = &Endpoint> {
+        let used = self.slots.iter().filter_map(|slot| Some(&**slot.get()?));
+        self.endpoints.iter().chain(used)
     }
 
     /// The endpoint of a world rank, if that is on this node.
@@ -258,6 +274,7 @@ impl Node {
     pub(crate) fn endpoint(&self, rank: u32) -> Option<&Endpoint> {
         self.endpoints
             .get(rank.wrapping_sub(self.first_rank) as usize)
+            .or_else(|| (!self.slots.is_empty()).then(|| self.endpoint_of_spawned(rank))?)
     }
 
     /// The worker that a rank of this node is dealt to, and mostly runs on.

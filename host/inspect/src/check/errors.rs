@@ -36,6 +36,8 @@ pub fn classify(class: u32, call: &str, cause: &str) -> Option<(Kind, &'static s
         ),
         Class::BUFFER if cause.contains("buffers are the same") => (ALIAS.0, ALIAS.1),
         Class::OTHER | Class::INTERN | Class::NO_MEM => return None,
+        // These depend on the job and on other ranks, and a program may ask in order to find out.
+        Class::SPAWN | Class::PORT | Class::NAME | Class::SERVICE => return None,
         Class::BUFFER => {
             invalid("pass the address of memory that holds as many items as the count says")
         }
@@ -62,9 +64,9 @@ pub fn classify(class: u32, call: &str, cause: &str) -> Option<(Kind, &'static s
     })
 }
 
-/// `MPI_ERR_RMA_SHARED`, `MPI_ERR_UNSUPPORTED_DATAREP` and `MPI_ERR_UNSUPPORTED_OPERATION`, by which
-/// a program may ask what this MPI can do.
-const FAULTLESS: [u32; 3] = [49, 54, 55];
+/// `MPI_ERR_RMA_SHARED`, `MPI_ERR_UNSUPPORTED_DATAREP`, `MPI_ERR_UNSUPPORTED_OPERATION` and
+/// `MPI_ERR_ABI`, by which a program may ask what this MPI can do.
+const FAULTLESS: [u32; 4] = [49, 54, 55, 62];
 
 /// What a file system's refusal becomes. Some also stand for a call that the file's mode forbids.
 const FILE_SYSTEM: [Class; 9] = [

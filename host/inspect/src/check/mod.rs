@@ -24,12 +24,13 @@ mod stalls;
 mod terms;
 mod variables;
 
-use std::ops::Range;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use wasmpi_engine::Placement;
 use wasmpi_engine::events::{Observer, SiteId};
 
 use self::budget::Budget;
@@ -66,10 +67,12 @@ pub type TypeFinder = Box<dyn Fn(i64) -> Option<&'static CType> + Send>;
 /// The checker of one node.
 pub struct Checker {
     patience: Duration,
-    ranks: Range<u32>,
+    placement: Placement,
     /// Whether the job has no other node.
     is_alone: bool,
+    /// Of the ranks that this node started with, and of those that were spawned here.
     shared: Box<[Shared]>,
+    spawned: RwLock<BTreeMap<u32, &'static Shared>>,
     meetings: Mutex<Meetings>,
     writes: Mutex<Writes>,
     races: Races,
@@ -101,21 +104,17 @@ pub struct Conclusion {
 }
 
 impl Checker {
-    /// A checker for these ranks of a job. With `is_repeatable` it keeps the [`Schedule`].
-    pub fn new(
-        settings: &Settings,
-        ranks: Range<u32>,
-        world_size: u32,
-        is_repeatable: bool,
-    ) -> Self {
+    /// A checker for one node of a job. With `is_repeatable` it keeps the [`Schedule`].
+    pub fn new(settings: &Settings, placement: Placement, is_repeatable: bool) -> Self {
         let choices: FxHashMap<_, _> = (settings.choices.iter())
             .map(|choice| ((choice.rank, choice.index), choice.source))
             .collect();
         let checker = Self {
             patience: settings.patience,
-            is_alone: ranks.len() == world_size as usize,
-            shared: ranks.clone().map(|_| Shared::default()).collect(),
-            ranks,
+            is_alone: placement.nodes() == 1,
+            shared: placement.local_ranks().map(|_| Shared::default()).collect(),
+            spawned: RwLock::default(),
+            placement,
             meetings: Mutex::default(),
             writes: Mutex::default(),
             races: Races::new(choices, is_repeatable),
@@ -154,12 +153,24 @@ impl Checker {
 
     /// None for a rank of another node.
     fn shared(&self, rank: u32) -> Option<&Shared> {
-        self.shared
-            .get(rank.wrapping_sub(self.ranks.start) as usize)
+        let place = rank.wrapping_sub(self.placement.local_ranks().start);
+        self.shared.get(place as usize).or_else(|| {
+            // A message may be sent to a spawned rank before that has started.
+            (self.placement.node_of(rank) == self.placement.here()).then(|| {
+                *(self.spawned.write().entry(rank)).or_insert_with(|| Box::leak(Box::default()))
+            })
+        })
     }
 
     fn every_rank(&self) -> impl Iterator<Item = (u32, &Shared)> {
-        self.ranks.clone().zip(&self.shared)
+        let spawned = self.spawned.read().clone();
+        let spawned = spawned
+            .into_iter()
+            .map(|(rank, shared)| (rank, shared as &Shared));
+        self.placement
+            .local_ranks()
+            .zip(&self.shared)
+            .chain(spawned)
     }
 }
 

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wasmpi_engine::events::{Hold, SiteId};
 
 use super::log::Part;
@@ -183,8 +183,9 @@ impl Suspicion<'_> {
 impl Checker {
     /// For a job in which no rank can go on. Returns whether some now can.
     pub fn relieve(&self) -> bool {
-        let is_steered =
-            (self.shared.iter()).any(|shared| shared.activity.steered.load(Relaxed) > 0);
+        let is_steered = self
+            .every_rank()
+            .any(|(_, shared)| shared.activity.steered.load(Relaxed) > 0);
         self.release(!is_steered)
     }
 
@@ -195,7 +196,8 @@ impl Checker {
             holds: Vec::new(),
             takes_all: !blames_program,
         };
-        (self.shared.iter()).for_each(|shared| shared.inbox.lock().release(&mut suspicion));
+        self.every_rank()
+            .for_each(|(_, shared)| shared.inbox.lock().release(&mut suspicion));
         self.meetings.lock().release(&mut suspicion);
         let Suspicion {
             mut record, holds, ..
@@ -251,7 +253,7 @@ pub struct PollWatch {
     checker: &'static Checker,
     looked_at: Instant,
     /// Each rank's calls, traffic, polls and busy polls at that time.
-    counts: Vec<[u64; 4]>,
+    counts: FxHashMap<u32, [u64; 4]>,
     /// For how many samples ranks have made calls but no traffic, have only waited or polled, and
     /// have not even worked between polls.
     streaks: [u32; 3],
@@ -263,7 +265,7 @@ impl PollWatch {
         Self {
             checker,
             looked_at: Instant::now(),
-            counts: vec![[0; 4]; checker.shared.len()],
+            counts: FxHashMap::default(),
             streaks: [0; 3],
         }
     }
@@ -277,7 +279,8 @@ impl PollWatch {
         self.looked_at = now;
         let (mut has_calls, mut has_traffic) = (false, false);
         let (mut all_wait, mut all_idle, mut pollers) = (true, true, Vec::new());
-        for ((rank, shared), before) in checker.every_rank().zip(&mut self.counts) {
+        for (rank, shared) in checker.every_rank() {
+            let before = self.counts.entry(rank).or_default();
             let Activity {
                 calls,
                 traffic,
@@ -320,7 +323,7 @@ impl PollWatch {
             self.streaks[2] = 0;
         }
         if self.streaks[2] < SAMPLES {
-            for shared in &checker.shared {
+            for (_, shared) in checker.every_rank() {
                 *shared.activity.verdict.lock() = Verdict::NotAsked;
             }
             return false;

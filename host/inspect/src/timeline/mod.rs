@@ -56,6 +56,8 @@ pub struct Timeline<'a> {
     report: &'a Report,
     /// Each node's first rank and name.
     nodes: Vec<(u32, String)>,
+    /// One more than the highest rank that it shows.
+    rows: u32,
     /// On all nodes.
     cores: u64,
     /// Time 0 on this node, which is the first.
@@ -101,11 +103,23 @@ impl<'a> Timeline<'a> {
                 lanes.push(lane);
             }
         }
+        lanes.sort_by_key(|lane| lane.rank);
+        let peers = lanes
+            .iter()
+            .flat_map(|lane| &lane.sends)
+            .map(|send| send.peer);
+        let highest = peers.chain(lanes.last().map(|lane| lane.rank)).max();
+        let rows = highest
+            .map_or(0, |rank| rank.saturating_add(1))
+            .max(report.ranks);
         let messages = messages::pair(&mut lanes);
-        let delay = messages::align(&mut lanes, &messages, |rank| node_of(&nodes, rank));
+        let delay = messages::align(&mut lanes, &messages, |rank| {
+            node_of(&nodes, report.ranks, rank)
+        });
         Self {
             report,
             nodes,
+            rows,
             cores,
             origin: origin.and_then(|origin| origin.checked_sub(Duration::from_nanos(delay))),
             lines,
@@ -124,14 +138,23 @@ impl<'a> Timeline<'a> {
         }
     }
 
+    /// How many of the recorded columns make one of the matrix, which spawned ranks have widened.
+    fn columns_in_cell(&self) -> u32 {
+        ranks_in_cell(self.rows.div_ceil(ranks_in_cell(self.report.ranks)))
+    }
+
+    fn ranks_in_cell(&self) -> u32 {
+        ranks_in_cell(self.report.ranks) * self.columns_in_cell()
+    }
+
     /// The messages and bytes in each row and column of the matrix that has any.
     fn cells(&self) -> BTreeMap<(u32, u32), Total> {
         let mut cells = BTreeMap::<_, Total>::new();
         for lane in &self.lanes {
-            let row = lane.rank / ranks_in_cell(self.report.ranks);
+            let row = lane.rank / self.ranks_in_cell();
             for (&column, total) in &lane.traffic {
                 cells
-                    .entry((row, column))
+                    .entry((row, column / self.columns_in_cell()))
                     .or_default()
                     .add(total.count, total.amount);
             }
@@ -170,7 +193,11 @@ impl<'a> Timeline<'a> {
     }
 }
 
-fn node_of(nodes: &[(u32, String)], rank: u32) -> usize {
+/// The numbers of spawned ranks go round the nodes.
+fn node_of(nodes: &[(u32, String)], world_size: u32, rank: u32) -> usize {
+    if let Some(spawned) = rank.checked_sub(world_size) {
+        return spawned as usize % nodes.len().max(1);
+    }
     nodes
         .partition_point(|&(first, _)| first <= rank)
         .saturating_sub(1)

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use super::lane::Lane;
-use super::{Timeline, ranks_in_cell, shown};
+use super::{Timeline, shown};
 
 const TEMPLATE: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");
@@ -150,11 +150,13 @@ impl Timeline<'_> {
         json!({
             "title": shown(title),
             "outcome": self.report.outcome,
-            "ranks": self.report.ranks.max(1),
+            "ranks": self.rows.max(1),
+            "worldSize": self.report.ranks.max(1),
+            "spawned": self.report.spawned,
             "nodes": self.nodes,
             "cores": self.cores,
             "sites": Streamed(sites),
-            "ranksInCell": ranks_in_cell(self.report.ranks),
+            "ranksInCell": self.ranks_in_cell(),
             "cells": Streamed(cells),
             "findings": Streamed(findings),
         })

@@ -27,7 +27,8 @@ impl Timeline<'_> {
         // An event is its phase, its rank, its time, and further fields.
         let mut event = |phase: char, rank: u32, time: u64, fields: fmt::Arguments<'_>| {
             // Perfetto takes 0 for the idle thread, and a thread with a process's id for its main one.
-            let process = u64::from(self.report.ranks) + 1 + node_of(&self.nodes, rank) as u64;
+            let process =
+                u64::from(self.rows) + 1 + node_of(&self.nodes, self.report.ranks, rank) as u64;
             let (thread, time) = (u64::from(rank) + 1, Microseconds(time));
             let before = std::mem::replace(&mut separator, ",");
             writeln!(

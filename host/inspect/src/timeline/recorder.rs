@@ -1,5 +1,6 @@
 //! Records the calls and messages of one node's ranks, in bounded memory.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
@@ -19,6 +20,8 @@ use crate::Site;
 const MOST_EVENTS: u64 = 4_000_000;
 /// The lines that one loop may poll from, and still show as one call.
 const MOST_POLLING_SITES: usize = 32;
+/// Spawned ranks have lanes if their numbers are no further than this past the first world.
+const MOST_SPAWNED_LANES: u32 = 4096;
 const ONE_SIDED: i32 = -1;
 
 /// What one node's ranks did.
@@ -61,6 +64,9 @@ pub struct Recorder {
     ranks_in_cell: u32,
     /// Locked, because a job can end while its ranks still run.
     tracks: Vec<Mutex<Track>>,
+    spawned: Mutex<BTreeMap<u32, &'static Mutex<Track>>>,
+    /// No rank from this one on has a lane.
+    end: u32,
 }
 
 impl Recorder {
@@ -75,17 +81,24 @@ impl Recorder {
             room: AtomicI64::new((MOST_EVENTS * ranks.len() as u64 / u64::from(world_size)) as i64),
             ranks_in_cell: ranks_in_cell(world_size),
             tracks: ranks.clone().map(|_| Mutex::default()).collect(),
+            spawned: Mutex::default(),
+            end: world_size + MOST_SPAWNED_LANES,
             ranks,
         }
     }
 
-    /// Begins the lane of a rank that is about to run.
-    pub fn observer(&'static self, rank: u32) -> impl Observer + use<> {
-        self.pen(rank)
+    /// Begins the lane of a rank that is about to run, if it has one.
+    pub fn observer(&'static self, rank: u32) -> Option<impl Observer + use<>> {
+        (rank < self.end).then(|| self.pen(rank))
     }
 
     fn pen(&'static self, rank: u32) -> Pen {
-        let track = &self.tracks[(rank - self.ranks.start) as usize];
+        let track = (self.tracks.get((rank - self.ranks.start) as usize)).unwrap_or_else(|| {
+            self.spawned
+                .lock()
+                .entry(rank)
+                .or_insert_with(|| Box::leak(Box::default()))
+        });
         let start = self.now();
         *track.lock() = Track {
             lane: Lane {
@@ -114,7 +127,10 @@ impl Recorder {
             track.end(now);
             Lane { rank, ..track.lane }
         };
-        let lanes: Vec<_> = self.ranks.clone().zip(&self.tracks).map(take).collect();
+        let spawned = self.spawned.lock().clone();
+        let spawned = spawned.iter().map(|(&rank, &track)| (rank, track));
+        let tracks = self.ranks.clone().zip(&self.tracks).chain(spawned);
+        let lanes: Vec<_> = tracks.map(take).collect();
         let mut sites = FxHashMap::default();
         for &site in lanes.iter().flat_map(|lane| lane.time.keys()) {
             sites.entry(site).or_insert_with(|| resolve(SiteId(site)));
@@ -191,6 +207,9 @@ impl Pen {
     }
 
     fn send(&self, track: &mut Track, message: Message) {
+        if message.peer >= self.recorder.end {
+            return;
+        }
         let column = message.peer / self.recorder.ranks_in_cell;
         let transfer = track.transfer(message);
         track

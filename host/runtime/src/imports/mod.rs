@@ -12,6 +12,7 @@ mod linking;
 mod messages;
 mod observed;
 mod posix;
+mod processes;
 mod table;
 mod wait;
 mod windows;

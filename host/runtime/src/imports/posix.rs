@@ -64,6 +64,10 @@ interface! {
             Ok(std::mem::replace(&mut caller.get().wasi.mask, mask & 0o777))
         }
 
+        fn process_number(mut caller) -> wasmtime::Result<u32> {
+            Ok(caller.get().rank)
+        }
+
         fn processor_time(mut caller) -> wasmtime::Result<u64> {
             Ok(caller.get().wasi.processor_clock.read().as_nanos() as u64)
         }

@@ -4,7 +4,7 @@
 /// first word says what the body gives:
 ///
 /// - `waits`: a `Result<Step>`, which is followed to its end;
-/// - `locates`: the same, from the whole `Guest` in place of `mpi`, since it names a file;
+/// - `locates`: the same, from the whole `Guest` in place of `mpi`, since it names a file or a port;
 /// - `starts`: a `Result<Step>` that never needs resuming;
 /// - `local`: a `Result` of what the function returns;
 /// - `plain`: what the function returns.
@@ -58,10 +58,10 @@ macro_rules! interface {
             }
         );
     };
-    (@locates $interface:ident $name:ident($guest:ident $(, $argument:ident: $type:ty)*) = $body:expr) => {
+    (@locates $interface:ident $name:ident($guest:ident $(, $argument:ident: $type:ty)*) = $body:expr $(=> $call:expr)?) => {
         $crate::imports::interface!(@bind $interface $name waiting Waiting
             fn start(mut caller: $crate::imports::Caller<'_>, ($($argument,)*): ($($type,)*)) -> wasmpi_engine::Result<wasmpi_engine::Step> {
-                $crate::imports::interface!(@enter caller);
+                $crate::imports::interface!(@enter caller $(, $call)?);
                 let $guest = caller.get();
                 $body
             }

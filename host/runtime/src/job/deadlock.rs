@@ -1,11 +1,14 @@
 //! Explains a deadlock from what each rank waits for.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use wasmpi_engine::{Operation, Rank, Waiting};
 use wasmpi_inspect::{Finding, Kind, Location, Ranks, Site};
 
 const MOST_OPERATIONS: usize = 3;
+const MOST_PARTNERS: usize = 64;
 
 /// A rank that was still in a call when the job ended.
 #[derive(Clone, Deserialize, Serialize)]
@@ -14,11 +17,13 @@ pub(super) struct Waiter {
     /// A rank that it waits for.
     peer: Option<u32>,
     is_sending: bool,
+    /// In a job that can spawn, some members of the communicators that it waits on.
+    partners: Vec<u32>,
     /// What would end its wait, or why it has not ended, if the rank alone can tell.
     help: Option<String>,
 }
 
-fn window_help(waiting: &Waiting) -> Option<&'static str> {
+fn operation_help(waiting: &Waiting) -> Option<&'static str> {
     match waiting.operation {
         Operation::Lock | Operation::LockAll => Some(
             "a rank that holds the lock is waiting too; unlock before waiting, and take several locks in one order",
@@ -29,6 +34,9 @@ fn window_help(waiting: &Waiting) -> Option<&'static str> {
         Operation::WaitForOrigins => Some(
             "MPI_Win_wait waits until each origin has called MPI_Win_start and MPI_Win_complete",
         ),
+        Operation::Accept => {
+            Some("MPI_Comm_accept waits until another group calls MPI_Comm_connect with its port")
+        }
         _ => None,
     }
 }
@@ -55,9 +63,13 @@ impl Waiter {
         Self {
             location: Location { rank, site, detail },
             peer: first.and_then(|first| first.peer),
+            partners: mpi.awaited_members(MOST_PARTNERS),
             is_sending: first.is_some_and(sends),
-            help: (operations.iter().find_map(window_help).map(str::to_owned))
-                .or_else(|| mpi.cause_of_wait()),
+            help: (operations
+                .iter()
+                .find_map(operation_help)
+                .map(str::to_owned))
+            .or_else(|| mpi.cause_of_wait()),
         }
     }
 
@@ -66,11 +78,21 @@ impl Waiter {
     }
 }
 
-/// `waiters` are all the ranks that have not exited, in order.
-pub(super) fn explain(waiters: &[Waiter], world_size: u32) -> Finding {
+/// The ranks that `waiters` may be waiting for, in order.
+pub(super) fn partners(waiters: &[Waiter]) -> Vec<u32> {
+    let each = waiters
+        .iter()
+        .flat_map(|waiter| waiter.partners.iter().chain(&waiter.peer));
+    Vec::from_iter(BTreeSet::from_iter(each.copied()))
+}
+
+/// `waiters` are all the ranks that have not exited, and `suspects` those that they may wait for.
+/// Both are in order.
+pub(super) fn explain(waiters: &[Waiter], suspects: Vec<u32>) -> Finding {
     let by_rank = by_rank(waiters);
     let everyone: Vec<u32> = waiters.iter().map(Waiter::rank).collect();
-    let exited: Vec<u32> = (0..world_size)
+    let exited: Vec<u32> = suspects
+        .into_iter()
         .filter(|rank| !by_rank.contains_key(rank))
         .collect();
     let wait = |ranks: &[u32]| {

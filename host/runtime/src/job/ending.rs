@@ -1,5 +1,6 @@
 //! What is known of how a job ends. The first cause counts.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,7 @@ use wasmpi_inspect::{Finding, Location, Site};
 
 use super::cause::Cause;
 use super::deadlock::{self, Waiter};
+use super::spawn::Birth;
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub(super) struct Ending {
@@ -18,8 +20,12 @@ pub(super) struct Ending {
     /// The ranks that exited with a status after `MPI_Finalize`. Nobody needs them any more, so the
     /// others go on: one may still be writing the results.
     pub(super) late_exits: Vec<(u32, i32)>,
-    /// Whether each of this node's ranks has ended.
+    /// Whether each of the ranks that this node started with has ended.
     pub(super) ended: Vec<bool>,
+    /// How many ranks have been spawned, those that have not ended, and where the latest came from.
+    pub(super) spawned: u64,
+    pub(super) running_spawned: BTreeSet<u32>,
+    pub(super) births: Vec<Birth>,
     pub(super) checked: Conclusion,
 }
 
@@ -46,6 +52,24 @@ impl Failure {
 }
 
 impl Ending {
+    pub(super) fn add_spawned(&mut self, rank: u32) {
+        self.spawned += 1;
+        self.running_spawned.insert(rank);
+    }
+
+    pub(super) fn note_end(&mut self, rank: u32, task: usize) {
+        match self.ended.get_mut(task) {
+            Some(ended) => *ended = true,
+            None => _ = self.running_spawned.remove(&rank),
+        }
+    }
+
+    /// The ranks that have not ended, given the first that it speaks of.
+    pub(super) fn running(&self, first: u32) -> impl Iterator<Item = u32> {
+        let running = (first..).zip(&self.ended).filter(|(_, ended)| !**ended);
+        (running.map(|(rank, _)| rank)).chain(self.running_spawned.iter().copied())
+    }
+
     /// Adds what the next node knows.
     pub(super) fn absorb(&mut self, other: Self) {
         if other.cause() == self.cause() {
@@ -54,6 +78,9 @@ impl Ending {
         self.waiters.extend(other.waiters);
         self.late_exits.extend(other.late_exits);
         self.ended.extend(other.ended);
+        self.spawned += other.spawned;
+        self.running_spawned.extend(other.running_spawned);
+        self.births.extend(other.births);
         self.checked.findings.extend(other.checked.findings);
         self.checked.unreceived.extend(other.checked.unreceived);
     }
@@ -83,7 +110,12 @@ impl Ending {
         self.culprits.sort_by_key(|&(rank, _)| rank);
         self.waiters.sort_by_key(|waiter| waiter.location.rank);
         if failure.cause == Cause::Deadlock {
-            return vec![deadlock::explain(&self.waiters, self.ended.len() as u32)];
+            // Among several worlds, a rank that has exited may have nothing to do with those that wait.
+            let suspects = match self.spawned {
+                0 => (0..self.ended.len() as u32).collect(),
+                _ => deadlock::partners(&self.waiters),
+            };
+            return vec![deadlock::explain(&self.waiters, suspects)];
         }
         let Some(finding) = failure.cause.finding(&self.culprits) else {
             return Vec::new();
@@ -92,14 +124,11 @@ impl Ending {
             return vec![finding];
         }
         // Nobody in particular failed, so the user will want to know what each rank was doing.
-        let running = (0..)
-            .zip(&self.ended)
-            .filter(|(_, ended)| !**ended)
-            .map(|(rank, _)| Location {
-                rank,
-                site: Site::default(),
-                detail: Some("running outside MPI".to_owned()),
-            });
+        let running = self.running(0).map(|rank| Location {
+            rank,
+            site: Site::default(),
+            detail: Some("running outside MPI".to_owned()),
+        });
         vec![finding.at(running.chain(self.waiters.iter().map(|waiter| waiter.location.clone())))]
     }
 }

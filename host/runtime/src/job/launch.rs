@@ -10,9 +10,10 @@ use wasmpi_inspect::check::Checker;
 use wasmpi_inspect::timeline::Recorder;
 use wasmpi_inspect::{CommunicatorStatistics, Finding, Kind, Report, Traffic};
 
-use super::cluster::{Part, for_each_rank};
+use super::cluster::{Part, Readiness};
 use super::ending::Ending;
 use super::sites::Sites;
+use super::spawn::{Host, Spawner, explain_spawned_ranks};
 use super::supervisor::Supervisor;
 use super::{Cause, Cluster, Job};
 use crate::clock::Clock;
@@ -39,6 +40,7 @@ pub fn run(plan: &'static Plan) -> Report {
     }
     Supervisor::new(job, &mut watchdog).run();
     let (mut ending, traffic) = (job.ending.lock().clone(), job.node.statistics());
+    ending.births = job.births();
     if let Some(checker) = job.checker {
         let is_deadlocked = ending.cause() == Cause::Deadlock;
         ending.checked = checker.conclude(is_deadlocked, &|site| job.sites.resolve(site));
@@ -60,14 +62,22 @@ pub fn run(plan: &'static Plan) -> Report {
         ),
         None => Report {
             recordings: Vec::from_iter(recording),
-            processor_seconds: Vec::from_iter(
-                job.work.iter().map(|clock| clock.used().as_secs_f64()),
-            ),
+            processor_seconds: processor_seconds(job),
             ..report(Some(plan), &mut ending, traffic)
         },
     };
     mention_hidden_path(job, &mut report);
     report
+}
+
+/// Of each rank of the command line and then, if any were spawned, of all those together.
+fn processor_seconds(job: &Job) -> Vec<f64> {
+    let mut each = job.work.iter().map(|clock| clock.used().as_secs_f64());
+    let mut seconds = Vec::from_iter(each.by_ref().take(job.plan.local_ranks() as usize));
+    if job.plan.seed.is_some() && job.ending.lock().spawned > 0 {
+        seconds.push(each.sum());
+    }
+    seconds
 }
 
 /// A program that misses a file says only that it does not exist.
@@ -97,12 +107,23 @@ pub(super) fn report(
     let stats = traffic.into_iter().map(statistics).collect();
     let report = Report {
         stats,
+        spawned: ending.spawned,
         ..ending.cause().report(plan, findings)
     };
-    match plan.is_some_and(|plan| plan.check.is_some()) {
+    let mut report = match plan.is_some_and(|plan| plan.check.is_some()) {
         true => super::checked::amend(report, ending),
         false => report,
+    };
+    let awaited = super::deadlock::partners(&ending.waiters);
+    for finding in &mut report.findings {
+        let others = if finding.kind == Kind::Deadlock {
+            &awaited[..]
+        } else {
+            &[]
+        };
+        explain_spawned_ranks(finding, others, &ending.births);
     }
+    report
 }
 
 fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job, Cause> {
@@ -115,47 +136,69 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
         || Placement::single(ranks),
         |cluster| cluster.placement.clone(),
     );
-    let widths = programs.iter().map(|program| program.is_64_bit).collect();
-    let is_64_bit = match cluster {
-        Some(cluster) => cluster.exchange_widths(widths, watchdog)?,
-        None => for_each_rank(
-            widths,
-            plan.applications
-                .iter()
-                .map(|application| application.ranks),
-        )
-        .collect(),
-    };
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-    let workers = plan
-        .workers
-        .or(cluster.map(Cluster::workers))
-        .unwrap_or_else(cores);
+    let workers = match plan.seed {
+        Some(_) => 1,
+        None => (plan.workers.or(cluster.map(Cluster::workers))).unwrap_or_else(cores),
+    };
+    let own = Readiness {
+        widths: programs.iter().map(|program| program.is_64_bit).collect(),
+        can_spawn: programs.iter().any(|program| program.can_spawn),
+        cores: workers as u32,
+    };
+    let nodes = match cluster {
+        Some(cluster) => cluster.exchange_readiness(own, watchdog)?,
+        None => {
+            let counts = plan
+                .applications
+                .iter()
+                .map(|application| application.ranks);
+            vec![(own, plan.node_name.clone(), counts.collect())]
+        }
+    };
+    let can_spawn = nodes.iter().any(|(node, ..)| node.can_spawn);
+    let slots = if can_spawn { Spawner::slots(plan) } else { 0 };
+    if slots == 0 {
+        check_choices(plan).map_err(Cause::Launch)?;
+    }
+    let (mut is_64_bit, mut hosts) = (Vec::new(), Vec::new());
+    for (Readiness { widths, cores, .. }, name, counts) in nodes {
+        for (width, count) in widths.into_iter().zip(counts) {
+            is_64_bit.extend(std::iter::repeat_n(width, count as usize));
+        }
+        hosts.push(Host { name, cores });
+    }
+    let tasks = ranks + slots;
     let poller = cluster.map(|cluster| cluster as &dyn Poller);
-    let scheduler = Scheduler::new(ranks as usize, workers, plan.seed, poller);
+    let scheduler = Scheduler::new(ranks as usize, slots as usize, workers, plan.seed, poller);
     let checker = plan.check.as_ref().map(|settings| {
-        let (ranks, is_repeatable) = (placement.local_ranks(), plan.seed.is_some());
         &*Box::leak(Box::new(Checker::new(
             settings,
-            ranks,
-            placement.world_size(),
-            is_repeatable,
+            placement.clone(),
+            plan.seed.is_some(),
         )))
     });
+    let arguments = plan
+        .applications
+        .iter()
+        .map(|application| &application.arguments[..]);
     let job: &Job = Box::leak(Box::new(Job {
         plan,
         clock: Clock::new(plan.seed.is_some()),
-        console: Console::new(plan, placement.world_size()),
+        console: Console::new(plan, placement.world_size() + slots == 1),
         files,
-        disk: Disk::new(ranks as usize, scheduler.width(), plan.seed.is_some()),
+        disk: Disk::new(tasks as usize, scheduler.width(), plan.seed.is_some()),
         recorder: (plan.timeline)
             .then(|| Recorder::new(placement.local_ranks(), placement.world_size())),
         work: Vec::from_iter(
-            (0..plan.seed.map_or(0, |_| ranks)).map(|_| ProcessorClock::new(false)),
+            (0..plan.seed.map_or(0, |_| tasks)).map(|_| ProcessorClock::new(false)),
         ),
-        guest_bytes: (0..ranks).map(|_| AtomicUsize::new(0)).collect(),
+        spawner: Spawner::new(plan, &placement, slots, hosts),
+        arguments: arguments.map(Into::into).collect(),
+        guest_bytes: (0..tasks).map(|_| AtomicUsize::new(0)).collect(),
         node: Node::new(Config {
             is_64_bit,
+            slots,
             ..engine_config(plan, placement, scheduler.width())
         }),
         sites: Sites::default(),
@@ -174,6 +217,18 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
     }));
     cluster.map_or(Ok(()), |cluster| cluster.start(job, watchdog))?;
     Ok(job)
+}
+
+/// For a job that cannot spawn, where no rank has a higher number than those that it starts with.
+fn check_choices(plan: &Plan) -> Result<(), String> {
+    let choices = plan.check.iter().flat_map(|settings| &settings.choices);
+    let mut named = choices.flat_map(|choice| [choice.rank, choice.source]);
+    let last = plan.world_size() - 1;
+    named.find(|&rank| rank > last).map_or(Ok(()), |rank| {
+        Err(format!(
+            "--match: rank {rank} is not in this job, whose ranks are 0 to {last}"
+        ))
+    })
 }
 
 fn check_room(ranks: u32) -> Result<(), String> {

@@ -9,8 +9,10 @@ mod launch;
 mod observers;
 mod rank;
 mod sites;
+mod spawn;
 mod supervisor;
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::Thread;
@@ -24,7 +26,10 @@ pub use self::cause::Cause;
 pub use self::cluster::Cluster;
 use self::ending::{Ending, Failure};
 pub use self::launch::{fail, run};
+use self::rank::Role;
 use self::sites::Sites;
+use self::spawn::Spawner;
+pub(crate) use self::spawn::{Command, Request};
 use crate::clock::Clock;
 use crate::disk::Disk;
 use crate::load::Program;
@@ -40,14 +45,16 @@ pub(crate) struct Job {
     pub(crate) files: Files,
     pub(crate) disk: Disk,
     pub(crate) sites: Sites,
+    spawner: Spawner,
     checker: Option<&'static Checker>,
     recorder: Option<Recorder>,
-    /// The bytes of each rank's memory and tables.
+    /// The bytes of the memory and tables of each task's rank.
     guest_bytes: Vec<AtomicUsize>,
     /// Under a seed, where no rank spins, the real time that each has had a core.
     work: Vec<ProcessorClock>,
     /// One for each application of the plan.
     programs: Vec<Program>,
+    arguments: Vec<Arc<[String]>>,
     scheduler: &'static Scheduler,
     supervisor: Thread,
     ending: Mutex<Ending>,
@@ -113,11 +120,12 @@ impl Job {
         self.supervisor.unpark();
     }
 
-    fn rank_ended(&self, rank: u32) {
-        let place = (rank - self.node.placement().local_ranks().start) as usize;
+    fn rank_ended(&'static self, rank: u32, is_slot_free: bool) {
+        let task = self.node.place_of(rank);
         // The report may be made before this turn is over.
-        self.work.get(place).map(ProcessorClock::read);
-        self.ending.lock().ended[place] = true;
+        self.work.get(task).map(ProcessorClock::read);
+        self.ending.lock().note_end(rank, task);
+        self.announce_end(rank, is_slot_free);
         if self.live.fetch_sub(1, AcqRel) == 1 || self.is_ending() {
             self.supervisor.unpark();
         }
@@ -125,14 +133,21 @@ impl Job {
 
     /// The rank that has the most memory, and how much.
     fn largest_rank(&self) -> (u32, u64) {
-        let ranks = self.node.placement().local_ranks().zip(&self.guest_bytes);
-        let sizes = ranks
-            .map(|(rank, bytes)| (rank, (bytes.load(Relaxed) + self.node.charged(rank)) as u64));
+        let ending = self.ending.lock();
+        let ranks = self
+            .node
+            .placement()
+            .local_ranks()
+            .chain(ending.running_spawned.iter().copied());
+        let bytes = |rank| {
+            self.guest_bytes[self.node.place_of(rank)].load(Relaxed) + self.node.charged(rank)
+        };
+        let sizes = ranks.map(|rank| (rank, bytes(rank) as u64));
         sizes.max_by_key(|&(_, bytes)| bytes).unwrap_or_default()
     }
 
     fn is_over(&self) -> bool {
-        self.live.load(Acquire) == 0 || self.is_ending()
+        !self.may_get_ranks() && self.live.load(Acquire) == 0 || self.is_ending()
     }
 
     /// Whether the report will say what the ranks that did not fail were doing.
@@ -147,33 +162,40 @@ impl Job {
     /// Whether ranks are left, and all of them are parked in MPI.
     fn is_stuck(&self) -> bool {
         let ending = self.ending.lock();
-        let mut live = self
-            .node
-            .placement()
-            .local_ranks()
-            .zip(&ending.ended)
-            .filter(|(_, ended)| !**ended)
+        let mut live = ending
+            .running(self.node.placement().local_ranks().start)
             .peekable();
-        live.peek().is_some() && live.all(|(rank, _)| self.node.is_parked(rank))
+        live.peek().is_some() && live.all(|rank| self.node.is_parked(rank))
     }
 
-    fn buffer_stalled_sends(&self) {
+    fn role_of(&'static self, task: usize) -> Option<Role> {
+        let mut end = 0;
+        let application = self.plan.applications.iter().position(|application| {
+            end += application.ranks as usize;
+            task < end
+        })?;
+        Some(Role {
+            rank: self.node.placement().local_ranks().start + task as u32,
+            program: &self.programs[application],
+            arguments: self.arguments[application].clone(),
+            folder: None,
+            family: None,
+        })
+    }
+
+    fn end_long_waits(&self) {
         let now = std::time::Duration::from_nanos(self.clock.now());
         self.node.buffer_stalled_sends(now);
+        self.expire_spawns();
     }
 }
 
 impl Work for Job {
     fn begin(&'static self, task: usize) -> TaskFuture {
-        let mut end = 0;
-        let mut applications = self.plan.applications.iter().zip(&self.programs);
-        let found = applications.find(|(application, _)| {
-            end += application.ranks as usize;
-            task < end
-        });
-        let (application, program) = found.expect("the scheduler has a task for each rank");
-        let rank = self.node.placement().local_ranks().start + task as u32;
-        let life = Box::pin(rank::live(self, rank, program, &application.arguments));
+        let life: TaskFuture = match self.role_of(task) {
+            Some(role) => Box::pin(rank::live(self, role)),
+            None => Box::pin(self.serve_slot(task - self.plan.local_ranks() as usize)),
+        };
         match self.work.get(task) {
             Some(clock) => {
                 clock.start();
@@ -187,7 +209,10 @@ impl Work for Job {
         // With one node nothing can be in flight. With more, the others have to agree first.
         // What is let go may wake nobody, as when its rank has exited.
         while self.plan.cluster.is_none() && self.is_stuck() {
-            if !self.node.buffer_deferred_sends() && !self.checker.is_some_and(Checker::relieve) {
+            if !self.node.buffer_deferred_sends()
+                && !self.checker.is_some_and(Checker::relieve)
+                && !self.give_up_waiting()
+            {
                 return self.fail(Cause::Deadlock);
             }
         }
@@ -195,7 +220,7 @@ impl Work for Job {
 
     fn between_seeded_turns(&self, is_idle: bool) {
         self.clock.pass_virtual_turn(is_idle);
-        self.buffer_stalled_sends();
+        self.end_long_waits();
         let failed_at = self
             .ending
             .lock()

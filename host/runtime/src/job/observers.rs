@@ -12,8 +12,12 @@ pub(super) fn observers(
     program: &'static Program,
 ) -> Vec<Box<dyn Observer>> {
     let mut observers: Vec<Box<dyn Observer>> = Vec::new();
-    if let Some(recorder) = &job.recorder {
-        observers.push(Box::new(recorder.observer(rank)));
+    if let Some(pen) = job
+        .recorder
+        .as_ref()
+        .and_then(|recorder| recorder.observer(rank))
+    {
+        observers.push(Box::new(pen));
     }
     if let Some(checker) = job.checker {
         let types = Box::new(|marker| program.buffer_types.pointee(marker));

@@ -1,8 +1,12 @@
 //! The life of one rank: instantiated, run, and accounted for.
 
+use std::mem::ManuallyDrop;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Release};
 
 use wasmpi_engine::events::Event;
+use wasmpi_engine::{Family, Rank};
 use wasmtime::{FrameInfo, Store, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
@@ -13,27 +17,42 @@ use crate::guest::{Guest, Stop};
 use crate::imports::Suspension;
 use crate::limits::MemoryAccount;
 use crate::load::Program;
-use crate::wasi::Wasi;
+use crate::wasi::{Wasi, mappings};
 
 /// The most that one call may pass by value, when no memory limit is lower.
 const MOST_BYTES_BY_VALUE: u64 = 1 << 30;
 
-pub(super) async fn live(
-    job: &'static Job,
-    rank: u32,
-    program: &'static Program,
-    arguments: &'static [String],
-) {
+/// What a rank is to run.
+pub(super) struct Role {
+    pub(super) rank: u32,
+    pub(super) program: &'static Program,
+    pub(super) arguments: Arc<[String]>,
+    /// Its working folder, unless that is the job's.
+    pub(super) folder: Option<PathBuf>,
+    /// Its world and its parents, if it is spawned.
+    pub(super) family: Option<Arc<Family>>,
+}
+
+pub(super) async fn live(job: &'static Job, role: Role) {
+    let Role {
+        rank,
+        program,
+        arguments,
+        folder,
+        family,
+    } = role;
     let limit = job.plan.limits.memory;
-    let place = rank - job.node.placement().local_ranks().start;
     let most_bytes_by_value = limit.unwrap_or(u64::MAX).min(MOST_BYTES_BY_VALUE) as usize;
-    let published = &job.guest_bytes[place as usize];
+    let published = &job.guest_bytes[job.node.place_of(rank)];
     let mut guest = Guest {
-        mpi: wasmpi_engine::Rank::new(job.node, rank),
+        mpi: match family {
+            Some(family) => Rank::spawned(job.node, rank, family),
+            None => Rank::new(job.node, rank),
+        },
         job,
         program,
         rank,
-        wasi: Wasi::new(job, rank, arguments),
+        wasi: Wasi::new(job, rank, arguments, folder),
         memory: MemoryAccount::new(job.node, rank, limit, program.memory_capacity, published),
         suspension: Suspension::Idle,
         realloc: None,
@@ -41,8 +60,10 @@ pub(super) async fn live(
         most_bytes_by_value,
     };
     guest.mpi.observe_with(observers(job, rank, program));
-    // Never dropped: peers may still read its buffers, and the process frees it faster.
-    let store = Box::leak(Box::new(Store::new(program.command.engine(), guest)));
+    // Unless it leaves a slot, it is never dropped: that would complete its peers' operations, and
+    // the process frees it faster.
+    let mut kept = ManuallyDrop::new(Store::new(program.command.engine(), guest));
+    let store = &mut *kept;
     store.limiter(|guest| &mut guest.memory);
     store.set_hostcall_fuel(most_bytes_by_value);
     let clock = store.data().wasi.processor_clock.clone();
@@ -66,11 +87,17 @@ pub(super) async fn live(
         (Err(error), _) => account_for(store.data(), program, &error),
         (Ok(()), _) => {}
     }
+    let leaves_slot = is_orderly && store.data_mut().mpi.can_leave_slot();
     store.data_mut().mpi.tell(Event::Exit { is_orderly });
     store.data_mut().mpi.exit();
     store.data_mut().wasi.close();
+    if leaves_slot {
+        mappings::unmap_all(store.data().mpi.memory());
+        store.data_mut().mpi.leave_slot();
+        drop(ManuallyDrop::into_inner(kept));
+    }
     job.reporting.fetch_sub(1, Release);
-    job.rank_ended(rank);
+    job.rank_ended(rank, leaves_slot);
 }
 
 fn account_for(guest: &Guest, program: &Program, error: &wasmtime::Error) {

@@ -38,7 +38,7 @@ pub(super) struct Supervisor<'a> {
 
 impl<'a> Supervisor<'a> {
     pub(super) fn new(job: &'static Job, watchdog: &'a mut Watchdog) -> Self {
-        watchdog.ranks_start();
+        watchdog.allow_ranks(job.live.load(Acquire));
         Self {
             job,
             watchdog,
@@ -83,7 +83,7 @@ impl<'a> Supervisor<'a> {
     fn call_the_roll(&mut self, cause: &Cause) {
         let job = self.job;
         let start = Instant::now();
-        (0..job.plan.local_ranks()).for_each(|task| job.scheduler.wake(task as usize));
+        (0..job.guest_bytes.len()).for_each(|task| job.scheduler.wake(task));
         // In a deadlock every rank is parked, and so does come back.
         let patience = if *cause == Cause::Deadlock {
             10 * LAST_WAIT
@@ -150,6 +150,7 @@ impl<'a> Supervisor<'a> {
 
     fn tick(&mut self, now: Instant) {
         let job = self.job;
+        self.watchdog.allow_ranks(job.live.load(Acquire));
         if let Err(cause) = self
             .watchdog
             .check(now, job.files.written.used(), || Some(job.largest_rank()))
@@ -164,7 +165,7 @@ impl<'a> Supervisor<'a> {
         }
         self.rescuer.tick(job.scheduler, job, now);
         if job.plan.seed.is_none() {
-            job.buffer_stalled_sends();
+            job.end_long_waits();
         }
         // Under a seed, nothing that is written may depend on real time.
         if job.plan.seed.is_none()

@@ -2,7 +2,7 @@
 
 use wasmparser::Parser;
 use wasmpi_marshal::Memory;
-use wasmtime::component::{self, Component};
+use wasmtime::component::{self, Component, types::ComponentItem};
 use wasmtime::{Engine, InstancePre, Linker, Module, Store, WasmBacktrace};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
@@ -31,9 +31,17 @@ impl Compiled {
         })
     }
 
-    /// Whether it is a module that imports a function of this name.
+    /// Whether it imports a function of this name.
     pub(super) fn imports(&self, name: &str) -> bool {
-        matches!(self, Self::Module(module) if module.imports().any(|import| import.name() == name))
+        match self {
+            Self::Module(module) => module.imports().any(|import| import.name() == name),
+            Self::Component(component) => {
+                let (engine, whole) = (component.engine(), component.component_type());
+                whole.imports(engine).any(|(_, import)| {
+                    matches!(import.ty, ComponentItem::ComponentInstance(interface) if interface.get_export(engine, name).is_some())
+                })
+            }
+        }
     }
 
     pub(super) fn link(&self, layout: Layout) -> Result<Command, LoadError> {
@@ -95,11 +103,13 @@ impl Command {
 
     /// Runs a new instance to its end.
     pub(crate) async fn run(&self, store: &mut Store<Guest>) -> wasmtime::Result<()> {
+        let is_spawned = store.data().mpi.is_spawned();
         match self {
             Self::Module(module, layout) => {
                 let null_guard = layout.null_guard() as usize;
                 let creation = module.instantiate_async(&mut *store);
-                let created = with_created_memory(Owner::Module { null_guard }, creation).await;
+                let created =
+                    with_created_memory(Owner::Module { null_guard }, is_spawned, creation).await;
                 let instance = bind(store.data_mut(), created)?;
                 store.data_mut().realloc = Realloc::of(&instance, store);
                 let start = instance.get_typed_func::<(), ()>(&mut *store, START)?;
@@ -110,7 +120,7 @@ impl Command {
             Self::Component(component) => {
                 Box::pin(async {
                     let creation = component.instantiate_async(&mut *store);
-                    let created = with_created_memory(Owner::Component, creation).await;
+                    let created = with_created_memory(Owner::Component, is_spawned, creation).await;
                     let command = bind(store.data_mut(), created)?;
                     let status = command.wasi_cli_run().call_run(store).await?;
                     Ok(status.map_err(|()| Cause::Exit(1))?)
@@ -124,13 +134,10 @@ impl Command {
 /// Gives the engine a new instance's memory.
 fn bind<T>(
     guest: &mut Guest,
-    (instance, memory): (
-        wasmtime::Result<T>,
-        Option<&'static wasmpi_marshal::LinearMemory>,
-    ),
+    (instance, memory): (wasmtime::Result<T>, Option<Memory>),
 ) -> wasmtime::Result<T> {
     if let Some(memory) = memory {
-        guest.mpi.bind_memory(Memory::guest(memory));
+        guest.mpi.bind_memory(memory);
     }
     instance.map_err(|error| {
         if error.is::<WasmBacktrace>() || error.is::<crate::Limit>() {

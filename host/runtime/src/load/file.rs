@@ -31,12 +31,19 @@ pub(super) struct WasmFile {
 impl WasmFile {
     pub(super) fn read(path: &Path) -> Result<Self, LoadError> {
         // Opening a pipe could block for ever.
-        let metadata = path.metadata()?;
+        if !path.metadata()?.is_file() {
+            return Err(LoadError::NotAFile);
+        }
+        Self::of(File::open(path)?)
+    }
+
+    pub(super) fn of(file: File) -> Result<Self, LoadError> {
+        let metadata = file.metadata()?;
         if !metadata.is_file() {
             return Err(LoadError::NotAFile);
         }
         let mut this = Self {
-            file: File::open(path)?,
+            file,
             binary: Vec::new(),
             dwarf: Vec::new(),
         };

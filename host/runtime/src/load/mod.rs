@@ -102,6 +102,51 @@ pub(crate) struct Program {
     pub(crate) reads_processor_time: bool,
     /// The size to which the memory of each of its ranks can grow.
     pub(crate) memory_capacity: usize,
+    pub(crate) can_spawn: bool,
+}
+
+impl Program {
+    /// `watch` is called while it compiles, and can end the job.
+    fn new(
+        engine: &Engine,
+        memory_capacity: usize,
+        file: WasmFile,
+        plan: &Plan,
+        watch: impl FnMut() -> Result<(), Cause>,
+    ) -> Result<Result<Self, LoadError>, Cause> {
+        let file = Arc::new(file);
+        let layout = match Layout::of(&file.binary) {
+            Ok(layout) => layout,
+            Err(error) => return Ok(Err(error)),
+        };
+        Ok(
+            compiled(engine, &file, layout, plan, watch)?.and_then(|compiled| {
+                Ok(Self {
+                    command: compiled.link(layout)?,
+                    buffer_types: BufferTypes::new(Arc::clone(&file)),
+                    source: Source::new(file, layout),
+                    is_64_bit: layout.is_64_bit,
+                    reads_processor_time: compiled.imports("processor-time"),
+                    memory_capacity,
+                    can_spawn: compiled.imports("spawn"),
+                })
+            }),
+        )
+    }
+
+    /// Loads another program for a job that runs. The error follows the file's name.
+    pub(crate) fn load_beside(&self, file: std::fs::File, plan: &Plan) -> Result<Self, String> {
+        let file = WasmFile::of(file).map_err(|error| error.to_string())?;
+        let program = Self::new(
+            self.command.engine(),
+            self.memory_capacity,
+            file,
+            plan,
+            || Ok(()),
+        );
+        let program = program.map_err(|cause| format!("cannot be compiled: {cause}"))?;
+        program.map_err(|error| error.to_string())
+    }
 }
 
 /// The program of each application.
@@ -115,17 +160,9 @@ pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Progr
         let named = |error: LoadError| {
             Cause::Launch(Escaped(&format!("{} {error}", application.arguments[0])).to_string())
         };
-        let file = Arc::new(WasmFile::read(&application.path).map_err(named)?);
-        let layout = Layout::of(&file.binary).map_err(named)?;
-        let compiled = compiled(&engine, &file, layout, plan, watchdog)?.map_err(named)?;
-        Ok(Program {
-            command: compiled.link(layout).map_err(named)?,
-            buffer_types: BufferTypes::new(Arc::clone(&file)),
-            source: Source::new(file, layout),
-            is_64_bit: layout.is_64_bit,
-            reads_processor_time: compiled.imports("processor-time"),
-            memory_capacity,
-        })
+        let file = WasmFile::read(&application.path).map_err(named)?;
+        let watch = || watchdog.check(Instant::now(), 0, || None);
+        Program::new(&engine, memory_capacity, file, plan, watch)?.map_err(named)
     };
     plan.applications.iter().map(load).collect()
 }
@@ -148,7 +185,7 @@ fn compiled(
     file: &Arc<WasmFile>,
     layout: Layout,
     plan: &Plan,
-    watchdog: &mut Watchdog,
+    mut watch: impl FnMut() -> Result<(), Cause>,
 ) -> Result<Result<Compiled, LoadError>, Cause> {
     let cache = plan.cache.as_deref();
     let entry = cache.and_then(|directory| Entry::new(directory, engine, &file.binary));
@@ -173,7 +210,7 @@ fn compiled(
     loop {
         match receiver.recv_timeout(TICK) {
             Ok(compiled) => return Ok(compiled),
-            Err(RecvTimeoutError::Timeout) => watchdog.check(Instant::now(), 0, || None)?,
+            Err(RecvTimeoutError::Timeout) => watch()?,
             Err(RecvTimeoutError::Disconnected) => {
                 return Ok(Err(LoadError::Invalid("the compiler failed".to_owned())));
             }

@@ -7,7 +7,7 @@ use std::io;
 
 use parking_lot::Mutex;
 
-use super::reservation::{Claim, Reservation};
+use super::reservation::Reservation;
 use crate::limits::Size;
 
 pub(super) const HUGE_PAGE: usize = 2 << 20;
@@ -25,7 +25,7 @@ const FULL_GUARD: usize = 32 << 20;
 /// A C program starts with a stack of 8 MiB.
 const LEAST_CAPACITY: usize = 16 << 20;
 /// The kernel seldom has tens of terabytes in one piece.
-const SLOTS_IN_A_CLAIM: usize = 256;
+const SLOTS_IN_A_RESERVATION: usize = 256;
 /// Left for the host's threads and heap, with a quarter of what guests get on top, up to the most.
 const LEAST_SPARE: usize = 256 << 20;
 const MOST_SPARE: usize = 4 << 30;
@@ -37,25 +37,24 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    fn claim(count: usize, len: usize) -> io::Result<Vec<Claim>> {
-        let firsts = (0..count).step_by(SLOTS_IN_A_CLAIM);
-        firsts
-            .map(|first| Claim::new(SLOTS_IN_A_CLAIM.min(count - first) * len))
-            .collect()
-    }
-
-    fn new(claims: Vec<Claim>, len: usize) -> Self {
-        Self {
+    fn reserve(count: usize, len: usize) -> io::Result<Self> {
+        let firsts = (0..count).step_by(SLOTS_IN_A_RESERVATION);
+        let reserve = |first| Reservation::new(SLOTS_IN_A_RESERVATION.min(count - first) * len);
+        Ok(Self {
             len,
-            unused: Mutex::new(claims.into_iter().map(Claim::keep).collect()),
-        }
+            unused: Mutex::new(firsts.map(reserve).collect::<io::Result<_>>()?),
+        })
     }
 
-    pub(super) fn take(&self) -> Option<Reservation> {
+    /// One that was set aside or, since spawned ranks have none, a new one.
+    pub(super) fn take(&self) -> io::Result<Reservation> {
         let mut unused = self.unused.lock();
-        let slot = unused.last_mut()?.split_off_front(self.len);
+        let slot = unused
+            .last_mut()
+            .and_then(|rest| rest.split_off_front(self.len));
         unused.pop_if(|rest| rest.addresses().is_empty());
-        slot
+        drop(unused);
+        slot.map_or_else(|| Reservation::new(self.len), Ok)
     }
 }
 
@@ -91,16 +90,13 @@ impl AddressSpace {
         // A memory starts somewhere in the first huge page of its slot, or just after it.
         let memory = HUGE_PAGE + capacity + guard;
         let (stack, heap) = (GUARD_PAGE + STACK, EXCEPTION_HEAP + GUARD_PAGE);
-        let _spare = Claim::new((LEAST_SPARE + ranks * memory / 4).min(MOST_SPARE))?;
-        let memories = Slots::claim(ranks, memory)?;
-        let stacks = Slots::claim(ranks, stack)?;
-        let heaps = Slots::claim(ranks, heap)?;
+        let _spare = Reservation::new((LEAST_SPARE + ranks * memory / 4).min(MOST_SPARE))?;
         Ok(Self {
             capacity,
             guard,
-            memories: Slots::new(memories, memory),
-            stacks: Slots::new(stacks, stack),
-            heaps: Slots::new(heaps, heap),
+            memories: Slots::reserve(ranks, memory)?,
+            stacks: Slots::reserve(ranks, stack)?,
+            heaps: Slots::reserve(ranks, heap)?,
         })
     }
 }

@@ -6,43 +6,26 @@ use std::ptr;
 
 use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
 
-/// Addresses that are given back when this is dropped, so none of them can be opened yet.
-pub(super) struct Claim {
-    start: usize,
-    len: usize,
+/// Addresses that are given back when this is dropped. Only opened parts can be touched.
+pub(super) struct Reservation(Range<usize>);
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        // SAFETY: the range is ours, and whatever points into it holds this value.
+        let _ = unsafe { mm::munmap(ptr::with_exposed_provenance_mut(self.0.start), self.0.len()) };
+    }
 }
 
-impl Claim {
+impl Reservation {
     pub(super) fn new(len: usize) -> io::Result<Self> {
         let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
         // SAFETY: the kernel chooses an unused address.
         let start = unsafe { mm::mmap_anonymous(ptr::null_mut(), len, ProtFlags::empty(), flags) }?;
-        Ok(Self {
-            start: start.expose_provenance(),
-            len,
-        })
-    }
-
-    /// Keeps the addresses until the process ends.
-    pub(super) fn keep(self) -> Reservation {
-        let reservation = Reservation(self.start..self.start + self.len);
-        std::mem::forget(self);
+        let reservation = Self(start.expose_provenance()..start.addr() + len);
         reservation.advise(reservation.addresses(), wasmpi_platform::SMALL_PAGES);
-        reservation
+        Ok(reservation)
     }
-}
 
-impl Drop for Claim {
-    fn drop(&mut self) {
-        // SAFETY: the range is ours, and nothing has been able to point into it.
-        let _ = unsafe { mm::munmap(ptr::with_exposed_provenance_mut(self.start), self.len) };
-    }
-}
-
-/// Addresses that belong to their owner for good. Only opened parts can be touched.
-pub(super) struct Reservation(Range<usize>);
-
-impl Reservation {
     pub(super) fn addresses(&self) -> Range<usize> {
         self.0.clone()
     }

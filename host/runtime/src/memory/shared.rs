@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 use rustix::mm::{self, MapFlags, ProtFlags};
 use wasmpi_engine::SharedMemory;
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::{Buffer, Memory};
 
 const ACCESS: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 /// The kernel's mappings that guests must leave for the host's heap and threads.
@@ -75,12 +75,16 @@ impl SharedMemory for Pages {
             .ok_or_else(|| io::Error::other("the room for it is not whole pages of a module"))?;
         allow_view()?;
         // First, since a failure may leave the range unmapped.
-        let view = View(range.address(), size.clone());
-        // SAFETY: these are whole open pages of a module's memory, which is never unmapped, and which
+        let view = View {
+            start: range.address(),
+            size: size.clone(),
+            _memory: room.memory().clone(),
+        };
+        // SAFETY: these are whole open pages of a module's memory, which the view keeps mapped, and which
         // any thread may write at any time. They stay accessible, since the file never shrinks.
         unsafe {
             mm::mmap(
-                view.0.cast(),
+                view.start.cast(),
                 size.0,
                 ACCESS,
                 MapFlags::SHARED | MapFlags::FIXED,
@@ -93,12 +97,16 @@ impl SharedMemory for Pages {
 }
 
 /// A range of a module's memory, which gets private pages again when this is dropped.
-struct View(*mut u8, Arc<Size>);
+struct View {
+    start: *mut u8,
+    size: Arc<Size>,
+    _memory: Memory,
+}
 
 impl Drop for View {
     fn drop(&mut self) {
         // SAFETY: `map` has checked the range.
-        unsafe { make_private(self.0, self.1.0) }
+        unsafe { make_private(self.start, self.size.0) }
     }
 }
 

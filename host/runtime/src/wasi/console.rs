@@ -66,7 +66,7 @@ struct State {
 }
 
 impl Console {
-    pub(crate) fn new(plan: &Plan, world_size: u32) -> Self {
+    pub(crate) fn new(plan: &Plan, has_one_writer: bool) -> Self {
         let identity =
             |channel: Channel| fstat(channel.file()).map(|file| (file.st_dev, file.st_ino));
         Self {
@@ -76,7 +76,7 @@ impl Console {
                 start: plan.seed.is_none().then(Instant::now),
             }),
             allowance: Allowance::new(plan.limits.output, Limit::Output),
-            has_one_writer: world_size == 1,
+            has_one_writer,
             is_closed: AtomicBool::new(false),
         }
     }

@@ -14,6 +14,7 @@ mod preview2;
 mod stdio;
 mod storage;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -30,8 +31,9 @@ pub(crate) use self::console::Console;
 use self::descriptor::{Descriptor, Descriptors};
 use self::error::Error;
 pub(crate) use self::error::{Result, answer};
+use self::files::File;
+pub(crate) use self::files::GuestPath;
 pub(crate) use self::files::{Capacity, Files, LockKind, OpenOptions, RangeLock, Status, mappings};
-use self::files::{File, GuestPath};
 pub(crate) use self::preview1::add_to_module_linker;
 pub(crate) use self::preview2::add_to_linker;
 use self::stdio::{Input, Output};
@@ -47,7 +49,7 @@ const WORKING_FOLDER: u32 = -2_i32 as u32;
 pub(crate) struct Wasi {
     job: &'static Job,
     rank: u32,
-    arguments: &'static [String],
+    arguments: Arc<[String]>,
     pub(crate) descriptors: Descriptors,
     /// Unless it is still the job's.
     working_folder: Option<PathBuf>,
@@ -59,7 +61,12 @@ pub(crate) struct Wasi {
 }
 
 impl Wasi {
-    pub(crate) fn new(job: &'static Job, rank: u32, arguments: &'static [String]) -> Self {
+    pub(crate) fn new(
+        job: &'static Job,
+        rank: u32,
+        arguments: Arc<[String]>,
+        working_folder: Option<PathBuf>,
+    ) -> Self {
         let output = |channel| Descriptor::Output(Output { job, rank, channel });
         let input = match rank {
             0 => Descriptor::Input(Input(job)),
@@ -71,7 +78,7 @@ impl Wasi {
             rank,
             arguments,
             descriptors: Descriptors::new([input, output, error, Descriptor::Root]),
-            working_folder: None,
+            working_folder,
             mask: job.files.mask,
             processor_clock: Arc::new(ProcessorClock::new(job.plan.seed.is_some())),
             random: None,
@@ -100,6 +107,11 @@ impl Wasi {
 
     pub(crate) fn working_folder(&self) -> &Path {
         (self.working_folder.as_deref()).unwrap_or(self.job.files.working_folder())
+    }
+
+    /// Its working folder, unless that is still the job's.
+    pub(crate) fn own_folder(&self) -> Option<OsString> {
+        self.working_folder.clone().map(Into::into)
     }
 
     pub(crate) fn set_working_folder(&mut self, path: GuestPath) -> Result<()> {

@@ -40,7 +40,7 @@ pub(crate) struct Hold {
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        let debt = &self.remote.debts[self.sender as usize];
+        let debt = self.remote.debt(self.sender);
         debt.bytes.fetch_sub(self.bytes, Relaxed);
         self.remote.credit(self.sender, self.bytes);
     }
@@ -50,13 +50,13 @@ impl Port {
     /// Sends a copy of `data` to a rank of another node, unless it needs a rendezvous.
     pub(crate) fn try_send_remote(&self, rank: u32, envelope: Envelope, data: Source<'_>) -> bool {
         let (remote, account) = (self.node.remote(), &self.endpoint.account);
-        let is_full = || remote.debts[rank as usize].is_full.load(Relaxed);
+        let is_full = || remote.debt(rank).is_full.load(Relaxed);
         if data.len() > EAGER_BYTES || !account.may_run_ahead(is_full) {
             return false;
         }
         let bytes = data.len() + MESSAGE_OVERHEAD;
         account.borrow(bytes);
-        let debt = &remote.debts[self.world_rank as usize];
+        let debt = remote.debt(self.world_rank);
         debt.bytes.fetch_add(bytes, Relaxed);
         let header = Header::new(Kind::Data, 0, 0).to(rank, envelope);
         remote.send(self.node.placement().node_of(rank), &header, data);
@@ -65,9 +65,20 @@ impl Port {
 }
 
 impl Remote {
+    /// Spawned ranks inherit the debts of their slots, as they do their accounts.
+    #[inline]
+    fn debt(&self, rank: u32) -> &Debt {
+        self.debts.get(rank as usize).unwrap_or_else(|| {
+            let (placement, slots) = (self.node.placement(), self.node.config.slots);
+            let debts = &self.peer(placement.node_of(rank)).debts_of_slots;
+            let debts = debts.get_or_init(|| (0..slots).map(|_| Debt::default()).collect());
+            &debts[(placement.serial_of(rank).unwrap_or(0) % slots) as usize]
+        })
+    }
+
     /// For a message that has left its mailbox without being received.
     pub(crate) fn hold(&'static self, sender: u32, bytes: usize) -> Hold {
-        let debt = &self.debts[sender as usize];
+        let debt = self.debt(sender);
         debt.bytes.fetch_add(bytes, Relaxed);
         debt.due.fetch_sub(bytes.cast_signed(), Relaxed);
         Hold {
@@ -88,7 +99,7 @@ impl Remote {
         let endpoint = self.endpoint(rank)?;
         let most_held = self.limits.buffered + MAILBOX_BYTES * (self.intakes.len() + 1);
         if immediate.len() > EAGER_BYTES
-            || self.debts[envelope.sender as usize].bytes.load(Relaxed) > most_held
+            || self.debt(envelope.sender).bytes.load(Relaxed) > most_held
         {
             return Err("more messages than it had credit for".into());
         }
@@ -108,13 +119,13 @@ impl Remote {
 
     pub(super) fn accept_backlog(&self, from: u32, header: &Header) -> Result<(), FrameError> {
         self.check_rank(from, header.rank)?;
-        let is_full = &self.debts[header.rank as usize].is_full;
+        let is_full = &self.debt(header.rank).is_full;
         is_full.store(header.id != 0, Relaxed);
         Ok(())
     }
 
     fn credit(&self, rank: u32, bytes: usize) {
-        let (placement, due) = (self.node.placement(), &self.debts[rank as usize].due);
+        let (placement, due) = (self.node.placement(), &self.debt(rank).due);
         let step = self.limits.credit_step.cast_signed();
         let now = due.fetch_add(bytes.cast_signed(), Relaxed) + bytes.cast_signed();
         if now >= step
@@ -127,7 +138,8 @@ impl Remote {
 
     pub(super) fn accept_credit(&self, rank: u32, bytes: usize) -> Result<(), FrameError> {
         let endpoint = self.endpoint(rank)?;
-        let repaid = self.debts[rank as usize]
+        let repaid = self
+            .debt(rank)
             .bytes
             .try_update(Relaxed, Relaxed, |debt| debt.checked_sub(bytes));
         repaid.map_err(|_| "credit for more than it was sent")?;

@@ -145,7 +145,7 @@ impl Port {
 impl Remote {
     /// Changes a rank's window, and then clears whatever fits it.
     fn clear_more(&'static self, rank: u32, change: impl FnOnce(&mut Window)) {
-        let intake = &self.intakes[(rank - self.node.placement().local_ranks().start) as usize];
+        let intake = &self.intakes[self.node.place_of(rank)];
         // Under the lock, so that the parts of one request are cleared in order.
         let window = &mut *intake.window.lock();
         change(window);

@@ -12,6 +12,7 @@ mod outflow;
 mod requests;
 mod versions;
 
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -36,7 +37,7 @@ pub(crate) struct Remote {
     peers: Box<[Peer]>,
     /// By world rank.
     debts: Box<[eager::Debt]>,
-    /// By local rank.
+    /// By local rank, and then by slot.
     intakes: Box<[intake::Intake]>,
     sent: CachePadded<AtomicU64>,
     received: CachePadded<AtomicU64>,
@@ -48,6 +49,7 @@ struct Peer {
     requested: outflow::Requested,
     open: requests::Open,
     expected: intake::Expected,
+    debts_of_slots: OnceLock<Box<[eager::Debt]>>,
 }
 
 impl Node {
@@ -62,8 +64,7 @@ impl Node {
             debts: (0..placement.world_size())
                 .map(|_| eager::Debt::default())
                 .collect(),
-            intakes: placement
-                .local_ranks()
+            intakes: (placement.local_ranks().chain(0..self.config.slots))
                 .map(|_| intake::Intake::new(self.config.memory_share))
                 .collect(),
             sent: CachePadded::default(),
@@ -126,7 +127,7 @@ impl Remote {
     }
 
     fn check_rank(&self, from: u32, rank: u32) -> Result<(), FrameError> {
-        let is_its_own = self.node.placement().ranks_of(from).contains(&rank);
+        let is_its_own = self.node.is_in_job(rank) && self.node.placement().node_of(rank) == from;
         is_its_own
             .then_some(())
             .ok_or_else(|| "a frame from a rank that is not its own".into())

@@ -68,7 +68,7 @@ impl Remote {
         self.check_envelope(from, &envelope)?;
         let endpoint = self.endpoint(header.rank)?;
         let most = (self.node.config.memory_share / BYTES_PER_REQUEST)
-            .saturating_mul(self.node.placement().ranks_of(from).len());
+            .saturating_mul(self.node.placement().ranks_of(from).len() + self.node.slots.len());
         let mut open = self.peer(from).open.0.lock();
         if open.len() >= most || !open.insert(id) {
             return Err("one request to send twice, or more than its ranks can make".into());

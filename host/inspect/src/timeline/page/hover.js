@@ -128,8 +128,11 @@ function describeMessage(run, rank, index) {
  * @param {number} to
  */
 function when(run, rank, from, to) {
-  const { nodes } = run.about;
-  const node = nodes.length > 1 ? ` on ${nodes.findLast(([first]) => first <= rank)?.[1]}` : "";
+  const { nodes, worldSize } = run.about;
+  // The numbers of spawned ranks go round the nodes.
+  const home =
+    rank < worldSize ? nodes.findLast(([first]) => first <= rank) : nodes[(rank - worldSize) % nodes.length];
+  const node = nodes.length > 1 ? ` on ${home?.[1]}` : "";
   const start = duration(from, Math.min(from / 100, to - from));
   return element("div", "faint", `rank ${rank}${node}, ${duration(to - from)} from ${start}`);
 }

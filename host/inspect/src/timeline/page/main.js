@@ -29,7 +29,8 @@ function showHeader({ about, end, lanes, kindOfSite }) {
     0,
   );
   byId("summary").textContent = [
-    counted(about.ranks, "rank") + (about.nodes.length > 1 ? ` on ${about.nodes.length} nodes` : ""),
+    counted(about.worldSize, "rank") + (about.nodes.length > 1 ? ` on ${about.nodes.length} nodes` : ""),
+    ...(about.spawned > 0 ? [`${about.spawned} spawned`] : []),
     duration(end),
     counted(calls, "call"),
     counted(messages, "message"),

@@ -26,7 +26,9 @@ import { byId } from "./dom.js";
  * @typedef {object} Packed
  * @property {string} title
  * @property {string} outcome
- * @property {number} ranks
+ * @property {number} ranks One more than the highest that has a lane.
+ * @property {number} worldSize The ranks that the job started with.
+ * @property {number} spawned
  * @property {number} cores
  * @property {[firstRank: number, name: string][]} nodes
  * @property {Site[]} sites

@@ -1,12 +1,11 @@
 //! Makes one report of what every node knows, and gives every node the same exit status.
 
-use std::ops::Range;
 use std::thread;
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use wasmpi_engine::CommunicatorTraffic;
+use wasmpi_engine::{CommunicatorTraffic, Placement};
 use wasmpi_inspect::Report;
 use wasmpi_inspect::timeline::Recording;
 
@@ -27,8 +26,9 @@ pub(in crate::job) struct Part {
 }
 
 impl Part {
-    /// Whether it speaks of these ranks alone.
-    pub(super) fn is_of(&self, ranks: Range<u32>) -> bool {
+    /// Whether it speaks of the ranks of `node` alone.
+    pub(super) fn is_of(&self, node: u32, placement: &Placement) -> bool {
+        let ranks = placement.ranks_of(node);
         let Ending {
             culprits,
             waiters,
@@ -40,13 +40,14 @@ impl Part {
             .iter()
             .map(|culprit| culprit.0)
             .chain(late_exits.iter().map(|exit| exit.0))
+            .chain(self.recording.iter().flat_map(Recording::ranks))
             .chain(waiters.iter().map(|waiter| waiter.location.rank));
         ended.len() == ranks.len()
-            && named.all(|rank| ranks.contains(&rank))
+            && named.all(|rank| placement.node_of(rank) == node)
             && self
                 .recording
                 .iter()
-                .all(|recording| recording.ranks().eq(ranks.clone()))
+                .all(|recording| recording.ranks().take(ranks.len()).eq(ranks.clone()))
     }
 }
 

@@ -5,12 +5,23 @@ use wasmpi_inspect::Report;
 use wasmpi_net::{Event, Loss};
 
 use super::termination::{Count, TerminationDetector};
-use super::{Cause, Cluster, Part};
+use super::{Cause, Cluster, Notice, Part};
+
+/// What the others must know of a node before any rank starts.
+#[derive(Clone, Deserialize, Serialize)]
+pub(in crate::job) struct Readiness {
+    /// Whether each of its programs is a 64-bit one.
+    pub(in crate::job) widths: Vec<bool>,
+    pub(in crate::job) can_spawn: bool,
+    pub(in crate::job) cores: u32,
+}
 
 #[derive(Deserialize, Serialize)]
 pub(super) enum Control {
-    /// To all: whether each of the sender's programs is a 64-bit one.
-    Loaded(Vec<bool>),
+    /// To all: the sender has loaded its programs.
+    Loaded(Readiness),
+    /// About spawning and ports.
+    Notice(Notice),
     /// To all: the sender can take frames.
     Ready,
     /// To all: the job has failed on the sender.
@@ -51,20 +62,23 @@ impl Cluster {
     }
 
     fn hear(&self, from: u32, control: Control, detector: &mut TerminationDetector) {
-        let (here, ranks) = (self.placement.here(), self.placement.ranks_of(from));
+        let here = self.placement.here();
         let programs = &self.members[from as usize].introduction.programs;
         match control {
             Control::Count if from == 0 => {
                 return self.network.tell(0, &Control::Counted(self.count()));
             }
             Control::Counted(count) if here == 0 => return detector.record(self, count),
-            Control::Loaded(widths) if widths.len() == programs.len() => {
-                self.state.lock().widths[from as usize] = Some(widths)
+            Control::Loaded(readiness) if readiness.widths.len() == programs.len() => {
+                self.state.lock().loaded[from as usize] = Some(readiness)
+            }
+            Control::Notice(notice) if let Some(job) = self.addressee.get() => {
+                return job.receive(notice);
             }
             Control::Buffer if from == 0 => return self.buffer_deferred_sends(),
             Control::Ready => self.state.lock().ready += 1,
             Control::Failed { cause, is_of_rank } => self.adopt(from, cause, is_of_rank),
-            Control::Ended(part) if here == 0 && part.is_of(ranks) => {
+            Control::Ended(part) if here == 0 && part.is_of(from, &self.placement) => {
                 self.state.lock().parts[from as usize] = Some(*part)
             }
             Control::Verdict(report) if from == 0 => self.state.lock().verdict = Some(*report),

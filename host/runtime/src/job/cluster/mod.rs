@@ -20,7 +20,9 @@ use wasmpi_net::{Bootstrap, Introduction, Loss, Member, Network, Options, StartE
 
 pub(super) use self::conclusion::Part;
 use self::control::Control;
+pub(super) use self::control::Readiness;
 use self::cores::Share;
+use super::spawn::Notice;
 use super::{Cause, Job};
 use crate::scheduler::{self, Poller};
 use crate::watchdog::{TICK, Watchdog};
@@ -36,13 +38,15 @@ pub struct Cluster {
     /// The thread that waits for `state` to change.
     supervisor: Thread,
     job: OnceLock<&'static Job>,
+    /// The same job from a little earlier, since other nodes' ranks may start before this one's.
+    addressee: OnceLock<&'static Job>,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    /// For each node that has loaded its programs, whether each is a 64-bit one.
-    widths: Vec<Option<Vec<bool>>>,
+    /// What each node has said on loading its programs.
+    loaded: Vec<Option<Readiness>>,
     /// How many other nodes can take frames.
     ready: u32,
     /// The first failure that this node learned of, and the node that had it.
@@ -70,7 +74,7 @@ impl Cluster {
             share: Share::take(&members, network.node() as usize),
             state: Mutex::new(State {
                 parts: members.iter().map(|_| None).collect(),
-                widths: vec![None; members.len()],
+                loaded: vec![None; members.len()],
                 ..State::default()
             }),
             network,
@@ -78,6 +82,7 @@ impl Cluster {
             is_launched,
             supervisor: thread::current(),
             job: OnceLock::new(),
+            addressee: OnceLock::new(),
         }));
         let listener = thread::Builder::new()
             .name("cluster".into())
@@ -148,20 +153,28 @@ impl Cluster {
         format!("node {node} ({name}, {})", Ranks(&ranks))
     }
 
-    /// Whether each rank of the job is a 64-bit guest, given that for this node's programs.
-    pub(super) fn exchange_widths(
+    /// Each node's readiness, its name, and how many of its ranks run each of its programs.
+    pub(super) fn exchange_readiness(
         &self,
-        own: Vec<bool>,
+        own: Readiness,
         watchdog: &Watchdog,
-    ) -> Result<Vec<bool>, Cause> {
+    ) -> Result<Vec<(Readiness, String, Vec<u32>)>, Cause> {
         self.network.tell_all(&Control::Loaded(own.clone()));
-        self.state.lock().widths[self.placement.here() as usize] = Some(own);
-        let state = self.wait_until(watchdog, |state| state.widths.iter().all(Option::is_some))?;
-        let nodes = state.widths.iter().flatten().zip(&self.members);
-        let ranks = nodes.flat_map(|(widths, member)| {
-            for_each_rank(widths.clone(), member.introduction.programs.iter().copied())
+        self.state.lock().loaded[self.placement.here() as usize] = Some(own);
+        let state = self.wait_until(watchdog, |state| state.loaded.iter().all(Option::is_some))?;
+        let nodes = state.loaded.iter().flatten().zip(&self.members);
+        let nodes = nodes.map(|(readiness, Member { introduction, .. })| {
+            (
+                readiness.clone(),
+                introduction.name.clone(),
+                introduction.programs.clone(),
+            )
         });
-        Ok(ranks.collect())
+        Ok(nodes.collect())
+    }
+
+    pub(super) fn post(&self, node: u32, notice: Notice) {
+        self.network.tell(node, &Control::Notice(notice));
     }
 
     /// Opens the job to the other nodes' frames, and waits until they can all take this one's.
@@ -172,6 +185,7 @@ impl Cluster {
     ) -> Result<(), Cause> {
         self.network
             .attach(job.node.link(&*self.network), scheduler::has_other_work);
+        self.addressee.get_or_init(|| job);
         self.network.tell_all(&Control::Ready);
         let _state =
             self.wait_until(watchdog, |state| state.ready + 1 >= self.placement.nodes())?;
@@ -228,15 +242,6 @@ impl Cluster {
             }
         }
     }
-}
-
-/// Repeats what is true of each program for each of its ranks.
-pub(super) fn for_each_rank(
-    programs: Vec<bool>,
-    ranks: impl Iterator<Item = u32>,
-) -> impl Iterator<Item = bool> {
-    (programs.into_iter().zip(ranks))
-        .flat_map(|(value, ranks)| std::iter::repeat_n(value, ranks as usize))
 }
 
 impl Poller for Cluster {

@@ -96,11 +96,12 @@ impl TerminationDetector {
         ) {
             (None, Some(sum), _) => self.ask(cluster, Some(sum)),
             (Some(first), Some(second), Some(job)) if first == second => {
-                if !second.has_deferred_sends {
+                if second.has_deferred_sends {
+                    cluster.network.tell_all(&Control::Buffer);
+                    cluster.buffer_deferred_sends();
+                } else if !job.give_up_waiting() {
                     return job.fail(Cause::Deadlock);
                 }
-                cluster.network.tell_all(&Control::Buffer);
-                cluster.buffer_deferred_sends();
                 self.pause = SHORTEST_PAUSE;
             }
             _ => {}
@@ -119,12 +120,12 @@ impl Cluster {
     pub(super) fn count(&self) -> Option<Count> {
         let job = self.job.get()?;
         // In this order: a frame that has been counted has already woken its rank.
-        let received = job.node.frames_received();
+        let received = job.node.frames_received() + job.notices_received();
         let has_live_ranks = job.live.load(Acquire) > 0;
         let is_stuck =
             !has_live_ranks || job.scheduler.while_stalled(|| job.is_stuck()) == Some(true);
         is_stuck.then(|| Count {
-            sent: job.node.frames_sent(),
+            sent: job.node.frames_sent() + job.notices_sent(),
             received,
             has_live_ranks,
             has_deferred_sends: job.node.has_deferred_sends(),

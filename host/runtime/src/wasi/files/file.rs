@@ -40,6 +40,11 @@ impl Drop for File {
 }
 
 impl File {
+    /// Another descriptor for it, through which the host reads a program.
+    pub(crate) fn duplicate(&self) -> std::io::Result<fs::File> {
+        self.file.try_clone()
+    }
+
     pub(super) fn new(
         files: &'static Files,
         grant: &'static Grant,

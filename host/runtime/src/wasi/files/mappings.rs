@@ -153,6 +153,15 @@ pub(crate) fn unmap(memory: &Memory, address: u64) -> Result<()> {
     Ok(())
 }
 
+/// For a rank that has ended, and whose memory is about to be unmapped.
+pub(crate) fn unmap_all(memory: &Memory) {
+    let Ok(whole) = memory.room(0, 0) else { return };
+    let start = whole.address().addr();
+    let mut mappings = mappings();
+    let own = (mappings.by_start).extract_if(start..start + memory.len(), |_, _| true);
+    own.for_each(|(start, mapping)| mapping.clear(start));
+}
+
 /// Cuts off the stores of ranks that still run when the job is over.
 pub(super) fn freeze() {
     let mappings = mappings();

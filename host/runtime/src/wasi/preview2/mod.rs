@@ -26,7 +26,7 @@ impl Context {
         let output = |channel| Output { job, rank, channel };
         let mut builder = WasiCtx::builder();
         builder
-            .args(wasi.arguments)
+            .args(&wasi.arguments)
             .envs(&job.plan.environment)
             .stdout(output(Channel::Output))
             .stderr(output(Channel::Error))

@@ -1,0 +1,56 @@
+// Ports, their published names, and the connections that are made at them.
+#include "communicators/derive.h"
+#include "core/info.h"
+
+static int store_port(imports_string_t port, char *port_name) {
+    char *text = wasmpi_guest_text(port);
+    wasmpi_put_text(port_name, MPI_MAX_PORT_NAME, text);
+    free(text);
+    return MPI_SUCCESS;
+}
+
+API(Open_port, MPI_Info info, char *port_name) {
+    RETURNED(imports_string, port);
+    return RAISE(UNOWNED, RUNNING() ?: VALID_INFO(info) ?: PRESENT(port_name) ?: HOST(processes_open_port, &port)
+        ?: store_port(port, port_name));
+}
+
+API(Close_port, const char *port_name) {
+    CHECK(UNOWNED, RUNNING() ?: PRESENT(port_name));
+    HOST_TEXT(port, port_name);
+    return RAISE(UNOWNED, HOST(processes_close_port, &port));
+}
+
+#define MEET(Name, import)                                                                            \
+    API(Name, const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm) {     \
+        struct communicator *record;                                                                  \
+        CHECK(comm, FIND(comm, &record) ?: (record->rank == root ? PRESENT(port_name) ?: VALID_INFO(info) : 0)); \
+        HOST_TEXT(port, record->rank == root ? port_name : "");                                       \
+        return RAISE(comm, DERIVE(comm, newcomm, import, root, &port));                               \
+    }
+MEET(Comm_accept, processes_accept)
+MEET(Comm_connect, processes_connect)
+
+API(Comm_join, UNUSED int fd, MPI_Comm *intercomm) {
+    CHECK(UNOWNED, RUNNING() ?: PRESENT(intercomm));
+    *intercomm = MPI_COMM_NULL;
+    return RAISE(UNOWNED, wasmpi_reject(MPI_ERR_UNSUPPORTED_OPERATION,
+        "it needs a socket, and a rank has none; use MPI_Comm_accept and MPI_Comm_connect"));
+}
+
+#define CHANGE_NAME(Name, import)                                                                     \
+    API(Name, const char *service_name, MPI_Info info, const char *port_name) {                       \
+        CHECK(UNOWNED, RUNNING() ?: PRESENT(service_name) ?: VALID_INFO(info) ?: PRESENT(port_name)); \
+        HOST_TEXT(service, service_name);                                                             \
+        HOST_TEXT(port, port_name);                                                                   \
+        return RAISE(UNOWNED, HOST(import, &service, &port));                                         \
+    }
+CHANGE_NAME(Publish_name, processes_publish_name)
+CHANGE_NAME(Unpublish_name, processes_unpublish_name)
+
+API(Lookup_name, const char *service_name, MPI_Info info, char *port_name) {
+    CHECK(UNOWNED, RUNNING() ?: PRESENT(service_name) ?: VALID_INFO(info) ?: PRESENT(port_name));
+    HOST_TEXT(service, service_name);
+    RETURNED(imports_string, port);
+    return RAISE(UNOWNED, HOST(processes_lookup_name, &service, &port) ?: store_port(port, port_name));
+}

@@ -1,0 +1,179 @@
+//! The job's ports, who waits at each, and the names under which they are published.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use wasmpi_engine::{Class, Partner, Refusal};
+
+use super::exchange::{Answer, Answers, Asker};
+
+/// `MPI_MAX_PORT_NAME`, less the final zero.
+const LONGEST_NAME: usize = 1023;
+/// Of ports, and of names.
+const MOST_ENTRIES: usize = 1 << 16;
+
+#[derive(Deserialize, Serialize)]
+pub(crate) enum Request {
+    Open,
+    Close(String),
+    Accept(String),
+    Connect(String),
+    Publish { service: String, port: String },
+    Unpublish { service: String, port: String },
+    Lookup(String),
+}
+
+impl Request {
+    pub(super) fn check(&self) -> Result<(), Refusal> {
+        let (class, len) = match self {
+            Self::Open => return Ok(()),
+            Self::Close(port) | Self::Accept(port) | Self::Connect(port) => {
+                (Class::PORT, port.len())
+            }
+            Self::Publish { service, port } | Self::Unpublish { service, port } => {
+                (Class::SERVICE, service.len().max(port.len()))
+            }
+            Self::Lookup(service) => (Class::NAME, service.len()),
+        };
+        let cause = || format!("a name of {len} bytes is past the limit of {LONGEST_NAME}");
+        (len <= LONGEST_NAME)
+            .then_some(())
+            .ok_or_else(|| Refusal::new(class, cause()))
+    }
+}
+
+struct Port {
+    owner: u32,
+    /// At least one of these is empty.
+    accepting: VecDeque<Asker>,
+    connecting: VecDeque<Asker>,
+}
+
+impl Port {
+    fn refuse_all(self, cause: &str) -> impl Iterator<Item = (Asker, Result<Answer, Refusal>)> {
+        let waiting = self.accepting.into_iter().chain(self.connecting);
+        waiting.map(|asker| (asker, Err(Refusal::new(Class::PORT, cause.to_owned()))))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Directory {
+    /// Numbers ports and connections.
+    serial: u64,
+    ports: BTreeMap<String, Port>,
+    names: BTreeMap<String, String>,
+}
+
+impl Directory {
+    pub(super) fn serve(&mut self, asker: Asker, request: Request) -> Answers {
+        (self.try_serve(asker, request)).unwrap_or_else(|refusal| vec![(asker, Err(refusal))])
+    }
+
+    fn try_serve(&mut self, asker: Asker, request: Request) -> Result<Answers, Refusal> {
+        let refuse = |class, cause| Err(Refusal::new(class, cause));
+        let mut answers = Answers::new();
+        let port = match request {
+            Request::Accept(port) => return self.meet(asker, &port, true),
+            Request::Connect(port) => return self.meet(asker, &port, false),
+            Request::Open if self.ports.len() == MOST_ENTRIES => {
+                let cause = format!("the job has {MOST_ENTRIES} open ports, which is the limit");
+                return refuse(Class::PORT, cause);
+            }
+            Request::Open => {
+                self.serial += 1;
+                let name = format!("wasmpi://port/{}", self.serial);
+                let port = Port {
+                    owner: asker.rank,
+                    accepting: VecDeque::new(),
+                    connecting: VecDeque::new(),
+                };
+                self.ports.insert(name.clone(), port);
+                name
+            }
+            Request::Close(name) => {
+                let port = self.ports.remove(&name).ok_or_else(|| not_open(&name))?;
+                answers.extend(port.refuse_all(&format!("rank {} closed the port", asker.rank)));
+                name
+            }
+            Request::Publish { service, .. } if self.names.contains_key(&service) => {
+                return refuse(Class::SERVICE, format!("{service:?} is published already"));
+            }
+            Request::Publish { .. } if self.names.len() == MOST_ENTRIES => {
+                let cause =
+                    format!("the job has {MOST_ENTRIES} published names, which is the limit");
+                return refuse(Class::SERVICE, cause);
+            }
+            Request::Publish { service, port } => self.names.entry(service).or_insert(port).clone(),
+            Request::Unpublish { service, port } if self.names.get(&service) == Some(&port) => {
+                self.names.remove(&service);
+                port
+            }
+            Request::Unpublish { service, port } => {
+                return refuse(
+                    Class::SERVICE,
+                    format!("{service:?} is not published for {port:?}"),
+                );
+            }
+            Request::Lookup(service) => match self.names.get(&service) {
+                Some(port) => port.clone(),
+                None => {
+                    return refuse(
+                        Class::NAME,
+                        format!("no rank of this job has published {service:?}"),
+                    );
+                }
+            },
+        };
+        answers.push((asker, Ok(Answer::Port(port))));
+        Ok(answers)
+    }
+
+    fn meet(&mut self, asker: Asker, name: &str, accepts: bool) -> Result<Answers, Refusal> {
+        let port = self.ports.get_mut(name).ok_or_else(|| not_open(name))?;
+        let (own, others) = match accepts {
+            true => (&mut port.accepting, &mut port.connecting),
+            false => (&mut port.connecting, &mut port.accepting),
+        };
+        let Some(other) = others.pop_front() else {
+            own.push_back(asker);
+            return Ok(Answers::new());
+        };
+        self.serial += 1;
+        let connection = self.serial;
+        let partner = |Asker { rank, .. }| Ok(Answer::Partner(Partner { rank, connection }));
+        Ok(vec![(asker, partner(other)), (other, partner(asker))])
+    }
+
+    pub(super) fn close_ports_of(&mut self, ranks: &[u32]) -> Answers {
+        let owned = self
+            .ports
+            .extract_if(.., |_, port| ranks.contains(&port.owner));
+        let cause = "the rank that opened the port has ended";
+        owned.flat_map(|(_, port)| port.refuse_all(cause)).collect()
+    }
+
+    /// Fails the calls that wait to be accepted.
+    pub(super) fn time_out(&mut self) -> Answers {
+        let mut answers = Answers::new();
+        for (
+            name,
+            Port {
+                owner, connecting, ..
+            },
+        ) in &mut self.ports
+        {
+            let cause =
+                format!("rank {owner} opened {name}, but every rank waits and none accepts there");
+            let refusal = || Err(Refusal::new(Class::PORT, cause.clone()));
+            answers.extend(connecting.drain(..).map(|asker| (asker, refusal())));
+        }
+        answers
+    }
+}
+
+fn not_open(name: &str) -> Refusal {
+    Refusal::new(
+        Class::PORT,
+        format!("{name:?} is not an open port of this job"),
+    )
+}
