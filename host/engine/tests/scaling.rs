@@ -6,6 +6,7 @@
 mod harness;
 
 use std::collections::HashMap;
+use std::pin::Pin;
 use std::task::{Context, Waker};
 
 use harness::*;
@@ -41,15 +42,24 @@ async fn collective(guest: &mut Guest, name: &str, mode: Mode) {
     }
 }
 
-fn longest_chain(workers: u32, name: &str, mode: Mode) -> u32 {
+/// A node with a worker for each rank, and each rank's call until it has ended.
+fn job(workers: u32, name: &str, mode: Mode) -> (&'static Node, Vec<Option<impl Future + Unpin>>) {
     let node = Node::new(Config::new(Placement::single(workers), workers as usize));
     let live = |rank| {
         let mut guest = Guest::new(node, rank, Memory::host(Vec::new()));
-        Some(Box::pin(
-            async move { collective(&mut guest, name, mode).await },
-        ))
+        let call = async move { collective(&mut guest, name, mode).await };
+        Some(Box::pin(call))
     };
-    let mut ranks: Vec<_> = (0..workers).map(live).collect();
+    (node, (0..workers).map(live).collect())
+}
+
+fn take_turn(rank: &mut Option<impl Future + Unpin>) {
+    let context = &mut Context::from_waker(Waker::noop());
+    rank.take_if(|call| Pin::new(call).poll(context).is_ready());
+}
+
+fn longest_chain(workers: u32, name: &str, mode: Mode) -> u32 {
+    let (node, mut ranks) = job(workers, name, mode);
     // The longest chain that ends at each rank; and at each lock, with who had that last.
     let (mut chains, mut locks) = (vec![0; ranks.len()], HashMap::new());
     let mut has_started = vec![false; ranks.len()];
@@ -64,8 +74,7 @@ fn longest_chain(workers: u32, name: &str, mode: Mode) -> u32 {
         if std::mem::replace(&mut has_started[rank], true) {
             can_run(&rank);
         }
-        let context = &mut Context::from_waker(Waker::noop());
-        ranks[rank].take_if(|task| task.as_mut().poll(context).is_ready());
+        take_turn(&mut ranks[rank]);
         for lock in LOCK_TRACE.take().unwrap() {
             let (chain, holder) = locks.get(&lock).copied().unwrap_or((0, usize::MAX));
             chains[rank] = chains[rank].max(chain) + u32::from(holder != rank);
@@ -86,7 +95,6 @@ fn the_longest_chain_grows_as_the_logarithm_of_the_workers() {
         "allgather",
         "reduce",
         "allreduce",
-        "scan",
     ];
     let calls = blocking.map(|name| (name, Mode::Blocking));
     for (name, mode) in calls.into_iter().chain([("allreduce", Mode::Nonblocking)]) {
@@ -97,5 +105,28 @@ fn the_longest_chain_grows_as_the_logarithm_of_the_workers() {
         for (chain, levels) in chains.into_iter().zip(2..) {
             assert!(chain <= 13 * levels, "{name}, {mode:?}: {chains:?}");
         }
+    }
+}
+
+/// The rounds of a scan overlap, so a chain through its mailboxes would count packets that no rank
+/// waits for. But its packets only go to later ranks: when those run first, a sweep is one hop.
+#[test]
+fn a_scan_takes_a_hop_for_each_doubling_of_the_workers() {
+    for workers in [16, 64, 256] {
+        let (_, mut ranks) = job(workers, "scan", Mode::Blocking);
+        let (mut sweeps, mut most_transfers) = (0, 0);
+        while ranks.iter().any(Option::is_some) && sweeps <= workers {
+            for rank in ranks.iter_mut().rev() {
+                LOCK_TRACE.set(Some(Vec::new()));
+                take_turn(rank);
+                most_transfers = most_transfers.max(LOCK_TRACE.take().unwrap().len());
+            }
+            sweeps += 1;
+        }
+        assert_eq!(sweeps, workers.ilog2() + 1);
+        assert!(
+            most_transfers <= workers.ilog2() as usize,
+            "{most_transfers}"
+        );
     }
 }
