@@ -1,4 +1,4 @@
-//! Jobs whose ranks differ in representation. `cargo xtask test --big-endian` also runs these on s390x.
+//! Jobs whose ranks differ in representation. `cargo xtask test --emulated s390x` also runs these on s390x.
 
 use std::{ffi::OsStr, iter::once, ops::Range, process::Command};
 

@@ -1,8 +1,8 @@
 //! Set-up, test and benchmark tasks for wasmpi.
 
 mod bench;
-mod big_endian;
 mod dist;
+mod emulated;
 mod lint;
 mod setup;
 mod shell;
@@ -22,14 +22,7 @@ enum Task {
     /// Build wasmpi and run an example
     Demo,
     /// Run the tests
-    Test {
-        /// Run those for a big-endian host instead, on s390x under QEMU
-        #[arg(long)]
-        big_endian: bool,
-        /// Run the end-to-end tests of MPI instead, with their ranks spread over K nodes
-        #[arg(long, value_name = "K", conflicts_with = "big_endian")]
-        nodes: Option<u32>,
-    },
+    Test(test::Options),
     /// Check formatting and warnings, in every language
     Lint {
         /// Only these
@@ -49,10 +42,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Setup => setup::everything(),
         Task::Demo => demo(),
-        Task::Test {
-            big_endian: true, ..
-        } => big_endian::run(),
-        Task::Test { nodes, .. } => nodes.map_or_else(test::run, test::spread),
+        Task::Test(options) => test::run(&options),
         Task::Lint { parts } => lint::run(&parts),
         Task::Bench(options) => bench::run(options),
         Task::Dist { profile } => dist::run(&profile),

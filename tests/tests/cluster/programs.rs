@@ -42,7 +42,7 @@ fn the_extensions_work_across_nodes_and_between_unlike_machines() {
     }
 }
 
-/// `cargo xtask test --big-endian` makes the second node an s390x host.
+/// `cargo xtask test --emulated s390x` makes the second node an s390x host.
 #[test]
 fn results_have_the_same_bits_on_any_mix_of_hosts() {
     let [native, mixed] = [node(3, ""), node_of(launcher(), 3, "")]
