@@ -320,7 +320,8 @@ fn a_bad_command_line_is_refused_with_its_cause() {
         .assert_status(125)
         .assert_stderr_has("each side of `:`");
     scene(1, "arguments")
-        .also(0, console())
+        .args([":", "-n", "none"])
+        .arg(console())
         .finish()
         .assert_status(125)
         .assert_stderr_has("from 1 to");

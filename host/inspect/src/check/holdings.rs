@@ -25,15 +25,13 @@ const NO_FINALIZE: Rule = Rule(
 /// Below this, a value is no handle that the host made.
 const FIRST_HANDLE: u32 = 1 << 22;
 
-/// Whether this is the leak of an object that counts as predefined, which the C library keeps.
+/// Whether this is the leak of a datatype that counts as predefined, which the C library keeps.
 pub(super) fn is_the_librarys(finding: &Finding) -> bool {
     let mut calls = finding
         .locations
         .iter()
         .flat_map(|location| &location.site.call);
-    finding.kind == Kind::Leak
-        && calls
-            .any(|call| call.starts_with("MPI_Type_create_f90_") || call == "MPI_Comm_get_parent")
+    finding.kind == Kind::Leak && calls.any(|call| call.starts_with("MPI_Type_create_f90_"))
 }
 
 impl RankChecker {

@@ -159,14 +159,14 @@ impl Rank {
             .collect();
         let sessions = self.sessions.handles.iter();
         holdings.extend(sessions.map(|(handle, _)| (handle, Holding::Session)));
-        let objects = (self
-            .communicators
-            .handles
-            .iter()
-            .map(|it| (it.0, "communicator")))
-        .chain(self.datatypes.handles().map(|it| (it, "datatype")))
-        .chain(self.groups.handles.iter().map(|it| (it.0, "group")))
-        .chain(self.windows.handles.iter().map(|it| (it.0, "window")));
+        // The one to its parents counts as predefined.
+        let parent = self.family.as_ref().map(|family| family.parent.context);
+        let communicators = self.communicators.handles.iter();
+        let made = communicators.filter(|(_, it)| Some(it.context) != parent);
+        let objects = (made.map(|it| (it.0, "communicator")))
+            .chain(self.datatypes.handles().map(|it| (it, "datatype")))
+            .chain(self.groups.handles.iter().map(|it| (it.0, "group")))
+            .chain(self.windows.handles.iter().map(|it| (it.0, "window")));
         holdings.extend(objects.map(|(handle, noun)| (handle, Holding::Object(noun))));
         let files = self.files.handles.iter();
         holdings

@@ -60,10 +60,17 @@ pub(super) fn confusion() -> Refusal {
     Refusal::new(Class::INTERN, cause.to_owned())
 }
 
+/// A question that has been asked on this node.
+#[derive(Default)]
+struct Open {
+    outcome: Option<Outcome>,
+    waker: Option<Waker>,
+}
+
 #[derive(Default)]
 pub(super) struct Exchange {
     tickets: AtomicU64,
-    open: Mutex<FxHashMap<u64, (Option<Outcome>, Option<Waker>)>>,
+    open: Mutex<FxHashMap<u64, Open>>,
     /// Notices to and from other nodes. One that is in flight keeps the job from looking stuck.
     sent: AtomicU64,
     received: AtomicU64,
@@ -77,7 +84,7 @@ impl Future for Awaited {
 
     fn poll(self: std::pin::Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Outcome> {
         let mut open = self.0.open.lock();
-        let (outcome, waker) = open.entry(self.1).or_default();
+        let Open { outcome, waker } = open.entry(self.1).or_default();
         *waker = Some(context.waker().clone());
         outcome.take().map_or(Poll::Pending, Poll::Ready)
     }
@@ -94,7 +101,7 @@ impl Job {
     pub(super) fn ask(&'static self, node: u32, rank: u32, question: Question) -> Awaited {
         let exchange = &self.spawner.exchange;
         let ticket = exchange.tickets.fetch_add(1, Relaxed);
-        exchange.open.lock().insert(ticket, (None, None));
+        exchange.open.lock().insert(ticket, Open::default());
         self.tell(node, Notice::Question(Asker { rank, ticket }, question));
         Awaited(exchange, ticket)
     }
@@ -150,7 +157,8 @@ impl Job {
             }
             let mut open = self.spawner.exchange.open.lock();
             if let Some(place) = open.get_mut(&asker.ticket) {
-                let (_, waker) = std::mem::replace(place, (Some(outcome), None));
+                place.outcome = Some(outcome);
+                let waker = place.waker.take();
                 drop(open);
                 waker.into_iter().for_each(Waker::wake);
             }
