@@ -55,6 +55,23 @@ AC_CHECK_LIB([z], [deflate])";
 }
 
 #[test]
+fn libtool_makes_programs_that_mpirun_takes() {
+    let recipe = "AC_INIT([answer], [1])
+AM_INIT_AUTOMAKE([foreign])
+LT_INIT([disable-static])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT";
+    let script = "cat > Makefile.am <<END
+lib_LTLIBRARIES = libanswer.la
+libanswer_la_SOURCES = answer.c root.c
+bin_PROGRAMS = main
+main_LDADD = libanswer.la
+END
+autoreconf --install; ./configure CC=mpicc; make; mpirun -n 2 ./main";
+    build(("configure.ac", recipe), script).assert_stdout_has("build shared libraries... no");
+}
+
+#[test]
 fn cmake_builds_shared_libraries_and_runs_its_tests() {
     let recipe = r#"cmake_minimum_required(VERSION 3.21)
 project(answer C)

@@ -20,6 +20,8 @@ const TEST_PACKAGES: &[&str] = &[
     "cmake",
     "make",
     "autoconf",
+    "automake",
+    "libtool",
     "meson",
     // `script`, which gives a command a terminal.
     "bsdutils",

@@ -4,6 +4,7 @@ mod arguments;
 mod confined;
 mod ir;
 mod library;
+mod libtool;
 mod link;
 mod missing;
 mod parallel;
@@ -129,7 +130,13 @@ fn compile(language: Language, arguments: &Arguments) -> Result<ExitCode> {
         writeln!(io::stdout(), "{answer}")?;
         return Ok(ExitCode::SUCCESS);
     }
-    let driver = Driver::new(Toolchain::find(arguments.target)?, language, arguments)?;
+    let toolchain = Toolchain::find(arguments.target)?;
+    if arguments.words.iter().any(|word| word == libtool::QUESTION) {
+        let linker = libtool::linker(&toolchain.zig)?;
+        writeln!(io::stdout(), "{}", linker.display())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let driver = Driver::new(toolchain, language, arguments)?;
     let mut command = driver.command(language, &arguments.words);
     if arguments.links {
         driver.link(&mut command, arguments)?;
