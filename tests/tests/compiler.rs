@@ -205,8 +205,42 @@ fn what_is_missing_is_named() {
 }
 
 #[test]
+fn flags_that_tune_gcc_and_its_linker_are_taken_and_unknown_ones_are_not() {
+    let flags = "-Werror -flto=4 -ftree-loop-distribution -fno-tree-pre -fipa-pta -fvect-cost-model=cheap \
+                 -fno-schedule-insns -mcx16 -mno-aes -Wl,--no-keep-memory,--dynamic-list,main.c -lnsl";
+    let finished = compile_and_run(SUM, flags);
+    finished.assert_no_stderr().assert_stdout("sum 0\n");
+    let unknown = compile_and_run(SUM, "-fno-such-flag");
+    unknown.assert_status(1);
+    assert_eq!(
+        unknown.stderr,
+        "error: unknown argument: '-fno-such-flag'\n"
+    );
+}
+
+#[test]
+fn gcc_s_flag_turns_the_vectoriser_off() {
+    let source = "void add(float *restrict a, float *b, int n) { while (n--) *a++ += *b++; }";
+    let project = Project::with(&[("add.c", source)]);
+    for (flag, is_vectorised) in [("-ftree-vectorize", true), ("-fno-tree-vectorize", false)] {
+        let code = project.shell(&format!(
+            "wasmpi cc {flag} -fno-tree-slp-vectorize -S add.c -o -"
+        ));
+        assert_eq!(code.assert_ok().stdout.contains("f32x4.add"), is_vectorised);
+    }
+}
+
+#[test]
+fn a_variable_that_two_files_define_points_to_its_flag() {
+    let main = "int total;\nint main(void) { return total; }";
+    let project = Project::with(&[("main.c", main), ("other.c", "int total;")]);
+    let finished = project.shell("wasmpi cc main.c other.c");
+    finished.assert_status(1).assert_stderr_has("with -fcommon");
+}
+
+#[test]
 fn flags_that_cannot_work_are_refused_by_name() {
-    for flag in ["-fopenacc", "-pg", "-fsanitize=address"] {
+    for flag in ["-fopenacc", "-pg", "-fprofile-arcs", "-fsanitize=address"] {
         let finished = compile_and_run(SUM, flag);
         finished.assert_status(1);
         finished.assert_stderr_has(&format!("error: {flag} cannot work: "));

@@ -22,11 +22,23 @@ const REFUSED: &[(&str, &str)] = &[
         "-pg",
         "gprof cannot profile WebAssembly; try `wasmpi run --timeline`",
     ),
-    ("--coverage", "gcov cannot instrument WebAssembly"),
+    ("--coverage", NO_COUNTERS),
+    ("-fprofile-arcs", NO_COUNTERS),
+    ("-fprofile-generate*", NO_COUNTERS),
 ];
+const NO_COUNTERS: &str = "there is no library that counts branches in WebAssembly";
 
 /// Flags that clang knows by another name.
-const RESPELLED: &[(&str, &str)] = &[("-fopenmp=*", "-fopenmp"), ("-qopenmp", "-fopenmp")];
+const RESPELLED: &[(&str, &str)] = &[
+    ("-fopenmp=*", "-fopenmp"),
+    ("-qopenmp", "-fopenmp"),
+    ("-ftree-vectorize", "-fvectorize"),
+    ("-fno-tree-vectorize", "-fno-vectorize"),
+    ("-ftree-slp-vectorize", "-fslp-vectorize"),
+    ("-fno-tree-slp-vectorize", "-fno-slp-vectorize"),
+    // GCC takes a number of jobs.
+    ("-flto=*", "-flto"),
+];
 
 /// What Open MPI's wrapper is asked, by Meson for one. Ours needs no flags and another compiler
 /// cannot be given any, so the answer is one that only ours takes.
@@ -41,15 +53,23 @@ const ANSWERS: &[(&str, &str)] = &[
 ];
 const ONLY_OUR_COMPILER: &str = "-fneeds-wasmpi-as-the-compiler";
 
+/// With their opposites, which start with `-fno-` or `-mno-`.
 #[rustfmt::skip]
 const DROPPED: &[&str] = &[
     ONLY_OUR_COMPILER,
     // The processor is chosen when the program runs.
-    "-march=*", "-mtune=*", "-mcpu=*", "-mavx*", "-msse*", "-mssse3", "-mfma", "-mbmi*", "-mpopcnt", "-mf16c",
-    "-mno-avx*", "-mno-sse*", "-mno-fma", "-mprefer-vector-width=*", "-mfpmath=*", "-mcmodel=*", "-xHost", "-xhost",
-    "-fcf-protection*", "-fstack-clash-protection",
-    // Only GCC has these.
-    "-ftree-vectorizer-verbose=*", "-fopt-info*", "-fprefetch-loop-arrays", "-fexpensive-optimizations",
+    "-march=*", "-mtune=*", "-mcpu=*", "-mavx*", "-msse*", "-mssse3", "-mmmx", "-mfma*", "-mfused-madd", "-mbmi*",
+    "-mpopcnt", "-mlzcnt", "-mabm", "-madx", "-mmovbe", "-mcx16", "-mcrc32", "-maes", "-msha", "-mpclmul", "-mf16c",
+    "-mprefer-*", "-mfpmath=*", "-mcmodel=*", "-xHost", "-xhost", "-fcf-protection*", "-fstack-clash-protection",
+    // These steer GCC's optimiser, or make it report. None changes what a valid program does.
+    "-ftree-*", "-fipa-*", "-floop-*", "-fgraphite*", "-fgcse*", "-fcse-*", "-fira-*", "-fsched*", "-fsel-sched-*",
+    "-fselective-scheduling*", "-fmodulo-sched*", "-freorder-*", "-frerun-*", "-fmove-loop-*", "-fsplit-loops",
+    "-fsplit-paths", "-fsplit-ivs-in-unroller", "-fsplit-wide-types", "-fif-conversion*", "-fpeephole*", "-fshrink-wrap*",
+    "-fvect-cost-model*", "-fsimd-cost-model=*", "-fvar-tracking*", "-flifetime-dse*", "-fargument-noalias*",
+    "-faggressive-loop-optimizations", "-fallow-store-data-races", "-fcode-hoisting", "-fcrossjumping", "-fdce", "-fdse",
+    "-fearly-inlining", "-fpartial-inlining", "-findirect-inlining", "-fexpensive-optimizations", "-fforward-propagate",
+    "-fguess-branch-probability", "-fpredictive-commoning", "-fprefetch-loop-arrays", "-fstore-merging", "-fthread-jumps",
+    "-fversion-loops-for-strides", "-fdevirtualize*", "-fopt-info*", "-fdump-tree-*", "-fdump-ipa-*", "-fdump-rtl-*",
     // Every program is static and has one thread.
     "-pthread", "-fPIC", "-fpic", "-fPIE", "-fpie", "-pie", "-no-pie", "-rdynamic",
     "-static-libgcc", "-static-libstdc++",
@@ -111,11 +131,11 @@ impl Arguments {
                 "-shared" | "-r" => parsed.makes_library = true,
                 "--check" => parsed.words.extend(CHECK_FLAGS.map(OsString::from)),
                 _ if is_among(SHOWS_COMMAND) => parsed.only_show = true,
-                _ if is_among(DROPPED) => {}
+                _ if let Some(name) = look_up(RESPELLED, &flag) => parsed.words.push(name.into()),
+                _ if is_dropped(&flag) => {}
                 _ if let Some(answer) = look_up(ANSWERS, &flag.replacen("--", "-", 1)) => {
                     parsed.answer = Some(answer);
                 }
-                _ if let Some(name) = look_up(RESPELLED, &flag) => parsed.words.push(name.into()),
                 _ if is_among(TAKES_NEXT_WORD) => {
                     let Some(value) = words.next() else {
                         bail!("{flag} needs a value");
@@ -138,6 +158,17 @@ impl Arguments {
         parsed.links = (has_input || parsed.only_show) && !stops_early;
         Ok(parsed)
     }
+}
+
+fn is_dropped(flag: &str) -> bool {
+    let opposite = |kind| {
+        Some(format!(
+            "{kind}{}",
+            flag.strip_prefix(kind)?.strip_prefix("no-")?
+        ))
+    };
+    let positive = opposite("-f").or(opposite("-m"));
+    is_among(DROPPED, positive.as_deref().unwrap_or(flag))
 }
 
 /// Whether a language or a library is that of C++.

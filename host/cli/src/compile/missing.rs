@@ -16,6 +16,8 @@ const MISSING: &[(&[&str], &str)] = &[
 ];
 const NO_X86: &str = "a rank is WebAssembly, which has no x86 intrinsics or assembly; choose the program's portable code";
 
+const NO_COMMON: &str = "if that is a C variable which a header defines, compile with -fcommon, as GCC did before version 10";
+
 /// Words of the errors for inline assembly, and for the headers of intrinsics.
 #[rustfmt::skip]
 const FOREIGN_CODE: &[&str] = &["invalid instruction", " in asm", "meant to be used on x86"];
@@ -36,6 +38,9 @@ pub(super) fn features(messages: &[u8]) -> String {
     let help = |(_, error): (_, &str)| {
         if has(FOREIGN_CODE, error) {
             return Some(NO_X86);
+        }
+        if error.starts_with("duplicate symbol") {
+            return Some(NO_COMMON);
         }
         // The compiler quotes a name, and the linker ends its line with one.
         let name = error.split('\'').nth(1).or(error.rsplit(' ').next());

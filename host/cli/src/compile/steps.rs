@@ -143,7 +143,8 @@ fn parse(mut plan: &[u8], keeps_banner: bool) -> (Vec<Step>, Vec<u8>) {
         if !words.is_empty() {
             steps.push(Step(words));
         } else if line != b" (in-process)\n" && (keeps_banner || !is_banner) {
-            messages.extend(line);
+            // Clang signs with the name of its file, which the user never typed.
+            messages.extend(line.strip_prefix(b"zig: ").unwrap_or(line));
         }
     }
     (steps, messages)

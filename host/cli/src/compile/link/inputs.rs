@@ -15,8 +15,8 @@ use crate::compile::{arguments::is_among, steps::Step};
 /// Libraries that every program has.
 #[rustfmt::skip]
 const BUILT_IN: &[&str] = &[
-    "c", "m", "mvec", "pthread", "rt", "dl", "util", "atomic", "gcc", "gcc_s", "stdc++", "stdc++fs", "c++", "c++abi",
-    "gomp", "omp", "iomp5", "mpi", "mpich", "mpi_cxx", "mpicxx",
+    "c", "m", "mvec", "pthread", "rt", "dl", "util", "atomic", "gcc", "gcc_s", "gcc_eh", "nsl", "stdc++", "stdc++fs",
+    "c++", "c++abi", "gomp", "omp", "iomp5", "mpi", "mpich", "mpi_cxx", "mpicxx",
 ];
 
 /// In these tables a flag has one dash, as it may for the linker. There is no dynamic loader to
@@ -27,11 +27,13 @@ const DROPPED: &[&str] = &[
     "-no-undefined", "-allow-shlib-undefined", "-no-allow-shlib-undefined", "-copy-dt-needed-entries", "-E",
     "-export-dynamic", "-Bsymbolic*", "-Bstatic", "-Bdynamic", "-hash-style=*", "-sort-common", "-warn-common", "-relax",
     "-no-relax", "-push-state", "-pop-state", "-exclude-libs=*", "-rpath=*", "-rpath-link=*", "-soname=*",
-    "-version-script=*",
+    "-version-script=*", "-dynamic-list=*", "-unresolved-symbols=ignore-in-shared-libs", "-eh-frame-hdr",
+    "-no-keep-memory",
 ];
 #[rustfmt::skip]
 const DROPPED_WITH_VALUE: &[&str] = &[
-    "-rpath", "-rpath-link", "-R", "-soname", "-h", "-version-script", "-retain-symbols-file", "-exclude-libs",
+    "-rpath", "-rpath-link", "-R", "-soname", "-h", "-version-script", "-dynamic-list", "-retain-symbols-file",
+    "-exclude-libs",
 ];
 const TAKES_VALUE: &[&str] = &["-m", "-o", "-z", "-u", "-e", "-Map", "-mllvm", "-wrap"];
 const QUESTIONS: &[&str] = &["--version", "-V", "--help"];
