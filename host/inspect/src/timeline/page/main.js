@@ -37,7 +37,7 @@ function showHeader({ about, end, lanes, kindOfSite }) {
     ...(about.ranks > 1 && lanes[busiest].computing > 0
       ? [`rank ${busiest} computed most, ${duration(lanes[busiest].computing)}`]
       : []),
-    ...(about.cores > 0 && about.cores < about.ranks
+    ...(about.cores > 0 && about.cores < about.worldSize
       ? [`on ${counted(about.cores, "core")}, so calls also wait for their turn`]
       : []),
     ...(lanes.some((lane) => lane.gap) ? ["too many to keep: the lanes have a gap, the totals do not"] : []),
