@@ -1,4 +1,4 @@
-//! Builds the command line of a `wasmpi run` or `wasmpi check`.
+//! Builds the command line of a `wasmpi run`, `check` or `simulate`.
 
 use std::{
     ffi::{OsStr, OsString},
@@ -8,16 +8,21 @@ use std::{
     time::Duration,
 };
 
-use crate::{Execute, Finished, binary, launcher, process::TIMEOUT};
+use crate::{Execute, Finished, binary, launcher, process::TIMEOUT, wasmpi};
 
 /// `wasmpi run -n RANKS PROGRAM`.
 pub fn run(ranks: usize, program: impl AsRef<Path>) -> Job {
-    Job::new("run", ranks, program.as_ref())
+    Job::new(launcher(), "run", ranks, program.as_ref())
 }
 
 /// `wasmpi check -n RANKS PROGRAM`, with a report.
 pub fn check(ranks: usize, program: impl AsRef<Path>) -> Job {
-    Job::new("check", ranks, program.as_ref()).report()
+    Job::new(launcher(), "check", ranks, program.as_ref()).report()
+}
+
+/// `wasmpi simulate -n RANKS PROGRAM`, which is one process whatever starts other jobs.
+pub fn simulate(ranks: impl ToString, program: impl AsRef<Path>) -> Job {
+    Job::new(wasmpi(), "simulate", ranks, program.as_ref())
 }
 
 /// A job that has not started.
@@ -33,8 +38,7 @@ pub struct Job {
 }
 
 impl Job {
-    fn new(subcommand: &str, ranks: usize, program: &Path) -> Self {
-        let mut command = launcher();
+    fn new(mut command: Command, subcommand: &str, ranks: impl ToString, program: &Path) -> Self {
         command.args([subcommand, "-n", &ranks.to_string()]);
         Self {
             command,

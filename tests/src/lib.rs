@@ -26,7 +26,7 @@ pub use finished::Finished;
 pub use guests::{
     compiled, example, guest, guest_from_source, narrow_guest, rust_guest, wat_guest,
 };
-pub use job::{Job, check, run};
+pub use job::{Job, check, run, simulate};
 pub use process::{Execute, Running};
 pub use project::Project;
 

@@ -125,6 +125,27 @@ cy_1003,1,wrong-file,pass,
 }
 
 #[test]
+fn a_program_whose_ranks_all_do_all_the_work_has_no_speedup() {
+    let program = |seconds: &str| {
+        format!(
+            "#include <mpi.h>\n#include <stdio.h>\nint main(void) {{ int size; MPI_Init(0, 0);
+            MPI_Comm_size(MPI_COMM_WORLD, &size); MPIX_Charge_time({seconds}, 0); puts(\"done\"); MPI_Finalize(); }}"
+        )
+    };
+    let project = Project::with(&[
+        (
+            "task.toml",
+            "solution = 'solution.c'\n[[case]]\nranks = 4\nleast-speedup = 3",
+        ),
+        ("solution.c", &program("1.0 / size")),
+        ("in/shares.c", &program("1.2 / size")),
+        ("in/whole.c", &program("size == 1 ? 9 : 1")),
+    ]);
+    let table = "student,passed,4 ranks,notes\nshares,1,pass,\nwhole,0,too-slow,\n";
+    project.shell(GRADE).assert_ok().assert_stdout(table);
+}
+
+#[test]
 fn no_submission_passes_or_does_harm_by_a_trick() {
     let project = Project::with(&[("task.toml", ONE_CASE), ("solution.c", SOLUTION)]);
     let solution = project.path("solution.c");

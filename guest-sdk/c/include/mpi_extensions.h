@@ -6,6 +6,8 @@ enum { MPIX_HETEROGENEOUS = 16385 };
 int MPIX_Comm_is_heterogeneous(MPI_Comm, int *flag);
 int MPIX_Comm_get_representation(MPI_Comm, int rank, MPI_Info *);
 
+int MPIX_Charge_time(double seconds, int *is_simulated);
+
 int MPIX_Session_publish_pset(MPI_Session, const char *name, MPI_Group, int *version);
 
 /* WASMPI_EXTENSION(Gatherdv, gatherdv, ...) is MPIX_Gatherdv and MPIX_Igatherdv. */

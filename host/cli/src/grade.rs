@@ -159,7 +159,8 @@ fn claim(results: &Path, assignment: &Assignment) -> Result<()> {
     let is_used = fs::read_dir(results).is_ok_and(|mut entries| entries.next().is_some());
     let index = fs::read_to_string(results.join(INDEX));
     ensure!(
-        !is_used || index.is_ok_and(|page| page.contains(pages::GENERATOR)),
+        !is_used
+            || index.is_ok_and(|page| page.contains(&crate::html::generator_tag(pages::GENERATOR))),
         "{} has files that are not from `wasmpi grade`; choose a folder of its own",
         results.display()
     );

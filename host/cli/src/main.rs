@@ -6,11 +6,13 @@ mod printing;
 mod compile;
 mod embedded;
 mod grade;
+mod html;
 mod mpirun;
 mod new;
 mod platform;
 mod progress;
 mod run;
+mod simulate;
 mod store;
 mod text;
 mod tree;
@@ -65,6 +67,14 @@ Examples:
   wasmpi check -n 4 --explore 50 ring.c
   wasmpi check -n 4 --report findings.json ring.wasm")]
     Check(run::Options),
+
+    /// Run a job in virtual time, on a cluster that you describe
+    #[command(after_help = "\
+Examples:
+  wasmpi simulate -n 64 --latency 50us --bandwidth 1Gbps --speed 32-63=0.33 stencil.c
+  wasmpi simulate -n 1,2,4,8,16,32,64 --scaling speedup.html stencil.c
+  wasmpi simulate -n 128 --platform cluster.toml --timeline run.html stencil.wasm")]
+    Simulate(simulate::Options),
 
     /// Build and check a class's programs, and compare them with a solution
     #[command(after_help = "\
@@ -154,7 +164,8 @@ fn main() -> ExitCode {
 
 /// Carries out the command line `wasmpi WORDS`.
 fn execute(mut words: Vec<OsString>) -> Result<ExitCode> {
-    let starts_job = (words.first()).is_some_and(|word| word == "run" || word == "check");
+    let starts_job = (words.first())
+        .is_some_and(|word| ["run", "check", "simulate"].iter().any(|name| word == name));
     if starts_job {
         run::respell_rank_count(&mut words[1..]);
     }
@@ -169,8 +180,9 @@ fn execute(mut words: Vec<OsString>) -> Result<ExitCode> {
         Err(error) => error.exit(),
     };
     match command {
-        Command::Run(options) => return Ok(run::main(options, false)),
-        Command::Check(options) => return Ok(run::main(options, true)),
+        Command::Run(options) => return Ok(run::main(options, run::Kind::Run)),
+        Command::Check(options) => return Ok(run::main(options, run::Kind::Check)),
+        Command::Simulate(options) => return Ok(simulate::main(options)),
         Command::Grade(options) => return grade::main(&options),
         Command::Cc(words) => return compile::main(Language::C, words.arguments),
         Command::Cxx(words) => return compile::main(Language::Cxx, words.arguments),

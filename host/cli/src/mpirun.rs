@@ -1,6 +1,6 @@
 //! `mpirun` and `mpiexec`: starts the job that Open MPI would, as `wasmpi run` here or under `srun`.
 
-mod hosts;
+pub(crate) mod hosts;
 mod placement;
 mod request;
 mod slurm;

@@ -1,8 +1,9 @@
-//! `wasmpi run` and `wasmpi check`: from the command line to the report and the exit status.
+//! `wasmpi run`, `check` and `simulate`: from the command line to the report and the exit status.
 
 mod child;
 mod cluster;
 mod explore;
+mod input;
 mod options;
 mod output_file;
 mod results;
@@ -20,17 +21,38 @@ use anyhow::Result;
 use wasmpi_runtime::{Cause, Cluster, Limit, Outcome, Plan, Report};
 
 pub(crate) use self::child::Run;
+pub(crate) use self::input::Input;
 pub(crate) use self::options::Options;
+pub(crate) use self::output_file::OutputFile;
 use self::results::Results;
 pub(crate) use self::spelling::{rank_flag, respell_rank_count, takes_value};
-use crate::{compile, waiting::Stopped};
+use crate::{compile, simulate::Model, waiting::Stopped};
 
 /// How long a job that has to end waits for the reader of its last words.
 const LAST_WAIT: Duration = Duration::from_secs(1);
 
-pub(crate) fn main(options: Options, check: bool) -> ExitCode {
+/// The command that starts a job.
+#[derive(Clone, Copy)]
+pub(crate) enum Kind<'a> {
+    Run,
+    Check,
+    Simulate(&'a Model),
+}
+
+impl Kind<'_> {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Run => "run",
+            Self::Check => "check",
+            Self::Simulate(_) => "simulate",
+        }
+    }
+}
+
+pub(crate) fn main(options: Options, kind: Kind<'_>) -> ExitCode {
+    let check = matches!(kind, Kind::Check);
     let started = Instant::now();
-    let connected = options.connect(check);
+    let connected = options.connect(kind);
     let cluster = connected.as_ref().ok().copied().flatten();
     // Opened first: a long job should not end in a typing error, nor leave an old report.
     let mut results = Results::new(&options, cluster);
@@ -43,7 +65,7 @@ pub(crate) fn main(options: Options, check: bool) -> ExitCode {
             is_shown = explored.is_ok();
             explored.unwrap_or_else(|error| launch_failure(&error, None))
         }
-        (Ok(()), Ok(_)) => run(&options, started, check, cluster),
+        (Ok(()), Ok(_)) => run(&options, started, kind, cluster),
         (Ok(()), Err(error)) => launch_failure(&error, None),
         (Err(error), _) => launch_failure(&error, cluster),
     };
@@ -51,9 +73,9 @@ pub(crate) fn main(options: Options, check: bool) -> ExitCode {
     results.write(&mut report);
     if is_shown {
         report.findings.drain(..found);
-        print(&report, false);
+        print(&report, false, kind);
     } else if cluster.is_none_or(Cluster::prints_report) {
-        print(&report, options.stats);
+        print(&report, options.stats, kind);
     }
     options.nodes.lifeline.leave(report.status);
     wasmpi_runtime::pass_on_signal();
@@ -63,7 +85,7 @@ pub(crate) fn main(options: Options, check: bool) -> ExitCode {
 fn run(
     options: &Options,
     started: Instant,
-    check: bool,
+    kind: Kind<'_>,
     cluster: Option<&'static Cluster>,
 ) -> Report {
     if options.has_misplaced_ranks() {
@@ -72,7 +94,7 @@ fn run(
              help: put wasmpi's options before the program, or `-n 1` if that is what you mean"
         );
     }
-    let mut plan = match options.plan(started, check, cluster) {
+    let mut plan = match options.plan(started, kind, cluster) {
         Ok(plan) => plan,
         Err(error) => return launch_failure(&error, cluster),
     };
@@ -113,10 +135,13 @@ fn launch_failure(error: &anyhow::Error, cluster: Option<&Cluster>) -> Report {
     wasmpi_runtime::fail(Cause::Launch(format!("{error:#}")), cluster, None)
 }
 
-fn print(report: &Report, with_statistics: bool) {
+fn print(report: &Report, with_statistics: bool, kind: Kind<'_>) {
     let mut text: String = report.findings.iter().map(ToString::to_string).collect();
     if with_statistics && report.outcome != Outcome::LaunchFailure {
         text += &report.stats.to_string();
+    }
+    if let Kind::Simulate(model) = kind {
+        text.extend(model.summary(report));
     }
     if matches!(report.outcome, Outcome::Limit | Outcome::Interrupted) {
         let ((sender, receiver), text) = (mpsc::channel(), text.clone());

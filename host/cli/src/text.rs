@@ -25,3 +25,11 @@ pub(crate) fn read(path: &Path) -> Result<String> {
 pub(crate) fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
+
+/// The file, line and column of a byte of its `text`.
+pub(crate) fn place(path: &Path, text: &str, offset: usize) -> String {
+    let before = &text[..text.floor_char_boundary(offset)];
+    let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+    let line = before.matches('\n').count() + 1;
+    format!("{}:{line}:{column}", path.display())
+}

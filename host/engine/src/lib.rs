@@ -62,7 +62,9 @@ pub use rank::{FileAccess, Identity, Partner, Rank, WindowTarget};
 pub use request::{Manner, Progress, Quorum, Status, Step, Waiting};
 pub use statistics::{CommunicatorTraffic, Traffic};
 pub use topology::{Dimension, Edge, Graph, Neighborhood, Topology, balance};
-pub use transport::remote::{Arriving, Bulk, FrameError, Inbox, Links, MAX_FRAME, MAX_PIECE};
+pub use transport::remote::{
+    Arriving, Bulk, FrameError, Inbox, Links, MAX_FRAME, MAX_PIECE, is_clear_to_send,
+};
 #[cfg(debug_assertions)]
 pub use transport::sync::LOCK_TRACE;
 pub use transport::{Config, Node};

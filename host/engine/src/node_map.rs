@@ -66,25 +66,25 @@ pub(crate) struct NodeMap {
     pub(crate) leaders: Group,
     /// This node's number.
     pub(crate) here: u32,
-    /// The node of each member; empty when there is only one.
-    nodes: Box<[u32]>,
-    /// Whether each site's members follow each other.
+    /// None in a job of one node.
+    spread: Option<Arc<Spread>>,
+    /// Whether each node's members follow each other.
     pub(crate) consecutive: bool,
 }
 
-impl NodeMap {
+/// The part of a map that is the same on every node.
+pub(crate) struct Spread {
+    pub(crate) members: Group,
+    leaders: Group,
+    /// The node of each member.
+    nodes: Box<[u32]>,
+    /// The members that were spawned.
+    spawned: Box<[u32]>,
+    consecutive: bool,
+}
+
+impl Spread {
     pub(crate) fn new(members: Group, placement: &Placement) -> Self {
-        if placement.nodes() == 1 {
-            let local = Group::range(0..members.len());
-            return Self {
-                members,
-                local,
-                leaders: Group::one(0),
-                here: 0,
-                nodes: Box::default(),
-                consecutive: true,
-            };
-        }
         let (mut numbers, mut leaders) = (FxHashMap::default(), Vec::new());
         let number_of = |member: u32| {
             let node = placement.node_of(members.at(member));
@@ -94,26 +94,58 @@ impl NodeMap {
             })
         };
         let nodes: Box<[u32]> = (0..members.len()).map(number_of).collect();
-        let here = numbers.get(&placement.here()).copied().unwrap_or(u32::MAX);
-        let local = (0..members.len()).filter(|&member| nodes[member as usize] == here);
         Self {
-            local: Group::new(local.collect()),
+            spawned: (0..members.len())
+                .filter(|&member| members.at(member) >= placement.world_size())
+                .collect(),
             consecutive: nodes.is_sorted(),
-            nodes: if leaders.len() > 1 { nodes } else { [].into() },
+            nodes,
             leaders: Group::new(leaders),
             members,
-            here,
+        }
+    }
+}
+
+impl NodeMap {
+    /// In a job of one node.
+    pub(crate) fn single(members: Group) -> Self {
+        Self {
+            local: Group::range(0..members.len()),
+            members,
+            leaders: Group::one(0),
+            here: 0,
+            spread: None,
+            consecutive: true,
+        }
+    }
+
+    /// For the node of `placement`, in a time that does not grow with the job's first ranks.
+    pub(crate) fn new(spread: Arc<Spread>, placement: &Placement) -> Self {
+        let ranks = placement.local_ranks();
+        let mut local = Vec::from_iter(ranks.filter_map(|rank| spread.members.position(rank)));
+        let is_here =
+            |&&member: &&u32| placement.node_of(spread.members.at(member)) == placement.here();
+        local.extend(spread.spawned.iter().filter(is_here));
+        local.sort_unstable();
+        Self {
+            here: (local.first()).map_or(u32::MAX, |&first| spread.nodes[first as usize]),
+            local: Group::new(local),
+            members: spread.members.clone(),
+            leaders: spread.leaders.clone(),
+            consecutive: spread.consecutive,
+            spread: Some(spread),
         }
     }
 
     #[inline]
     pub(crate) fn spans_nodes(&self) -> bool {
-        !self.nodes.is_empty()
+        self.leaders.len() > 1
     }
 
     #[inline]
     pub(crate) fn node_of(&self, member: u32) -> u32 {
-        self.nodes.get(member as usize).copied().unwrap_or(0)
+        let node_in = |spread: &Spread| spread.nodes.get(member as usize).copied();
+        self.spread.as_deref().and_then(node_in).unwrap_or(0)
     }
 
     /// The first member on this node.

@@ -1,12 +1,13 @@
 //! Which ranks of a job run on which node.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 /// Which ranks run where. World ranks are numbered node by node.
 #[derive(Clone, Debug)]
 pub struct Placement {
     /// The first rank of each node, then the size of the world.
-    starts: Vec<u32>,
+    starts: Arc<[u32]>,
     here: u32,
 }
 
@@ -25,6 +26,14 @@ impl Placement {
         Self {
             starts: std::iter::once(0).chain(ends).collect(),
             here,
+        }
+    }
+
+    /// The same, seen from another node.
+    pub(crate) fn seen_from(&self, here: u32) -> Self {
+        Self {
+            here,
+            ..self.clone()
         }
     }
 

@@ -28,6 +28,8 @@ pub(crate) struct Process {
     pub(crate) running: Cell<u32>,
     /// The leases that it has handed out during this poll.
     pub(crate) new_leases: Cell<u32>,
+    /// What it has converted since the runtime last asked.
+    pub(crate) converted_bytes: Cell<u64>,
 }
 
 impl Process {
@@ -43,6 +45,7 @@ impl Process {
             upcalls: Upcalls::default(),
             running: Cell::new(0),
             new_leases: Cell::new(0),
+            converted_bytes: Cell::new(0),
         }
     }
 

@@ -14,8 +14,10 @@ use crate::placement::Placement;
 /// `MPI_MAX_PSET_NAME_LEN`, less room for a version and the final zero.
 const NAME_BYTES: usize = 1000;
 const SELF: &str = "mpi://SELF";
+const NODE: &str = "wasmpi://node";
 
 /// A named group of world ranks.
+#[derive(Clone)]
 pub(crate) struct ProcessSet {
     pub(crate) name: String,
     members: Group,
@@ -81,7 +83,7 @@ pub(crate) fn sets_of_world(world: Group, local: Group, applications: &[Group]) 
     let mut sets = vec![
         ProcessSet::new("mpi://WORLD", world),
         ProcessSet::new(SELF, Group::EMPTY),
-        ProcessSet::new("wasmpi://node", local),
+        ProcessSet::new(NODE, local),
     ];
     for (index, ranks) in applications.iter().cloned().enumerate() {
         sets.push(ProcessSet::new(format!("wasmpi://app/{index}"), ranks));
@@ -106,6 +108,13 @@ pub(crate) fn built_in_sets(
         }
     }
     sets
+}
+
+/// Makes the built-in `sets` those of the node of `placement`.
+pub(crate) fn set_node_members(sets: &mut [ProcessSet], placement: &Placement) {
+    if let Some(set) = sets.iter_mut().find(|set| set.name == NODE) {
+        set.members = Group::range(placement.local_ranks());
+    }
 }
 
 /// The last version of each published name, by its hash. Node 0's is the one that counts.

@@ -241,6 +241,11 @@ impl Rank {
         self.process.port.congested.take()
     }
 
+    /// The bytes that it has converted between representations since this was last asked.
+    pub fn take_converted_bytes(&mut self) -> u64 {
+        self.process.converted_bytes.take()
+    }
+
     /// Serves waiting packets, unless the rank's calls have served some since this was last called.
     pub fn serve_if_neglected(&mut self) {
         self.tell(Event::Served);

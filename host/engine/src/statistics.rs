@@ -42,6 +42,20 @@ pub struct CommunicatorTraffic {
     pub traffic: Traffic,
 }
 
+impl CommunicatorTraffic {
+    /// One row for each communicator among those of several nodes, the busiest first.
+    pub fn merge(rows: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut merged = FxHashMap::default();
+        for mut row in rows {
+            let traffic = std::mem::take(&mut row.traffic);
+            merged.entry(row.context).or_insert(row).traffic += traffic;
+        }
+        let mut rows: Vec<Self> = merged.into_values().collect();
+        rows.sort_by_key(|row| (std::cmp::Reverse(row.traffic.bytes), row.context));
+        rows
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Ledger(Mutex<FxHashMap<u64, CommunicatorTraffic>>);
 
@@ -61,8 +75,6 @@ impl Ledger {
     }
 
     pub(crate) fn busiest_first(&self) -> Vec<CommunicatorTraffic> {
-        let mut rows: Vec<_> = self.0.lock().values().cloned().collect();
-        rows.sort_by_key(|row| (std::cmp::Reverse(row.traffic.bytes), row.context));
-        rows
+        CommunicatorTraffic::merge(self.0.lock().values().cloned())
     }
 }

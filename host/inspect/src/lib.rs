@@ -7,5 +7,5 @@ mod text;
 pub mod timeline;
 
 pub use finding::{Finding, Kind, Location, Severity, Site};
-pub use report::{CommunicatorStatistics, Outcome, Report, Statistics, Traffic};
+pub use report::{CommunicatorStatistics, Outcome, Report, Simulated, Statistics, Traffic};
 pub use text::{Escaped, Ranks};

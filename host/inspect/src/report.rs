@@ -104,6 +104,22 @@ impl FromIterator<CommunicatorStatistics> for Statistics {
     }
 }
 
+/// The times of a simulated job.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Simulated {
+    /// From its start until its last rank ended, or it failed.
+    pub simulated_seconds: f64,
+    /// The mean time that a rank spent waiting in MPI, or had already ended.
+    pub waiting_seconds: f64,
+}
+
+impl Simulated {
+    /// The part of its ranks' time that they waited for, from 0 to 1.
+    pub fn waiting_share(&self) -> f64 {
+        self.waiting_seconds / self.simulated_seconds.max(f64::MIN_POSITIVE)
+    }
+}
+
 /// The result of a job.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -123,6 +139,9 @@ pub struct Report {
     /// Under a seed, the real time for which each rank had a core.
     #[serde(default)]
     pub processor_seconds: Vec<f64>,
+    /// Its virtual times, if it was simulated.
+    #[serde(flatten)]
+    pub simulated: Option<Simulated>,
     /// How wildcards were matched, if it was checked under a seed.
     pub schedule: Option<Schedule>,
     /// What went wrong.
@@ -145,6 +164,7 @@ impl Report {
             seconds: 0.0,
             seed: None,
             processor_seconds: Vec::new(),
+            simulated: None,
             schedule: None,
             findings,
             stats: Statistics::default(),

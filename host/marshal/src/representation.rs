@@ -67,6 +67,18 @@ impl Representation {
         found.map(|&(_, representation)| representation)
     }
 
+    /// The name in [`Self::MACHINES`] that a user means, or a message that lists them.
+    pub fn machine_name(typed: &str) -> Result<String, String> {
+        let name = typed.trim().to_lowercase().replace('-', "_");
+        if Self::machine(&name).is_none() {
+            let known = Vec::from_iter(Self::MACHINES.iter().map(|&(known, _)| known)).join(", ");
+            return Err(format!(
+                "there is no machine `{name}`; the machines are {known}"
+            ));
+        }
+        Ok(name)
+    }
+
     /// A guest's sizes in big-endian order: the buffers of a session with `byte_order=big`.
     pub const fn big_endian(self) -> Self {
         Self(self.0 | BIG)

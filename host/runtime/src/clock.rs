@@ -1,5 +1,6 @@
 //! The time that guests see, and their timers. Under a seed it is virtual: it moves when it is read,
 //! when a rank takes a turn, and to the next timer when no rank is ready.
+//! In a simulated job only the simulator moves it.
 
 use std::collections::BTreeMap;
 use std::pin::Pin;
@@ -9,6 +10,8 @@ use std::thread::Thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
+
+use crate::plan::Plan;
 
 const VIRTUAL_READ_NANOSECONDS: u64 = 1_000;
 const VIRTUAL_TURN_NANOSECONDS: u64 = 20_000;
@@ -20,7 +23,9 @@ type TimerKey = (u64, u64);
 
 pub(crate) struct Clock {
     start: Instant,
-    virtual_now: Option<AtomicU64>,
+    virtual_now: Option<&'static AtomicU64>,
+    /// What a reading adds to virtual time.
+    read_nanoseconds: u64,
     timers: Mutex<BTreeMap<TimerKey, Waker>>,
     timers_made: AtomicU64,
     /// The thread that calls [`Clock::ring_real_timers`].
@@ -28,11 +33,18 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
+    /// A sleep of centuries never ends, which also keeps the count from wrapping.
+    pub(crate) const LATEST: u64 = i64::MAX as u64;
+
     /// A clock whose real timers this thread keeps.
-    pub(crate) fn new(is_virtual: bool) -> Self {
+    pub(crate) fn new(plan: &Plan) -> Self {
         Self {
             start: Instant::now(),
-            virtual_now: is_virtual.then(AtomicU64::default),
+            virtual_now: plan.seed.map(|_| &*Box::leak(Box::default())),
+            read_nanoseconds: match plan.simulation {
+                Some(_) => 0,
+                None => VIRTUAL_READ_NANOSECONDS,
+            },
             timers: Mutex::default(),
             timers_made: AtomicU64::new(0),
             timer: std::thread::current(),
@@ -43,7 +55,7 @@ impl Clock {
     #[inline]
     pub(crate) fn now(&self) -> u64 {
         match &self.virtual_now {
-            Some(now) => now.fetch_add(VIRTUAL_READ_NANOSECONDS, Relaxed),
+            Some(now) => now.fetch_add(self.read_nanoseconds, Relaxed),
             None => self.start.elapsed().as_nanos() as u64,
         }
     }
@@ -72,17 +84,31 @@ impl Clock {
     pub(crate) fn pass_virtual_turn(&self, is_idle: bool) {
         let Some(now) = &self.virtual_now else { return };
         now.fetch_add(VIRTUAL_TURN_NANOSECONDS, Relaxed);
-        // A sleep of centuries never ends, which also keeps the count from wrapping.
-        if is_idle
-            && let Some((&(deadline @ ..=0x7fff_ffff_ffff_ffff, _), _)) =
-                self.timers.lock().first_key_value()
-        {
-            now.fetch_max(deadline, Relaxed);
+        if is_idle && let Some(deadline) = self.next_timer() {
+            self.jump_to(deadline);
         }
         self.ring(now.load(Relaxed));
     }
 
-    fn ring(&self, now: u64) -> Option<Duration> {
+    /// The nanoseconds of a simulated job, for those who only read them.
+    pub(crate) fn simulated(&self) -> Option<&'static AtomicU64> {
+        self.virtual_now.filter(|_| self.read_nanoseconds == 0)
+    }
+
+    pub(crate) fn next_timer(&self) -> Option<u64> {
+        let deadline = self.timers.lock().first_key_value()?.0.0;
+        (deadline <= Self::LATEST).then_some(deadline)
+    }
+
+    /// Moves virtual time on. It never goes back.
+    pub(crate) fn jump_to(&self, time: u64) {
+        if let Some(now) = self.virtual_now {
+            now.fetch_max(time, Relaxed);
+        }
+    }
+
+    /// Wakes the sleepers that are due at `now`, and tells how long it is until the next.
+    pub(crate) fn ring(&self, now: u64) -> Option<Duration> {
         let mut timers = self.timers.lock();
         loop {
             let timer = timers.first_entry()?;

@@ -54,6 +54,26 @@ pub struct Limits {
     pub writes: Option<u64>,
 }
 
+/// Where the time that a simulated rank computes for comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Compute {
+    /// The Wasm operations that it executes.
+    Counted,
+    /// This machine's processor.
+    Measured,
+}
+
+/// The cluster that a job runs on in virtual time.
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    /// Its nodes and links.
+    pub cluster: wasmpi_simulation::Cluster,
+    /// How many times as fast as the usual core each rank is.
+    pub speeds: Vec<f64>,
+    /// What computing costs.
+    pub compute: Compute,
+}
+
 /// A job. Ranks are counted over all its nodes.
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -79,6 +99,8 @@ pub struct Plan {
     pub machines: Vec<(String, Vec<u32>)>,
     /// Fixes the schedule, the clocks and the random bytes.
     pub seed: Option<u64>,
+    /// What is simulated, if the job is. It then has a seed, and no other node.
+    pub simulation: Option<Simulation>,
     /// The number of worker threads; by default, one for each usable core.
     pub workers: Option<usize>,
     /// Whether the report counts traffic.
@@ -111,6 +133,11 @@ impl Plan {
     pub fn world_size(&self) -> u32 {
         self.cluster
             .map_or_else(|| self.local_ranks(), Cluster::world_size)
+    }
+
+    /// The number of nodes in this process.
+    pub(crate) fn nodes_here(&self) -> u32 {
+        (self.simulation.as_ref()).map_or(1, |simulation| simulation.cluster.hosts.len() as u32)
     }
 
     /// When the time limit is reached.

@@ -7,6 +7,7 @@
 //! | `{openmpi}`, `{mpich}` | that peer's prefix |
 //! | `{NAME.wasm}`, `{NAME.openmpi}`, `{NAME.mpich}` | `cases`, `kernels`, `spawn` or the C example NAME, built for that system |
 //! | `{NAME.wasm32}`, `{NAME.noexcept}`, `{NAME.released}` | the same with `-m32`, with `-fno-exceptions`, or by the earlier binary |
+//! | `{smpirun}`, `{NAME.smpi}`, `{NAME.xml}` | SimGrid's launcher, a program built for it, and a platform file |
 //! | `{cases.rust}` | the Rust guest |
 //! | `{empty}` | a new folder for each launch, which must write to it |
 
@@ -23,7 +24,7 @@ use tempfile::TempDir;
 
 use super::{
     process::first_words,
-    systems::{CASES, KERNELS, SPAWN},
+    systems::{CASES, KERNELS, SIMULATED, SPAWN},
 };
 use crate::{
     setup,
@@ -122,6 +123,17 @@ impl Artifacts {
                 build_native(&self.path(peer)?, program, &output)?;
                 Ok(output)
             }
+            ("smpirun", "") => setup::debian(&["libsimgrid-dev"]).map(|()| name.into()),
+            (program, "smpi") => {
+                self.path("smpirun")?;
+                compile(
+                    &mut shell::command("smpicc"),
+                    &portable_sources(program)?,
+                    &output,
+                )?;
+                Ok(output)
+            }
+            (_, "xml") => Ok(shell::root().join("tests/bench").join(SIMULATED).join(name)),
             (CASES, "rust") => {
                 let mut cargo = shell::command(setup::guest_cargo()?);
                 cargo.current_dir(shell::root().join("guest-sdk/rust"));
@@ -221,6 +233,7 @@ fn compile(compiler: &mut Command, sources: &[PathBuf], output: &Path) -> Result
 fn portable_sources(program: &str) -> Result<Vec<PathBuf>> {
     match program {
         CASES | KERNELS | SPAWN => sources(&["harness", program]),
+        SIMULATED => sources(&[program]),
         _ => Ok(vec![shell::root().join(format!("examples/{program}.c"))]),
     }
 }
@@ -233,7 +246,10 @@ fn sources(folders: &[&str]) -> Result<Vec<PathBuf>> {
             files.push(entry?.path());
         }
     }
-    files.retain(|file| file.extension().is_some_and(|extension| extension != "h"));
+    files.retain(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "c" || extension == "cpp")
+    });
     files.sort();
     Ok(files)
 }

@@ -137,6 +137,8 @@ impl fmt::Display for Size {
 pub(super) enum Target {
     AtLeast(f64),
     AtMost(f64),
+    /// A ratio that differs from 1 by at most this.
+    Within(f64),
 }
 
 impl Target {
@@ -144,6 +146,7 @@ impl Target {
         match self {
             Self::AtLeast(least) => figure >= least,
             Self::AtMost(most) => figure <= most,
+            Self::Within(error) => (figure - 1.0).abs() <= error,
         }
     }
 }
@@ -181,6 +184,11 @@ impl Row {
 
     pub(super) fn at_least(self, least: f64) -> Self {
         let target = Some(Target::AtLeast(least));
+        Self { target, ..self }
+    }
+
+    pub(super) fn within(self, error: f64) -> Self {
+        let target = Some(Target::Within(error));
         Self { target, ..self }
     }
 

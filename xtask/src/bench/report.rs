@@ -218,6 +218,7 @@ fn grid(figure: Figure, rows: &[&ComparedRow<'_>]) -> String {
         line.push(match row.target {
             Some(Target::AtLeast(least)) => format!("≥ {}", bound(least)),
             Some(Target::AtMost(most)) => format!("≤ {}", bound(most)),
+            Some(Target::Within(error)) => format!("± {}%", 100.0 * error),
             None => String::new(),
         });
         line.push(verdict(compared).into());

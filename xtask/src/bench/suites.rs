@@ -10,6 +10,7 @@ mod network;
 mod pair;
 mod rust;
 mod scale;
+mod simulation;
 mod spawn;
 mod whole_jobs;
 
@@ -29,6 +30,7 @@ pub(super) const ALL: &[Suite] = &[
     ("files", files::tables),
     ("spawn", spawn::tables),
     ("check", whole_jobs::check),
+    ("simulation", simulation::tables),
     ("rust", rust::tables),
     ("floors", floors::tables),
 ];

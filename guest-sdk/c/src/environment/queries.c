@@ -5,6 +5,11 @@ API_RETURNING(double, Wtime, void) { return wasmpi_mpi_job_now(); }
 
 API_RETURNING(double, Wtick, void) { return 1e-9; }
 
+int MPIX_Charge_time(double seconds, int *is_simulated) {
+    bool was_charged = wasmpi_mpi_job_charge_time(seconds);
+    return is_simulated ? STORE(is_simulated, was_charged) : MPI_SUCCESS;
+}
+
 API(Get_version, int *version, int *subversion) {
     return RAISE(UNOWNED, PRESENT(version) ?: PRESENT(subversion)
         ?: STORE(version, MPI_VERSION) ?: STORE(subversion, MPI_SUBVERSION));

@@ -44,6 +44,7 @@ pub(super) struct Case {
     pub(super) is_hidden: bool,
     pub(super) least_bytes: u64,
     pub(super) most_share: Option<f64>,
+    pub(super) least_speedup: Option<f64>,
 }
 
 /// A value that may be written in several ways: 10 or "10", "a" or ["a"].
@@ -82,6 +83,8 @@ struct WrittenCase {
     hidden: bool,
     least_bytes: Setting,
     most_share: Setting,
+    #[serde(alias = "least-speed-up")]
+    least_speedup: Setting,
 }
 
 impl Assignment {
@@ -155,6 +158,7 @@ impl File<'_> {
             is_hidden: case.hidden,
             least_bytes: self.one(&case.least_bytes, values::size)?.unwrap_or(0),
             most_share,
+            least_speedup: self.one(&case.least_speedup, amount)?,
         };
         if counts.is_empty() {
             return Err(self.error(start, "this case has no number of ranks"));
@@ -182,10 +186,7 @@ impl File<'_> {
     }
 
     fn place(&self, offset: usize) -> String {
-        let before = &self.text[..self.text.floor_char_boundary(offset)];
-        let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-        let line = before.matches('\n').count() + 1;
-        format!("{}:{line}:{column}", self.path.display())
+        text::place(self.path, self.text, offset)
     }
 
     fn error(&self, offset: usize, message: impl Display) -> Error {

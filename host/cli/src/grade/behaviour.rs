@@ -35,6 +35,32 @@ impl Behaviour {
         limits: &Assignment,
         options: &[&str],
     ) -> Result<Self> {
+        Self::under("check", program, case, limits, options)
+    }
+
+    /// The simulated seconds of the case on so many ranks, unless it fails there.
+    pub(super) fn simulated_time(
+        program: &Program,
+        case: &Case,
+        limits: &Assignment,
+        ranks: u32,
+    ) -> Result<Option<f64>> {
+        let case = Case {
+            ranks,
+            ..case.clone()
+        };
+        let report = Self::under("simulate", program, &case, limits, &[])?.report;
+        let times = report.simulated.filter(|_| report.outcome == Outcome::Ok);
+        Ok(times.map(|times| times.simulated_seconds))
+    }
+
+    fn under(
+        subcommand: &str,
+        program: &Program,
+        case: &Case,
+        limits: &Assignment,
+        options: &[&str],
+    ) -> Result<Self> {
         let folder = program.folder_to_run_in()?;
         for path in &case.data {
             tree::copy(
@@ -51,7 +77,7 @@ impl Behaviour {
         let mut command = Command::new(platform::own_path()?);
         command.current_dir(program.folder()).stdin(input);
         command.args([
-            "check",
+            subcommand,
             "--nodes=1",
             "--no-files",
             "--workers=1",

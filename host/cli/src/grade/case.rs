@@ -23,6 +23,8 @@ const LEAST_WORK: f64 = 0.02;
 pub(super) struct Expectation {
     pub(super) solution: Behaviour,
     pub(super) is_ordered: bool,
+    /// Its simulated seconds on one rank, if the case asks for a speed-up.
+    serial_time: Option<f64>,
 }
 
 impl Expectation {
@@ -43,6 +45,10 @@ impl Expectation {
         let expected = Self {
             solution,
             is_ordered,
+            serial_time: match case.least_speedup {
+                Some(_) => Behaviour::simulated_time(program, case, assignment, 1)?,
+                None => None,
+            },
         };
         let Case { place, name, .. } = case;
         let varies =
@@ -73,7 +79,45 @@ impl Expectation {
             "{place}: the case \"{name}\" is too short to measure `most-share`; give it {} ms of work or more",
             2e3 * LEAST_WORK
         );
+        ensure!(
+            case.least_speedup.is_none() || expected.serial_time.is_some(),
+            "{place}: `least-speedup` needs a solution that also runs on one rank"
+        );
+        if let Some(fault) = expected.judge_speed(program, case, assignment)? {
+            bail!(
+                "{place}: the solution fails the case \"{name}\": {}\n{}",
+                fault.verdict,
+                fault.summary
+            );
+        }
         Ok(expected)
+    }
+
+    /// A speed-up is over the faster of the program and the solution on one rank, so neither
+    /// dawdling there nor a better serial algorithm gives one.
+    fn judge_speed(
+        &self,
+        program: &Program,
+        case: &Case,
+        assignment: &Assignment,
+    ) -> Result<Option<Fault>> {
+        let (Some(least), Some(serial)) = (case.least_speedup, self.serial_time) else {
+            return Ok(None);
+        };
+        let time = |ranks| Behaviour::simulated_time(program, case, assignment, ranks);
+        let serial = serial.min(time(1)?.unwrap_or(serial));
+        let summary = match time(case.ranks)?.map(|time| serial / time) {
+            Some(speedup) if speedup >= least => return Ok(None),
+            Some(speedup) => {
+                format!("Its simulated speed-up is {speedup:.2}, and must be at least {least}.")
+            }
+            None => "It fails under `wasmpi simulate`, so it has no speed-up.".to_owned(),
+        };
+        Ok(Some(Fault {
+            verdict: "too-slow",
+            summary,
+            diff: Vec::new(),
+        }))
     }
 
     /// The verdict and its grounds, unless the program passes.
@@ -209,7 +253,11 @@ impl Trial {
         let scratch = program.path().with_extension("html");
         let option = format!("--timeline={}", scratch.display());
         let behaviour = Behaviour::of(program, case, assignment, &[SEED, &option])?;
-        let judged = expected.judge(&behaviour, case, assignment);
+        let judged = match expected.judge(&behaviour, case, assignment) {
+            None => (expected.judge_speed(program, case, assignment)?)
+                .map(|fault| (fault.verdict.to_owned(), vec![fault])),
+            failure => failure,
+        };
         let is_small = scratch
             .metadata()
             .is_ok_and(|page| page.len() <= LARGEST_TIMELINE);

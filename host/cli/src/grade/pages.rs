@@ -2,8 +2,6 @@
 
 use std::{fmt::Display, path::Path};
 
-use wasmpi_runtime::Escaped;
-
 use super::{
     PASS, Row,
     assignment::{Assignment, Case},
@@ -11,8 +9,9 @@ use super::{
     compare::Change,
     program::Program,
 };
+use crate::html::{self, escape};
 
-pub(super) const GENERATOR: &str = r#"<meta name="generator" content="wasmpi grade">"#;
+pub(super) const GENERATOR: &str = "wasmpi grade";
 pub(super) const STUDENTS: &str = "students";
 pub(super) const FEEDBACK: &str = "feedback.html";
 const STYLE: &str = include_str!("style.css");
@@ -23,29 +22,8 @@ pub(super) fn timeline_name(case_number: usize) -> String {
     format!("timeline-{case_number}.html")
 }
 
-/// One line of anybody's text, as markup.
-fn escape(text: impl Display) -> String {
-    let text = Escaped(&text.to_string()).to_string();
-    let text = text.replace('&', "&amp;").replace('<', "&lt;");
-    text.replace('"', "&quot;")
-}
-
 fn page(title: impl Display, body: &str) -> String {
-    let title = escape(title);
-    format!(
-        r#"<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-{GENERATOR}
-<title>{title}</title>
-<style>
-{STYLE}</style>
-<h1>{title}</h1>
-{body}
-"#
-    )
+    html::page(GENERATOR, STYLE, title, body)
 }
 
 fn badge(verdict: &str) -> String {

@@ -10,10 +10,10 @@ use crate::{platform, text};
 const UNUSED_SETTINGS: [&str; 5] = ["port", "user", "username", "binding", "ifhn"];
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Host {
-    pub(super) name: String,
+pub(crate) struct Host {
+    pub(crate) name: String,
     /// None stands for all that it has.
-    pub(super) slots: Option<u32>,
+    pub(crate) slots: Option<u32>,
 }
 
 impl Host {
@@ -63,7 +63,7 @@ pub(super) fn parse_list(list: &str) -> Result<Vec<Host>> {
 }
 
 /// A host a line, as in `a slots=4` or `a:4`. A bare name has all its cores.
-pub(super) fn read_file(path: &Path) -> Result<Vec<Host>> {
+pub(crate) fn read_file(path: &Path) -> Result<Vec<Host>> {
     let mut hosts = Vec::new();
     for (number, line) in (1..).zip(text::read(path)?.replace("\r\n", "\n").split(['\n', '\r'])) {
         let line = line.split('#').next().unwrap_or_default().trim();
@@ -111,7 +111,7 @@ fn parse_host(text: &str, bare: Option<u32>) -> Result<Host> {
 
 /// Joins the entries of each host, in the order of their first ones. When a host is listed several
 /// times, a bare entry counts one slot.
-pub(super) fn merge(hosts: impl IntoIterator<Item = Host>) -> Vec<Host> {
+pub(crate) fn merge(hosts: impl IntoIterator<Item = Host>) -> Vec<Host> {
     let (mut merged, mut places) = (Vec::<Host>::new(), HashMap::new());
     for host in hosts {
         let place = *places.entry(short(&host.name)).or_insert(merged.len());

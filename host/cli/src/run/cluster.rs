@@ -134,6 +134,11 @@ impl Nodes {
         Ok(Some(Cluster::join(bootstrap, introduction, &options)?))
     }
 
+    /// Whether the options ask for other nodes.
+    pub(super) fn are_several(&self) -> bool {
+        self.nodes > Some(1) || self.join.is_some() || !self.node_ranks.is_empty()
+    }
+
     /// Under `--node-ranks`, leaves each of the job's programs the ranks that are this node's.
     pub(super) fn take_own_ranks(&self, applications: &mut [Application]) -> Result<()> {
         if self.node_ranks.is_empty() {

@@ -4,8 +4,6 @@
 //! options. Each run reports the other senders that its wildcards could have matched. Those are
 //! tried first, the fewest changes first, and then other seeds.
 
-mod input;
-
 use std::{
     collections::{HashSet, VecDeque},
     env,
@@ -18,7 +16,7 @@ use std::{
 use anyhow::{Context, Result};
 use wasmpi_runtime::{Choice, Outcome, Report, Wildcard};
 
-use self::input::Input;
+use super::Input;
 use super::Run;
 use crate::platform;
 

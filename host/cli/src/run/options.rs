@@ -13,19 +13,20 @@ use wasmpi_runtime::{
 };
 
 use super::cluster::{Contribution, Nodes};
-use super::rank_flag;
 use super::values::{self, RankList};
+use super::{Kind, rank_flag};
 use crate::{progress::Spinner, store::Store};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// The number of ranks, 1 by default; any number runs on any number of cores
     #[arg(short = 'n', long = "np", alias = "ranks", value_name = "N", value_parser = values::rank_count)]
-    ranks: Option<u32>,
+    #[arg(action = clap::ArgAction::Set, value_delimiter = ',')]
+    pub(crate) ranks: Vec<u32>,
 
     /// A .wasm, .c or .cpp file and its arguments; `: -n M OTHER ...` adds ranks of another
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
-    pub(super) words: Vec<OsString>,
+    pub(crate) words: Vec<OsString>,
 
     /// Put the rank before each line of output
     #[arg(long)]
@@ -49,11 +50,11 @@ pub(crate) struct Options {
 
     /// Write the result as JSON
     #[arg(long, value_name = "FILE", value_parser = values::report_path)]
-    pub(super) report: Option<PathBuf>,
+    pub(crate) report: Option<PathBuf>,
 
     /// Write what each rank did: a page for NAME.html, or a trace for Perfetto for NAME.json
     #[arg(long, value_name = "FILE", value_parser = values::timeline_path)]
-    pub(super) timeline: Option<PathBuf>,
+    pub(crate) timeline: Option<PathBuf>,
 
     /// Print the traffic of each communicator at the end
     #[arg(long)]
@@ -92,7 +93,7 @@ impl Checks {
     fn settings(&self, check: bool) -> Result<Option<CheckSettings>> {
         ensure!(
             check || self.explore.is_none() && self.choices.is_empty() && self.poll_limit.is_none(),
-            "--explore, --match and --poll-limit go with `wasmpi check`, not with `wasmpi run`"
+            "--explore, --match and --poll-limit go with `wasmpi check`"
         );
         Ok(check.then(|| CheckSettings {
             patience: self.poll_limit.unwrap_or(POLL_LIMIT),
@@ -179,7 +180,14 @@ impl Sandbox {
 
 impl Options {
     /// Links to the other nodes, if the job has any.
-    pub(super) fn connect(&self, check: bool) -> Result<Option<&'static Cluster>> {
+    pub(super) fn connect(&self, kind: Kind<'_>) -> Result<Option<&'static Cluster>> {
+        if let Kind::Simulate(_) = kind {
+            ensure!(
+                !self.nodes.are_several(),
+                "a simulated cluster runs in one process, so it does not go with several real nodes"
+            );
+            return Ok(None);
+        }
         self.nodes.connect(|| {
             ensure!(
                 self.seed.is_none(),
@@ -197,10 +205,7 @@ impl Options {
                 (!items.is_empty()).then(|| items.join(" and "))
             };
             let settings = [
-                (
-                    "the command",
-                    Some(if check { "check" } else { "run" }.to_owned()),
-                ),
+                ("the command", Some(kind.name().to_owned())),
                 (
                     "--timeline",
                     self.timeline.as_ref().map(|_| "a file".to_owned()),
@@ -235,7 +240,7 @@ impl Options {
     /// Whether the only `-n` comes after the program, where it is the program's own argument.
     pub(super) fn has_misplaced_ranks(&self) -> bool {
         let mut first = self.words.iter().take_while(|word| *word != ":");
-        self.ranks.is_none() && first.any(|word| rank_flag(word).is_some())
+        self.ranks.is_empty() && first.any(|word| rank_flag(word).is_some())
     }
 
     fn wants_statistics(&self) -> bool {
@@ -246,7 +251,7 @@ impl Options {
     pub(super) fn plan(
         &self,
         started: Instant,
-        check: bool,
+        kind: Kind<'_>,
         cluster: Option<&'static Cluster>,
     ) -> Result<Plan> {
         let applications = self.applications()?;
@@ -261,7 +266,7 @@ impl Options {
         if let Some(size) = sandbox.universe_size.filter(|&size| size < world_size) {
             bail!("--universe-size is {size}, but the job starts with {world_size} ranks");
         }
-        Ok(Plan {
+        let mut plan = Plan {
             started,
             applications,
             directories: sandbox.directories(),
@@ -279,21 +284,30 @@ impl Options {
             process_sets: self.process_sets(world_size)?,
             machines: self.machines(world_size)?,
             seed: self.seed,
+            simulation: None,
             workers: self.workers.map(usize::from),
             statistics: self.wants_statistics() || cluster.is_some_and(Cluster::wants_statistics),
             timeline: self.timeline.is_some(),
             node_name: self.nodes.name(),
             cluster,
-            check: self.checks.settings(check)?,
+            check: self.checks.settings(matches!(kind, Kind::Check))?,
             // Without a cache, every run compiles.
             cache: Store::cache("compiled")
                 .ok()
                 .map(|store| store.folder().to_owned()),
             on_compiling: || Box::new(Spinner::new("Compiling for this processor, once".into())),
-        })
+        };
+        if let Kind::Simulate(model) = kind {
+            model.apply(&mut plan)?;
+        }
+        Ok(plan)
     }
 
     pub(super) fn applications(&self) -> Result<Vec<Application>> {
+        ensure!(
+            self.ranks.len() <= 1,
+            "-n takes one number of ranks; a list is for `wasmpi simulate`"
+        );
         let application = |(index, words): (usize, &[OsString])| {
             let count = |count: &str| match count {
                 // It only names a program that ranks may spawn.
@@ -301,7 +315,7 @@ impl Options {
                 _ => values::rank_count(count).map_err(|error| anyhow!("`: -n {count}`: {error}")),
             };
             let (ranks, words) = match (words.first().and_then(|word| rank_flag(word)), words) {
-                _ if index == 0 => (self.ranks.unwrap_or(1), words),
+                _ if index == 0 => (self.ranks.first().copied().unwrap_or(1), words),
                 (Some(Some(attached)), [_, rest @ ..]) => (count(attached)?, rest),
                 (Some(None), [_, next, rest @ ..]) => (count(&next.to_string_lossy())?, rest),
                 _ => (1, words),

@@ -11,17 +11,17 @@ use anyhow::{Context, Result};
 
 use crate::platform::is_same_file;
 
-pub(super) struct OutputFile<'a> {
+pub(crate) struct OutputFile<'a> {
     /// What it holds, for errors.
     what: &'static str,
-    pub(super) path: &'a Path,
+    pub(crate) path: &'a Path,
     file: File,
     /// The shell opened it for this process, so what it holds is not ours to erase.
     is_inherited: bool,
 }
 
 impl<'a> OutputFile<'a> {
-    pub(super) fn create(what: &'static str, path: &'a Path) -> Result<Self> {
+    pub(crate) fn create(what: &'static str, path: &'a Path) -> Result<Self> {
         let inherited = inherited(path);
         let is_inherited = inherited.is_some();
         let file = inherited.unwrap_or_else(|| File::create(path));
@@ -33,7 +33,7 @@ impl<'a> OutputFile<'a> {
         })
     }
 
-    pub(super) fn write(
+    pub(crate) fn write(
         mut self,
         contents: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
     ) -> Result<()> {
@@ -46,7 +46,7 @@ impl<'a> OutputFile<'a> {
     }
 
     /// Whether `path` leads to this file.
-    pub(super) fn is_at(&self, path: &Path) -> bool {
+    pub(crate) fn is_at(&self, path: &Path) -> bool {
         leads_to(path, self.file.metadata())
     }
 
@@ -78,7 +78,7 @@ fn inherited(path: &Path) -> Option<io::Result<File>> {
     is_open.then(|| File::options().append(true).open(path))
 }
 
-pub(super) fn leads_to(path: &Path, file: io::Result<Metadata>) -> bool {
+pub(crate) fn leads_to(path: &Path, file: io::Result<Metadata>) -> bool {
     matches!((path.metadata(), file), (Ok(found), Ok(file)) if is_same_file(&found, &file))
 }
 

@@ -22,6 +22,9 @@ pub(crate) fn rank_flag(word: &OsStr) -> Option<Option<&str>> {
 
 /// Turns `-np` into `-n` among the options before the program, where clap would read it as `-n p`.
 pub(crate) fn respell_rank_count(words: &mut [OsString]) {
+    /// It has the options of every other job too.
+    static SIMULATE: LazyLock<clap::Command> =
+        LazyLock::new(|| crate::simulate::Options::augment_args(clap::Command::new("simulate")));
     let mut words = words.iter_mut();
     while let Some(word) = words.next() {
         let has_next = match rank_flag(word) {
@@ -31,7 +34,7 @@ pub(crate) fn respell_rank_count(words: &mut [OsString]) {
                 has_next
             }
             None if word == "--" || !word.as_encoded_bytes().starts_with(b"-") => return,
-            None => takes_value(&word.to_string_lossy()) == Some(true),
+            None => find_takes_value(&SIMULATE, &word.to_string_lossy()) == Some(true),
         };
         if has_next {
             words.next();
@@ -43,8 +46,12 @@ pub(crate) fn respell_rank_count(words: &mut [OsString]) {
 pub(crate) fn takes_value(flag: &str) -> Option<bool> {
     static RUN: LazyLock<clap::Command> =
         LazyLock::new(|| Options::augment_args(clap::Command::new("run")));
+    find_takes_value(&RUN, flag)
+}
+
+fn find_takes_value(command: &clap::Command, flag: &str) -> Option<bool> {
     let name = flag.strip_prefix("--")?;
-    let option = RUN
+    let option = command
         .get_arguments()
         .find(|option| option.get_long() == Some(name))?;
     Some(option.get_action().takes_values())

@@ -11,10 +11,10 @@ use wasmpi_runtime::{Choice, Directory, Representation};
 
 /// Ranks as they were typed, before the size of the job is known.
 #[derive(Clone, Debug)]
-pub(super) struct RankList(Vec<RangeInclusive<u32>>);
+pub(crate) struct RankList(Vec<RangeInclusive<u32>>);
 
 impl RankList {
-    fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let range = |item: &str| {
             let (first, last) = item.split_once('-').unwrap_or((item, item));
             match (first.trim().parse(), last.trim().parse()) {
@@ -33,7 +33,7 @@ impl RankList {
     }
 
     /// The ranks in the order in which they were first named.
-    pub(super) fn within(&self, world_size: u32) -> Result<Vec<u32>, String> {
+    pub(crate) fn within(&self, world_size: u32) -> Result<Vec<u32>, String> {
         if let Some(range) = self.0.iter().find(|range| *range.end() >= world_size) {
             return Err(format!(
                 "rank {} is not in this job, whose ranks are 0 to {}",
@@ -41,14 +41,15 @@ impl RankList {
                 world_size - 1
             ));
         }
+        Ok(self.below(world_size))
+    }
+
+    /// As [`Self::within`], leaving out those that the job does not have.
+    pub(crate) fn below(&self, world_size: u32) -> Vec<u32> {
         let mut seen = std::collections::HashSet::new();
-        Ok(self
-            .0
-            .iter()
-            .cloned()
-            .flatten()
-            .filter(|&rank| seen.insert(rank))
-            .collect())
+        let ranges = self.0.iter().cloned();
+        let ranks = ranges.flat_map(|range| range.take_while(|&rank| rank < world_size));
+        ranks.filter(|&rank| seen.insert(rank)).collect()
     }
 }
 
@@ -101,18 +102,7 @@ pub(super) fn machine(text: &str) -> Result<(String, RankList), String> {
     let (ranks, name) = text
         .split_once('=')
         .ok_or("write RANKS=NAME, such as 0-3,8=s390x")?;
-    let name = name.trim().to_lowercase().replace('-', "_");
-    if Representation::machine(&name).is_none() {
-        let known: Vec<_> = Representation::MACHINES
-            .iter()
-            .map(|&(known, _)| known)
-            .collect();
-        return Err(format!(
-            "there is no machine `{name}`; the machines are {}",
-            known.join(", ")
-        ));
-    }
-    Ok((name, RankList::parse(ranks)?))
+    Ok((Representation::machine_name(name)?, RankList::parse(ranks)?))
 }
 
 /// `HOST[::GUEST]`.
@@ -179,7 +169,7 @@ pub(super) fn timeline_path(text: &str) -> Result<PathBuf, String> {
     }
 }
 
-pub(super) fn has_extension(path: &Path, wanted: &str) -> bool {
+pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }

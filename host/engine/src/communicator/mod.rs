@@ -385,6 +385,9 @@ impl Communicator {
         if bytes > SHORT_BYTES {
             self.process.port.count_long(bytes);
         }
+        if converted > 0 {
+            (self.process.converted_bytes).update(|bytes| bytes + converted as u64);
+        }
         let mut traffic = self.traffic.get();
         traffic += Traffic {
             messages: messages as u64,

@@ -18,9 +18,9 @@ use super::tree::Trees;
 use super::{Arrival, Attachment, Copier, CopierPolicy, EAGER_LIMIT, Envelope, Packet, PacketType};
 use crate::account::{Account, Limits};
 use crate::group::Group;
-use crate::node_map::{Encodings, NodeMap};
+use crate::node_map::{Encodings, NodeMap, Spread};
 use crate::placement::Placement;
-use crate::process_sets::{ProcessSet, Versions, built_in_sets};
+use crate::process_sets::{ProcessSet, Versions, built_in_sets, set_node_members};
 use crate::registry::Registry;
 use crate::statistics::{CommunicatorTraffic, Ledger};
 
@@ -88,6 +88,44 @@ impl Config {
     }
 }
 
+/// What is the same on every node.
+#[derive(Clone)]
+struct Common {
+    machines: Encodings,
+    applications: Vec<Group>,
+    process_sets: Vec<ProcessSet>,
+    spreads: Arc<Registry>,
+}
+
+impl Common {
+    /// Leaves the lists of `config` empty.
+    fn take(config: &mut Config) -> Self {
+        let machines = config.machine_names();
+        let applications = Vec::from_iter(config.applications.iter().cloned().map(Group::new));
+        let mut process_sets = built_in_sets(&config.placement, &applications, &machines);
+        for (name, ranks) in &config.process_sets {
+            process_sets.push(ProcessSet::new(name, Group::new(ranks.clone())));
+        }
+        let profile = |(name, &is_64_bit): (&&str, &bool)| Profile {
+            memory: match is_64_bit {
+                true => Representation::WASM64,
+                false => Representation::WASM32,
+            },
+            machine: Representation::machine(name).expect("the command line checks machine names"),
+        };
+        let profiles = machines.iter().zip(&config.is_64_bit).map(profile);
+        let machines = Encodings::new(profiles.collect());
+        (config.applications, config.is_64_bit) = Default::default();
+        (config.process_sets, config.machines) = Default::default();
+        Self {
+            machines,
+            applications,
+            process_sets,
+            spreads: Arc::default(),
+        }
+    }
+}
+
 /// The part of a rank that other ranks reach.
 pub(crate) struct Endpoint {
     pub(crate) mailbox: Mailbox<Packet>,
@@ -104,7 +142,7 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    /// One of so many on its node.
+    /// One of so many in its process.
     pub(super) fn new(config: &Config, ranks: usize) -> Self {
         // Few ranks get rings long enough for a deep pipeline; many share the caches.
         let (slots, arena_bytes) = match ranks {
@@ -172,7 +210,8 @@ pub struct Node {
     pub(crate) applications: Vec<Group>,
     pub(crate) process_sets: Vec<ProcessSet>,
     pub(crate) versions: Versions,
-
+    /// Shared by the nodes in this process.
+    spreads: Arc<Registry>,
     pub(crate) registry: Registry,
     /// How many members have entered each nonblocking barrier that lies within this node, by
     /// context and number.
@@ -186,33 +225,43 @@ pub struct Node {
 
 impl Node {
     /// Makes the node, with a mailbox for each of its ranks.
-    pub fn new(config: Config) -> &'static Self {
-        let local = config.placement.local_ranks();
-        let ranks = local.len();
-        let endpoint = |_| Endpoint::new(&config, ranks);
-        let machines = config.machine_names();
-        let applications = Vec::from_iter(config.applications.iter().cloned().map(Group::new));
-        let mut process_sets = built_in_sets(&config.placement, &applications, &machines);
-        for (name, ranks) in &config.process_sets {
-            process_sets.push(ProcessSet::new(name, Group::new(ranks.clone())));
-        }
-        let profile = |(name, &is_64_bit): (&&str, &bool)| Profile {
-            memory: match is_64_bit {
-                true => Representation::WASM64,
-                false => Representation::WASM32,
-            },
-            machine: Representation::machine(name).expect("the command line checks machine names"),
+    pub fn new(mut config: Config) -> &'static Self {
+        let ranks = config.placement.local_ranks().len();
+        Self::with(Common::take(&mut config), config, ranks)
+    }
+
+    /// Makes all of a job's nodes in this process, one for each name. They hold once between them
+    /// whatever grows with the job.
+    pub fn all(mut config: Config, names: impl Iterator<Item = String>) -> Vec<&'static Self> {
+        let (common, ranks) = (Common::take(&mut config), config.placement.world_size());
+        let node = |(here, processor)| {
+            let placement = config.placement.seen_from(here);
+            Self::with(
+                common.clone(),
+                Config {
+                    placement,
+                    processor,
+                    ..config.clone()
+                },
+                ranks as usize,
+            )
         };
-        let profiles = machines.iter().zip(&config.is_64_bit).map(profile);
+        (0..).zip(names).map(node).collect()
+    }
+
+    fn with(mut common: Common, config: Config, ranks_in_process: usize) -> &'static Self {
+        set_node_members(&mut common.process_sets, &config.placement);
+        let local = config.placement.local_ranks();
+        let endpoint = |_| Endpoint::new(&config, ranks_in_process);
         Box::leak(Box::new(Self {
             first_rank: local.start,
             endpoints: local.map(endpoint).collect(),
             slots: (0..config.slots).map(|_| OnceLock::new()).collect(),
-            process_sets,
-            machines: Encodings::new(profiles.collect()),
-            applications,
+            process_sets: common.process_sets,
+            machines: common.machines,
+            applications: common.applications,
             versions: Versions::default(),
-
+            spreads: common.spreads,
             registry: Registry::default(),
             barriers: Mutex::default(),
             trees: Trees::default(),
@@ -256,12 +305,21 @@ impl Node {
 
     /// Where these world ranks run. Ranks that name one group share one map.
     pub(crate) fn map_of(&self, members: Group) -> Arc<NodeMap> {
-        let make = || NodeMap::new(members.clone(), self.placement());
+        let make = || match self.placement().nodes() {
+            1 => NodeMap::single(members.clone()),
+            _ => NodeMap::new(self.spread_of(&members), self.placement()),
+        };
         if self.placement().nodes() == 1 && matches!(members, Group::Strided { .. }) {
             return Arc::new(make());
         }
         let shared = Some(self.registry.join(members.fingerprint(), make));
         (shared.filter(|map| map.members == members)).unwrap_or_else(|| Arc::new(make()))
+    }
+
+    fn spread_of(&self, members: &Group) -> Arc<Spread> {
+        let make = || Spread::new(members.clone(), self.placement());
+        let shared = Some(self.spreads.join(members.fingerprint(), make));
+        (shared.filter(|spread| spread.members == *members)).unwrap_or_else(|| Arc::new(make()))
     }
 
     pub(crate) fn endpoints(&self) -> impl Iterator<Item = &Endpoint> {

@@ -1,5 +1,6 @@
 //! The timeline: each node records its ranks' calls and messages, and one puts them together.
 
+mod cluster;
 mod lane;
 mod messages;
 mod page;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
+pub use self::cluster::ClusterRecording;
 use self::lane::{Call, Lane, Total};
 use self::messages::Message;
 pub use self::recorder::{Recorder, Recording};
@@ -66,14 +68,16 @@ pub struct Timeline<'a> {
     /// In order of rank. Their sites are indices of `lines`.
     lanes: Vec<Lane>,
     messages: Vec<Message>,
+    cluster: Option<ClusterRecording>,
 }
 
 impl<'a> Timeline<'a> {
     /// Joins the recordings of a job's nodes, which are in order. Some or all may be missing.
-    pub fn new(recordings: Vec<Recording>, report: &'a Report) -> Self {
+    pub fn new(mut recordings: Vec<Recording>, report: &'a Report) -> Self {
         let (mut nodes, mut lines, mut lanes) = (Vec::new(), Vec::<Line>::new(), Vec::new());
         let cores = recordings.iter().map(|node| u64::from(node.cores)).sum();
         let origin = recordings.first().and_then(|node| node.origin);
+        let cluster = recordings.first_mut().and_then(|node| node.cluster.take());
         let mut line_of = FxHashMap::default();
         for recording in recordings {
             let first = recording.lanes.first().map_or(0, |lane| lane.rank);
@@ -125,6 +129,7 @@ impl<'a> Timeline<'a> {
             lines,
             lanes,
             messages,
+            cluster,
         }
     }
 

@@ -18,6 +18,7 @@ const MODULES: &[&str] = &[
     include_str!("page/view.js"),
     include_str!("page/lanes.js"),
     include_str!("page/overlay.js"),
+    include_str!("page/cluster.js"),
     include_str!("page/hover.js"),
     include_str!("page/cursor.js"),
     include_str!("page/chart.js"),
@@ -159,6 +160,7 @@ impl Timeline<'_> {
             "ranksInCell": self.ranks_in_cell(),
             "cells": Streamed(cells),
             "findings": Streamed(findings),
+            "cluster": self.cluster.as_ref().map(|cluster| cluster.to_json(&self.lanes)),
         })
     }
 }

@@ -13,7 +13,7 @@ use wasmpi_engine::Rank;
 use wasmpi_engine::events::{Access, Call, Event, Message, Observer, SiteId};
 
 use super::lane::{Lane, Transfer};
-use super::ranks_in_cell;
+use super::{ClusterRecording, ranks_in_cell};
 use crate::Site;
 
 /// The calls, sends and receives that a job keeps. Each takes 24 bytes.
@@ -34,6 +34,9 @@ pub struct Recording {
     pub(super) origin: Option<Instant>,
     pub(super) sites: FxHashMap<u32, Site>,
     pub(super) lanes: Vec<Lane>,
+    /// For a simulated job, which has no other recording.
+    #[serde(skip)]
+    pub cluster: Option<ClusterRecording>,
 }
 
 impl Recording {
@@ -55,6 +58,8 @@ struct Track {
 
 /// Records on the real clock, also under a seed: reading the virtual one would move it.
 pub struct Recorder {
+    /// The nanoseconds of a simulated job, which take the real clock's place.
+    simulated: Option<&'static AtomicU64>,
     origin: OnceLock<Instant>,
     /// When the job failed. What it takes to wind it up is no part of its run.
     stopped: AtomicU64,
@@ -74,8 +79,9 @@ impl Recorder {
     pub const MOST_BYTES: u64 = 32 * MOST_EVENTS;
 
     /// For the node that has `ranks`, which gets their share of the job's limit.
-    pub fn new(ranks: Range<u32>, world_size: u32) -> Self {
+    pub fn new(ranks: Range<u32>, world_size: u32, simulated: Option<&'static AtomicU64>) -> Self {
         Self {
+            simulated,
             origin: OnceLock::new(),
             stopped: AtomicU64::new(u64::MAX),
             room: AtomicI64::new((MOST_EVENTS * ranks.len() as u64 / u64::from(world_size)) as i64),
@@ -114,6 +120,14 @@ impl Recorder {
         }
     }
 
+    /// Counts the time up to now for a rank's last call, which stands for polls that were skipped.
+    pub fn prolong_last_call(&self, rank: u32) {
+        let first = self.tracks.get((rank - self.ranks.start) as usize);
+        if let Some(track) = first.or_else(|| self.spawned.lock().get(&rank).copied()) {
+            track.lock().lane.end_call(self.now());
+        }
+    }
+
     /// Stops its clock.
     pub fn stop(&self) {
         self.stopped.fetch_min(self.now(), Relaxed);
@@ -141,12 +155,16 @@ impl Recorder {
             origin: self.origin.get().copied(),
             sites,
             lanes,
+            cluster: None,
         }
     }
 
     fn now(&self) -> u64 {
-        let elapsed = self.origin.get_or_init(Instant::now).elapsed();
-        (elapsed.as_nanos() as u64).min(self.stopped.load(Relaxed))
+        let now = match self.simulated {
+            Some(now) => now.load(Relaxed),
+            None => self.origin.get_or_init(Instant::now).elapsed().as_nanos() as u64,
+        };
+        now.min(self.stopped.load(Relaxed))
     }
 
     /// Whether `lane` may keep another event.
@@ -269,7 +287,7 @@ mod tests {
 
     #[test]
     fn a_loop_that_polls_from_two_lines_is_waiting_and_not_computing() {
-        let recorder = Box::leak(Box::new(Recorder::new(0..1, 1)));
+        let recorder = Box::leak(Box::new(Recorder::new(0..1, 1, None)));
         let pen = recorder.pen(0);
         let track = &mut *pen.track.lock();
         for poll in 0..1000 {
@@ -293,7 +311,7 @@ mod tests {
     #[test]
     fn past_the_limit_only_the_last_calls_and_the_totals_grow() {
         // A node with one of 4,000 ranks has room for 1,000 events.
-        let recorder = Box::leak(Box::new(Recorder::new(0..1, 4000)));
+        let recorder = Box::leak(Box::new(Recorder::new(0..1, 4000, None)));
         let pen = recorder.pen(0);
         for call in 0..100_000 {
             let track = &mut *pen.track.lock();

@@ -142,6 +142,14 @@ impl Room<'_> {
         (self.address, self.len) = (self.address.wrapping_add(len), self.len - len);
         len
     }
+
+    /// Copies as much of `from` as fits to its start. Returns how much.
+    pub fn copy_from(self, from: Span<'_>) -> usize {
+        let len = from.len.min(self.len);
+        // SAFETY: that much of the span is readable and of the room writable; they may overlap.
+        unsafe { self.address.copy_from(from.address, len) };
+        len
+    }
 }
 
 impl<'a> Source<'a> {

@@ -8,6 +8,7 @@ use super::canonical::definitions::for_tuples;
 use super::canonical::{Canonical, Input, Lifter, Lowerer, buffer_for};
 use super::{Caller, wait};
 use crate::guest::Guest;
+use crate::job::advance_component;
 
 /// More parameters than these are passed in memory. The address for a result may follow them.
 const MOST_FLAT_PARAMETERS: usize = 16;
@@ -43,11 +44,15 @@ pub(crate) trait Asynchronous: Signature {
     ) -> impl Future<Output = Result<Self::Output>> + Send;
 }
 
+type ForComponent = fn(&mut LinkerInstance<'_, Guest>, &str) -> Result<()>;
+
 /// How to offer a function.
 #[derive(Clone, Copy)]
 pub(crate) struct Binding {
     pub(super) for_module: fn(&mut Linker<Guest>, &str, &str) -> Result<()>,
-    pub(super) for_component: fn(&mut LinkerInstance<'_, Guest>, &str) -> Result<()>,
+    pub(super) for_component: ForComponent,
+    /// What replaces that in a simulated job, if time must pass before the call.
+    pub(super) for_simulated_component: Option<ForComponent>,
     /// Whether a module's import may return `wait::SUSPENDED`.
     pub(super) can_suspend: bool,
 }
@@ -67,7 +72,23 @@ impl Binding {
                     F::call(Caller::new(&mut store), parameters).map(F::results)
                 })
             },
+            for_simulated_component: None,
             can_suspend: false,
+        }
+    }
+
+    /// For an immediate function that other ranks notice.
+    pub(super) const fn starting<F: Immediate>() -> Self {
+        Self {
+            for_simulated_component: Some(|instance, name| {
+                instance.func_wrap_async(name, |mut store, parameters| {
+                    Box::new(async move {
+                        advance_component(store.as_context_mut(), false).await?;
+                        F::call(Caller::new(&mut store), parameters).map(F::results)
+                    })
+                })
+            }),
+            ..Self::immediate::<F>()
         }
     }
 
@@ -82,12 +103,14 @@ impl Binding {
             },
             for_component: |instance, name| {
                 instance.func_wrap_async(name, |mut store, parameters| {
-                    let step = F::start(Caller::new(&mut store), parameters);
-                    Box::new(
-                        async move { wait::finish(store.data_mut(), step).await.map(F::results) },
-                    )
+                    Box::new(async move {
+                        advance_component(store.as_context_mut(), true).await?;
+                        let step = F::start(Caller::new(&mut store), parameters);
+                        wait::finish(store.data_mut(), step).await.map(F::results)
+                    })
                 })
             },
+            for_simulated_component: None,
             can_suspend: true,
         }
     }
@@ -108,12 +131,14 @@ impl Binding {
             for_component: |instance: &mut component::LinkerInstance<'_, Guest>, name| {
                 instance.func_wrap_async(name, |mut store, parameters| {
                     Box::new(async move {
+                        advance_component(store.as_context_mut(), false).await?;
                         F::call(Caller::new(&mut store), parameters)
                             .await
                             .map(F::results)
                     })
                 })
             },
+            for_simulated_component: None,
             can_suspend: false,
         }
     }

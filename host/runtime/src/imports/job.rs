@@ -27,6 +27,12 @@ interface! {
             Ok(guest.job.now())
         }
 
+        fn charge_time(mut caller, seconds: f64) -> wasmtime::Result<bool> {
+            let guest = &*caller.get();
+            let simulator = guest.job.simulator.as_ref();
+            Ok(simulator.inspect(|simulator| simulator.charge(guest, seconds)).is_some())
+        }
+
         fn abort(_, code: i32) -> wasmtime::Result<()> {
             Err(Stop::Abort { code }.into())
         }

@@ -5,10 +5,14 @@ use wasmtime::{Linker, Result, component};
 use super::wit::{INTERFACES, VERSION};
 use super::{Binding, wait};
 use crate::guest::Guest;
+use crate::job::advance;
+use crate::load::Counted;
 
 const PACKAGE: &str = "wasmpi:mpi/";
 /// The import through which a rewritten module finishes a suspended call.
 pub(crate) const RESUME: (&str, &str) = ("wasmpi:host", "resume");
+/// The one through which a simulated module tells what it has counted, before each other import.
+pub(crate) const ADVANCE: (&str, &str) = ("wasmpi:host", "advance");
 
 /// The package only grows, so a function is the same in every version that has it.
 fn binding(module: &str, name: &str) -> Option<Binding> {
@@ -36,14 +40,29 @@ pub(crate) fn add_to_module_linker(
             Box::new(async move { wait::resume(caller.data_mut()).await })
         })?;
     }
+    if (module, name) == ADVANCE {
+        linker.func_wrap_async(
+            module,
+            name,
+            |mut caller, (counted, can_wait): (u64, u32)| {
+                Box::new(async move {
+                    Ok(advance(caller.data_mut(), Counted(counted), can_wait != 0).await?)
+                })
+            },
+        )?;
+    }
     binding(module, name).map_or(Ok(()), |binding| (binding.for_module)(linker, module, name))
 }
 
-pub(crate) fn add_to_component_linker(linker: &mut component::Linker<Guest>) -> Result<()> {
+pub(crate) fn add_to_component_linker(
+    linker: &mut component::Linker<Guest>,
+    is_simulated: bool,
+) -> Result<()> {
     for (interface, functions) in INTERFACES {
         let mut instance = linker.instance(&format!("{PACKAGE}{interface}@{VERSION}"))?;
         for (name, binding) in *functions {
-            (binding.for_component)(&mut instance, name)?;
+            let simulated = binding.for_simulated_component.filter(|_| is_simulated);
+            simulated.unwrap_or(binding.for_component)(&mut instance, name)?;
         }
     }
     Ok(())

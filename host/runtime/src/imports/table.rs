@@ -68,14 +68,16 @@ macro_rules! interface {
         );
     };
     (@starts $interface:ident $name:ident($mpi:ident $(, $argument:ident: $type:ty)*) = $body:expr $(=> $call:expr)?) => {
-        $crate::imports::interface!(@written $interface fn $name(mut caller $(, $argument: $type)*) -> wasmtime::Result<u64> {
-            $crate::imports::interface!(@enter caller $(, $call)?);
-            let $mpi = &mut caller.get().mpi;
-            let step = $body;
-            let progress = $mpi.conclude(step).expect("a nonblocking call returns at once");
-            $mpi.tell(wasmpi_engine::events::Event::Leave(progress.into()));
-            Ok(progress.0)
-        });
+        $crate::imports::interface!(@bind $interface $name starting Immediate
+            fn call(mut caller: $crate::imports::Caller<'_>, ($($argument,)*): ($($type,)*)) -> wasmtime::Result<u64> {
+                $crate::imports::interface!(@enter caller $(, $call)?);
+                let $mpi = &mut caller.get().mpi;
+                let step = $body;
+                let progress = $mpi.conclude(step).expect("a nonblocking call returns at once");
+                $mpi.tell(wasmpi_engine::events::Event::Leave(progress.into()));
+                Ok(progress.0)
+            }
+        );
     };
     (@local $interface:ident $name:ident($mpi:ident $(, $argument:ident: $type:ty)*) -> $output:ty = $body:expr) => {
         $crate::imports::interface!(@plain $interface $name($mpi $(, $argument: $type)*) -> Result<$output, u32> = {

@@ -71,11 +71,27 @@ fn advance(guest: &mut Guest, progress: Option<Progress>) -> u64 {
     let Some(progress) = progress.or_else(|| spin(guest)) else {
         return SUSPENDED;
     };
-    if scheduler::spend() | guest.mpi.take_congestion() | progress.is_fruitless() {
+    let is_spent = scheduler::spend() | guest.mpi.take_congestion();
+    if (is_spent | progress.is_fruitless()) && (simulate_poll(guest, progress) || is_spent) {
         guest.suspension = Suspension::TurnOver(Some(progress));
         return SUSPENDED;
     }
     leave(guest, progress)
+}
+
+/// Whether the call ends its turn. A simulated rank lets others run before each import anyway.
+fn simulate_poll(guest: &mut Guest, progress: Progress) -> bool {
+    let Some(simulator) = guest
+        .job
+        .simulator
+        .as_ref()
+        .filter(|_| progress.is_fruitless())
+    else {
+        return true;
+    };
+    simulator.charge_poll(guest);
+    guest.mpi.serve_if_neglected();
+    false
 }
 
 #[inline]

@@ -1,7 +1,7 @@
 //! Starts a job and makes its report.
 
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -12,13 +12,14 @@ use wasmpi_inspect::{CommunicatorStatistics, Finding, Kind, Report, Traffic};
 
 use super::cluster::{Part, Readiness};
 use super::ending::Ending;
+use super::nodes::Nodes;
 use super::sites::Sites;
 use super::spawn::{Host, Spawner, explain_spawned_ranks};
 use super::supervisor::Supervisor;
-use super::{Cause, Cluster, Job};
+use super::{Cause, Cluster, Job, Simulator};
 use crate::clock::Clock;
 use crate::disk::Disk;
-use crate::plan::Plan;
+use crate::plan::{Plan, Simulation};
 use crate::scheduler::{Poller, Scheduler};
 use crate::wasi::{Console, Files, ProcessorClock};
 use crate::watchdog::Watchdog;
@@ -39,16 +40,22 @@ pub fn run(plan: &'static Plan) -> Report {
         job.fail(Cause::no_thread(error));
     }
     Supervisor::new(job, &mut watchdog).run();
-    let (mut ending, traffic) = (job.ending.lock().clone(), job.node.statistics());
+    let (mut ending, traffic) = (job.ending.lock().clone(), job.nodes.statistics());
+    let failed_at = ending.first.as_ref().map(|failure| failure.nanoseconds);
     ending.births = job.births();
     if let Some(checker) = job.checker {
         let is_deadlocked = ending.cause() == Cause::Deadlock;
         ending.checked = checker.conclude(is_deadlocked, &|site| job.sites.resolve(site));
     }
     let recording = (job.recorder.as_ref()).map(|recorder| {
-        recorder.finish(&plan.node_name, job.scheduler.width() as u32, |site| {
-            job.sites.resolve(site)
-        })
+        let (name, cores) = match plan.simulation {
+            Some(_) => ("a simulated cluster", plan.world_size()),
+            None => (&*plan.node_name, job.scheduler.width() as u32),
+        };
+        let mut recording = recorder.finish(name, cores, |site| job.sites.resolve(site));
+        recording.cluster = (job.simulator.as_ref())
+            .and_then(|simulator| simulator.recording(failed_at, ending.spawned > 0));
+        recording
     });
     let mut report = match plan.cluster {
         Some(cluster) => cluster.conclude(
@@ -63,6 +70,7 @@ pub fn run(plan: &'static Plan) -> Report {
         None => Report {
             recordings: Vec::from_iter(recording),
             processor_seconds: processor_seconds(job),
+            simulated: (job.simulator.as_ref()).map(|simulator| simulator.times(failed_at)),
             ..report(Some(plan), &mut ending, traffic)
         },
     };
@@ -74,7 +82,7 @@ pub fn run(plan: &'static Plan) -> Report {
 fn processor_seconds(job: &Job) -> Vec<f64> {
     let mut each = job.work.iter().map(|clock| clock.used().as_secs_f64());
     let mut seconds = Vec::from_iter(each.by_ref().take(job.plan.local_ranks() as usize));
-    if job.plan.seed.is_some() && job.ending.lock().spawned > 0 {
+    if !job.work.is_empty() && job.ending.lock().spawned > 0 {
         seconds.push(each.sum());
     }
     seconds
@@ -168,9 +176,17 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
         }
         hosts.push(Host { name, cores });
     }
-    let tasks = ranks + slots;
+    if let Some(Simulation { cluster, .. }) = &plan.simulation {
+        let host = |host: &wasmpi_simulation::Host| Host {
+            name: host.name.clone(),
+            cores: cluster.groups[host.group].cores,
+        };
+        hosts = cluster.hosts.iter().map(host).collect();
+    }
+    let spare = slots * plan.nodes_here();
+    let tasks = ranks + spare;
     let poller = cluster.map(|cluster| cluster as &dyn Poller);
-    let scheduler = Scheduler::new(ranks as usize, slots as usize, workers, plan.seed, poller);
+    let scheduler = Scheduler::new(ranks as usize, spare as usize, workers, plan.seed, poller);
     let checker = plan.check.as_ref().map(|settings| {
         &*Box::leak(Box::new(Checker::new(
             settings,
@@ -178,29 +194,46 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
             plan.seed.is_some(),
         )))
     });
+    let clock = Clock::new(plan);
+    let config = Config {
+        is_64_bit,
+        slots,
+        ..engine_config(plan, placement.clone(), scheduler.width())
+    };
+    let (simulator, nodes) = match &plan.simulation {
+        Some(simulation) => {
+            let (simulator, nodes) = Simulator::new(simulation, config, &clock, plan.timeline);
+            (Some(simulator), nodes)
+        }
+        None => (None, vec![Node::new(config)]),
+    };
+    let nodes = Nodes {
+        all: nodes,
+        slots: slots as usize,
+    };
+    let is_timed = plan.seed.is_some() && simulator.as_ref().is_none_or(Simulator::measures);
     let arguments = plan
         .applications
         .iter()
         .map(|application| &application.arguments[..]);
     let job: &Job = Box::leak(Box::new(Job {
         plan,
-        clock: Clock::new(plan.seed.is_some()),
         console: Console::new(plan, placement.world_size() + slots == 1),
         files,
         disk: Disk::new(tasks as usize, scheduler.width(), plan.seed.is_some()),
         recorder: (plan.timeline)
-            .then(|| Recorder::new(placement.local_ranks(), placement.world_size())),
+            .then(|| Recorder::new(nodes.ranks(), placement.world_size(), clock.simulated())),
+        clock,
         work: Vec::from_iter(
-            (0..plan.seed.map_or(0, |_| tasks)).map(|_| ProcessorClock::new(false)),
+            (0..tasks)
+                .filter(|_| is_timed)
+                .map(|_| ProcessorClock::real()),
         ),
-        spawner: Spawner::new(plan, &placement, slots, hosts),
+        spawner: Spawner::new(plan, &nodes, hosts),
         arguments: arguments.map(Into::into).collect(),
         guest_bytes: (0..tasks).map(|_| AtomicUsize::new(0)).collect(),
-        node: Node::new(Config {
-            is_64_bit,
-            slots,
-            ..engine_config(plan, placement, scheduler.width())
-        }),
+        nodes,
+        simulator,
         sites: Sites::default(),
         checker,
         programs,
@@ -212,6 +245,7 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
         }),
         live: AtomicUsize::new(ranks as usize),
         reporting: AtomicUsize::new(0),
+        stalls_seen_at: AtomicU64::new(0),
         is_ending: AtomicBool::new(false),
         is_written: AtomicBool::new(false),
     }));

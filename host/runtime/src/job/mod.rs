@@ -6,19 +6,20 @@ mod cluster;
 mod deadlock;
 mod ending;
 mod launch;
+mod nodes;
 mod observers;
 mod rank;
+mod simulator;
 mod sites;
 mod spawn;
 mod supervisor;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::thread::Thread;
 
 use parking_lot::Mutex;
-use wasmpi_engine::Node;
 use wasmpi_inspect::check::Checker;
 use wasmpi_inspect::timeline::Recorder;
 
@@ -26,7 +27,9 @@ pub use self::cause::Cause;
 pub use self::cluster::Cluster;
 use self::ending::{Ending, Failure};
 pub use self::launch::{fail, run};
+use self::nodes::Nodes;
 use self::rank::Role;
+pub(crate) use self::simulator::{FULL_TANK, Simulator, advance, advance_component};
 use self::sites::Sites;
 use self::spawn::Spawner;
 pub(crate) use self::spawn::{Command, Request};
@@ -39,7 +42,8 @@ use crate::wasi::{Console, Files, ProcessorClock};
 
 pub(crate) struct Job {
     pub(crate) plan: &'static Plan,
-    pub(crate) node: &'static Node,
+    nodes: Nodes,
+    pub(crate) simulator: Option<Simulator>,
     pub(crate) clock: Clock,
     pub(crate) console: Console,
     pub(crate) files: Files,
@@ -62,6 +66,8 @@ pub(crate) struct Job {
     live: AtomicUsize,
     /// The ranks that are working out where they ended.
     reporting: AtomicUsize,
+    /// The second in which stalled senders were last looked for.
+    stalls_seen_at: AtomicU64,
     is_ending: AtomicBool,
     /// Whether the last output has been written.
     is_written: AtomicBool,
@@ -121,7 +127,7 @@ impl Job {
     }
 
     fn rank_ended(&'static self, rank: u32, is_slot_free: bool) {
-        let task = self.node.place_of(rank);
+        let task = self.nodes.task_of(rank);
         // The report may be made before this turn is over.
         self.work.get(task).map(ProcessorClock::read);
         self.ending.lock().note_end(rank, task);
@@ -135,12 +141,12 @@ impl Job {
     fn largest_rank(&self) -> (u32, u64) {
         let ending = self.ending.lock();
         let ranks = self
-            .node
-            .placement()
-            .local_ranks()
+            .nodes
+            .ranks()
             .chain(ending.running_spawned.iter().copied());
         let bytes = |rank| {
-            self.guest_bytes[self.node.place_of(rank)].load(Relaxed) + self.node.charged(rank)
+            self.guest_bytes[self.nodes.task_of(rank)].load(Relaxed)
+                + self.nodes.of(rank).charged(rank)
         };
         let sizes = ranks.map(|rank| (rank, bytes(rank) as u64));
         sizes.max_by_key(|&(_, bytes)| bytes).unwrap_or_default()
@@ -162,10 +168,8 @@ impl Job {
     /// Whether ranks are left, and all of them are parked in MPI.
     fn is_stuck(&self) -> bool {
         let ending = self.ending.lock();
-        let mut live = ending
-            .running(self.node.placement().local_ranks().start)
-            .peekable();
-        live.peek().is_some() && live.all(|rank| self.node.is_parked(rank))
+        let mut live = ending.running(self.nodes.ranks().start).peekable();
+        live.peek().is_some() && live.all(|rank| self.nodes.of(rank).is_parked(rank))
     }
 
     fn role_of(&'static self, task: usize) -> Option<Role> {
@@ -175,7 +179,7 @@ impl Job {
             task < end
         })?;
         Some(Role {
-            rank: self.node.placement().local_ranks().start + task as u32,
+            rank: self.nodes.ranks().start + task as u32,
             program: &self.programs[application],
             arguments: self.arguments[application].clone(),
             folder: None,
@@ -185,7 +189,9 @@ impl Job {
 
     fn end_long_waits(&self) {
         let now = std::time::Duration::from_nanos(self.clock.now());
-        self.node.buffer_stalled_sends(now);
+        if self.stalls_seen_at.swap(now.as_secs(), Relaxed) != now.as_secs() {
+            (self.nodes.all.iter()).for_each(|node| node.buffer_stalled_sends(now));
+        }
         self.expire_spawns();
     }
 }
@@ -195,6 +201,10 @@ impl Work for Job {
         let life: TaskFuture = match self.role_of(task) {
             Some(role) => Box::pin(rank::live(self, role)),
             None => Box::pin(self.serve_slot(task - self.plan.local_ranks() as usize)),
+        };
+        let life: TaskFuture = match &self.simulator {
+            Some(simulator) => Box::pin(simulator.attend(self, task, life)),
+            None => life,
         };
         match self.work.get(task) {
             Some(clock) => {
@@ -209,7 +219,7 @@ impl Work for Job {
         // With one node nothing can be in flight. With more, the others have to agree first.
         // What is let go may wake nobody, as when its rank has exited.
         while self.plan.cluster.is_none() && self.is_stuck() {
-            if !self.node.buffer_deferred_sends()
+            if !self.nodes.buffer_deferred_sends()
                 && !self.checker.is_some_and(Checker::relieve)
                 && !self.give_up_waiting()
             {
@@ -219,7 +229,10 @@ impl Work for Job {
     }
 
     fn between_seeded_turns(&self, is_idle: bool) {
-        self.clock.pass_virtual_turn(is_idle);
+        match &self.simulator {
+            Some(simulator) => simulator.step(self),
+            None => self.clock.pass_virtual_turn(is_idle),
+        }
         self.end_long_waits();
         let failed_at = self
             .ending

@@ -43,17 +43,18 @@ pub(super) async fn live(job: &'static Job, role: Role) {
     } = role;
     let limit = job.plan.limits.memory;
     let most_bytes_by_value = limit.unwrap_or(u64::MAX).min(MOST_BYTES_BY_VALUE) as usize;
-    let published = &job.guest_bytes[job.node.place_of(rank)];
+    let published = &job.guest_bytes[job.nodes.task_of(rank)];
+    let node = job.nodes.of(rank);
     let mut guest = Guest {
         mpi: match family {
-            Some(family) => Rank::spawned(job.node, rank, family),
-            None => Rank::new(job.node, rank),
+            Some(family) => Rank::spawned(node, rank, family),
+            None => Rank::new(node, rank),
         },
         job,
         program,
         rank,
         wasi: Wasi::new(job, rank, arguments, folder),
-        memory: MemoryAccount::new(job.node, rank, limit, program.memory_capacity, published),
+        memory: MemoryAccount::new(node, rank, limit, program.memory_capacity, published),
         suspension: Suspension::Idle,
         realloc: None,
         thrown_at: None,

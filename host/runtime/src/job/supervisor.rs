@@ -159,7 +159,7 @@ impl<'a> Supervisor<'a> {
         }
         mappings::check().unwrap_or_else(|cause| job.fail(cause));
         if let Some(polls) = &mut self.polls
-            && polls.suspects_deadlock(now, |rank| job.node.is_parked(rank))
+            && polls.suspects_deadlock(now, |rank| job.nodes.of(rank).is_parked(rank))
         {
             job.fail(Cause::Deadlock);
         }

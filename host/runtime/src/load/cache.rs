@@ -15,7 +15,7 @@ use rustix::process::{Resource, getrlimit};
 use wasmtime::component::Component;
 use wasmtime::{Engine, Module, Precompiled};
 
-use super::Compiled;
+use super::{Compiled, Layout};
 
 /// Past this, the oldest entries go.
 const MOST_BYTES: u64 = 2 << 30;
@@ -30,7 +30,12 @@ pub(super) struct Entry {
 impl Entry {
     /// The place of a program's code. There is none in a directory that others can write to,
     /// because what is loaded from it runs outside the sandbox.
-    pub(super) fn new(directory: &Path, engine: &Engine, binary: &[u8]) -> Option<Self> {
+    pub(super) fn new(
+        directory: &Path,
+        engine: &Engine,
+        binary: &[u8],
+        layout: Layout,
+    ) -> Option<Self> {
         let metadata = directory.metadata().ok()?;
         let is_private =
             metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0;
@@ -39,6 +44,7 @@ impl Entry {
             engine.precompile_compatibility_hash(),
             env!("CARGO_PKG_VERSION"),
             env!("LOADER_FINGERPRINT"),
+            layout.compute,
         )
             .hash(&mut settings);
         // The program comes first, where its length lets the hash use wide vectors.

@@ -3,14 +3,14 @@
 use wasmparser::Parser;
 use wasmpi_marshal::Memory;
 use wasmtime::component::{self, Component, types::ComponentItem};
-use wasmtime::{Engine, InstancePre, Linker, Module, Store, WasmBacktrace};
+use wasmtime::{AsContextMut, Engine, InstancePre, Linker, Module, Store, WasmBacktrace};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
 use super::layout::Layout;
 use super::{LoadError, fault, rewrite};
 use crate::guest::Guest;
 use crate::imports::Realloc;
-use crate::job::Cause;
+use crate::job::{Cause, FULL_TANK, advance, advance_component};
 use crate::memory::{Owner, with_created_memory};
 
 const START: &str = "_start";
@@ -47,7 +47,7 @@ impl Compiled {
     pub(super) fn link(&self, layout: Layout) -> Result<Command, LoadError> {
         match self {
             Self::Module(module) => Ok(Command::Module(link_module(module)?, layout)),
-            Self::Component(component) => link_component(component).map(Command::Component),
+            Self::Component(component) => link_component(component, layout).map(Command::Component),
         }
     }
 }
@@ -73,7 +73,7 @@ fn link_module(module: &Module) -> Result<InstancePre<Guest>, LoadError> {
     })
 }
 
-fn link_component(component: &Component) -> Result<CommandPre<Guest>, LoadError> {
+fn link_component(component: &Component, layout: Layout) -> Result<CommandPre<Guest>, LoadError> {
     // A component can instantiate its one module with a memory more than once.
     let resources = component.resources_required();
     if resources.is_some_and(|resources| resources.num_memories > 1) {
@@ -81,7 +81,7 @@ fn link_component(component: &Component) -> Result<CommandPre<Guest>, LoadError>
     }
     let mut linker = component::Linker::new(component.engine());
     crate::wasi::add_to_linker(&mut linker)?;
-    crate::imports::add_to_component_linker(&mut linker)?;
+    crate::imports::add_to_component_linker(&mut linker, layout.compute.is_some())?;
     let linked = linker
         .instantiate_pre(component)
         .map_err(|error| LoadError::Invalid(format!("{error:#}")))?;
@@ -104,6 +104,9 @@ impl Command {
     /// Runs a new instance to its end.
     pub(crate) async fn run(&self, store: &mut Store<Guest>) -> wasmtime::Result<()> {
         let is_spawned = store.data().mpi.is_spawned();
+        if store.data().job.simulator.is_some() && store.get_fuel().is_ok() {
+            store.set_fuel(FULL_TANK)?;
+        }
         match self {
             Self::Module(module, layout) => {
                 let null_guard = layout.null_guard() as usize;
@@ -114,7 +117,12 @@ impl Command {
                 store.data_mut().realloc = Realloc::of(&instance, store);
                 let start = instance.get_typed_func::<(), ()>(&mut *store, START)?;
                 let outcome = start.call_async(&mut *store, ()).await;
-                outcome.map_err(|error| fault::explain(error, *layout, &instance, store))
+                outcome.map_err(|error| fault::explain(error, *layout, &instance, store))?;
+                if let Some(counter) = instance.get_global(&mut *store, rewrite::COUNTER) {
+                    let counted = counter.get(&mut *store).i64().unwrap_or(0).cast_unsigned();
+                    advance(store.data_mut(), rewrite::Counted(counted), false).await?;
+                }
+                Ok(())
             }
             // Boxed, so that it does not enlarge the task of every module's rank.
             Self::Component(component) => {
@@ -122,7 +130,8 @@ impl Command {
                     let creation = component.instantiate_async(&mut *store);
                     let created = with_created_memory(Owner::Component, is_spawned, creation).await;
                     let command = bind(store.data_mut(), created)?;
-                    let status = command.wasi_cli_run().call_run(store).await?;
+                    let status = command.wasi_cli_run().call_run(&mut *store).await?;
+                    advance_component(store.as_context_mut(), false).await?;
                     Ok(status.map_err(|()| Cause::Exit(1))?)
                 })
                 .await

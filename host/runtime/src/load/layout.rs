@@ -3,6 +3,7 @@
 use wasmparser::{ConstExpr, DataKind, MemoryType, Operator, Parser, Payload, TypeRef};
 
 use super::LoadError;
+use crate::plan::Compute;
 
 /// So many of a guest's lowest bytes are unmapped where nothing lives there: one Wasm page.
 pub(crate) const NULL_GUARD: u64 = 64 << 10;
@@ -18,6 +19,8 @@ pub(crate) struct Layout {
     /// Where its stack starts, if that lies below all data and grows down towards address 0, as
     /// our linker's and Rust's do. The end of such a stack becomes the null guard.
     pub(crate) stack_top: Option<u64>,
+    /// In a simulated job, where the time of its computing comes from.
+    pub(crate) compute: Option<Compute>,
 }
 
 impl Layout {
@@ -73,6 +76,7 @@ impl Layout {
         Ok(Self {
             is_64_bit: memory.memory64,
             stack_top: stack_top.filter(is_stack_first),
+            compute: None,
         })
     }
 

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Instant;
 
+use wasmparser::Parser;
 use wasmpi_inspect::Escaped;
 use wasmtime::{Config, Engine};
 
@@ -27,12 +28,13 @@ pub use self::file::MODULE_SECTION;
 use self::file::{LARGEST_FILE, WasmFile};
 pub use self::functions::Functions;
 use self::layout::Layout;
+pub(crate) use self::rewrite::Counted;
 pub(crate) use self::source::Source;
 use self::type_markers::BufferTypes;
 use crate::job::Cause;
 use crate::limits::Size;
 use crate::memory::Allocator;
-use crate::plan::{Application, Plan};
+use crate::plan::{Application, Compute, Plan};
 use crate::watchdog::{TICK, Watchdog};
 
 const BACKTRACE_FRAMES: usize = 48;
@@ -52,6 +54,10 @@ enum LoadError {
     Memory(&'static str),
     #[error("is a component with a 64-bit memory, which only a core module may have")]
     Component64,
+    #[error(
+        "is a component, which a simulated job must know of from its start; add `: -n 0 PROGRAM`"
+    )]
+    Uncounted,
     #[error("has {} of static data and stack, but a rank's memory is at most 4 GiB", Size(*.0))]
     TooMuchData(u64),
     #[error("imports `{0}`, which this wasmpi does not provide; {1}")]
@@ -63,6 +69,10 @@ enum LoadError {
 }
 
 impl LoadError {
+    fn of(self, application: &Application) -> Cause {
+        Cause::Launch(Escaped(&format!("{} {self}", application.arguments[0])).to_string())
+    }
+
     fn unknown_import(module: &str, name: &str) -> Self {
         let help = match module.split_once(':') {
             Some(("wasmpi", _)) => "it may need a later release",
@@ -116,7 +126,13 @@ impl Program {
     ) -> Result<Result<Self, LoadError>, Cause> {
         let file = Arc::new(file);
         let layout = match Layout::of(&file.binary) {
-            Ok(layout) => layout,
+            Ok(_) if needs_fuel(&file, plan) && !engine.get_consume_fuel() => {
+                return Ok(Err(LoadError::Uncounted));
+            }
+            Ok(layout) => Layout {
+                compute: (plan.simulation.as_ref()).map(|simulation| simulation.compute),
+                ..layout
+            },
             Err(error) => return Ok(Err(error)),
         };
         Ok(
@@ -154,22 +170,40 @@ pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Progr
     let allocator =
         Allocator::new(plan.local_ranks(), plan.limits.memory).map_err(Cause::Launch)?;
     let memory_capacity = allocator.capacity();
-    let engine = engine(allocator)
-        .map_err(|error| Cause::Launch(format!("cannot set up Wasmtime: {error:#}")))?;
-    let load = |application: &Application| {
-        let named = |error: LoadError| {
-            Cause::Launch(Escaped(&format!("{} {error}", application.arguments[0])).to_string())
-        };
-        let file = WasmFile::read(&application.path).map_err(named)?;
-        let watch = || watchdog.check(Instant::now(), 0, || None);
-        Program::new(&engine, memory_capacity, file, plan, watch)?.map_err(named)
+    let read = |application: &Application| {
+        WasmFile::read(&application.path).map_err(|error| error.of(application))
     };
-    plan.applications.iter().map(load).collect()
+    let files: Vec<_> = plan
+        .applications
+        .iter()
+        .map(read)
+        .collect::<Result<_, _>>()?;
+    let uses_fuel = files.iter().any(|file| needs_fuel(file, plan));
+    let engine = engine(allocator, uses_fuel)
+        .map_err(|error| Cause::Launch(format!("cannot set up Wasmtime: {error:#}")))?;
+    let load = |(application, file): (&Application, WasmFile)| {
+        let watch = || watchdog.check(Instant::now(), 0, || None);
+        Program::new(&engine, memory_capacity, file, plan, watch)?
+            .map_err(|error| error.of(application))
+    };
+    plan.applications.iter().zip(files).map(load).collect()
 }
 
-fn engine(allocator: Allocator) -> wasmtime::Result<Engine> {
+/// A component is not rewritten, so Wasmtime must count its operations.
+fn needs_fuel(file: &WasmFile, plan: &Plan) -> bool {
+    let is_counted =
+        (plan.simulation.as_ref()).is_some_and(|simulation| simulation.compute == Compute::Counted);
+    is_counted && Parser::is_component(&file.binary)
+}
+
+fn engine(allocator: Allocator, uses_fuel: bool) -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     allocator.configure(&mut config);
+    if uses_fuel {
+        config
+            .consume_fuel(true)
+            .operator_cost(rewrite::fuel_costs());
+    }
     config
         .concurrency_support(false)
         // The collected heap is only for exceptions.
@@ -188,7 +222,7 @@ fn compiled(
     mut watch: impl FnMut() -> Result<(), Cause>,
 ) -> Result<Result<Compiled, LoadError>, Cause> {
     let cache = plan.cache.as_deref();
-    let entry = cache.and_then(|directory| Entry::new(directory, engine, &file.binary));
+    let entry = cache.and_then(|directory| Entry::new(directory, engine, &file.binary, layout));
     if let Some(compiled) = entry.as_ref().and_then(|entry| entry.load(engine)) {
         return Ok(Ok(compiled));
     }

@@ -2,28 +2,38 @@
 //! code's offsets back to those that DWARF knows.
 
 mod accesses;
-mod waiting;
+mod counting;
+mod polling;
+mod stubs;
 
 use wasm_encoder::reencode::{self, Reencode, utils};
 use wasm_encoder::{
     CodeSection, ConstExpr, DataSection, ExportKind, ExportSection, Function, FunctionSection,
-    GlobalSection, GlobalType, ImportSection, Module, NameMap, NameSection, TypeSection, ValType,
+    GlobalSection, GlobalType, ImportSection, Module, NameMap, NameSection, SectionId, TypeSection,
+    ValType,
 };
 use wasmparser::types::Types;
 use wasmparser::{
     CodeSectionReader, CustomSectionReader, Data, DataKind, FunctionBody, KnownCustom, Name,
-    Operator, Parser, Payload, Validator,
+    Naming, Operator, Parser, Payload, Validator,
 };
 
 use self::accesses::Accesses;
-use self::waiting::Stubs;
+pub(crate) use self::counting::Counted;
+use self::counting::Counter;
+pub(super) use self::counting::fuel_costs;
+use self::polling::{PollingLoops, Polls};
+use self::stubs::Stubs;
 use super::LoadError;
 use super::layout::{self, Layout, MOST_PAGES};
+use crate::plan::Compute;
 
 /// The export through which the host reads the stack pointer after a trap.
 pub(super) const STACK_POINTER: &str = "wasmpi:stack-pointer";
 /// Likewise, the operand of the latest call through a pointer.
 pub(super) const CALLEE: &str = "wasmpi:callee";
+/// What a simulated module has counted since its last import.
+pub(super) const COUNTER: &str = "wasmpi:counter";
 
 type Result<T> = std::result::Result<T, reencode::Error<LoadError>>;
 
@@ -68,6 +78,9 @@ struct Rewriter {
     layout: Layout,
     types: Types,
     stubs: Stubs,
+    /// The index of [`COUNTER`], and the functions that poll.
+    counter: Option<(u32, Polls)>,
+    has_written_globals: bool,
     /// Whether the instruction that was last reencoded loads or stores.
     has_accessed: bool,
     origins: Option<Vec<(u32, u32)>>,
@@ -83,9 +96,12 @@ impl Rewriter {
     ) -> std::result::Result<(Vec<u8>, Self), LoadError> {
         // From here on, every index and operand is known to make sense.
         let types = Validator::new().validate_all(module)?;
+        let counter = (layout.compute).map(|_| types.as_ref().global_count() + 1);
         let mut this = Self {
             layout,
-            stubs: Stubs::for_imports(module, &types)?,
+            stubs: Stubs::for_imports(module, &types, counter)?,
+            counter: counter.map(|global| (global, Polls::of(module))),
+            has_written_globals: false,
             types,
             has_accessed: false,
             origins,
@@ -102,6 +118,7 @@ impl Rewriter {
     fn body(&mut self, code: &mut CodeSection, index: u32, body: &FunctionBody<'_>) -> Result<()> {
         let types = self.types.as_ref();
         let parameters = types[types.core_function_at(index)].unwrap_func().params();
+        let parameters = self.val_types(parameters.to_vec())?;
         let (mut count, mut locals) = (parameters.len() as u32, Vec::new());
         for group in body.get_locals_reader()? {
             let (number, kind) = group?;
@@ -109,6 +126,14 @@ impl Rewriter {
             count += number;
         }
         let mut accesses = Accesses::new(self.layout, count, &mut locals);
+        let mut counting = match &self.counter {
+            Some((global, polls)) => Some((
+                (self.layout.compute == Some(Compute::Counted))
+                    .then(|| Counter::new(*global, add_local(&parameters, &mut locals))),
+                PollingLoops::find(body, polls, *global, &parameters, &mut locals)?,
+            )),
+            None => None,
+        };
         let mut function = Function::new(locals);
         let first = self.origins.as_ref().map_or(0, Vec::len);
         self.note_origin(0, body.range().start);
@@ -118,6 +143,12 @@ impl Rewriter {
             self.note_origin(function.byte_len(), offset);
             let instruction = self.instruction(operator.clone())?;
             let is_access = std::mem::take(&mut self.has_accessed);
+            if let Some((counter, loops)) = &mut counting {
+                if let Some(counter) = counter {
+                    counter.before(&operator, &mut function.instructions());
+                }
+                loops.before(&operator, offset, &mut function.instructions());
+            }
             accesses.before(&operator, is_access, &mut function.instructions());
             if let Operator::CallIndirect { table_index, .. } = operator
                 && let Some(callee) = self.callee_global()
@@ -127,6 +158,12 @@ impl Rewriter {
             }
             function.instruction(&instruction);
             accesses.after(&operator, &mut function.instructions());
+            if let Some((counter, loops)) = &mut counting {
+                if let (Some(counter), Some(length)) = (counter, accesses.bulk_length(&operator)) {
+                    counter.after_bulk(length, &mut function.instructions());
+                }
+                loops.after(offset, &mut function.instructions());
+            }
         }
         code.function(&function);
         let start = (code.byte_len() - function.byte_len()) as u32;
@@ -138,9 +175,30 @@ impl Rewriter {
         Ok(())
     }
 
-    /// The index of [`CALLEE`], in a module that is known to have a section of globals.
+    /// The index of [`CALLEE`], in a module whose stack is known.
     fn callee_global(&self) -> Option<u32> {
         (self.layout.stack_top).map(|_| self.types.as_ref().global_count())
+    }
+
+    /// [`CALLEE`], and then [`COUNTER`].
+    fn add_globals(&mut self, globals: &mut GlobalSection) {
+        self.has_written_globals = true;
+        let counter = self.counter.as_ref().map(|_| true);
+        for is_64_bit in [self.layout.is_64_bit].into_iter().chain(counter) {
+            let (val_type, zero) = match is_64_bit {
+                true => (ValType::I64, ConstExpr::i64_const(0)),
+                false => (ValType::I32, ConstExpr::i32_const(0)),
+            };
+            let (mutable, shared) = (true, false);
+            globals.global(
+                GlobalType {
+                    val_type,
+                    mutable,
+                    shared,
+                },
+                &zero,
+            );
+        }
     }
 
     fn note_origin(&mut self, new: usize, old: usize) {
@@ -148,6 +206,32 @@ impl Rewriter {
             origins.push((new as u32, old as u32));
         }
     }
+}
+
+/// Gives a function another 64-bit local, and returns its index.
+fn add_local(parameters: &[ValType], locals: &mut Vec<(u32, ValType)>) -> u32 {
+    let index = parameters.len() as u32 + locals.iter().map(|group| group.0).sum::<u32>();
+    locals.push((1, ValType::I64));
+    index
+}
+
+/// Those that `section` gives, as far as they can be read.
+fn function_names<'a>(
+    section: &CustomSectionReader<'a>,
+) -> impl Iterator<Item = Naming<'a>> + use<'a> {
+    let subsections = match section.as_known() {
+        KnownCustom::Name(subsections) => Some(subsections),
+        _ => None,
+    };
+    let subsections = subsections
+        .into_iter()
+        .flatten()
+        .map_while(std::result::Result::ok);
+    let maps = subsections.filter_map(|subsection| match subsection {
+        Name::Function(names) => Some(names),
+        _ => None,
+    });
+    maps.flat_map(|names| names.into_iter().map_while(std::result::Result::ok))
 }
 
 impl Reencode for Rewriter {
@@ -179,7 +263,7 @@ impl Reencode for Rewriter {
         section: wasmparser::TypeSectionReader<'_>,
     ) -> Result<()> {
         utils::parse_type_section(self, types, section)?;
-        self.stubs.add_type(types);
+        self.stubs.add_types(types);
         Ok(())
     }
 
@@ -189,7 +273,7 @@ impl Reencode for Rewriter {
         section: wasmparser::ImportSectionReader<'_>,
     ) -> Result<()> {
         utils::parse_import_section(self, imports, section)?;
-        self.stubs.add_import(imports);
+        self.stubs.add_imports(imports);
         Ok(())
     }
 
@@ -209,19 +293,23 @@ impl Reencode for Rewriter {
         section: wasmparser::GlobalSectionReader<'_>,
     ) -> Result<()> {
         utils::parse_global_section(self, globals, section)?;
-        let (val_type, zero) = match self.layout.is_64_bit {
-            true => (ValType::I64, ConstExpr::i64_const(0)),
-            false => (ValType::I32, ConstExpr::i32_const(0)),
-        };
-        let (mutable, shared) = (true, false);
-        globals.global(
-            GlobalType {
-                val_type,
-                mutable,
-                shared,
-            },
-            &zero,
-        );
+        self.add_globals(globals);
+        Ok(())
+    }
+
+    fn intersperse_section_hook(
+        &mut self,
+        module: &mut Module,
+        _: Option<SectionId>,
+        before: Option<SectionId>,
+    ) -> Result<()> {
+        use SectionId::{Code, DataCount, Element, Export, Start};
+        let is_past = matches!(before, Some(Export | Start | Element | DataCount | Code));
+        if is_past && !self.has_written_globals {
+            let mut globals = GlobalSection::new();
+            self.add_globals(&mut globals);
+            module.section(&globals);
+        }
         Ok(())
     }
 
@@ -234,6 +322,9 @@ impl Reencode for Rewriter {
         if let Some(callee) = self.callee_global() {
             exports.export(CALLEE, ExportKind::Global, callee);
             exports.export(STACK_POINTER, ExportKind::Global, Layout::STACK_POINTER);
+        }
+        if let Some((counter, _)) = self.counter {
+            exports.export(COUNTER, ExportKind::Global, counter);
         }
         Ok(())
     }
@@ -267,26 +358,19 @@ impl Reencode for Rewriter {
         }
     }
 
-    /// Keeps only the names of functions, for backtraces, and only as far as they can be read.
+    /// Keeps only the names of functions, for backtraces.
     fn parse_custom_section(
         &mut self,
         module: &mut Module,
         section: CustomSectionReader<'_>,
     ) -> Result<()> {
-        let KnownCustom::Name(subsections) = section.as_known() else {
+        if !matches!(section.as_known(), KnownCustom::Name(_)) {
             return Ok(());
-        };
+        }
         let defined = self.stubs.imported_functions()..self.types.as_ref().function_count();
         let mut functions = NameMap::new();
-        for subsection in subsections.into_iter().map_while(std::result::Result::ok) {
-            let Name::Function(names) = subsection else {
-                continue;
-            };
-            for naming in names.into_iter().map_while(std::result::Result::ok) {
-                if defined.contains(&naming.index) {
-                    functions.append(self.stubs.function_index(naming.index), naming.name);
-                }
-            }
+        for naming in function_names(&section).filter(|naming| defined.contains(&naming.index)) {
+            functions.append(self.stubs.function_index(naming.index), naming.name);
         }
         let mut names = NameSection::new();
         names.functions(&functions);

@@ -12,6 +12,7 @@ use wasmpi_engine::events::Event;
 
 use crate::clock::Clock;
 use crate::guest::{Guest, Stop};
+use crate::plan::Plan;
 use crate::scheduler;
 
 /// Asking the system for a thread's time costs more than a short turn. A thread is taken to have
@@ -46,16 +47,28 @@ pub(super) async fn give_way(guest: &mut Guest) -> Result<(), Stop> {
 
 /// The time for which a rank has had a core. Until it is started, it costs a turn one branch.
 pub(crate) struct ProcessorClock {
-    is_virtual: bool,
+    /// If it is virtual, what each reading adds.
+    virtual_read: Option<Duration>,
     is_started: AtomicBool,
     /// What has been used, and the thread's time up to which this turn is counted in that.
     counted: Mutex<(Duration, Duration)>,
 }
 
 impl ProcessorClock {
-    pub(crate) fn new(is_virtual: bool) -> Self {
+    /// The one that a guest reads.
+    pub(crate) fn of_guest(plan: &Plan) -> Self {
         Self {
-            is_virtual,
+            virtual_read: match plan.simulation {
+                Some(_) => Some(Duration::ZERO),
+                None => plan.seed.map(|_| VIRTUAL_READ),
+            },
+            ..Self::real()
+        }
+    }
+
+    pub(crate) fn real() -> Self {
+        Self {
+            virtual_read: None,
             is_started: AtomicBool::new(false),
             counted: Mutex::default(),
         }
@@ -63,7 +76,7 @@ impl ProcessorClock {
 
     /// Counts from now on. Only the rank's own turn may call this or [`Self::read`].
     pub(crate) fn start(&self) {
-        if !self.is_virtual && !self.is_started.swap(true, Relaxed) {
+        if self.virtual_read.is_none() && !self.is_started.swap(true, Relaxed) {
             self.counted.lock().1 = thread_time();
         }
     }
@@ -71,12 +84,17 @@ impl ProcessorClock {
     pub(crate) fn read(&self) -> Duration {
         self.start();
         let (used, until) = &mut *self.counted.lock();
-        let now = match self.is_virtual {
-            true => *until + VIRTUAL_READ,
-            false => thread_time().max(*until),
+        let now = match self.virtual_read {
+            Some(step) => *until + step,
+            None => thread_time().max(*until),
         };
         *used += now - std::mem::replace(until, now);
         *used
+    }
+
+    /// Adds simulated time.
+    pub(crate) fn add(&self, time: Duration) {
+        self.counted.lock().0 += time;
     }
 
     /// What was counted up to the last reading or the end of the last turn.

@@ -80,7 +80,7 @@ impl Wasi {
             descriptors: Descriptors::new([input, output, error, Descriptor::Root]),
             working_folder,
             mask: job.files.mask,
-            processor_clock: Arc::new(ProcessorClock::new(job.plan.seed.is_some())),
+            processor_clock: Arc::new(ProcessorClock::of_guest(job.plan)),
             random: None,
             preview2: None,
         }

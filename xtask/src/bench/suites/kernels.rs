@@ -5,7 +5,7 @@ use crate::bench::{
     systems::KERNELS,
 };
 
-const C: &[(&str, usize)] = &[
+pub(super) const C: &[(&str, usize)] = &[
     ("triad", 20_000),
     ("stencil", 40_000),
     ("dense_product", 10_000),
@@ -20,7 +20,7 @@ const C: &[(&str, usize)] = &[
     ("monte_carlo", 50_000),
     ("text", 2000),
 ];
-const CXX: &[(&str, usize)] = &[
+pub(super) const CXX: &[(&str, usize)] = &[
     ("checked_stencil", 10_000),
     ("vector_sort", 10_000),
     ("word_map", 5000),

@@ -68,12 +68,13 @@ impl Remote {
     /// Spawned ranks inherit the debts of their slots, as they do their accounts.
     #[inline]
     fn debt(&self, rank: u32) -> &Debt {
-        self.debts.get(rank as usize).unwrap_or_else(|| {
-            let (placement, slots) = (self.node.placement(), self.node.config.slots);
-            let debts = &self.peer(placement.node_of(rank)).debts_of_slots;
-            let debts = debts.get_or_init(|| (0..slots).map(|_| Debt::default()).collect());
-            &debts[(placement.serial_of(rank).unwrap_or(0) % slots) as usize]
-        })
+        let (placement, slots) = (self.node.placement(), self.node.config.slots);
+        match placement.serial_of(rank) {
+            None => &self.debts[rank as usize],
+            Some(serial) => {
+                &self.peer(placement.node_of(rank)).debts_of_slots[(serial % slots) as usize]
+            }
+        }
     }
 
     /// For a message that has left its mailbox without being received.

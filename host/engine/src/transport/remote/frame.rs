@@ -121,3 +121,9 @@ impl Header {
         Some((Self { len, ..header }, frame))
     }
 }
+
+/// Whether a frame with this header asks for long data that its receiver has announced.
+pub fn is_clear_to_send(header: &[u8]) -> bool {
+    Header::decode(header)
+        .is_some_and(|(header, _)| matches!(header.kind, Kind::ClearToSend | Kind::LastClearToSend))
+}

@@ -10,17 +10,19 @@ mod intake;
 mod links;
 mod outflow;
 mod requests;
+mod sparse;
 mod versions;
 
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
 use crossbeam_utils::CachePadded;
 use frame::{Header, Kind};
+use sparse::Sparse;
 use wasmpi_marshal::Source;
 
 pub(crate) use eager::Hold;
+pub use frame::is_clear_to_send;
 pub(crate) use intake::Landing;
 pub use links::{Arriving, Bulk, FrameError, Inbox, Links, MAX_FRAME, MAX_PIECE};
 pub(crate) use requests::RequestToSend;
@@ -34,9 +36,9 @@ pub(crate) struct Remote {
     links: &'static dyn Links,
     /// The same on every node.
     limits: Limits,
-    peers: Box<[Peer]>,
+    peers: Sparse<Peer>,
     /// By world rank.
-    debts: Box<[eager::Debt]>,
+    debts: Sparse<eager::Debt>,
     /// By local rank, and then by slot.
     intakes: Box<[intake::Intake]>,
     sent: CachePadded<AtomicU64>,
@@ -49,7 +51,7 @@ struct Peer {
     requested: outflow::Requested,
     open: requests::Open,
     expected: intake::Expected,
-    debts_of_slots: OnceLock<Box<[eager::Debt]>>,
+    debts_of_slots: Sparse<eager::Debt>,
 }
 
 impl Node {
@@ -60,10 +62,8 @@ impl Node {
             node: self,
             links,
             limits: self.config.limits(),
-            peers: (0..placement.nodes()).map(|_| Peer::default()).collect(),
-            debts: (0..placement.world_size())
-                .map(|_| eager::Debt::default())
-                .collect(),
+            peers: Sparse::default(),
+            debts: Sparse::default(),
             intakes: (placement.local_ranks().chain(0..self.config.slots))
                 .map(|_| intake::Intake::new(self.config.memory_share))
                 .collect(),

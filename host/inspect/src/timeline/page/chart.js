@@ -1,5 +1,6 @@
 // The lanes as one thing that is drawn, zoomed, moved and pointed at.
 
+import { drawCriticalPath } from "./cluster.js";
 import { Cursor } from "./cursor.js";
 import { byId, colour, element, freshContext, hideTip, obeyKey, showTip, takesWheel } from "./dom.js";
 import { hoverAt, hoverCall } from "./hover.js";
@@ -78,6 +79,7 @@ export class Chart {
     keepWithin(context, MARGIN.left, view.width, view);
     context.textAlign = "left";
     paintLanes(context, run, view, this.chosenSite);
+    drawCriticalPath(context, run, view);
     this.drawnMessages = isCrowded ? [] : messages;
     drawArrows(context, run, view, this.drawnMessages, false);
     for (const [{ span, messages }, lineWidth] of /** @type {const} */ ([

@@ -1,6 +1,7 @@
 // Fills in the page.
 
 import { Chart } from "./chart.js";
+import { listCluster } from "./cluster.js";
 import { byId, element } from "./dom.js";
 import { Matrix } from "./matrix.js";
 import { counted, duration, percent } from "./numbers.js";
@@ -95,6 +96,7 @@ function start() {
   showHeader(run);
   listFindings(chart);
   listSites(chart);
+  listCluster(run);
   matchMedia("(prefers-color-scheme: dark)").onchange = () => {
     chart.draw();
     matrix.draw();

@@ -23,6 +23,13 @@ import { byId } from "./dom.js";
  * @property {[from: number, to: number] | null} gap What was not kept.
  * @property {number[]} calls For each: the time since the last, its length, its site, its repeats.
  *
+ * @typedef {object} Cluster What a simulated job adds.
+ * @property {[rank: number, time: number][]} path Where the critical path turns.
+ * @property {[site: number | null, isComputing: boolean, time: number][]} parts Of that path.
+ * @property {number} span The time that each figure of a link covers.
+ * @property {[name: string, percent: number[]][]} links The busiest first.
+ * @property {number} usedLinks
+ *
  * @typedef {object} Packed
  * @property {string} title
  * @property {string} outcome
@@ -37,6 +44,7 @@ import { byId } from "./dom.js";
  * @property {number} ranksInCell
  * @property {[from: number, to: number, messages: number, bytes: number][]} cells
  * @property {Finding[]} findings
+ * @property {Cluster | null} cluster
  *
  * @typedef {object} Message
  * @property {number} from

@@ -3,7 +3,6 @@
 use std::thread;
 use std::time::Instant;
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use wasmpi_engine::{CommunicatorTraffic, Placement};
 use wasmpi_inspect::Report;
@@ -124,7 +123,7 @@ impl Cluster {
             first,
             ..Ending::default()
         };
-        let mut traffic = FxHashMap::default();
+        let mut traffic = Vec::new();
         for (node, part) in (0..).zip(&mut state.parts) {
             let Some(Part {
                 ending,
@@ -140,13 +139,9 @@ impl Cluster {
             };
             whole.absorb(ending);
             recordings.extend(recording);
-            for mut row in rows {
-                let counts = std::mem::take(&mut row.traffic);
-                traffic.entry(row.context).or_insert(row).traffic += counts;
-            }
+            traffic.extend(rows);
         }
-        let mut traffic: Vec<_> = traffic.into_values().collect();
-        traffic.sort_by_key(|row| (std::cmp::Reverse(row.traffic.bytes), row.context));
+        let traffic = CommunicatorTraffic::merge(traffic);
         let mut report = launch::report(plan, &mut whole, traffic);
         if let (Some((node, cause, false)), Some(finding)) =
             (&state.first, report.findings.first_mut())

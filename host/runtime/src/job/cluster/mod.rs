@@ -183,8 +183,10 @@ impl Cluster {
         job: &'static Job,
         watchdog: &Watchdog,
     ) -> Result<(), Cause> {
-        self.network
-            .attach(job.node.link(&*self.network), scheduler::has_other_work);
+        self.network.attach(
+            job.nodes.first().link(&*self.network),
+            scheduler::has_other_work,
+        );
         self.addressee.get_or_init(|| job);
         self.network.tell_all(&Control::Ready);
         let _state =

@@ -112,7 +112,7 @@ impl TerminationDetector {
 impl Cluster {
     pub(super) fn buffer_deferred_sends(&self) {
         if let Some(job) = self.job.get() {
-            job.node.buffer_deferred_sends();
+            job.nodes.first().buffer_deferred_sends();
         }
     }
 
@@ -120,15 +120,15 @@ impl Cluster {
     pub(super) fn count(&self) -> Option<Count> {
         let job = self.job.get()?;
         // In this order: a frame that has been counted has already woken its rank.
-        let received = job.node.frames_received() + job.notices_received();
+        let received = job.nodes.first().frames_received() + job.notices_received();
         let has_live_ranks = job.live.load(Acquire) > 0;
         let is_stuck =
             !has_live_ranks || job.scheduler.while_stalled(|| job.is_stuck()) == Some(true);
         is_stuck.then(|| Count {
-            sent: job.node.frames_sent() + job.notices_sent(),
+            sent: job.nodes.first().frames_sent() + job.notices_sent(),
             received,
             has_live_ranks,
-            has_deferred_sends: job.node.has_deferred_sends(),
+            has_deferred_sends: job.nodes.first().has_deferred_sends(),
         })
     }
 }

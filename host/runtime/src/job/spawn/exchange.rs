@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Waker};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use wasmpi_engine::{Class, Partner, Refusal};
+use wasmpi_engine::{Class, Node, Partner, Refusal};
 
 use super::programs::{Found, Lookup};
 use super::slots::Start;
@@ -134,9 +134,9 @@ impl Job {
     }
 
     pub(super) fn tell(&'static self, node: u32, notice: Notice) {
-        match self.node.placement().here() == node {
-            true => self.read(notice),
-            false => self.post(node, notice),
+        match self.nodes.get(node) {
+            Some(node) => self.read(node, notice),
+            None => self.post(node, notice),
         }
     }
 
@@ -148,10 +148,10 @@ impl Job {
     }
 
     pub(super) fn answer_all(&self, answers: Answers) {
-        let placement = self.node.placement();
+        let placement = self.nodes.first().placement();
         for (asker, outcome) in answers {
             let node = placement.node_of(asker.rank);
-            if node != placement.here() {
+            if self.nodes.get(node).is_none() {
                 self.post(node, Notice::Answer(asker, outcome));
                 continue;
             }
@@ -169,7 +169,7 @@ impl Job {
     pub(in crate::job) fn receive(&'static self, notice: Notice) {
         let is_slow = matches!(notice, Notice::Question(_, Question::Load(_)));
         let read = move || {
-            self.read(notice);
+            self.read(self.nodes.first(), notice);
             self.spawner.exchange.received.fetch_add(1, SeqCst);
         };
         if !is_slow {
@@ -189,7 +189,7 @@ impl Job {
         self.spawner.exchange.received.load(SeqCst)
     }
 
-    fn read(&'static self, notice: Notice) {
+    fn read(&'static self, node: &Node, notice: Notice) {
         let spawner = &self.spawner;
         let answers = match notice {
             Notice::Question(asker, Question::Directory(request)) => {
@@ -202,7 +202,7 @@ impl Job {
                 vec![(asker, self.load(&lookup).map(Answer::Program))]
             }
             Notice::Answer(asker, outcome) => vec![(asker, outcome)],
-            Notice::Start(start) => return self.start_ranks(*start),
+            Notice::Start(start) => return self.start_ranks(node, *start),
             Notice::Vacated(ranks) => return self.note_ended(&ranks, true),
             Notice::Abandoned(rank) => return self.note_ended(&[rank], false),
             Notice::Over => {
@@ -227,7 +227,7 @@ impl Job {
         self.answer_all(admitted);
         if is_empty {
             // Node 0 is last, since it then goes on to end the job.
-            let nodes = (0..self.node.placement().nodes()).rev();
+            let nodes = (0..self.nodes.first().placement().nodes()).rev();
             nodes.for_each(|node| self.tell(node, Notice::Over));
         }
     }

@@ -15,7 +15,7 @@ use std::ffi::OsString;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
-use wasmpi_engine::{Class, Placement, Refusal, Side};
+use wasmpi_engine::{Class, Refusal, Side};
 
 use self::directory::Directory;
 pub(crate) use self::directory::Request;
@@ -25,7 +25,7 @@ use self::programs::{Loaded, Lookup};
 use self::slots::{Launch, Slot, Start};
 pub(super) use self::universe::{Birth, Host, explain_spawned_ranks};
 use self::universe::{Demand, Universe};
-use super::Job;
+use super::{Job, Nodes};
 use crate::plan::Plan;
 
 /// How many spawned ranks a node has room for, unless `--universe-size` asks for more.
@@ -77,14 +77,22 @@ impl Spawner {
     pub(super) fn slots(plan: &Plan) -> u32 {
         match plan.universe_size.map(|size| size - plan.world_size()) {
             Some(0) => 0,
-            spare => spare.unwrap_or(0).clamp(USUAL_SLOTS, MOST_SLOTS),
+            // The nodes of a simulated job share the mappings of one process.
+            spare => (spare.unwrap_or(0).clamp(USUAL_SLOTS, MOST_SLOTS))
+                .min(MOST_SLOTS.div_ceil(plan.nodes_here())),
         }
     }
 
-    pub(super) fn new(plan: &Plan, placement: &Placement, slots: u32, hosts: Vec<Host>) -> Self {
+    pub(super) fn new(plan: &Plan, nodes: &Nodes, hosts: Vec<Host>) -> Self {
+        let (placement, slots) = (nodes.first().placement(), nodes.slots as u32);
         Self {
-            cores: hosts.iter().map(|host| host.cores).sum(),
-            slots: (0..slots).map(|_| Slot::default()).collect(),
+            cores: hosts
+                .iter()
+                .map(|host| host.cores)
+                .fold(0, u32::saturating_add),
+            slots: (0..slots * plan.nodes_here())
+                .map(|_| Slot::default())
+                .collect(),
             has_opened_port: AtomicBool::new(false),
             is_needed: AtomicBool::new(slots > 0),
             loaded: Loaded::default(),
@@ -138,7 +146,7 @@ impl Job {
         let counts = Vec::from_iter(commands.iter().map(|command| command.ranks as u32));
         let applications = (0..).zip(&counts);
         let applications = applications.flat_map(|(index, &count)| (0..count).map(move |_| index));
-        let placement = self.node.placement();
+        let placement = self.nodes.first().placement();
         let places: Vec<(u32, usize)> = (ranks.iter().map(|&rank| placement.node_of(rank)))
             .zip(applications)
             .collect();

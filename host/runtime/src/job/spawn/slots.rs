@@ -9,7 +9,7 @@ use std::task::Poll;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use wasmpi_engine::{Family, Side};
+use wasmpi_engine::{Family, Node, Side};
 
 use super::{Birth, Job, Notice};
 use crate::job::Cause;
@@ -38,24 +38,26 @@ pub(super) struct Launch {
 pub(super) struct Slot(Mutex<Option<Box<Role>>>);
 
 impl Job {
-    pub(super) fn start_ranks(&'static self, start: Start) {
-        if self.try_start_ranks(start).is_none() {
+    pub(super) fn start_ranks(&'static self, node: &Node, start: Start) {
+        if self.try_start_ranks(node, start).is_none() {
             self.fail(Cause::Launch(
                 "another node asked for ranks that cannot start here".to_owned(),
             ));
         }
     }
 
-    fn try_start_ranks(&'static self, start: Start) -> Option<()> {
-        let family = Family::new(self.node, start.parents, start.children, &start.counts);
+    fn try_start_ranks(&'static self, node: &Node, start: Start) -> Option<()> {
+        let family = Family::new(node, start.parents, start.children, &start.counts);
         let family = Arc::new(family.ok()?);
         for (application, launch) in start.launches {
             let program = self.program(launch.program)?;
             let arguments = Arc::<[String]>::from(launch.arguments);
             for rank in family.ranks_of(application) {
-                let Some(slot) = self.node.slot_of(rank) else {
+                if node.slot_of(rank).is_none() {
                     continue;
-                };
+                }
+                let task = self.nodes.task_of(rank);
+                let slot = task - self.nodes.ranks().len();
                 self.live.fetch_add(1, AcqRel);
                 self.ending.lock().add_spawned(rank);
                 *self.spawner.slots[slot].0.lock() = Some(Box::new(Role {
@@ -65,7 +67,7 @@ impl Job {
                     folder: launch.folder.clone().map(Into::into),
                     family: Some(family.clone()),
                 }));
-                self.scheduler.wake(self.node.place_of(rank));
+                self.scheduler.wake(task);
             }
         }
         Some(())

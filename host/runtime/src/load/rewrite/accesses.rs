@@ -71,11 +71,7 @@ impl Accesses {
     ) {
         let is_64_bit = self.layout.is_64_bit;
         match operator {
-            Operator::MemoryCopy { .. }
-            | Operator::MemoryFill { .. }
-            | Operator::MemoryInit { .. } => {
-                self.before_bulk(operator, code);
-            }
+            _ if is_bulk(operator) => self.before_bulk(operator, code),
             Operator::MemoryGrow { .. } if is_64_bit => self.saturate(code),
             _ if is_access && is_64_bit => match operand_above_address(operator) {
                 Some(operand) => {
@@ -101,6 +97,11 @@ impl Accesses {
             // A failure is -1.
             code.i64_extend_i32_s();
         }
+    }
+
+    /// If `operator` has copied or filled, the local that says how many bytes.
+    pub(super) fn bulk_length(&self, operator: &Operator<'_>) -> Option<u32> {
+        is_bulk(operator).then(|| self.local(Scratch::Length))
     }
 
     fn before_bulk(&self, operator: &Operator<'_>, code: &mut InstructionSink<'_>) {
@@ -152,6 +153,18 @@ impl Accesses {
     fn local(&self, scratch: Scratch) -> u32 {
         self.first_scratch + scratch as u32
     }
+}
+
+fn is_bulk(operator: &Operator<'_>) -> bool {
+    use Operator::*;
+    matches!(
+        operator,
+        MemoryCopy { .. } | MemoryFill { .. } | MemoryInit { .. }
+    )
+}
+
+pub(super) fn may_store(operator: &Operator<'_>) -> bool {
+    is_bulk(operator) || operand_above_address(operator).is_some()
 }
 
 fn operand_above_address(access: &Operator<'_>) -> Option<Scratch> {

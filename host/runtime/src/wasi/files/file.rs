@@ -5,7 +5,7 @@ use std::io::{Seek, SeekFrom};
 use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use cap_primitives::fs::Metadata;
 use parking_lot::Mutex;
@@ -67,7 +67,7 @@ impl File {
 
     /// Reads straight into `rooms`, from `offset` or else from the file's position. It may fall short.
     pub(crate) fn read(&self, rooms: &mut [Room<'_>], offset: Option<u64>) -> Result<usize> {
-        Ok(system_calls::read(self.file.as_fd(), rooms, offset)?)
+        Ok(self.count(system_calls::read(self.file.as_fd(), rooms, offset)?))
     }
 
     /// Writes straight from `spans`, as [`Self::read`] reads.
@@ -81,8 +81,15 @@ impl File {
             hole = self.growth(offset.map_or_else(|| (&self.file).stream_position(), Ok)?)?;
         }
         self.files.change(self.grant, len.saturating_add(hole), || {
-            system_calls::write(self.file.as_fd(), spans, offset)
+            system_calls::write(self.file.as_fd(), spans, offset).map(|len| self.count(len))
         })
+    }
+
+    fn count(&self, len: usize) -> usize {
+        if let Some(moved) = &self.files.moved {
+            moved.fetch_add(len, Relaxed);
+        }
+        len
     }
 
     pub(crate) fn seek(&self, to: SeekFrom) -> Result<u64> {

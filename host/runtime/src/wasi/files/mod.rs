@@ -19,7 +19,7 @@ mod temporary;
 use std::fs;
 use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
@@ -57,6 +57,8 @@ pub(crate) struct Files {
     /// The user's `umask`.
     pub(super) mask: u32,
     pub(crate) written: Allowance,
+    /// In a simulated job, the bytes read and written that no rank has been charged for yet.
+    pub(crate) moved: Option<AtomicUsize>,
     is_frozen: AtomicBool,
     /// Read-locked during each change.
     changes: RwLock<()>,
@@ -77,6 +79,7 @@ impl Files {
             hidden: Mutex::default(),
             mask: mask.bits() as _,
             written: Allowance::new(plan.limits.writes, Limit::Writes),
+            moved: plan.simulation.as_ref().map(|_| AtomicUsize::new(0)),
             is_frozen: AtomicBool::new(false),
             changes: RwLock::new(()),
             directories: RwLock::new(()),

@@ -1,13 +1,14 @@
 //! The clocks of preview 2, on the job's clock.
 
-use wasmtime::StoreContextMut;
 use wasmtime::component::{Linker, LinkerInstance};
+use wasmtime::{AsContextMut, StoreContextMut};
 use wasmtime_wasi::async_trait;
 use wasmtime_wasi::p2::bindings::clocks::wall_clock::Datetime;
 use wasmtime_wasi::p2::{Pollable, subscribe};
 
 use crate::clock::Clock;
 use crate::guest::Guest;
+use crate::job::advance_component;
 use crate::wasi::clocks::{prepare_to_sleep, watch};
 
 struct Deadline {
@@ -35,6 +36,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
         "now",
         |mut store: StoreContextMut<'_, Guest>, ()| {
             Box::new(async move {
+                advance_component(store.as_context_mut(), false).await?;
                 let now = watch(store.data_mut()).await?.wall();
                 Ok((Datetime {
                     seconds: now.as_secs(),
@@ -45,13 +47,17 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
     )?;
     let mut monotonic = interface(linker, "clocks/monotonic-clock")?;
     monotonic.func_wrap_async("now", |mut store: StoreContextMut<'_, Guest>, ()| {
-        Box::new(async move { Ok((watch(store.data_mut()).await?.now(),)) })
+        Box::new(async move {
+            advance_component(store.as_context_mut(), false).await?;
+            Ok((watch(store.data_mut()).await?.now(),))
+        })
     })?;
     for (name, is_relative) in [("subscribe-instant", false), ("subscribe-duration", true)] {
         monotonic.func_wrap_async(
             name,
             move |mut store: StoreContextMut<'_, Guest>, (when,): (u64,)| {
                 Box::new(async move {
+                    advance_component(store.as_context_mut(), false).await?;
                     let clock = prepare_to_sleep(store.data_mut()).await?;
                     let nanoseconds =
                         when.saturating_add(if is_relative { clock.now() } else { 0 });

@@ -1,5 +1,5 @@
-//! Standard input, of which every schedule gets the same. It may never end, so it is read only as
-//! far as some schedule has taken it.
+//! Standard input, of which every job of an exploration or a sweep gets the same. It may never end,
+//! so it is read only as far as some job has taken it.
 
 use std::{
     io::{self, PipeReader, PipeWriter, Read, Write},
@@ -8,7 +8,7 @@ use std::{
 };
 
 #[derive(Default)]
-pub(super) struct Input {
+pub(crate) struct Input {
     state: Mutex<Recorded>,
     changed: Condvar,
 }
@@ -18,12 +18,12 @@ struct Recorded {
     bytes: Vec<u8>,
     is_wanted: bool,
     has_ended: bool,
-    /// Counts schedules, so that the feeder of an earlier one stops.
+    /// Counts jobs, so that the feeder of an earlier one stops.
     generation: u32,
 }
 
 impl Input {
-    pub(super) fn record() -> io::Result<&'static Self> {
+    pub(crate) fn record() -> io::Result<&'static Self> {
         let input: &Self = Box::leak(Box::default());
         thread::Builder::new().spawn(move || {
             let mut chunk = [0; 1 << 16];
@@ -44,8 +44,8 @@ impl Input {
         (self.changed.wait_while(state, |state| !is_ready(state))).expect("no holder panics")
     }
 
-    /// The input of a new schedule, which is fed from the start.
-    pub(super) fn replay(&'static self) -> io::Result<PipeReader> {
+    /// The input of a new job, which is fed from the start.
+    pub(crate) fn replay(&'static self) -> io::Result<PipeReader> {
         let (reader, pipe) = io::pipe()?;
         let mut state = self.when(|_| true);
         state.generation += 1;

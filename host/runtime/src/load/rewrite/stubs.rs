@@ -3,6 +3,9 @@
 //! An async import costs several times as much as a plain one, and most calls never leave their
 //! worker. So the import is plain, and only when it returns [`SUSPENDED`] does its stub go on to the
 //! one async import, [`RESUME`]. The guest sees neither.
+//!
+//! In a module that counts its operations every import has a stub, which first hands the count to
+//! [`ADVANCE`].
 
 use wasm_encoder::{
     BlockType, CodeSection, EntityType, Function, FunctionSection, ImportSection, TypeSection,
@@ -11,13 +14,14 @@ use wasm_encoder::{
 use wasmparser::types::Types;
 use wasmparser::{Parser, Payload, TypeRef};
 
-use crate::imports::{RESUME, SUSPENDED, can_suspend};
+use crate::imports::{ADVANCE, RESUME, SUSPENDED, can_suspend};
 use crate::load::LoadError;
 
 struct Stub {
     import: u32,
     signature: u32,
     parameters: u32,
+    can_wait: bool,
 }
 
 pub(super) struct Stubs {
@@ -27,16 +31,23 @@ pub(super) struct Stubs {
     imported: u32,
     functions: u32,
     signatures: u32,
+    /// The global that counts operations.
+    counter: Option<u32>,
 }
 
 impl Stubs {
-    pub(super) fn for_imports(module: &[u8], types: &Types) -> Result<Self, LoadError> {
+    pub(super) fn for_imports(
+        module: &[u8],
+        types: &Types,
+        counter: Option<u32>,
+    ) -> Result<Self, LoadError> {
         let types = types.as_ref();
         let mut this = Self {
             stubs: Vec::new(),
             imported: 0,
             functions: types.function_count(),
             signatures: types.core_type_count_in_module(),
+            counter,
         };
         for payload in Parser::new(0).parse_all(module) {
             let Payload::ImportSection(imports) = payload? else {
@@ -47,18 +58,19 @@ impl Stubs {
                 let (TypeRef::Func(signature) | TypeRef::FuncExact(signature)) = import.ty else {
                     continue;
                 };
-                if (import.module, import.name) == RESUME {
+                if [RESUME, ADVANCE].contains(&(import.module, import.name)) {
                     return Err(LoadError::unknown_import(import.module, import.name));
                 }
                 // The linker says what is wrong with any other result.
                 let function = types[types.core_function_at(this.imported)].unwrap_func();
-                if can_suspend(import.module, import.name)
-                    && function.results() == [wasmparser::ValType::I64]
-                {
+                let can_wait = can_suspend(import.module, import.name)
+                    && function.results() == [wasmparser::ValType::I64];
+                if can_wait || counter.is_some() {
                     this.stubs.push(Stub {
                         import: this.imported,
                         signature,
                         parameters: function.params().len() as u32,
+                        can_wait,
                     });
                 }
                 this.imported += 1;
@@ -76,22 +88,30 @@ impl Stubs {
         self.imported
     }
 
-    /// What stands for `function`, given that [`RESUME`] is the last import and the stubs come last.
+    /// How many imports follow the module's own: [`RESUME`], and then [`ADVANCE`].
+    fn added_imports(&self) -> u32 {
+        u32::from(!self.stubs.is_empty()) * (1 + u32::from(self.counter.is_some()))
+    }
+
+    /// What stands for `function`, given that the stubs come last.
     pub(super) fn function_index(&self, function: u32) -> u32 {
         if function >= self.imported {
-            return function + u32::from(!self.stubs.is_empty());
+            return function + self.added_imports();
         }
         let stub = (self.stubs).binary_search_by_key(&function, |stub| stub.import);
-        stub.map_or(function, |stub| self.functions + 1 + stub as u32)
+        stub.map_or(function, |stub| {
+            self.functions + self.added_imports() + stub as u32
+        })
     }
 
-    pub(super) fn add_type(&self, types: &mut TypeSection) {
+    pub(super) fn add_types(&self, types: &mut TypeSection) {
         types.ty().function([], [ValType::I64]);
+        types.ty().function([ValType::I64, ValType::I32], []);
     }
 
-    pub(super) fn add_import(&self, imports: &mut ImportSection) {
-        if !self.stubs.is_empty() {
-            imports.import(RESUME.0, RESUME.1, EntityType::Function(self.signatures));
+    pub(super) fn add_imports(&self, imports: &mut ImportSection) {
+        for (index, (module, name)) in (0..self.added_imports()).zip([RESUME, ADVANCE]) {
+            imports.import(module, name, EntityType::Function(self.signatures + index));
         }
     }
 
@@ -105,14 +125,25 @@ impl Stubs {
         for stub in &self.stubs {
             let (mut function, result) = (Function::new([(1, ValType::I64)]), stub.parameters);
             let mut body = function.instructions();
+            if let Some(counter) = self.counter {
+                body.global_get(counter).i32_const(stub.can_wait.into());
+                body.i64_const(0)
+                    .global_set(counter)
+                    .call(self.imported + 1);
+            }
             for parameter in 0..stub.parameters {
                 body.local_get(parameter);
             }
-            body.call(stub.import).local_tee(result);
-            body.i64_const(SUSPENDED.cast_signed()).i64_eq();
-            body.if_(BlockType::Result(ValType::I64))
-                .call(self.imported);
-            body.else_().local_get(result).end().end();
+            body.call(stub.import);
+            if stub.can_wait {
+                body.local_tee(result)
+                    .i64_const(SUSPENDED.cast_signed())
+                    .i64_eq();
+                body.if_(BlockType::Result(ValType::I64))
+                    .call(self.imported);
+                body.else_().local_get(result).end();
+            }
+            body.end();
             code.function(&function);
         }
     }

@@ -1,0 +1,305 @@
+//! `wasmpi simulate` gives the times that its model says, and the results that `run` gives.
+
+use std::fs;
+
+use wasmpi_tests::{
+    Execute, Finished, Job, Project, example, guest, root, run, simulate, wasmpi, wat_guest,
+};
+
+const LATENCY: f64 = 50e-6;
+const BANDWIDTH: f64 = 125e6;
+const OPERATIONS: f64 = 12.5e9;
+
+fn scene(ranks: impl ToString, name: &str, size: impl ToString) -> Job {
+    let job = simulate(ranks, guest("runtime/simulated.c"));
+    job.options(["--latency", "50us", "--bandwidth", "1Gbps"])
+        .args([name, &size.to_string()])
+}
+
+fn seconds(job: Job) -> f64 {
+    job.finish().assert_ok().stdout.trim().parse().unwrap()
+}
+
+#[track_caller]
+fn assert_close(measured: f64, expected: f64) {
+    let error = (measured / expected - 1.0).abs();
+    assert!(error < 0.01, "{measured} is not {expected}");
+}
+
+fn transfer(bytes: usize) -> f64 {
+    bytes as f64 / BANDWIDTH
+}
+
+#[test]
+fn a_lone_message_takes_the_latency_and_its_size_over_the_bandwidth() {
+    for bytes in [0, 1000, 60_000, 70_000, 5_000_000] {
+        let measured = seconds(scene(2, "round_trip", bytes));
+        assert_close(measured, 2.0 * (LATENCY + transfer(bytes)));
+    }
+}
+
+#[test]
+fn flows_share_a_link_but_not_its_two_directions() {
+    for bytes in [20_000, 3_000_000] {
+        let crowded = seconds(scene(8, "many_to_one", bytes));
+        assert_close(crowded, LATENCY + 7.0 * transfer(bytes));
+        let apart = seconds(scene(8, "halves", bytes));
+        assert_close(apart, LATENCY + transfer(bytes));
+    }
+}
+
+#[test]
+fn groups_share_their_uplinks_and_have_their_names_and_machines() {
+    let platform =
+        "latency = '1s'\nbandwidth = '1kbps'\nuplink = { latency = '2ms', bandwidth = '250MB/s' }
+        [[group]]\nname = 'old'\nmachine = 's390x'\n[[group]]\nname = 'new'\n";
+    let project = Project::with(&[("two.toml", platform)]);
+    let on_platform = |job: Job| job.option("--platform").option(project.path("two.toml"));
+    let measured = seconds(on_platform(scene(16, "halves", 1_000_000)));
+    assert_close(measured, LATENCY + 4e-3 + 8e6 / 250e6);
+    let finished = on_platform(scene(3, "in_order_of_time", 0)).finish();
+    finished.assert_stdout("new-0 1\nold-1 1\nold-0 1\n");
+}
+
+#[test]
+fn computing_takes_time_by_its_operations_and_its_core() {
+    let usual = seconds(scene(2, "compute", 4_000_000));
+    assert!((4e-4..4e-3).contains(&usual), "{usual}");
+    assert_close(seconds(scene(2, "compute", 8_000_000)), 2.0 * usual);
+    let slowed = |ranks: &str| seconds(scene(2, "compute", 4_000_000).options(["--speed", ranks]));
+    assert_close(slowed("1=1/3"), 3.0 * usual);
+    assert_close(slowed("0=1/3"), usual);
+    let measured = |speed| {
+        seconds(scene(1, "compute", 1000).options(["--compute", "measured", "--speed", speed]))
+    };
+    assert!(measured("0.000001") > 0.1);
+}
+
+#[test]
+fn every_clock_is_virtual_and_polling_lets_time_pass() {
+    let finished = scene(1, "clocks", 0)
+        .options(["--speed", "2"])
+        .report()
+        .finish();
+    finished.assert_stdout("1 3630 30 3630\n");
+    assert_close(
+        finished.report["simulated_seconds"].as_f64().unwrap(),
+        3630.0,
+    );
+    let real = run(1, guest("runtime/simulated.c"))
+        .arg("clocks")
+        .report()
+        .finish();
+    real.assert_stdout_has("0 ");
+    assert!(real.report.get("simulated_seconds").is_none(), "{real}");
+    assert_close(seconds(scene(2, "polls", 1000)), 1e-3 + LATENCY);
+}
+
+#[test]
+fn only_a_loop_that_does_nothing_but_poll_skips_its_rounds() {
+    // Round by round, a minute would take far longer than a test may.
+    let late = seconds(scene(2, "polls", 60_000_000)) - 60.0;
+    assert_close(late, LATENCY);
+    let [few, many] = [1000, 20_000].map(|steps| seconds(scene(1, "works_between_polls", steps)));
+    assert_close(many, 20.0 * few);
+}
+
+#[test]
+fn files_and_conversion_take_time() {
+    let platform = "latency = '1us'\nbandwidth = '1Gbps'\nfile-system = '10MB/s'";
+    let project = Project::with(&[("disk.toml", platform)]);
+    let job = scene(3, "writes", 1_000_000).option("--platform");
+    assert_close(seconds(job.option(project.path("disk.toml"))), 0.3);
+    let job = || scene(2, "sends_numbers", 1_000_000);
+    let converting = seconds(job().options(["--machine", "1=s390x"])) - seconds(job());
+    assert_close(converting, 1e6 / OPERATIONS);
+}
+
+#[test]
+fn programs_compute_what_they_do_under_run_and_take_the_same_time_again() {
+    for (program, cores) in [
+        (example("stencil.c"), "1"),
+        (example("particles.c"), "2"),
+        (guest("windows/accesses.c"), "3"),
+    ] {
+        let job = || {
+            simulate(6, &program)
+                .options(["--cores", cores])
+                .report()
+                .finish()
+        };
+        let (first, second) = (job(), job());
+        let time = |job: &Finished| job.report["simulated_seconds"].as_f64().unwrap();
+        assert!(time(first.assert_ok()) > LATENCY);
+        assert_eq!(
+            (&first.stdout, time(&first)),
+            (&second.stdout, time(&second))
+        );
+        assert_eq!(
+            first.sorted_lines(),
+            run(6, &program).finish().sorted_lines()
+        );
+    }
+}
+
+#[test]
+fn ranks_spawn_on_simulated_nodes() {
+    let job = simulate(3, guest("spawn/chapter.c")).report().finish();
+    job.assert_ok().assert_stdout("passed\n");
+    assert_eq!(job.report["spawned"], 19);
+}
+
+#[test]
+fn a_component_takes_the_time_of_the_module_in_it() {
+    let spin = r#"(core module $main
+        (func (export "run") (result i32) (local $left i32)
+            (local.set $left (i32.const 5000000))
+            (loop (br_if 0 (local.tee $left (i32.sub (local.get $left) (i32.const 1)))))
+            (i32.const 0))
+        (func (export "_start") (drop (call 0))))"#;
+    let component = format!(
+        r#"(component {spin} (core instance $instance (instantiate $main))
+            (func $run (result (result)) (canon lift (core func $instance "run")))
+            (instance $command (export "run" (func $run)))
+            (export "wasi:cli/run@0.2.0" (instance $command)))"#
+    );
+    for text in [component, spin.replace("core module", "module")] {
+        let finished = simulate(2, wat_guest(&text)).report().finish();
+        let time = finished.assert_ok().report["simulated_seconds"].as_f64();
+        assert_close(time.unwrap(), 1e7 / OPERATIONS);
+    }
+}
+
+#[test]
+fn a_deadlock_is_reported_with_its_line() {
+    let finished = scene(2, "deadlock", 0).finish();
+    finished
+        .assert_status(121)
+        .assert_stderr_has("simulated.c:");
+}
+
+#[test]
+fn the_timeline_is_in_virtual_time() {
+    let project = Project::with(&[]);
+    let trace = project.path("trace.json");
+    let job = scene(2, "in_order_of_time", 0)
+        .option("--timeline")
+        .option(&trace);
+    job.finish().assert_ok();
+    let trace: serde_json::Value = serde_json::from_slice(&fs::read(trace).unwrap()).unwrap();
+    let starts = trace["traceEvents"].as_array().unwrap().iter();
+    let last = starts
+        .filter_map(|event| event["ts"].as_f64())
+        .fold(0.0, f64::max);
+    assert_close(last, 2e6);
+}
+
+#[test]
+fn the_timeline_has_the_critical_path_and_the_load_of_links() {
+    let project = Project::with(&[]);
+    let data = |job: Job| {
+        let page = project.path("run.html");
+        job.option("--timeline").option(&page).finish().assert_ok();
+        let page = fs::read_to_string(page).unwrap();
+        let json = page.split(r#"type="application/json">"#).nth(1).unwrap();
+        serde_json::from_str::<serde_json::Value>(json.split("</script>").next().unwrap()).unwrap()
+    };
+    let amdahl = data(simulate(4, example("simulation/amdahl.c")).options(["--speed", "3=0.5"]));
+    let path = amdahl["cluster"]["path"].as_array().unwrap();
+    assert_eq!([&path[0][0], &path[path.len() - 1][0]], [0, 3]);
+    let parts = amdahl["cluster"]["parts"].as_array().unwrap().iter();
+    let long = parts
+        .filter(|part| part[2].as_f64() > Some(1e6))
+        .map(|part| {
+            let call = &amdahl["sites"][part[0].as_u64().unwrap() as usize]["call"];
+            format!("{call} {} {:.2}", part[1], part[2].as_f64().unwrap() / 1e9)
+        });
+    assert_eq!(
+        Vec::from_iter(long),
+        [r#""MPI_Barrier" true 0.50"#, r#""MPI_Finalize" true 4.75"#]
+    );
+
+    let crowded = data(scene(5, "many_to_one", 1_000_000));
+    let links = &crowded["cluster"]["links"];
+    assert_eq!(
+        (&links[0][0], &links[0][1][9]),
+        (&"node-4 in".into(), &100.into())
+    );
+    assert_eq!(links[1][1][9], 25);
+
+    let polling = data(scene(2, "polls", 1_000_000));
+    assert_close(polling["lanes"][1]["inMpi"].as_f64().unwrap(), 1e9);
+}
+
+#[test]
+fn a_list_of_rank_counts_gives_a_table() {
+    let project = Project::with(&[]);
+    let column = |job: Job, index: usize| {
+        let job = job.option("--scaling").option(project.path("table.csv"));
+        let finished = job
+            .option("--scaling")
+            .option(project.path("table.html"))
+            .finish();
+        finished.assert_ok().assert_stdout_has("speed-up");
+        let table = fs::read_to_string(project.path("table.csv")).unwrap();
+        let rows = table.lines().skip(1);
+        Vec::from_iter(rows.map(|row| row.split(',').nth(index).unwrap().parse::<f64>().unwrap()))
+    };
+    // The slow rank is missing from the smaller jobs.
+    let strong = scene("1,4,2", "compute", 40_000_000).options(["--speed", "3=0.5"]);
+    for (measured, expected) in column(strong, 2).into_iter().zip([1.0, 2.0, 2.0]) {
+        assert_close(measured, expected);
+    }
+    let weak = scene("1,3", "compute", "{n}0000000")
+        .option("--weak")
+        .arg("<b>");
+    assert_close(column(weak, 3)[1], 1.0);
+    let page = fs::read_to_string(project.path("table.html")).unwrap();
+    assert!(
+        page.contains("&lt;b>") && page.matches("<svg").count() == 3,
+        "{page}"
+    );
+}
+
+#[test]
+fn the_manuals_lessons_print_what_it_shows() {
+    let manual = fs::read_to_string(root().join("docs/simulation.md")).unwrap();
+    let lessons = Vec::from_iter(manual.split("```\n$ wasmpi ").skip(1));
+    assert_eq!(lessons.len(), 3);
+    for lesson in lessons {
+        let (command, rest) = lesson.split_once('\n').unwrap();
+        let finished = wasmpi()
+            .args(command.split(' '))
+            .current_dir(root())
+            .finish();
+        finished
+            .assert_ok()
+            .assert_stdout_has(rest.split("```").next().unwrap());
+    }
+}
+
+#[test]
+fn what_cannot_be_simulated_is_refused_with_its_cause() {
+    let project = Project::with(&[
+        ("bad.toml", "latency = '5us'\r\nbandwidth = 10\r\n"),
+        ("hosts", "a slots=2\nb\n"),
+    ]);
+    for (option, value, cause) in [
+        ("--platform", "bad.toml", "bad.toml:2:13"),
+        (
+            "--platform",
+            "etherne",
+            "ethernet, infiniband, wan or a file",
+        ),
+        ("--hostfile", "hosts", "3 cores"),
+        ("--speed", "4=2", "rank 4 is not in this job"),
+        ("--nodes", "2", "one process"),
+    ] {
+        let job = scene(4, "compute", 0)
+            .options([option, value])
+            .current_dir(project.path(""));
+        job.finish().assert_status(125).assert_stderr_has(cause);
+    }
+    let several = run(2, example("hello.c")).options(["-n", "1,2"]).finish();
+    several.assert_status(125);
+}

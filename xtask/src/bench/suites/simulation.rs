@@ -1,0 +1,117 @@
+//! `wasmpi simulate`: its times against the known ones and SimGrid's SMPI, and what it costs.
+
+use super::kernels;
+use crate::bench::{
+    plan::{Figure, KIB, Launch, MIB, Quantity, Row, Size, Table},
+    systems::{KERNELS, SIMULATED, wasmpi},
+};
+
+/// SMPI with a latency and a bandwidth that flows share, and no correction of either.
+const PLAIN_MODEL: &str = "--cfg=network/model:CM02 --cfg=network/crosstraffic:0 \
+    --cfg=network/TCP-gamma:0 --cfg=smpi/host-speed:12.5Gf --log=root.thresh:error";
+
+fn simulate(ranks: usize, options: &str, program: &str) -> Launch {
+    let command = format!("{{wasmpi}} simulate -n {ranks} {options} {{{program}.wasm}}");
+    Launch::new("wasmpi", command)
+}
+
+/// wasmpi and SMPI, on the same platform file.
+fn both(ranks: usize, platform: &str, smpi_options: &str) -> [Launch; 2] {
+    let smpi = format!(
+        "{{smpirun}} -np {ranks} -platform {{{platform}.xml}} {PLAIN_MODEL} {smpi_options} {{{SIMULATED}.smpi}}"
+    );
+    [
+        simulate(ranks, &format!("--platform {{{platform}.xml}}"), SIMULATED),
+        Launch::new("SMPI", smpi),
+    ]
+}
+
+fn against_known(name: &str, ranks: usize, size: Size, launch: &Launch) -> Row {
+    let known = launch.case(&format!("known_{name}"), size).named("Known");
+    Row::new(name, ranks, size, [launch.case(name, size), known]).within(0.02)
+}
+
+fn accuracy() -> [Table; 2] {
+    let (mut known, mut peer) = (Vec::new(), Vec::new());
+    for (name, ranks, platform) in [
+        ("pingpong", 2, "cluster"),
+        ("many_to_one", 16, "cluster"),
+        ("shared_link", 16, "backbone"),
+        ("halo", 16, "cluster"),
+    ] {
+        let launches = both(ranks, platform, "--cfg=smpi/simulate-computation:no");
+        for size in [8, 16 * KIB, MIB].map(Size::Bytes) {
+            known.push(against_known(name, ranks, size, &launches[0]));
+            peer.push(Row::case(name, ranks, size, &launches).within(0.05));
+        }
+    }
+    let unlike = simulate(2, "--speed 1=1/3", SIMULATED);
+    known.push(against_known("slow_node", 2, Size::Count(1000), &unlike));
+    [
+        Table::new("Simulated against known times", Figure::Cost, known),
+        Table::new("Simulated against SMPI's times", Figure::Cost, peer),
+    ]
+}
+
+fn speed() -> Table {
+    let mut rows = Vec::new();
+    for (ranks, scale) in [(64, 20), (1024, 1)] {
+        for (name, steps) in [("stencil", 50), ("allreduce", 20), ("alltoall", 1)] {
+            let size = Size::Count(scale * steps);
+            let whole = |launch: Launch| {
+                launch
+                    .running(name, size)
+                    .every(5)
+                    .measure(Quantity::Elapsed)
+            };
+            let measures = both(ranks, "cluster", "").map(whole);
+            rows.push(Row::new(name, ranks, size, measures).at_least(2.0));
+        }
+    }
+    Table::new("The time to simulate", Figure::Speedup, rows)
+}
+
+fn costs() -> [Table; 2] {
+    let steps = Size::Count(1);
+    let computing = [
+        simulate(1, "", SIMULATED),
+        wasmpi(1, "", SIMULATED).named("run"),
+    ]
+    .map(|launch| {
+        launch
+            .running("stencil", Size::Count(100_000))
+            .measure(Quantity::Elapsed)
+    });
+    let job = |ranks| {
+        simulate(ranks, "", SIMULATED)
+            .running("allreduce", steps)
+            .every(5)
+    };
+    let growth = [(10_000, "wasmpi"), (1000, "A tenth of it")]
+        .map(|(ranks, name)| job(ranks).measure(Quantity::Elapsed).named(name));
+    let rows = [
+        Row::new("only computing", 1, Size::None, computing).at_most(1.5),
+        Row::new("allreduce time", 10_000, steps, growth).at_most(12.0),
+    ];
+    let memory = [job(10_000).measure(Quantity::Memory)];
+    let memory = Row::new("allreduce memory", 10_000, steps, memory).at_most(2048.0 * MIB as f64);
+    [
+        Table::new("The cost of simulating", Figure::Cost, rows),
+        Table::new("The footprint of simulating", Figure::Value, [memory]),
+    ]
+}
+
+fn counting() -> Table {
+    let launches = [
+        simulate(1, "", KERNELS),
+        wasmpi(1, "", KERNELS).named("run"),
+    ];
+    let kernels = [kernels::C, kernels::CXX].concat().into_iter();
+    let rows = kernels.map(|(name, items)| Row::case(name, 1, Size::Count(items), &launches));
+    Table::new("Counted against real computing", Figure::Cost, rows)
+}
+
+pub(super) fn tables() -> Vec<Table> {
+    let tables = accuracy().into_iter().chain([counting(), speed()]);
+    tables.chain(costs()).collect()
+}
