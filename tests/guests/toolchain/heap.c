@@ -79,7 +79,8 @@ static void refuses_the_impossible(void) {
     assert(!calloc(65536, 65536) && !calloc(SIZE_MAX / 2 + 2, 2) && !aligned_alloc(4096, SIZE_MAX - 8));
     assert(!realloc(kept, SIZE_MAX - 8));
     assert(posix_memalign(&result, 24, 1) == EINVAL);
-    assert(!aligned_alloc(SIZE_MAX / 2 + 1, SIZE_MAX / 2 + 1) && !pvalloc(SIZE_MAX));
+    size_t half = SIZE_MAX / 2 + 1;
+    assert(!aligned_alloc(half, half) && !pvalloc(SIZE_MAX));
     assert(!realloc(kept, 0) && !wasmpi_heap_block_size(kept, &(size_t){0}));
 }
 

@@ -51,9 +51,9 @@ BOTH_WIDTHS(TYPE_EXTENT)
 
 static int host_whence(int whence, wasmpi_mpi_files_whence_t *from) {
     switch (whence) {
-    case MPI_SEEK_SET: return STORE(from, WASMPI_MPI_FILES_WHENCE_START);
-    case MPI_SEEK_CUR: return STORE(from, WASMPI_MPI_FILES_WHENCE_CURRENT);
-    case MPI_SEEK_END: return STORE(from, WASMPI_MPI_FILES_WHENCE_END);
+    case MPI_SEEK_SET: *from = WASMPI_MPI_FILES_WHENCE_START; return MPI_SUCCESS;
+    case MPI_SEEK_CUR: *from = WASMPI_MPI_FILES_WHENCE_CURRENT; return MPI_SUCCESS;
+    case MPI_SEEK_END: *from = WASMPI_MPI_FILES_WHENCE_END; return MPI_SUCCESS;
     default: return wasmpi_reject(MPI_ERR_ARG, "`whence` is %d, and must be MPI_SEEK_SET, MPI_SEEK_CUR or MPI_SEEK_END", whence);
     }
 }
