@@ -171,6 +171,14 @@ fn a_component_takes_the_time_of_the_module_in_it() {
 }
 
 #[test]
+fn a_job_that_fails_has_its_times_up_to_then() {
+    let finished = scene(2, "traps_after_sleep", 0).report().finish();
+    let report = &finished.assert_status(123).report;
+    assert_close(report["simulated_seconds"].as_f64().unwrap(), 2.0);
+    assert_close(report["waiting_seconds"].as_f64().unwrap(), 1.0);
+}
+
+#[test]
 fn a_deadlock_is_reported_with_its_line() {
     let finished = scene(2, "deadlock", 0).finish();
     finished

@@ -103,8 +103,13 @@ static void in_order_of_time(void) {
     printf("%s %d\n", name, heterogeneous);
 }
 
+static void traps_after_sleep(void) {
+    if (rank == 0) sleep(2), __builtin_trap();
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 static void deadlock(void) { MPI_Recv(&length, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
 
 SCENES(SCENE(round_trip), SCENE(many_to_one), SCENE(halves), SCENE(compute), SCENE(polls), SCENE(clocks),
        SCENE(works_between_polls), SCENE(writes), SCENE(sends_numbers), SCENE(in_order_of_time),
-       SCENE(deadlock))
+       SCENE(traps_after_sleep), SCENE(deadlock))

@@ -61,6 +61,15 @@ struct Core {
     last_seen: u64,
 }
 
+impl Core {
+    fn busy_until(&self, time: u64) -> u64 {
+        let in_import = self
+            .busy_since
+            .map_or(0, |since| time.saturating_sub(since));
+        self.busy.saturating_add(in_import)
+    }
+}
+
 pub(crate) struct Simulator {
     simulation: &'static Simulation,
     network: &'static Network,
@@ -165,6 +174,8 @@ impl Simulator {
             outcome
         };
         poll_fn(turn).await;
+        let core = &mut *self.cores[task].lock();
+        (core.busy, core.busy_since) = (core.busy_until(job.clock.now()), None);
     }
 
     fn charge_files(&self, job: &Job, task: usize) {
@@ -269,7 +280,7 @@ impl Simulator {
         let ranks = self.simulation.speeds.len();
         let waiting: f64 = cores()
             .take(ranks)
-            .map(|core| end.saturating_sub(core.busy) as f64)
+            .map(|core| end.saturating_sub(core.busy_until(end)) as f64)
             .sum();
         Simulated {
             simulated_seconds: end as f64 / 1e9,
