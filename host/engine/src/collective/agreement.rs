@@ -91,7 +91,7 @@ impl Block<'_> {
     }
 }
 
-impl Received {
+impl Received<'_> {
     fn digest<R: Send + Sync + 'static>(
         &self,
         conclude: impl FnOnce() -> Result<R>,

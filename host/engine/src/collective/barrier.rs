@@ -16,7 +16,7 @@ impl Call {
         let others = node_map.local.len() as usize - 1;
         if !node_map.spans_nodes() && node_map.local.len() <= DIRECT_MEMBERS {
             self.send_to_all(&node_map.local, Stage::Direct, &nothing)?;
-            self.collect(Stage::Direct, others).await?;
+            self.recycle(self.collect(Stage::Direct, others).await?);
         } else {
             Box::pin(self.synchronize_through_tree()).await?;
         }

@@ -49,7 +49,7 @@ impl Blocks {
 
     /// Puts each block in the place of its source. The caller's own is there if `in_place`.
     #[inline]
-    pub(super) fn fill(&self, call: &Call, received: &Received, in_place: bool) {
+    pub(super) fn fill(&self, call: &Call, received: &Received<'_>, in_place: bool) {
         let communicator = &call.communicator;
         let bundle = received.bundle();
         if let (Self::Even(whole, _), Some((bundle, mine))) = (self, bundle)

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use wasmpi_marshal::{Buffer, Datatype, Operator, PeerBuffer, Reduction, Representation, Source};
 
 use super::call::Call;
+use super::exchange::DIRECT_MEMBERS;
 use crate::abi::PREDEFINED_HANDLES;
 use crate::error::{Class, Error, Result, error};
 use crate::process::Upcall;
@@ -158,7 +160,10 @@ fn fold_predefined(
     let part = |operand| part(operand, offset, into);
     match operands {
         [left, right] => reduction.fold(&[part(left), part(right)], into),
-        _ => reduction.fold(&operands.iter().map(part).collect::<Vec<_>>(), into),
+        _ => {
+            let parts: SmallVec<[_; DIRECT_MEMBERS as usize]> = operands.iter().map(part).collect();
+            reduction.fold(&parts, into)
+        }
     }
 }
 

@@ -170,7 +170,7 @@ impl<'a> Exchange<'a> {
 
     /// The blocks for the caller, its own among them, in order of source.
     #[inline(always)]
-    pub(crate) async fn finish(&mut self) -> Result<Received> {
+    pub(crate) async fn finish(&mut self) -> Result<Received<'a>> {
         let (call, me) = (self.call, self.call.communicator.me);
         if self.route == Route::Bundles {
             return Box::pin(self.in_bundles()).await;
@@ -196,9 +196,9 @@ impl<'a> Exchange<'a> {
         }
         call.next_phase();
         Ok(Received {
+            call,
             pieces,
             board: None,
-            reader: call.communicator.rank(),
         })
     }
 
@@ -218,13 +218,13 @@ impl<'a> Exchange<'a> {
         })
     }
 
-    async fn in_bundles(&mut self) -> Result<Received> {
+    async fn in_bundles(&mut self) -> Result<Received<'a>> {
         let (call, me) = (self.call, self.call.communicator.me);
         let board = self.board().await?;
         let mut received = Received {
+            call,
             pieces: Vec::new(),
             board: None,
-            reader: call.communicator.rank(),
         };
         if let Some(bundle) = board.as_deref().and_then(Bundle::within) {
             let destination = match self.pattern {

@@ -175,7 +175,7 @@ impl Call {
         let (found, served) = (tree.subscribe(&visit)).map_err(|other| self.disagreement(other))?;
         let arrival = match found {
             Some(piece) => piece.into(),
-            None => self.collect(Stage::Down, 1).await?.swap_remove(0),
+            None => self.only(self.collect(Stage::Down, 1).await?),
         };
         if served > 0 {
             let piece = Piece::from(&arrival);

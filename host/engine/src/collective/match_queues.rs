@@ -15,6 +15,9 @@ use crate::transport::{Arrival, Attachment, Contents, Envelope, Packet, Port};
 /// About the most that the first queue holds at nobody's expense while its task waits there.
 const UNCHARGED_BYTES: usize = 1 << 20;
 
+/// Enough for the members that send to each other directly.
+const RECYCLED_ARRIVALS: usize = 8;
+
 /// A communicator's context, and the number of one of its collectives.
 type Key = (u64, u32);
 
@@ -138,9 +141,27 @@ impl Call {
         self.receive(stage, None, count)
     }
 
+    /// Drops what [`Self::collect`] gave, and leaves a short list's memory for the next call.
+    #[inline(always)]
+    pub(super) fn recycle(&self, mut arrivals: Vec<Arrival>) {
+        arrivals.clear();
+        let first = &mut self.queues.0.borrow_mut().first.1.arrivals;
+        if first.capacity() == 0 && arrivals.capacity() <= RECYCLED_ARRIVALS {
+            *first = arrivals;
+        }
+    }
+
     /// Waits for the next packet of a stage from one member.
     pub(crate) async fn receive_from(&self, stage: Stage, member: u32) -> Result<Arrival> {
-        Ok(self.receive(stage, Some(member), 1).await?.swap_remove(0))
+        Ok(self.only(self.receive(stage, Some(member), 1).await?))
+    }
+
+    /// The one packet that has been collected.
+    #[inline]
+    pub(super) fn only(&self, mut arrivals: Vec<Arrival>) -> Arrival {
+        let only = arrivals.swap_remove(0);
+        self.recycle(arrivals);
+        only
     }
 
     #[inline(always)]
@@ -239,9 +260,9 @@ impl Call {
         self.listening.set(found < count);
         if found < count {
             queue.wanted = queue.arrivals.len() + count - found;
-            if queue.arrivals.capacity() == 0 && !queue.is_other {
+            if !queue.is_other {
                 // The caller may add a block of its own.
-                queue.arrivals = Vec::with_capacity(count + 1);
+                queue.arrivals.reserve(count - found + 1);
             }
             (queue.request, queue.signature) = (process.running.get(), self.signature);
             return Poll::Pending;

@@ -40,14 +40,21 @@ impl Block<'_> {
 }
 
 /// The blocks that an exchange brought. Senders get their buffers back when it is dropped.
-pub(crate) struct Received {
+pub(crate) struct Received<'a> {
+    pub(super) call: &'a Call,
     pub(super) pieces: Vec<Arrival>,
     /// A leader's bundle, and which of its entries are the caller's.
     pub(super) board: Option<(Arc<Attachment>, Range<usize>)>,
-    pub(super) reader: u32,
 }
 
-impl Received {
+impl Drop for Received<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.call.recycle(std::mem::take(&mut self.pieces));
+    }
+}
+
+impl Received<'_> {
     #[inline]
     pub(super) fn bundle(&self) -> Option<(&Bundle, &Range<usize>)> {
         let (board, mine) = self.board.as_ref()?;
@@ -61,7 +68,8 @@ impl Received {
         bundle
             .map_or(0..self.pieces.len(), |(_, mine)| mine.clone())
             .map(move |index| {
-                let listed = bundle.map(|(bundle, _)| bundle.block(index, self.reader));
+                let listed =
+                    bundle.map(|(bundle, _)| bundle.block(index, self.call.communicator.rank()));
                 if let Some((entry, data)) = listed.filter(|(entry, _)| !entry.is_direct()) {
                     return Block {
                         source: entry.source,

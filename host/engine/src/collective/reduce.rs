@@ -276,8 +276,8 @@ impl Reduce {
         } else {
             (self.count, first)
         };
-        let combiner = &self.combiner;
-        (combiner.fold(call, &mut operands, count, first, output)).await
+        let folded = (self.combiner).fold(call, &mut operands, count, first, output);
+        folded.await.map(|()| call.recycle(operands))
     }
 
     /// Each reducer combines its slice, and sends that to the audience.

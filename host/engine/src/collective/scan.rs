@@ -63,6 +63,7 @@ impl Scan {
             if !self.inclusive {
                 call.deliver(&operands[0], output);
             }
+            call.recycle(operands);
         }
         if by_node {
             let total = next.is_none().then(|| call.own(total));

@@ -71,7 +71,11 @@ impl CheckedSink {
         Ok(Self { sink, buffer })
     }
 
-    pub(crate) async fn fill(&self, call: &Call, received: &Received) -> Result<Option<Receipt>> {
+    pub(crate) async fn fill(
+        &self,
+        call: &Call,
+        received: &Received<'_>,
+    ) -> Result<Option<Receipt>> {
         let (communicator, datatype) = (&call.communicator, self.buffer.datatype());
         let count_of = |block: &Block<'_>| {
             let (codec, len) = (communicator.codec, block.data.len());

@@ -100,7 +100,7 @@ impl Access {
     }
 
     /// The pieces that other nodes have sent, each with its member.
-    fn unpack(&self, call: &Call, received: &Received) -> Result<Vec<(u32, Piece)>> {
+    fn unpack(&self, call: &Call, received: &Received<'_>) -> Result<Vec<(u32, Piece)>> {
         let pieces = received.blocks().map(|block| {
             let malformed = || error!(INTERN, "member {} sent a malformed piece", block.source);
             let bytes = block.data.to_vec();
@@ -127,7 +127,10 @@ impl Access {
 }
 
 /// Gives each block to its member, and returns those that the caller was given.
-async fn exchange(call: &Call, blocks: impl Iterator<Item = (u32, Vec<u8>)>) -> Result<Received> {
+async fn exchange(
+    call: &Call,
+    blocks: impl Iterator<Item = (u32, Vec<u8>)>,
+) -> Result<Received<'_>> {
     let mut exchange = Exchange::new(call, Pattern::Sparse);
     exchange.address(blocks.map(|(member, bytes)| {
         let held = call.hold(bytes.len());
