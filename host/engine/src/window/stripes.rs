@@ -30,7 +30,10 @@ impl Stripes {
         // In ascending order, so that no two wait for each other.
         let held = [&self.0[..wrapped], &self.0[first..first + len - wrapped]];
         for lock in held.into_iter().flatten() {
-            let take = || !lock.swap(true, Ordering::Acquire);
+            let take = || {
+                lock.compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed)
+                    .is_ok()
+            };
             if !take() {
                 spin_until(|| !lock.load(Ordering::Relaxed) && take());
             }
