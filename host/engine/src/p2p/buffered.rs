@@ -101,6 +101,6 @@ impl AttachedBuffers {
             room: Arc::downgrade(&room),
             _charge: charge,
         });
-        Some(Payload::new(copy, None, Some(Expense::Room(room))))
+        Some(Payload::with_expense(copy, None, Some(Expense::Room(room))))
     }
 }

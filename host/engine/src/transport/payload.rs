@@ -37,10 +37,10 @@ impl Payload {
         lease: Option<Lease>,
         charge: Option<Charge>,
     ) -> Arc<Attachment> {
-        Self::new(data, lease, charge.map(Expense::Charge))
+        Self::with_expense(data, lease, charge.map(Expense::Charge))
     }
 
-    pub(crate) fn new(
+    pub(crate) fn with_expense(
         data: impl Into<PeerBuffer>,
         lease: Option<Lease>,
         expense: Option<Expense>,

@@ -209,6 +209,6 @@ impl Node {
         data: Source<'_>,
     ) -> Arc<Attachment> {
         let expense = Expense::Unreceived(self.unreceived(from, to, data.len()));
-        Payload::new(Buffer::from_vec(data.to_vec()), None, Some(expense))
+        Payload::with_expense(Buffer::from_vec(data.to_vec()), None, Some(expense))
     }
 }
