@@ -100,6 +100,7 @@ static void printing(void) {
         double dyadic = (int)(bits() % 200000) - 1000;
         dyadic /= 1 << bits() % 24;
         PRINT("", "efg", dyadic);
+        PRINT("", "efg", ldexp(any.bits >> 11, -(int)(bits() % 72)));
         PRINT("L", "efg", (long double)any.real * 0x1p-5000L);
         uint64_t integer = i % 9 ? any.bits >> bits() % 64 : 0;
         PRINT(i % 3 ? "ll" : "L", "diuoxX", (long long)integer);

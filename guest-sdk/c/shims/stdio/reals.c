@@ -48,6 +48,24 @@ static void to_decimal(struct decimal *number, unsigned __int128 mantissa, int e
     drop_zeros(number);
 }
 
+/* As to_decimal, for a number of ordinary size, which has a whole part and a fraction of one word each.
+ * It stops after `places` digits past both the point and the first digit, and marks any rest. */
+static void to_short_decimal(struct decimal *number, uint64_t whole, uint64_t fraction, int64_t places) {
+    int count = 0;
+    for (uint64_t rest = whole; rest; rest /= 10) count++;
+    number->point = count;
+    for (int place = count; place; whole /= 10) number->digits[--place] = '0' + whole % 10;
+    while (fraction && places) {
+        int digit = ((fraction >> 32) * 10 + ((uint32_t)fraction * UINT64_C(10) >> 32)) >> 32;
+        fraction *= 10;
+        if (count || digit) number->digits[count++] = '0' + digit, places--;
+        else number->point--;
+    }
+    if (fraction) number->digits[count++] = '1';
+    number->count = count;
+    drop_zeros(number);
+}
+
 /* Rounds to `kept` digits, and a tie to the even one. */
 static void round_to(struct decimal *number, int64_t kept) {
     if (kept >= number->count) return;
@@ -132,6 +150,10 @@ void wasmpi_put_real(struct output *out, const struct directive *d, unsigned __i
     int power = mantissa ? (biased ?: 1) - special / 2 : 0;
     if ((d->conversion | 32) == 'a') return put_hexadecimal(out, d, sign, mantissa, fraction_bits / 4, power);
     struct decimal number;
-    to_decimal(&number, mantissa, power - fraction_bits);
+    int shift = fraction_bits - power;
+    if (!is_binary128 && mantissa && shift > 0 && shift < 64)
+        to_short_decimal(&number, (uint64_t)mantissa >> shift, (uint64_t)mantissa << (64 - shift),
+                         (d->precision < 0 ? DEFAULT_PRECISION : (int64_t)d->precision) + 2);
+    else to_decimal(&number, mantissa, -shift);
     put_decimal(out, d, sign, &number);
 }
