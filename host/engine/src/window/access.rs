@@ -11,6 +11,8 @@ use super::segment::{Reach, Segment};
 use super::target::Relay;
 use crate::error::{Result, require};
 use crate::group::Group;
+use crate::process::Process;
+use crate::transport::{Copier, SHORT_BYTES, Transfer};
 
 /// Items in a target's window; `windows.wit` describes the fields.
 #[derive(Clone, Copy, Debug)]
@@ -163,10 +165,45 @@ impl Window {
                 .convert(access, segment, &located.place)
                 .map(|()| false);
         }
-        segment.apply(action, data.source(), &located.place, &access.result)?;
-        let fetched = located.place.len() * usize::from(action.fetches());
+        let place = &located.place;
+        if place.len() <= SHORT_BYTES || !self.copy_from_owner(access, target, segment, place)? {
+            segment.apply(action, data.source(), place, &access.result)?;
+        }
+        let fetched = place.len() * usize::from(action.fetches());
         self.communicator.count(1, data.len() + fetched, 0);
         Ok(false)
+    }
+
+    /// Does a long access as a message's sender would, on a node where the rank that has the data
+    /// is the better one to copy it. False if it has done nothing.
+    #[inline(never)]
+    fn copy_from_owner(
+        &self,
+        access: &Access<'_>,
+        target: u32,
+        segment: &Segment,
+        place: &Buffer,
+    ) -> Result<bool> {
+        let (communicator, Process { port, node, .. }) = (&self.communicator, self.process());
+        if target == communicator.me || node.copier.get() != Copier::Sender {
+            return Ok(false);
+        }
+        match access.action {
+            Action::Put => place.stream(0, access.data.source()),
+            Action::Accumulate {
+                operator,
+                fetches: false,
+            } => segment.stream_accumulate(operator, access.data.source(), place)?,
+            // A target that is not in MPI never comes, and then the origin copies.
+            Action::Get if port.is_worth_cooperating(place.len()) => {
+                let codec = communicator.codec;
+                let transfer = Transfer::whole(place, codec.memory(), codec, &access.result);
+                let owner = node.endpoint(communicator.world_rank(target));
+                port.copy_long(transfer, owner);
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
     }
 
     /// Does an access between unlike ranks as if it had been sent and answered.

@@ -94,6 +94,23 @@ impl Segment {
         Ok(())
     }
 
+    /// An accumulate that overwrites the target's cache lines, where stores would first claim each.
+    pub(super) fn stream_accumulate(
+        &self,
+        handle: u32,
+        data: Source<'_>,
+        place: &Buffer,
+    ) -> Result<()> {
+        let reduction = Reduction::new(operator(handle)?, place.datatype(), self.codec.memory())?;
+        let combined = Buffer::from_vec(vec![0; STRIPE_BYTES]);
+        self.atomically(place, |offset, held| {
+            let data = data.slice(offset, held.len());
+            reduction.fold(&[held, data], &combined);
+            place.stream(offset, combined.source().slice(0, data.len()));
+        });
+        Ok(())
+    }
+
     /// Gives `update` each piece of `place`, with its offset, while nobody else accumulates there.
     /// A piece has whole elements, and is short, so that nobody waits long.
     #[inline(always)]

@@ -13,6 +13,8 @@ use crate::transport::sync::{AtomicBool, Ordering, spin_until};
 /// Consecutive stretches of so many bytes have consecutive locks.
 pub(super) const STRIPE_BYTES: usize = 8 << 10;
 const STRIPES: usize = 16;
+/// While a waiter stays away, the holder keeps the lock's line and the data's for its next accesses.
+const BACKOFF_SPINS: u32 = 64;
 
 #[derive(Default)]
 pub(super) struct Stripes([CachePadded<AtomicBool>; STRIPES]);
@@ -35,7 +37,10 @@ impl Stripes {
                     .is_ok()
             };
             if !take() {
-                spin_until(|| !lock.load(Ordering::Relaxed) && take());
+                spin_until(|| {
+                    (0..BACKOFF_SPINS).for_each(|_| std::hint::spin_loop());
+                    !lock.load(Ordering::Relaxed) && take()
+                });
             }
         }
         work();

@@ -160,12 +160,15 @@ impl Buffer {
         }
         let (lowest, end) = touched(offset, count, datatype);
         let address = (self.address.checked_add(own.true_bounds.0)?).checked_add(offset)?;
-        (lowest >= 0 && end <= self.len() as i128)
-            .then(|| Self::checked(self.memory.clone(), address, count, datatype.clone()))
+        if lowest < 0 || end > self.len() as i128 {
+            return None;
+        }
+        let (memory, datatype) = (self.memory.clone(), datatype.clone());
+        Some(Self::checked(memory, address, count, datatype))
     }
 
     /// Copies as much of `from` as fits, to `offset` in this buffer's packed stream.
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, offset: usize, from: Source<'_>) {
         // SAFETY: the place is of a checked buffer, which is writable.
         unsafe { transfer::<u8>(from.place(), self.place().slice(offset, usize::MAX)) }

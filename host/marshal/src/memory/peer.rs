@@ -101,12 +101,12 @@ impl PeerBuffer {
     }
 
     /// Its data, to copy from.
-    #[inline]
+    #[inline(always)]
     pub fn source(&self) -> Source<'_> {
         Source::new(self.place())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn place(&self) -> Place<'_> {
         let node = self.datatype.node();
         let origin = self.memory.base().wrapping_offset(self.address as isize);

@@ -76,7 +76,7 @@ impl<'a> Place<'a> {
 /// # Safety
 ///
 /// `to` must be writable. The same holds for the other functions here.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn transfer<W: Word>(from: Place<'_>, to: Place<'_>) {
     let len = from.len.min(to.len);
     // SAFETY: both places have `len` bytes.
