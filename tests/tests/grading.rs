@@ -42,6 +42,35 @@ fn the_guide_s_command_prints_the_guide_s_table() {
 }
 
 #[test]
+fn a_program_spawns_only_as_many_ranks_as_its_case_allows() {
+    let spawning = |children: u32| {
+        format!(
+            r#"#include <mpi.h>
+            #include <stdio.h>
+            int main(int argc, char **argv) {{
+                MPI_Comm other;
+                MPI_Init(&argc, &argv);
+                MPI_Comm_get_parent(&other);
+                if (other == MPI_COMM_NULL) {{
+                    MPI_Comm_spawn(argv[0], 0, {children}, MPI_INFO_NULL, 0, MPI_COMM_SELF, &other, 0);
+                    puts("spawned");
+                }}
+                MPI_Comm_disconnect(&other);
+                return MPI_Finalize();
+            }}"#
+        )
+    };
+    let project = Project::with(&[
+        ("task.toml", &ONE_CASE.replace("= 2", "= 1\nspawned = 2")),
+        ("solution.c", &spawning(2)),
+        ("in/greedy.c", &spawning(3)),
+    ]);
+    let finished = project.shell(GRADE);
+    finished.assert_ok().assert_stdout_has("greedy,0,");
+    assert!(result(&project, "students/greedy/feedback.html").contains("--universe-size is 3"));
+}
+
+#[test]
 fn submissions_are_taken_as_they_come() {
     let split = SOLUTION.replace("int main(", "#include \"ring.h\"\nint ring(");
     let main = "#include \"ring.h\"\nint main(int c, char **v) { return ring(c, v); }";

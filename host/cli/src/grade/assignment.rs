@@ -42,6 +42,8 @@ pub(super) struct Case {
     /// Files that the program writes.
     pub(super) compare: Vec<PathBuf>,
     pub(super) is_hidden: bool,
+    /// How many ranks it may have spawned at once.
+    pub(super) spawned: u32,
     pub(super) least_bytes: u64,
     pub(super) most_share: Option<f64>,
     pub(super) least_speedup: Option<f64>,
@@ -81,6 +83,7 @@ struct WrittenCase {
     compare: Setting,
     #[serde(default)]
     hidden: bool,
+    spawned: Setting,
     least_bytes: Setting,
     most_share: Setting,
     #[serde(alias = "least-speed-up")]
@@ -156,6 +159,7 @@ impl File<'_> {
             data: self.list(&case.data, |name| self.existing(name))?,
             compare: self.list(&case.compare, inner_path)?,
             is_hidden: case.hidden,
+            spawned: self.one(&case.spawned, values::rank_count)?.unwrap_or(0),
             least_bytes: self.one(&case.least_bytes, values::size)?.unwrap_or(0),
             most_share,
             least_speedup: self.one(&case.least_speedup, amount)?,

@@ -89,6 +89,10 @@ impl Behaviour {
                 folder.path().file_name().unwrap_or_default().display()
             ),
             format!("-n={}", case.ranks),
+            format!(
+                "--universe-size={}",
+                case.ranks.saturating_add(case.spawned)
+            ),
             format!("--time-limit={}", limits.time_limit.as_secs_f64()),
             format!("--memory-limit={}", limits.memory_limit),
             format!("--output-limit={}", limits.output_limit),
