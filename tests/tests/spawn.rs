@@ -51,9 +51,9 @@ fn a_child_may_be_a_component() {
 fn a_parent_may_be_a_component() {
     let parent = wat_guest(
         r#"(component
-            (import "wasmpi:mpi/sessions@1.0.0" (instance $sessions
+            (import "wasmpi:mpi/sessions@1.1.0" (instance $sessions
                 (export "open-world" (func (result (result u32 (error u32)))))))
-            (import "wasmpi:mpi/processes@1.0.0" (instance $processes
+            (import "wasmpi:mpi/processes@1.1.0" (instance $processes
                 (type $fields (record (field "program" string) (field "arguments" (list string))
                     (field "ranks" s32) (field "info" (list (tuple string string)))))
                 (export "command" (type $command (eq $fields)))

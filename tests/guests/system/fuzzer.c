@@ -80,8 +80,8 @@ static I events(void) {
 #define RETURNS(call) (call, true)
 #define WASI(name, types, ...) IMPORT("wasi_snapshot_preview1", #name, wasi_##name, I, types, (__VA_ARGS__), IS_ZERO)
 #define REFUSED(name, types, ...) IMPORT("wasi_snapshot_preview1", #name, wasi_##name, I, types, (__VA_ARGS__), IS_REFUSED)
-#define POSIX(name, function, types, ...) IMPORT("wasmpi:mpi/posix@1.0.0", name, function, void, types, (__VA_ARGS__, out()), IS_OK)
-#define PLAIN(name, function, result, types, ...) IMPORT("wasmpi:mpi/posix@1.0.0", name, function, result, types, (__VA_ARGS__), RETURNS)
+#define POSIX(name, function, types, ...) IMPORT("wasmpi:mpi/posix@1.1.0", name, function, void, types, (__VA_ARGS__, out()), IS_OK)
+#define PLAIN(name, function, result, types, ...) IMPORT("wasmpi:mpi/posix@1.1.0", name, function, result, types, (__VA_ARGS__), RETURNS)
 
 // Gives the call's name if it got through.
 static const char *call(int number) {

@@ -8,7 +8,7 @@
 
 #define IMPORT(module, name) __attribute__((import_module(module), import_name(name)))
 #define WASI(name) IMPORT("wasi_snapshot_preview1", #name) int32_t name
-#define MPI(interface, name) IMPORT("wasmpi:mpi/" interface "@1.0.0", name)
+#define MPI(interface, name) IMPORT("wasmpi:mpi/" interface "@1.1.0", name)
 typedef uint32_t at;
 
 WASI(fd_write)(int32_t, at, int32_t, at);
