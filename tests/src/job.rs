@@ -38,7 +38,13 @@ pub struct Job {
 }
 
 impl Job {
-    fn new(mut command: Command, subcommand: &str, ranks: impl ToString, program: &Path) -> Self {
+    /// `COMMAND SUBCOMMAND -n RANKS PROGRAM`.
+    pub fn new(
+        mut command: Command,
+        subcommand: &str,
+        ranks: impl ToString,
+        program: &Path,
+    ) -> Self {
         command.args([subcommand, "-n", &ranks.to_string()]);
         Self {
             command,

@@ -3,7 +3,8 @@
 use std::fs;
 
 use wasmpi_tests::{
-    Execute, Finished, Job, Project, example, guest, root, run, simulate, wasmpi, wat_guest,
+    Execute, Finished, Job, Project, example, guest, launcher, root, run, simulate, wasmpi,
+    wat_guest,
 };
 
 const LATENCY: f64 = 50e-6;
@@ -46,6 +47,15 @@ fn flows_share_a_link_but_not_its_two_directions() {
         let apart = seconds(scene(8, "halves", bytes));
         assert_close(apart, LATENCY + transfer(bytes));
     }
+}
+
+#[test]
+fn an_all_to_all_sends_long_blocks_over_each_link_once() {
+    let measured = seconds(scene(64, "all_to_all", 16_000));
+    assert!(
+        (1.0..1.2).contains(&(measured / transfer(63 * 16_000))),
+        "{measured}"
+    );
 }
 
 #[test]
@@ -122,13 +132,14 @@ fn programs_compute_what_they_do_under_run_and_take_the_same_time_again() {
         (example("particles.c"), "2"),
         (guest("windows/accesses.c"), "3"),
     ] {
-        let job = || {
-            simulate(6, &program)
+        let job = |host| {
+            Job::new(host, "simulate", 6, &program)
                 .options(["--cores", cores])
                 .report()
                 .finish()
         };
-        let (first, second) = (job(), job());
+        // `cargo xtask test --emulated` makes the second another kind of host.
+        let (first, second) = (job(wasmpi()), job(launcher()));
         let time = |job: &Finished| job.report["simulated_seconds"].as_f64().unwrap();
         assert!(time(first.assert_ok()) > LATENCY);
         assert_eq!(

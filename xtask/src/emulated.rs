@@ -34,7 +34,11 @@ impl Processor {
     /// The end-to-end tests of what it does differently.
     fn tests(self) -> &'static [&'static str] {
         match self {
-            Self::S390x => &["heterogeneous", "cluster any_mix_of_hosts"],
+            Self::S390x => &[
+                "heterogeneous",
+                "cluster any_mix_of_hosts",
+                "simulation the_same_time_again",
+            ],
             Self::Aarch64 => &["released", "random_programs", "shared_memory"],
         }
     }

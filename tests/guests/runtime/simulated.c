@@ -45,6 +45,12 @@ static void halves(void) {
     end(start);
 }
 
+static void all_to_all(void) {
+    double start = begin();
+    MPI_Alltoall(MPI_IN_PLACE, length, MPI_BYTE, buffer, length, MPI_BYTE, MPI_COMM_WORLD);
+    end(start);
+}
+
 // The ranks share so many steps.
 static void compute(void) {
     double start = begin();
@@ -110,6 +116,6 @@ static void traps_after_sleep(void) {
 
 static void deadlock(void) { MPI_Recv(&length, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
 
-SCENES(SCENE(round_trip), SCENE(many_to_one), SCENE(halves), SCENE(compute), SCENE(polls), SCENE(clocks),
+SCENES(SCENE(round_trip), SCENE(many_to_one), SCENE(halves), SCENE(all_to_all), SCENE(compute), SCENE(polls), SCENE(clocks),
        SCENE(works_between_polls), SCENE(writes), SCENE(sends_numbers), SCENE(in_order_of_time),
        SCENE(traps_after_sleep), SCENE(deadlock))

@@ -16,8 +16,6 @@ use crate::transport::{Arrival, Attachment, Contents, Lease, may_be_converted};
 pub(super) const EVERYONE: u32 = u32::MAX;
 /// Longer blocks are read where their sender has them.
 const COPIED_BYTES: usize = 128;
-/// Longer blocks for another node go straight to their destination, and only a notice is routed.
-const ROUTED_BYTES: usize = 16 << 10;
 
 /// The values of `Entry::chunk` that are not indexes.
 const IN_BYTES: u32 = u32::MAX;
@@ -148,9 +146,16 @@ impl Bundle {
         self.chunks.len() as u32 - 1
     }
 
-    /// Adds one of the caller's own blocks.
+    /// Adds one of the caller's own blocks. One for another node that is over `routed_bytes` goes
+    /// straight to its destination, and only a notice is routed.
     #[inline]
-    pub(super) fn add(&mut self, call: &Call, destination: u32, block: Outgoing) -> Result<()> {
+    pub(super) fn add(
+        &mut self,
+        call: &Call,
+        destination: u32,
+        block: Outgoing,
+        routed_bytes: usize,
+    ) -> Result<()> {
         let (communicator, len) = (&call.communicator, block.data.len());
         if self.entries.is_empty() && len <= COPIED_BYTES {
             self.bytes.reserve(len * self.entries.capacity());
@@ -165,7 +170,7 @@ impl Bundle {
         };
         if len <= COPIED_BYTES {
             self.copy_in(entry, block.data.source());
-        } else if len > ROUTED_BYTES
+        } else if len > routed_bytes
             && communicator.node_map.node_of(destination) != communicator.node_map.here
         {
             call.send(destination, Stage::Direct, &block)?;

@@ -19,6 +19,8 @@ use crate::transport::{Arrival, Attachment, Piece};
 
 /// Up to this many members of one node send to each other directly.
 pub(super) const DIRECT_MEMBERS: u32 = 4;
+/// The longest block that goes to another node in a bundle.
+const ROUTED_BYTES: usize = 16 << 10;
 
 /// Who has blocks for whom. Each root is a member.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -139,10 +141,10 @@ impl<'a> Exchange<'a> {
             }
             return Ok(());
         }
-        let mut bundle = Bundle::default();
+        let (mut bundle, routed_bytes) = (Bundle::default(), self.routed_bytes());
         bundle.entries.reserve(blocks.size_hint().0);
         for (member, block) in blocks {
-            bundle.add(call, member, block?)?;
+            bundle.add(call, member, block?, routed_bytes)?;
         }
         let envelope = call.envelope(Stage::Up, Representation::WASM32);
         let bundle = bundle.seal(call)?;
@@ -153,6 +155,16 @@ impl<'a> Exchange<'a> {
             self.piece = Some(Piece::attached(envelope, bundle));
         }
         Ok(())
+    }
+
+    /// Where every node sends, each further round passes more data through the same links. A
+    /// rooted call is bound by the root's link in any case.
+    fn routed_bytes(&self) -> usize {
+        let rounds = self.call.communicator.node_map.leaders.len().max(2).ilog2() as usize;
+        match self.pattern {
+            Pattern::AllToAll | Pattern::Sparse => ROUTED_BYTES / (rounds * rounds),
+            _ => ROUTED_BYTES,
+        }
     }
 
     #[inline(never)]
