@@ -28,7 +28,7 @@ classes! {
     RMA_SHARED = 49, RMA_FLAVOR = 57,
     ACCESS = 20, AMODE = 21, BAD_FILE = 23, CONVERSION = 25, FILE_EXISTS = 28, FILE_IN_USE = 29,
     FILE = 30, IO = 35, NO_SPACE = 41, NO_SUCH_FILE = 42, QUOTA = 44, READ_ONLY = 45,
-    UNSUPPORTED_OPERATION = 55,
+    UNSUPPORTED_OPERATION = 55, VALUE_TOO_LARGE = 59,
     NAME = 38, PORT = 43, SERVICE = 51, SPAWN = 53,
 }
 
@@ -68,7 +68,8 @@ impl From<Error> for Refusal {
 
 impl From<Refusal> for Error {
     fn from(Refusal(class, cause): Refusal) -> Self {
-        Self(Box::new((Class(class), cause)))
+        // Another node could call it a success.
+        Self(Box::new((Class(class.max(1)), cause)))
     }
 }
 

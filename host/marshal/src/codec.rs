@@ -10,6 +10,8 @@ use crate::{Buffer, Cause, Datatype, Error, Representation, Source};
 /// From this length, a rank that emulates a big-endian machine leaves the swap to the receiver,
 /// where it usually cancels the receiver's own. The data then moves once.
 const LAZY_SWAP_BYTES: usize = 16 << 10;
+/// The most that is read of a [`Representation::FAILURE`].
+const CAUSE_BYTES: usize = 400;
 
 /// One member's view of one communicator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -220,6 +222,13 @@ impl Codec {
         part: usize,
         parts: usize,
     ) -> Delivery {
+        if representation == Representation::FAILURE {
+            let cause = String::from_utf8_lossy(&from.slice(0, CAUSE_BYTES).to_vec()).into_owned();
+            return Delivery {
+                error: Some(Cause::SenderFailed(cause).into()),
+                ..Delivery::default()
+            };
+        }
         let (representation, owed) = representation.without_debt();
         let mut delivery = Delivery::of(
             self.received_len(from.len(), representation, to.datatype()),
@@ -265,6 +274,8 @@ impl Codec {
     ) -> usize {
         if !self.heterogeneous {
             bytes
+        } else if representation == Representation::FAILURE {
+            0
         } else if datatype.is_packed() {
             representation.packed_len(bytes)
         } else {

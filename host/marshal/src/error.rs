@@ -63,6 +63,8 @@ pub enum Cause {
         datatype: &'static str,
         width: usize,
     },
+    #[error("{0}")]
+    SenderFailed(String),
     #[error("the view's filetype has no data, so nothing can be accessed through it")]
     EmptyView,
     #[error("the access reaches offset {0}, but a file's offsets are from 0 to 2^62")]
@@ -83,7 +85,7 @@ impl Error {
             Cause::Operator { .. } => 10,
             Cause::Argument { .. } | Cause::OutsideFile(_) => 13,
             Cause::Truncated { .. } | Cause::PastUnit { .. } => 15,
-            Cause::ValueTooLarge { .. } => 59,
+            Cause::ValueTooLarge { .. } | Cause::SenderFailed(_) => 59,
         }
     }
 

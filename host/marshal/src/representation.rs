@@ -46,6 +46,9 @@ impl Representation {
     /// `MPI_PACKED` data without a header, which is never converted.
     pub const OPAQUE: Self = Self(UNTYPED);
 
+    /// In the place of data that could not be converted: the cause, as text.
+    pub const FAILURE: Self = Self(UNTYPED | BIG);
+
     /// The form of [`Self::WASM64`], where every member of a communicator knows to expect it. A
     /// packing unit then needs no header.
     pub(crate) const COMMON: Self = Self(UNTYPED | WIDE_LONG);
@@ -105,7 +108,8 @@ impl Representation {
     pub fn from_byte(byte: u8) -> Option<Self> {
         let machines = Self::MACHINES.iter().map(|&(_, machine)| machine);
         let (settled, owed) = Self(byte).without_debt();
-        let mut known = machines.chain([Self::WASM32.big_endian(), Self::OPAQUE, Self::COMMON]);
+        let untyped = [Self::OPAQUE, Self::COMMON, Self::FAILURE];
+        let mut known = machines.chain([Self::WASM32.big_endian()]).chain(untyped);
         (known.any(|known| known == settled) && (owed.is_none() || settled.is_big_endian()))
             .then_some(Self(byte))
     }

@@ -217,7 +217,37 @@ static void no_sum_wraps_unseen_for_a_64_bit_guest(void) {
     MPI_Comm_set_errhandler(world, MPI_ERRORS_ARE_FATAL);
     MPI_Allreduce(&error, &any_failed, 1, MPI_INT, MPI_LOR, world);
     EXPECT(error == MPI_SUCCESS || error == MPI_ERR_VALUE_TOO_LARGE);
-    EXPECT(any_wide && any_narrow ? any_failed : !any_failed && STORED(long, sum) == (long)(each * size));
+    EXPECT(any_wide && any_narrow ? any_failed : !any_failed);
+    EXPECT(error || STORED(long, sum) == (any_wide ? each * size : (long)(each * size)));
+}
+
+// One rank has a `long` that not every machine holds. Each gets the right result or an error, and none waits.
+static void a_value_that_does_not_fit_fails_all_who_need_it(int giver, int count) {
+    long long large = sizeof(long) == 8 ? 1LL << 40 : 1;
+    MPI_Bcast(&large, sizeof large, MPI_BYTE, giver, world);
+    long *own = calloc(count * size, sizeof *own), *result = calloc(count * size, sizeof *result);
+    for (int i = 0; i < count * size; i++) own[i] = STORED(long, rank == giver ? large : 1);
+    MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
+#define GIVES(call, has_result, index, value)                                                      \
+    do {                                                                                           \
+        memset(result, 0, count * size * sizeof *result);                                          \
+        int error = error_class(call);                                                             \
+        EXPECT(error ? error == MPI_ERR_VALUE_TOO_LARGE : !(has_result) || STORED(long, result[index]) == (value)); \
+    } while (0)
+    const long long sum = large + size - 1;
+    GIVES(MPI_Allreduce(own, result, count, MPI_LONG, MPI_SUM, world), 1, count - 1, sum);
+    GIVES(MPI_Reduce(own, result, count, MPI_LONG, MPI_SUM, 1, world), rank == 1, count - 1, sum);
+    GIVES(MPI_Reduce_scatter_block(own, result, count, MPI_LONG, MPI_SUM, world), 1, count - 1, sum);
+    GIVES(MPI_Scan(own, result, count, MPI_LONG, MPI_SUM, world), 1, 0, rank + (rank < giver ? 1 : large));
+    GIVES(MPI_Exscan(own, result, count, MPI_LONG, MPI_SUM, world), rank > 0, 0, rank - 1 + (rank <= giver ? 1 : large));
+    GIVES(MPI_Bcast(rank == giver ? own : result, count, MPI_LONG, giver, world), rank != giver, 0, large);
+    GIVES(MPI_Gather(own, count, MPI_LONG, result, count, MPI_LONG, 1, world), rank == 1, giver * count, large);
+    GIVES(MPI_Scatter(own, count, MPI_LONG, result, count, MPI_LONG, giver, world), 1, 0, large);
+    GIVES(MPI_Allgather(own, count, MPI_LONG, result, count, MPI_LONG, world), 1, giver * count, large);
+    GIVES(MPI_Alltoall(own, count, MPI_LONG, result, count, MPI_LONG, world), 1, giver * count, large);
+    MPI_Comm_set_errhandler(world, MPI_ERRORS_ARE_FATAL);
+    free(own);
+    free(result);
 }
 
 int main(int argc, char **argv) {
@@ -238,6 +268,8 @@ int main(int argc, char **argv) {
     }
     same_result_everywhere();
     no_sum_wraps_unseen_for_a_64_bit_guest();
+    for (int giver = 0; giver < size; giver++)
+        for (int count = 1; count <= 10000; count *= 10000) a_value_that_does_not_fit_fails_all_who_need_it(giver, count);
 
     // It has no communicator, so its buffers are in Wasm's order on every rank.
     double addend = 1.5, sum = 2.5;

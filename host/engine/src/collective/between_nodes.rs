@@ -80,7 +80,7 @@ impl Call {
         let wants = |node: u32| root.is_none_or(|root| root == node);
         let mate = (here < 2 * pairs).then(|| node_map.leaders.at(here ^ 1));
         if let Some(mate) = mate.filter(|_| here % 2 == 1) {
-            self.send(mate, Stage::Between, &self.raw(partial))?;
+            self.send(mate, Stage::Between, &self.result(partial))?;
             if !wants(here) {
                 return Ok(None);
             }
@@ -112,7 +112,7 @@ impl Call {
                 first += if is_lower { 0 } else { half };
             }
             if halving || root.is_none() || is_further(distance) {
-                self.send(partner(distance), Stage::Between, &self.raw(sent))?;
+                self.send(partner(distance), Stage::Between, &self.result(sent))?;
             }
             if !halving && is_further(distance) {
                 return Ok(None);
@@ -128,7 +128,7 @@ impl Call {
                 distances(players).rev().zip(given_away.into_iter().rev())
             {
                 if root.is_none() || is_further(distance) {
-                    let sent = self.raw(result.items(first, held));
+                    let sent = self.result(result.items(first, held));
                     self.send(partner(distance), Stage::Between, &sent)?;
                 }
                 if is_further(distance) {
@@ -141,7 +141,7 @@ impl Call {
             partial = result;
         }
         if let Some(mate) = mate.filter(|_| wants(here ^ 1)) {
-            self.send(mate, Stage::Between, &self.raw(partial.clone()))?;
+            self.send(mate, Stage::Between, &self.result(partial.clone()))?;
         }
         Ok(wants(here).then_some(partial))
     }

@@ -11,7 +11,7 @@ use super::{Combiner, MatchQueues};
 use crate::account::Charge;
 use crate::communicator::Communicator;
 use crate::context::{Domain, derive};
-use crate::error::{Error, Result};
+use crate::error::{Class, Error, Result};
 use crate::group::Group;
 use crate::operation::{Mode, Operation};
 use crate::process::Process;
@@ -245,14 +245,54 @@ impl Call {
         }
     }
 
-    /// The user's data, in the representation in which it leaves this rank.
+    /// The user's data, in the representation in which it leaves this rank. If a value does not fit
+    /// that, it is the cause instead, so that those who wait for the data fail too.
     #[inline(always)]
     pub(crate) fn typed(&self, data: Buffer, volatile: bool) -> Result<Outgoing> {
-        let (data, representation) = self.communicator.outgoing(data)?;
-        Ok(Outgoing {
-            data,
-            representation,
-            volatile,
+        match self.communicator.outgoing(data) {
+            Ok((data, representation)) => Ok(Outgoing {
+                data,
+                representation,
+                volatile,
+            }),
+            Err(error) => self.send_cause_instead(error),
+        }
+    }
+
+    #[cold]
+    fn send_cause_instead(&self, error: Error) -> Result<Outgoing> {
+        let cause = self.cause_for_others(&error).ok_or_else(|| error.clone())?;
+        self.note(error);
+        Ok(cause)
+    }
+
+    /// What this rank has combined for others, or the cause if a value in it did not fit.
+    #[inline]
+    pub(super) fn result(&self, data: Buffer) -> Outgoing {
+        let is_heterogeneous = self.communicator.codec.is_heterogeneous();
+        let cause = is_heterogeneous.then(|| self.noted_cause()).flatten();
+        cause.unwrap_or_else(|| self.raw(data))
+    }
+
+    #[inline(never)]
+    fn noted_cause(&self) -> Option<Outgoing> {
+        let error = self.error.take()?;
+        let cause = self.cause_for_others(&error);
+        self.error.set(Some(error));
+        cause
+    }
+
+    /// For a value that did not fit. It names the first rank that failed, however far it is passed on.
+    fn cause_for_others(&self, error: &Error) -> Option<Outgoing> {
+        const PLACE: &str = "at world rank ";
+        let mut cause = (error.class() == Class::VALUE_TOO_LARGE).then(|| error.to_string())?;
+        if !cause.starts_with(PLACE) {
+            cause = format!("{PLACE}{}, {cause}", self.process().world_rank);
+        }
+        Some(Outgoing {
+            data: Buffer::from_vec(cause.into_bytes()),
+            representation: Representation::FAILURE,
+            volatile: false,
         })
     }
 
@@ -265,7 +305,7 @@ impl Call {
         Ok(())
     }
 
-    /// A result or control data, exactly as this rank holds it.
+    /// Control data or an operand, exactly as this rank holds it.
     #[inline]
     pub(crate) fn raw(&self, data: Buffer) -> Outgoing {
         Outgoing {

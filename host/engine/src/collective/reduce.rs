@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::{Buffer, Representation};
 
 use super::call::{Call, Outgoing, Stage};
 use super::combiner::Combiner;
@@ -196,7 +196,7 @@ impl Reduce {
             .fold_whole(call, &mut operands, &result)
             .await?;
         drop(operands);
-        let result = call.raw(result);
+        let result = call.result(result);
         if !plan.repeated {
             call.publish(&result)?;
         }
@@ -303,7 +303,7 @@ impl Reduce {
                 .fold_whole(call, &mut operands, &result)
                 .await?;
             drop(operands);
-            let result = call.raw(result);
+            let result = call.result(result);
             call.send_to_all(&plan.audience, Stage::Down, &result)?;
             if !within {
                 take_overlap(call, &call.own(result), slice, first, output);
@@ -382,7 +382,7 @@ impl Reduce {
                 _ => None,
             };
             let reduced = call.reduce_between_nodes(&self.combiner, total, root);
-            let Some(result) = reduced.await?.map(|result| call.raw(result)) else {
+            let Some(result) = reduced.await?.map(|result| call.result(result)) else {
                 return Ok(());
             };
             match root {
@@ -410,10 +410,10 @@ fn take_overlap(call: &Call, result: &Arrival, slice: Range<u64>, first: u64, ou
         return;
     }
     let to = output.items(start - first, end - start);
-    if (start..end) == slice {
+    let representation = result.envelope.representation;
+    if (start..end) == slice || representation == Representation::FAILURE {
         return call.deliver(result, &to);
     }
-    let representation = result.envelope.representation;
     let bytes = |items: u64| (items * output.datatype().size_in(representation)) as usize;
     let data = (result.contents.source()).slice(bytes(start - slice.start), bytes(end - start));
     call.place(data, representation, &to);

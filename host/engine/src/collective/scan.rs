@@ -57,7 +57,7 @@ impl Scan {
                 };
                 operands.push(call.own(total));
                 combiner.fold_whole(call, &mut operands, &sum).await?;
-                total = call.raw(sum);
+                total = call.result(sum);
                 next.map_or(Ok(()), |next| call.send(next, Stage::Up, &total))?;
             }
             if !self.inclusive {
@@ -122,7 +122,7 @@ impl Scan {
             let Some(earlier) = scanned.await? else {
                 return Ok(());
             };
-            call.publish(&call.raw(earlier.clone()))?;
+            call.publish(&call.result(earlier.clone()))?;
             call.own(call.raw(earlier))
         } else if node_map.here > 0 {
             call.subscribe().await?
@@ -152,7 +152,7 @@ impl Call {
         let mut prefix: Option<Buffer> = None;
         for distance in distances(players) {
             if here + distance < players {
-                let sent = self.raw(window.clone());
+                let sent = self.result(window.clone());
                 self.send(member_of(here + distance), Stage::Between, &sent)?;
             }
             let Some(player) = here.checked_sub(distance) else {

@@ -103,13 +103,15 @@ impl CheckedSink {
                         TRUNCATE,
                         "{total} items came, but the buffer holds {bound}"
                     ));
-                } else if total < bound && matches!(self.sink.target, Target::Exact(_)) {
+                }
+                // A block is also missing when its sender has failed, which says more.
+                place(&self.buffer);
+                if total < bound && matches!(self.sink.target, Target::Exact(_)) {
                     call.note(error!(
                         COUNT,
                         "{total} items came, but the total was given as {bound}"
                     ));
                 }
-                place(&self.buffer);
                 Ok(())
             }
             Target::Allocated { token, .. } => allocate(call, total, datatype, token)

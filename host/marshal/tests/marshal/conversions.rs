@@ -295,7 +295,7 @@ fn a_representation_is_one_byte_that_is_never_zero() {
             size_of::<Representation>(),
             Representation::from_byte(0)
         ),
-        (14, 1, None)
+        (15, 1, None)
     );
     assert!(
         codecs()
