@@ -222,6 +222,23 @@ fn a_full_disk_fails_every_member_whose_data_may_be_lost() {
 }
 
 #[test]
+fn a_failure_that_only_closing_shows_reaches_every_member() {
+    for placement in PLACEMENTS {
+        let fake = FakeFile {
+            fails_late: true,
+            ..FakeFile::default()
+        }
+        .leak();
+        Job::new(placement, 2, 2).run(async |guest| {
+            let file = guest.open(fake).await;
+            let closed = guest.try_call(|mpi| mpi.close_file(file, Mode::Blocking));
+            assert_eq!(closed.await.error(), Class::QUOTA.0);
+            assert!(guest.mpi.last_error().starts_with("cannot write fake: "));
+        });
+    }
+}
+
+#[test]
 fn the_shared_pointer_gives_each_access_a_place_of_its_own() {
     for (seed, placement) in (0..10).zip(PLACEMENTS.iter().cycle()) {
         let fake = FakeFile {

@@ -145,7 +145,7 @@ static int write_digits(void *items, MPI_Datatype datatype, int count, void *sto
     for (int i = 0, width = *(int *)state; i < count; i++)
         for (int place = width, value = ((int *)items)[position + i]; place--; value /= 10)
             ((char *)stored)[i * width + place] = '0' + value % 10;
-    return datatype != MPI_INT;
+    return datatype != MPI_INT || ((int *)items)[position] < 0;
 }
 
 static int read_digits(void *items, MPI_Datatype datatype, int count, void *stored, MPI_Offset position, void *state) {
@@ -162,6 +162,11 @@ static void representations(void) {
     EXPECT_EQUAL(MPI_Register_datarep("digits", NULL, NULL, digits_extent, NULL), MPI_ERR_DUP_DATAREP);
     MPI_File fh = scratch_file("digits");
     interleave(fh, 0, MPI_INT, "digits");
+    // One rank's failure leaves no other waiting.
+    int item = world_rank ? 7 : -1, outcome = world_rank ? MPI_SUCCESS : MPI_ERR_CONVERSION;
+    MPI_Request request;
+    EXPECT_EQUAL(MPI_File_write_at_all(fh, 0, &item, 1, MPI_INT, MPI_STATUS_IGNORE), outcome);
+    EXPECT_EQUAL(MPI_File_iwrite_at_all(fh, 0, &item, 1, MPI_INT, &request) ?: MPI_Wait(&request, MPI_STATUS_IGNORE), outcome);
     OK(MPI_File_write_all(fh, &(int){120 + world_rank}, 1, MPI_INT, MPI_STATUS_IGNORE));
     EXPECT_EQUAL(MPI_File_write(fh, &(double){0}, 1, MPI_DOUBLE, MPI_STATUS_IGNORE), MPI_ERR_CONVERSION);
     MPI_Status status;

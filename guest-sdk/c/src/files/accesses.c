@@ -11,16 +11,29 @@ struct access {
     bool is_collective;
 };
 
+static progress_t run(struct access access, enum mode mode) {
+    return access.direction == READ ? RUN(files_read, ID(access.fh), &access.position, &access.data, access.is_collective, mode)
+                                    : RUN(files_write, ID(access.fh), &access.position, &access.data, access.is_collective, mode);
+}
+
+/// Takes part in a collective with no data, so that the other ranks finish.
+static void abstain(struct access access, enum mode mode) {
+    access.data = *BUFFER(NULL, 0, MPI_BYTE);
+    progress_t progress = run(access, mode);
+    if (state_of(progress) == PENDING) (void)HOST(requests_free, value_of(progress));
+}
+
 /// Starts an access. It has a hook if its data goes through a conversion of the user's.
 static progress_t start(struct access access, enum mode mode, struct hook **hook) {
     struct file *file;
     *hook = NULL;
     TRY_OR_REFUSE(find_file(access.fh, &file));
-    if (file->datarep->conversions[access.direction] && access.data.count > 0)
-        TRY_OR_REFUSE(wasmpi_begin_conversion(file->datarep, access.direction, &access.data, hook));
-    progress_t progress = access.direction == READ
-        ? RUN(files_read, ID(access.fh), &access.position, &access.data, access.is_collective, mode)
-        : RUN(files_write, ID(access.fh), &access.position, &access.data, access.is_collective, mode);
+    if (file->datarep->conversions[access.direction] && access.data.count > 0) {
+        int error = wasmpi_begin_conversion(file->datarep, access.direction, &access.data, hook);
+        if (error && access.is_collective) abstain(access, mode);
+        TRY_OR_REFUSE(error);
+    }
+    progress_t progress = run(access, mode);
     if (*hook && state_of(progress) == REFUSED) (*hook)->functions->release(*hook);
     return progress;
 }

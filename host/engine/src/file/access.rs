@@ -6,8 +6,8 @@ use std::task::Poll;
 
 use wasmpi_marshal::{Buffer, PeerBuffer, Selection, Transcoder};
 
+use super::agreement::from_first;
 use super::home::Lock;
-use super::lifetime::from_first;
 use super::packets::wake;
 use super::piece::Piece;
 use super::{Effort, File, View};

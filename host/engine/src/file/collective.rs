@@ -10,11 +10,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::board::{BLOCK_BYTES, Board};
-use super::lifetime::Failure;
 use super::piece::Piece;
 use super::{Access, Storage};
 use crate::collective::Call;
-use crate::error::{Error, Result};
+use crate::error::{Error, Refusal, Result};
 use crate::node_map::NodeMap;
 
 /// From this length a run makes a good request by itself.
@@ -119,11 +118,11 @@ impl Access {
             false if is_laid => self.help(board.clone(), &plan).await,
             false => Ok(None),
         };
-        let lowest = |all: Vec<Result<Option<u64>, Failure>>| {
+        let lowest = |all: Vec<Result<Option<u64>, Refusal>>| {
             let ends = all.into_iter().collect::<Result<Vec<_>, _>>();
             Ok((ends.map(|ends| ends.into_iter().flatten().min())).map_err(Error::from))
         };
-        let end_of_file = call.agree(&found.map_err(Failure::from), lowest).await?;
+        let end_of_file = call.agree(&found.map_err(Refusal::from), lowest).await?;
         let merged = || (*end_of_file).clone().map(|end| piece.bytes_until(end));
         Ok((alone.unwrap_or_else(merged), plan.has_another_stage))
     }

@@ -1,15 +1,13 @@
 //! The collective calls that open, resize, flush and close a file.
 
-use std::fmt::Display;
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use wasmpi_marshal::MAX_FILE_BYTES;
 
-use super::{Direction, Dispatcher, Effort, File, Location, Opening};
+use super::agreement::{from_first, on_each_node, require_same};
+use super::{AccessMode, Direction, Dispatcher, Effort, File, Location, Opening};
 use crate::collective::Call;
-use crate::error::{Class, Error, Result, error, require};
+use crate::error::{Error, Result, error};
 
 /// Work that moves no data, and work that waits for the disk itself.
 pub(super) const BRIEF: Effort = Effort {
@@ -20,123 +18,6 @@ const LONG: Effort = Effort {
     bytes: usize::MAX,
     ..BRIEF
 };
-
-/// The `MPI_MODE_` flags of `MPI_File_open`.
-#[derive(Clone, Copy)]
-pub(crate) struct AccessMode(u32);
-
-impl AccessMode {
-    const APPEND: u32 = 1;
-    const CREATE: u32 = 2;
-    const DELETE_ON_CLOSE: u32 = 4;
-    const EXCL: u32 = 8;
-    const RDONLY: u32 = 16;
-    const RDWR: u32 = 32;
-    const SEQUENTIAL: u32 = 64;
-    const WRONLY: u32 = 256;
-
-    pub(crate) fn new(bits: u32) -> Result<Self> {
-        let mode = Self(bits);
-        let flaw = match bits & (Self::RDONLY | Self::RDWR | Self::WRONLY) {
-            _ if bits >= 2 * Self::WRONLY => "has a flag that is not for files",
-            use_ if use_.count_ones() != 1 => {
-                "needs exactly one of MPI_MODE_RDONLY, MPI_MODE_RDWR and MPI_MODE_WRONLY"
-            }
-            Self::RDONLY if mode.has(Self::CREATE | Self::EXCL) => {
-                "has MPI_MODE_RDONLY, which cannot go with MPI_MODE_CREATE or MPI_MODE_EXCL"
-            }
-            Self::RDWR if mode.is_sequential() => {
-                "has MPI_MODE_RDWR, which cannot go with MPI_MODE_SEQUENTIAL"
-            }
-            _ => return Ok(mode),
-        };
-        Err(error!(AMODE, "the access mode {bits:#x} {flaw}"))
-    }
-
-    fn has(self, flags: u32) -> bool {
-        self.0 & flags != 0
-    }
-
-    pub(super) fn is_read_only(self) -> bool {
-        self.has(Self::RDONLY)
-    }
-
-    pub(super) fn is_sequential(self) -> bool {
-        self.has(Self::SEQUENTIAL)
-    }
-
-    pub(super) fn require_random_access(self) -> Result<()> {
-        require!(
-            !self.is_sequential(),
-            UNSUPPORTED_OPERATION,
-            "a file opened with MPI_MODE_SEQUENTIAL is reached only through its shared pointer"
-        );
-        Ok(())
-    }
-}
-
-/// An error as one member tells it to the others.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Failure(u8, String);
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self(error.class().0 as u8, error.to_string())
-    }
-}
-
-impl From<Failure> for Error {
-    fn from(Failure(class, cause): Failure) -> Self {
-        Self::new(Class(class.max(1).into()), format_args!("{cause}"))
-    }
-}
-
-/// Returns once every member has come, and fails for all unless they have the same `value`.
-pub(super) async fn require_same<T>(call: &Call, what: &str, value: T) -> Result<()>
-where
-    T: Display + PartialEq + Serialize + DeserializeOwned,
-{
-    let compare = |all: Vec<T>| match all.iter().position(|value| *value != all[0]) {
-        Some(rank) => Err(error!(
-            NOT_SAME,
-            "every rank must give the same {what}, but rank 0 gave {} and rank {rank} gave {}",
-            all[0],
-            all[rank]
-        )),
-        None => Ok(()),
-    };
-    call.agree(&value, compare).await.map(drop)
-}
-
-/// Has the first member do `work`, and gives every member its outcome.
-pub(super) async fn from_first<T>(call: &Call, work: impl Future<Output = Result<T>>) -> Result<T>
-where
-    T: Copy + Send + Sync + Serialize + DeserializeOwned + 'static,
-{
-    let outcome = match call.communicator.me {
-        0 => Some(work.await.map_err(Failure::from)),
-        _ => None,
-    };
-    let told = call.announce(0, outcome, |outcome| outcome.map_err(Error::from));
-    Ok(*told.await?)
-}
-
-/// Has each node's leader do `work`, which fails for all if it fails for one.
-async fn on_each_node(call: &Call, work: impl Future<Output = Result<()>>) -> Result<()> {
-    let own = &call.communicator;
-    let is_leader = own.me == own.node_map.leader();
-    require_all(call, if is_leader { work.await } else { Ok(()) }).await
-}
-
-/// Returns once every member has come, and fails for all if it has failed for one.
-pub(super) async fn require_all(call: &Call, outcome: Result<()>) -> Result<()> {
-    let failure = outcome.err().map(Failure::from);
-    let first = |all: Vec<Option<Failure>>| match all.into_iter().flatten().next() {
-        Some(failure) => Err(failure.into()),
-        None => Ok(()),
-    };
-    call.agree(&failure, first).await.map(drop)
-}
 
 impl File {
     /// Opens it once on each node: first where it may have to be made.
@@ -187,9 +68,12 @@ impl File {
         self.finish_accesses().await;
         call.synchronize().await?;
         if self.mode.has(AccessMode::DELETE_ON_CLOSE) {
-            from_first(call, self.dispatcher.delete(self.location.clone())).await?;
+            return from_first(call, self.dispatcher.delete(self.location.clone())).await;
         }
-        Ok(())
+        if self.mode.is_read_only() {
+            return Ok(());
+        }
+        on_each_node(call, self.perform("write", LONG, |file| file.flush())).await
     }
 
     pub(crate) async fn sync(&self, call: &Call) -> Result<()> {
@@ -226,19 +110,6 @@ impl File {
             false => file.set_size(size),
         });
         from_first(call, resize).await
-    }
-
-    pub(super) fn require_allowed(&self, direction: Direction) -> Result<()> {
-        let name = self.name();
-        match direction {
-            Direction::Read if self.mode.has(AccessMode::WRONLY) => {
-                Err(error!(ACCESS, "{name} was opened with MPI_MODE_WRONLY"))
-            }
-            Direction::Write if self.mode.is_read_only() => {
-                Err(error!(READ_ONLY, "{name} was opened with MPI_MODE_RDONLY"))
-            }
-            _ => Ok(()),
-        }
     }
 }
 

@@ -6,11 +6,13 @@
 //! shared pointer and the locks of atomic mode.
 
 mod access;
+mod agreement;
 mod between_nodes;
 mod board;
 mod collective;
 mod home;
 mod lifetime;
+mod mode;
 mod packets;
 mod piece;
 mod storage;
@@ -22,7 +24,7 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use access::Access;
 pub use access::{Direction, Position};
-pub(crate) use lifetime::AccessMode;
+pub(crate) use mode::AccessMode;
 pub(crate) use packets::Dispatcher;
 pub use storage::{Disk, Effort, Fault, Location, Opening, Storage};
 pub(crate) use view::ViewRequest;

@@ -123,13 +123,13 @@ impl Dispatcher {
         if bytes.is_empty() {
             return Some(request);
         }
+        let file = self.by_context.borrow().get(&envelope.context)?.upgrade()?;
         match rmp_serde::from_slice(&bytes).ok()? {
             Signal::Answer(value) => {
                 *self.answers.borrow_mut().get_mut(&request)? = Some(value);
                 Some(request)
             }
             signal => {
-                let file = self.by_context.borrow().get(&envelope.context)?.upgrade()?;
                 let is_member = envelope.source < file.communicator.members();
                 is_member.then(|| file.serve(signal, (envelope.source, request)))?;
                 None

@@ -60,6 +60,8 @@ pub trait Storage: Send + Sync {
     fn set_size(&self, size: u64) -> Result<(), Fault>;
     /// Sets aside room on the disk for its first `size` bytes.
     fn allocate(&self, size: u64) -> Result<(), Fault>;
+    /// Does what closing it would: a network file system takes what was written, and may refuse it.
+    fn flush(&self) -> Result<(), Fault>;
     /// Returns once what was written is on the disk.
     fn sync(&self) -> Result<(), Fault>;
 }

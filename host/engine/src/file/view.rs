@@ -8,7 +8,8 @@ use std::rc::Rc;
 use wasmpi_marshal::{Datatype, MAX_FILE_BYTES, Representation, Tiling};
 
 use super::File;
-use super::lifetime::{BRIEF, from_first, require_all, require_same};
+use super::agreement::{from_first, require_all, require_same};
+use super::lifetime::BRIEF;
 use crate::account::Charge;
 use crate::collective::Call;
 use crate::communicator::Communicator;

@@ -17,6 +17,8 @@ pub struct FakeFile {
     pub longest_request: usize,
     /// The size at which the disk is full.
     pub capacity: usize,
+    /// Whether it refuses what was written only when it is closed, as a network file system may.
+    pub fails_late: bool,
     pub has_threads: bool,
 }
 
@@ -27,6 +29,7 @@ impl Default for FakeFile {
             requests: AtomicUsize::new(0),
             longest_request: usize::MAX,
             capacity: 1 << 30,
+            fails_late: false,
             has_threads: false,
         }
     }
@@ -106,6 +109,13 @@ impl Storage for Handle {
         let size = bytes.len().max(size as usize);
         bytes.resize(size, 0);
         Ok(())
+    }
+
+    fn flush(&self) -> Result<(), Fault> {
+        match self.0.fails_late {
+            true => Err(ErrorKind::QuotaExceeded.into()),
+            false => Ok(()),
+        }
     }
 
     fn sync(&self) -> Result<(), Fault> {

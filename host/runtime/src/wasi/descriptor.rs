@@ -107,6 +107,14 @@ impl Descriptor {
         }
     }
 
+    /// Tells of the failures that closing it would bring to light.
+    pub(super) fn flush(&self) -> Result<()> {
+        match self {
+            Self::File(file) => file.flush(),
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn sync(&self, only_data: bool) -> Result<()> {
         self.file(Errno::INVAL)?.sync(only_data)
     }

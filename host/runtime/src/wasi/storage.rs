@@ -135,6 +135,10 @@ impl engine::Storage for Storage {
         Ok(self.descriptor.file(Errno::NODEV)?.allocate(0, size)?)
     }
 
+    fn flush(&self) -> std::result::Result<(), Fault> {
+        Ok(self.descriptor.flush()?)
+    }
+
     fn sync(&self) -> std::result::Result<(), Fault> {
         match self.descriptor.kind() {
             FileType::CharacterDevice => Ok(()),

@@ -40,7 +40,7 @@ impl Drop for File {
 }
 
 impl File {
-    /// Another descriptor for it, through which the host reads a program.
+    /// Another descriptor for it, for the host's own use.
     pub(crate) fn duplicate(&self) -> std::io::Result<fs::File> {
         self.file.try_clone()
     }
@@ -130,6 +130,17 @@ impl File {
 
     fn has_write_limit(&self) -> bool {
         self.grant.is_temporary || self.files.written.is_limited()
+    }
+
+    /// A network file system may send what was written, and refuse it, only when a descriptor closes.
+    pub(crate) fn flush(&self) -> Result<()> {
+        if !self.is_writable || self.kind != FileType::RegularFile {
+            return Ok(());
+        }
+        match self.duplicate() {
+            Ok(duplicate) => Ok(system_calls::close(duplicate.into())?),
+            Err(_) => self.sync(true),
+        }
     }
 
     /// Returns when its data is on the disk, and its metadata too unless `only_data`.

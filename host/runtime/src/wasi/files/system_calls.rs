@@ -1,8 +1,9 @@
-//! System calls on a guest's memory. Other threads may be writing it, so it is passed by address.
+//! The system calls on files that have no safe form. Other threads may be writing a guest's memory,
+//! so it is passed by address.
 #![expect(unsafe_code)]
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, OwnedFd};
 
 use libc::{c_int, iovec};
 use rustix::io::{Errno, retry_on_intr};
@@ -42,6 +43,15 @@ pub(super) fn write(
             None => libc::writev(file, vectors.as_ptr(), count),
         }
     })
+}
+
+/// Dropping it would lose the error. It is closed whatever the result, so this is never retried.
+pub(super) fn close(file: OwnedFd) -> io::Result<()> {
+    // SAFETY: the descriptor is ours, and is not used again.
+    match unsafe { libc::close(file.into_raw_fd()) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
 }
 
 fn vector(address: *const u8, len: usize) -> iovec {

@@ -100,7 +100,7 @@ impl Call<'_> {
     }
 
     pub(super) fn fd_close(&mut self, number: u32) -> Result<()> {
-        self.wasi.descriptors.take(number).map(drop)
+        self.wasi.descriptors.take(number)?.flush()
     }
 
     pub(super) fn fd_renumber(&mut self, from: u32, to: u32) -> Result<()> {
