@@ -61,6 +61,8 @@ impl Open {
     pub const APPEND: Self = Self(1);
     /// Removes it when it is closed.
     pub const DELETE_ON_CLOSE: Self = Self(4);
+    /// Allows only the shared pointer, and cannot go with `READ_WRITE`.
+    pub const SEQUENTIAL: Self = Self(64);
     /// Makes it, for reading and writing until it is closed and removed.
     pub const SCRATCH: Self = Self(32 | 2 | 8 | 4);
 }

@@ -38,6 +38,7 @@ mod datatype;
 #[doc(hidden)]
 pub mod derived;
 mod dynamic;
+mod encoded;
 mod epoch;
 mod error;
 pub mod external32;
@@ -77,6 +78,7 @@ pub use buffer::{Buffer, BufferMut, Contiguous, InPlace, Items, Lent, Owned, in_
 pub use communicator::{ByteOrder, Communicator, Representation};
 pub use data::{Byte, Data, Located};
 pub use datatype::{Datatype, Distribution};
+pub use encoded::Encoded;
 pub use epoch::{Epoch, Lock};
 pub use error::{Error, ErrorKind, Failed, Result};
 pub use file::{File, Format, Open};
