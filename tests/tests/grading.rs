@@ -63,11 +63,21 @@ fn a_program_spawns_only_as_many_ranks_as_its_case_allows() {
     let project = Project::with(&[
         ("task.toml", &ONE_CASE.replace("= 2", "= 1\nspawned = 2")),
         ("solution.c", &spawning(2)),
+        ("in/fair.c", &spawning(1)),
         ("in/greedy.c", &spawning(3)),
     ]);
     let finished = project.shell(GRADE);
     finished.assert_ok().assert_stdout_has("greedy,0,");
+    finished.assert_stdout_has("fair,1,");
     assert!(result(&project, "students/greedy/feedback.html").contains("--universe-size is 3"));
+
+    let project = Project::with(&[
+        ("task.toml", ONE_CASE),
+        ("solution.c", SOLUTION),
+        ("in/unasked.c", &spawning(1)),
+    ]);
+    project.shell(GRADE).assert_ok();
+    assert!(result(&project, "students/unasked/feedback.html").contains("--universe-size is 2"));
 }
 
 #[test]
