@@ -117,6 +117,8 @@ fn the_sdk_calls_every_import_that_it_has_a_use_for() {
         // Buffered sends need no attached buffer.
         "point_to_point::flush_buffer",
         "point_to_point::use_buffer",
+        // It serves C's error codes; the remote group tells how many started.
+        "processes::started",
         // The status is mirrored.
         "requests::last_status",
     ];

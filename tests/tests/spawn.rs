@@ -152,6 +152,59 @@ fn a_child_that_ends_in_a_send_keeps_its_memory_for_the_receiver() {
 }
 
 #[test]
+fn children_that_leave_things_unfinished_give_back_their_memory_and_room() {
+    for nodes in [1, 2] {
+        // Kept, they would take over 1 GiB.
+        let options = ["--workers", "1", "--job-memory-limit", "400M"];
+        let job = scene(nodes, "untidy").options(options).on_nodes(nodes);
+        job.finish().assert_ok().assert_stdout("0\n");
+    }
+}
+
+#[test]
+fn memories_that_outlive_their_ranks_are_bounded() {
+    let finished = scene(1, "untidy").arg("unreceived").finish();
+    finished.assert_stderr_has("256 have ended, but keep their room until their messages");
+}
+
+#[test]
+fn the_job_ends_although_a_rank_left_in_the_middle_of_a_spawn() {
+    let options = ["--universe-size", "2", "--seed", "1"];
+    let finished = scene(1, "exit_in_spawn").options(options).finish();
+    assert_eq!(finished.assert_ok().report["spawned"], 1);
+}
+
+#[test]
+fn a_soft_spawn_starts_as_many_as_it_may_and_fit() {
+    let soft = |numbers: &str, nodes| {
+        let job = scene(2, "soft").arg(numbers).on_nodes(nodes);
+        job.options(["--universe-size", "7"]).finish()
+    };
+    for (numbers, nodes, codes) in [
+        ("1:4", 2, "+++-++"),
+        ("2,4", 1, "++--++"),
+        ("0,4", 1, "----++"),
+    ] {
+        let finished = soft(numbers, nodes);
+        finished.assert_ok().assert_stdout(codes);
+        assert_eq!(finished.report["spawned"], codes.matches('+').count());
+    }
+    soft("4", 1).assert_stderr_has("leaves no room for 6 more");
+    soft("some", 1).assert_stderr_has("`soft` is \"some\", and must be a list");
+}
+
+#[test]
+fn a_connection_that_nobody_accepts_ends_at_its_timeout() {
+    for (nodes, options) in [(1, &["--seed", "1"][..]), (2, &[])] {
+        let job = scene(2, "impatient").options(options).on_nodes(nodes);
+        job.finish()
+            .assert_ok()
+            .assert_stdout_has("`timeout` is \"soon\", and must be a number of seconds")
+            .assert_stdout_has("but none accepted there within the timeout\nconnected\n");
+    }
+}
+
+#[test]
 fn the_job_lasts_until_its_last_child_ends() {
     for nodes in [1, 2] {
         let job = scene(2, "orphans").options(["--universe-size", "9"]);

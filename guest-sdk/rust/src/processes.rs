@@ -1,6 +1,6 @@
 //! Starting more ranks, and connecting groups that have no communicator in common.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, time::Duration};
 
 use crate::{
     Communicator, Result,
@@ -60,8 +60,8 @@ impl Command {
         self
     }
 
-    /// Sets `host`, the nodes to run on; `path`, the folders to look in; or `wdir`, the working
-    /// folder.
+    /// Sets `host`, the nodes to run on; `path`, the folders to look in; `wdir`, the working
+    /// folder; or `soft`, the smaller numbers of ranks that will do, such as `1:4,8`.
     ///
     /// ```
     /// # use wasmpi_sdk::*;
@@ -236,6 +236,22 @@ impl Communicator {
     #[track_caller]
     pub fn connect_to(&self, root: usize, port: &str) -> Result<Self> {
         let root = root.encode()?;
-        self.make(|| processes::connect(self.handle(), root, port))
+        self.make(|| processes::connect(self.handle(), root, port, None))
+    }
+
+    /// As [`connect_to`](Self::connect_to), but fails if no group accepts within `root`'s `timeout`.
+    ///
+    /// ```
+    /// # use wasmpi_sdk::*;
+    /// # let world = wasmpi_sdk::world()?.duplicate()?;
+    /// let (port, timeout) = (Port::open()?, std::time::Duration::from_millis(10));
+    /// let refusal = world.connect_within(0, port.name(), timeout).unwrap_err();
+    /// assert_eq!(refusal.kind(), ErrorKind::Port);
+    /// # Ok::<(), wasmpi_sdk::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn connect_within(&self, root: usize, port: &str, timeout: Duration) -> Result<Self> {
+        let (root, timeout) = (root.encode()?, timeout.as_nanos().try_into().ok());
+        self.make(|| processes::connect(self.handle(), root, port, timeout))
     }
 }

@@ -77,6 +77,6 @@ impl Process {
     /// A lease that keeps the running task's request from completing.
     pub(crate) fn lease(&self) -> Lease {
         self.new_leases.set(self.new_leases.get() + 1);
-        Lease::new(self.port.endpoint, self.running.get())
+        Lease::new(&self.port, self.running.get())
     }
 }

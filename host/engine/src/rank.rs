@@ -59,7 +59,7 @@ use crate::process::Process;
 use crate::request::{Frame, Manner, Many, Requests, Status, Task};
 use crate::sessions::Sessions;
 use crate::transport::mailbox::{Immediate, Reader};
-use crate::transport::{Node, Packet, PacketType};
+use crate::transport::{Envelope, Node, Packet, PacketType};
 use crate::window::Windows;
 
 /// The packets served in one go, so that a flood cannot keep a rank inside one call.
@@ -276,10 +276,13 @@ impl Rank {
 
     #[inline]
     fn dispatch(&mut self, packet: Packet, immediate: Immediate<'_>) {
-        let tag = packet.envelope.tag;
+        let Envelope { tag, sender, .. } = packet.envelope;
         match packet.envelope.kind {
             PacketType::MESSAGE => self.accept_message(packet, immediate.bytes),
             PacketType::PAIRING => self.accept_pairing(packet),
+            // The request was one of an earlier rank in this slot.
+            PacketType::RELEASED | PacketType::FETCHED | PacketType::WITHDRAWN
+                if sender != self.process.world_rank => {}
             PacketType::RELEASED => self.requests.finish_part(tag),
             PacketType::FETCHED => p2p::accept_fetched(&mut self.requests, packet),
             PacketType::WITHDRAWN => self.requests.finish_cancelled(tag),

@@ -1,9 +1,12 @@
 //! What the host keeps for one rank, and the reasons for which an import ends it.
 
+use std::sync::Arc;
+
 use crate::imports::{Realloc, Suspension};
 use crate::job::Job;
 use crate::limits::MemoryAccount;
 use crate::load::Program;
+use crate::memory::Tenancy;
 use crate::wasi::Wasi;
 
 /// The data of a rank's `Store`.
@@ -15,6 +18,8 @@ pub(crate) struct Guest {
     pub(crate) rank: u32,
     pub(crate) wasi: Wasi,
     pub(crate) memory: MemoryAccount,
+    /// For the memory of a spawned rank, until that is made.
+    pub(crate) tenancy: Option<Arc<Tenancy>>,
     /// Why its latest call left the worker.
     pub(crate) suspension: Suspension,
     /// A module's allocator, when it is not running.

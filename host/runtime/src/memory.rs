@@ -6,6 +6,7 @@
 mod address_space;
 mod reservation;
 mod shared;
+mod tenancy;
 
 use std::cell::Cell;
 use std::io;
@@ -22,6 +23,7 @@ use self::address_space::{
 };
 use self::reservation::Reservation;
 pub(crate) use self::shared::{allow_view, counted_again, make_private, share};
+pub(crate) use self::tenancy::Tenancy;
 
 /// Compilers put a stack of up to 16 MiB and the small data first, and little of that is touched.
 const SPARSE_START: usize = 18 << 20;
@@ -40,7 +42,7 @@ pub(crate) enum Owner {
 
 thread_local! {
     static OWNER: Cell<Owner> = const { Cell::new(Owner::Component) };
-    static IS_SPAWNED: Cell<bool> = const { Cell::new(false) };
+    static TENANCY: Cell<Option<Arc<Tenancy>>> = const { Cell::new(None) };
     static CREATED: Cell<Option<Memory>> = const { Cell::new(None) };
 }
 
@@ -48,15 +50,16 @@ thread_local! {
 /// an import no memory, and a creator no store, so the thread is what connects the two.
 pub(crate) async fn with_created_memory<T>(
     owner: Owner,
-    is_spawned: bool,
+    tenancy: Option<Arc<Tenancy>>,
     instantiation: impl Future<Output = T>,
 ) -> (T, Option<Memory>) {
     let mut instantiation = std::pin::pin!(instantiation);
     let mut memory = None;
     std::future::poll_fn(|context| {
         OWNER.set(owner);
-        IS_SPAWNED.set(is_spawned);
+        TENANCY.set(tenancy.clone());
         let poll = instantiation.as_mut().poll(context);
+        TENANCY.set(None);
         memory = CREATED.take().or(memory.take());
         Poll::Ready((std::task::ready!(poll), memory.take()))
     })
@@ -129,9 +132,11 @@ impl Allocator {
             }
             Owner::Component => (empty, 0),
         };
-        let shared = match IS_SPAWNED.get() {
-            true => Memory::counted_guest(shared, reservation.clone()),
-            false => Memory::guest(&Box::leak(Box::new((shared, reservation.clone()))).0),
+        let shared = match TENANCY.take() {
+            Some(tenancy) => {
+                Memory::counted_guest(shared, Arc::new((reservation.clone(), tenancy)))
+            }
+            None => Memory::guest(&Box::leak(Box::new((shared, reservation.clone()))).0),
         };
         CREATED.set(Some(shared.clone()));
         let huge_from = (base + minimum.min(SPARSE_START)).next_multiple_of(HUGE_PAGE) - base;

@@ -160,6 +160,7 @@ static const char *text(const char *kind) {
     if (IS("port") && !rarely(6)) return port;
     if (IS("service") && !rarely(6)) return rarely(2) ? "one" : "another";
     if (IS("info") && CALLING(".spawn") && rarely(3)) return rarely(2) ? "wdir" : rarely(2) ? "path" : rarely(2) ? "host" : ".";
+    if (IS("info") && CALLING(".spawn") && rarely(2)) return rarely(2) ? "soft" : rarely(2) ? "0:2" : "3:-1:-2,1";
     static const char *const texts[] = {"mpi://WORLD", "mpi://WORLD", "mpi://SELF", "wasmpi://node", "app://set", "app://set#1",
                                         "byte_order", "big", "pset_versions", "latest", "", "\033[2J#é://"};
     return texts[below(LENGTH(texts))];

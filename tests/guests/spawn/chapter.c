@@ -166,6 +166,8 @@ static void mistakes(void) {
     MPI_Comm made;
     FAILS(MPI_Comm_spawn(program, NULL, -1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &made, NULL), MPI_ERR_ARG, "negative");
     FAILS(MPI_Comm_spawn(program, NULL, 1, MPI_INFO_NULL, world_size, MPI_COMM_WORLD, &made, NULL), MPI_ERR_ROOT, "root");
+    OK(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN));
+    FAILS(MPI_Comm_spawn(program, ((char *[]){"caf\xe9", NULL}), 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &made, NULL), MPI_ERR_ARG, "UTF-8");
 }
 
 static void fortran_compiler(void) {

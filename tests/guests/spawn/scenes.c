@@ -116,6 +116,88 @@ static void unfinished_send(void) {
     printf("%d\n", data[BYTES - 1]);
 }
 
+/// Each child ends with a send, a receive, a window and a file unfinished. It says whether its send
+/// seemed complete, which only the end of an earlier child's could make it.
+static void untidy(void) {
+    enum { BYTES = 4 << 20 };
+    char *data = memset(malloc(BYTES), 1, BYTES);
+    int is_complete, completed = 0;
+    for (int round = 0; round < 300; round++) {
+        MPI_Comm both;
+        MPI_Request send;
+        if (fork_world(1, &both)) {
+            MPI_Issend(data, 100000, MPI_CHAR, 0, 0, both, &send);
+            MPI_Test(&send, &is_complete, MPI_STATUS_IGNORE);
+            MPI_Irecv(data + BYTES - 1, 1, MPI_CHAR, 0, 0, both, &(MPI_Request){0});
+            MPI_Win_create(data, BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &(MPI_Win){0});
+            MPI_File_open(MPI_COMM_WORLD, "/dev/null", MPI_MODE_WRONLY, MPI_INFO_NULL, &(MPI_File){0});
+            MPI_Send(&is_complete, 1, MPI_INT, 0, 1, both);
+            return;
+        }
+        if (rank == 0) {
+            MPI_Recv(&is_complete, 1, MPI_INT, 0, 1, both, MPI_STATUS_IGNORE);
+            completed += is_complete;
+            if (!words[0]) MPI_Recv(data, BYTES, MPI_CHAR, 0, 0, both, MPI_STATUS_IGNORE);
+        }
+        MPI_Comm_free(&both);
+    }
+    if (rank == 0) printf("%d\n", completed);
+}
+
+static void leave(void *in, void *inout, int *count, MPI_Datatype *datatype) {
+    (void)in, (void)inout, (void)count, (void)datatype;
+    exit(0);
+}
+
+/// The parent exits from an operator, while a second spawn waits for the first child's room.
+static void exit_in_spawn(void) {
+    MPI_Comm both, all;
+    MPI_Op op;
+    int is_child = fork_world(1, &both), sum;
+    MPI_Intercomm_merge(both, is_child, &all);
+    MPI_Op_create(leave, 1, &op);
+    MPI_Ireduce(&rank, &sum, 1, MPI_INT, op, 0, all, &(MPI_Request){0});
+    if (is_child) usleep(100000);
+    else fork_world(1, &both), abort();
+}
+
+/// `soft NUMBERS`: up to four ranks of one command, and two of another.
+static void soft(void) {
+    MPI_Comm both;
+    MPI_Info infos[2] = {MPI_INFO_NULL, MPI_INFO_NULL};
+    int codes[6];
+    MPI_Comm_get_parent(&both);
+    if (both != MPI_COMM_NULL) return;
+    MPI_Info_create(infos);
+    MPI_Info_set(*infos, "soft", words[0]);
+    MPI_Comm_spawn_multiple(2, (char *[]){words[-2], words[-2]}, (char **[]){words - 1, words - 1}, (int[]){4, 2}, infos, 0,
+                            MPI_COMM_WORLD, &both, codes);
+    for (int i = 0; i < 6 && rank == 0; i++) putchar(codes[i] == MPI_SUCCESS ? '+' : codes[i] == MPI_ERR_SPAWN ? '-' : '?');
+}
+
+/// Rank 0 stays outside MPI until rank 1 has given up, and then accepts it.
+static void impatient(void) {
+    char port[MPI_MAX_PORT_NAME], cause[MPI_MAX_ERROR_STRING];
+    MPI_Comm both;
+    MPI_Info info;
+    if (rank == 0) MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Bcast(port, sizeof port, MPI_CHAR, 0, MPI_COMM_WORLD);
+    if (rank == 0) {
+        for (int has_come = 0; !has_come; usleep(1000)) MPI_Iprobe(1, 0, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
+        MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &both);
+        return;
+    }
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    MPI_Info_create(&info);
+    for (char **timeout = (char *[]){"soon", "0.05", "1e300", NULL}; *timeout; timeout++) {
+        MPI_Info_set(info, "timeout", *timeout);
+        if (!timeout[1]) MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+        int code = MPI_Comm_connect(port, info, 0, MPI_COMM_SELF, &both);
+        MPI_Error_string(code, cause, &(int){0});
+        puts(code ? cause : "connected");
+    }
+}
+
 SCENES(SCENE(in_turn), SCENE(orphans), SCENE(too_many), SCENE(start), SCENE(show), SCENE(both_receive), SCENE(child_leaves),
        SCENE(nobody_connects), SCENE(child_traps), SCENE(child_grows), SCENE(child_computes), SCENE(wrong_type),
-       SCENE(unfinished_send))
+       SCENE(unfinished_send), SCENE(untidy), SCENE(exit_in_spawn), SCENE(soft), SCENE(impatient))

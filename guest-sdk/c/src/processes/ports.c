@@ -21,15 +21,37 @@ API(Close_port, const char *port_name) {
     return RAISE(UNOWNED, HOST(processes_close_port, &port));
 }
 
-#define MEET(Name, import)                                                                            \
-    API(Name, const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm) {     \
-        struct communicator *record;                                                                  \
-        CHECK(comm, FIND(comm, &record) ?: (record->rank == root ? PRESENT(port_name) ?: VALID_INFO(info) : 0)); \
-        HOST_TEXT(port, record->rank == root ? port_name : "");                                       \
-        return RAISE(comm, DERIVE(comm, newcomm, import, root, &port));                               \
-    }
-MEET(Comm_accept, processes_accept)
-MEET(Comm_connect, processes_connect)
+/// Only the root's port and hints are read.
+static int read_port(MPI_Comm comm, int root, const char **port_name, MPI_Info info, const struct hint **hints) {
+    struct communicator *record;
+    TRY(FIND(comm, &record));
+    if (record->rank != root) *port_name = "", info = MPI_INFO_NULL;
+    return REQUIRE(*port_name, MPI_ERR_ARG, "`port_name` is a null pointer") ?: wasmpi_read_info(info, hints);
+}
+
+API(Comm_accept, const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm) {
+    CHECK(comm, read_port(comm, root, &port_name, info, NULL));
+    HOST_TEXT(port, port_name);
+    return RAISE(comm, DERIVE(comm, newcomm, processes_accept, root, &port));
+}
+
+static int read_timeout(const char *text, uint64_t *nanoseconds) {
+    char *end;
+    double seconds = strtod(text, &end);
+    TRY(REQUIRE(end > text && !*end && seconds >= 0, MPI_ERR_INFO_VALUE, "`timeout` is \"%s\", and must be a number of seconds", text));
+    *nanoseconds = seconds * 1e9 < 0x1p64 ? (uint64_t)(seconds * 1e9) : UINT64_MAX;
+    return MPI_SUCCESS;
+}
+
+API(Comm_connect, const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm) {
+    const struct hint *hints;
+    uint64_t nanoseconds;
+    CHECK(comm, read_port(comm, root, &port_name, info, &hints));
+    const char *timeout = wasmpi_hint(hints, "timeout");
+    if (timeout) CHECK(comm, read_timeout(timeout, &nanoseconds));
+    HOST_TEXT(port, port_name);
+    return RAISE(comm, DERIVE(comm, newcomm, processes_connect, root, &port, timeout ? &nanoseconds : NULL));
+}
 
 API(Comm_join, UNUSED int fd, MPI_Comm *intercomm) {
     CHECK(UNOWNED, RUNNING() ?: PRESENT(intercomm));

@@ -22,30 +22,40 @@ static int describe(const struct commands *given, int index, command_t *command)
     imports_list_string_t *list = &command->arguments;
     while (arguments && arguments[list->len]) list->len++;
     if (list->len) list->ptr = ADDRESS(wasmpi_allocate((uint64_t)list->len * sizeof *list->item));
-    for (size_t i = 0; i < list->len; i++) ITEMS(*list)[i] = wasmpi_host_text(arguments[i]);
+    for (size_t i = 0; i < list->len; i++) {
+        imports_string_t text = ITEMS(*list)[i] = wasmpi_host_text(arguments[i]);
+        TRY(REQUIRE(text.len == strlen(arguments[i]), MPI_ERR_ARG, "the argument \"%s\" is not UTF-8, which WASI needs", arguments[i]));
+    }
     return MPI_SUCCESS;
+}
+
+/// Gives each rank that the root asked for a code, by whether it was started.
+static void report_ranks(const struct commands *given, bool has_failed, int errcodes[]) {
+    RETURNED(imports_list_u32, started);
+    if (!has_failed) wasmpi_mpi_processes_started(&started);
+    for (int i = 0; i < given->count; i++)
+        for (int rank = 0; rank < given->ranks[i]; rank++)
+            *errcodes++ = !has_failed && (uint32_t)rank < ITEMS(started)[i] ? MPI_SUCCESS : MPI_ERR_SPAWN;
 }
 
 static int spawn(const struct commands *given, int root, MPI_Comm comm, MPI_Comm *intercomm, int errcodes[]) {
     struct communicator *record;
     RETURNED(wasmpi_mpi_processes_list_command, commands);
     TRY(FIND(comm, &record) ?: PRESENT(intercomm));
-    int64_t ranks = 0;
-    if (record->rank == root) {
+    bool is_root = record->rank == root;
+    if (is_root) {
         TRY(REQUIRE(given->count > 0, MPI_ERR_ARG, "there are %d commands, and must be 1 or more", given->count)
             ?: REQUIRE(given->programs && given->ranks && given->infos, MPI_ERR_ARG,
                        "the array of commands, of their ranks or of their infos is a null pointer"));
         commands.ptr = ADDRESS(wasmpi_allocate((uint64_t)given->count * sizeof *commands.item));
         commands.len = given->count;
-        for (int i = 0; i < given->count; i++) {
-            TRY(describe(given, i, &ITEMS(commands)[i]));
-            ranks += given->ranks[i];
-        }
+        for (int i = 0; i < given->count; i++) TRY(describe(given, i, &ITEMS(commands)[i]));
     }
     int error = DERIVE(comm, intercomm, processes_spawn, root, &commands);
-    // After a failure only the root knows how long the array is.
-    if (!error) ranks = ((struct communicator *)lookup(COMMUNICATOR, ID(*intercomm)))->remote_size;
-    for (int64_t i = 0; errcodes && (!error || error == MPI_ERR_SPAWN) && i < ranks; i++) errcodes[i] = error;
+    if (errcodes && is_root && (!error || error == MPI_ERR_SPAWN)) report_ranks(given, error, errcodes);
+    // Only the root knows how long the array is. The others know of the ranks that did start.
+    if (errcodes && !is_root && !error)
+        memset(errcodes, 0, ((struct communicator *)lookup(COMMUNICATOR, ID(*intercomm)))->remote_size * sizeof *errcodes);
     return error;
 }
 

@@ -61,7 +61,7 @@ impl AttachedBuffers {
         }
         for room in rooms {
             let charge = process.account.charge(size_of::<(Lease, Charge)>())?;
-            let lease = Lease::new(process.port.endpoint, handle);
+            let lease = Lease::new(&process.port, handle);
             room.0.lock().push((lease, charge));
             request.parts += 1;
         }

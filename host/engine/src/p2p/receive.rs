@@ -134,6 +134,7 @@ fn fetch(requests: &mut Requests, handle: u32, envelope: &Envelope, rts: &Reques
     };
     let (port, mut reply) = (&communicator.process.port, *envelope);
     (reply.kind, reply.tag) = (PacketType::FETCHED, handle);
+    reply.sender = communicator.process.world_rank;
     if (communicator.codec).only_copies(envelope.representation, target.datatype()) {
         return port.fetch_into(rts, target.clone(), reply);
     }

@@ -81,7 +81,7 @@ impl Send {
             return Ok(());
         }
         let (port, codec) = (&self.communicator.process.port, self.communicator.codec);
-        let lease = || Lease::new(port.endpoint, handle);
+        let lease = || Lease::new(port, handle);
         let payload = match self.completion {
             Completion::Buffered => attached.buffer(&data, &self.communicator)?,
             Completion::Synchronous => port.leased(data, self.replaced, codec, lease)?,

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde::{Deserialize, Serialize};
 
@@ -37,11 +38,6 @@ impl Rank {
             .encodings
             .at(member.expect("a rank is in its world"));
         Self::of(Process::new(node, world_rank, profile), Some(family))
-    }
-
-    /// Whether another rank started it.
-    pub fn is_spawned(&self) -> bool {
-        self.family.is_some()
     }
 
     /// `processes.spawn`. The root gives its own group to `start`, and gets the children.
@@ -125,25 +121,17 @@ impl Rank {
         self.communicators.add(parent)
     }
 
-    /// For a rank whose guest has ended: whether it was spawned, and no packet can still come that
-    /// the next rank in its slot would take for its own.
-    pub fn can_leave_slot(&mut self) -> bool {
-        self.is_spawned() && {
-            self.serve_waiting();
-            self.requests
-                .handles
-                .iter()
-                .all(|(_, request)| request.is_done())
-                && self.windows.handles.iter().next().is_none()
-                && self.files.handles.iter().next().is_none()
-        }
-    }
-
-    /// Leaves its mailbox to the next rank. It comes after [`Self::exit`], and the rank is then dropped.
+    /// Leaves its mailbox to the next rank, which ignores what still comes for its operations. It
+    /// stands for [`Self::exit`], and the rank is then dropped.
     pub fn leave_slot(&mut self) {
-        let endpoint = self.process.port.endpoint;
-        // Dropping a copy completes nobody's send.
-        (endpoint.unreceived.lock()).retain(|arrival| arrival.contents.attachment().is_some());
+        let (endpoint, me) = (self.process.port.endpoint, self.process.world_rank);
+        self.serve_waiting();
+        self.exit();
+        // Dropping any other arrival completes nobody's send.
+        endpoint.unreceived.lock().retain(|arrival| {
+            arrival.contents.attachment().is_some() && arrival.envelope.sender != me
+        });
+        endpoint.disk_operations.store(0, Relaxed);
         *endpoint.vacant_reader.lock() = self.reader.take();
     }
 

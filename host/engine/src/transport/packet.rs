@@ -53,7 +53,7 @@ pub(crate) struct Envelope {
     pub(crate) source: u32,
     /// The user's tag, a collective's number, or a request, by packet type.
     pub(crate) tag: u32,
-    /// The sender's rank in the world.
+    /// The sender's rank in the world, or that of the rank whose request is in the tag.
     pub(crate) sender: u32,
     /// Which collective call the sender is in.
     pub(crate) signature: u16,

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use wasmpi_marshal::{Buffer, PeerBuffer};
 
 use super::flow_control::Unreceived;
-use super::{Attachment, MESSAGE_OVERHEAD, PacketType};
+use super::{Attachment, Envelope, MESSAGE_OVERHEAD, PacketType, Port};
 use crate::account::{Account, Charge};
 use crate::transport::Endpoint;
 
@@ -115,7 +115,9 @@ impl Payload {
 /// Keeps a request from completing while others may read its buffer.
 pub(crate) struct Lease {
     pub(crate) owner: &'static Endpoint,
+    /// Its request, and the world rank that made it.
     request: u32,
+    rank: u32,
     state: AtomicU8,
 }
 
@@ -126,10 +128,11 @@ const CANCELLED: u8 = 2;
 const RELEASED: u8 = 3;
 
 impl Lease {
-    pub(crate) fn new(owner: &'static Endpoint, request: u32) -> Self {
+    pub(crate) fn new(port: &Port, request: u32) -> Self {
         Self {
-            owner,
+            owner: port.endpoint,
             request,
+            rank: port.world_rank,
             state: AtomicU8::new(HELD),
         }
     }
@@ -161,7 +164,11 @@ impl Lease {
     }
 
     fn tell(&self, kind: PacketType) {
-        self.owner.notify(kind, self.request);
+        let envelope = Envelope {
+            sender: self.rank,
+            ..Envelope::control(kind, self.request)
+        };
+        self.owner.post(envelope, None);
     }
 }
 

@@ -19,8 +19,8 @@ interface! {
             let partner = guest.job.meet(guest.rank, Request::Accept(port));
             guest.mpi.meet_at_port(Operation::Accept, communicator, root, partner)
         } => Call::Synchronize;
-        locates connect(guest, communicator: u32, root: i32, port: String) = {
-            let partner = guest.job.meet(guest.rank, Request::Connect(port));
+        locates connect(guest, communicator: u32, root: i32, port: String, timeout: Option<u64>) = {
+            let partner = guest.job.meet(guest.rank, Request::Connect(port, timeout));
             guest.mpi.meet_at_port(Operation::ConnectToPort, communicator, root, partner)
         } => Call::Synchronize;
         local parent(mpi) -> u32 = mpi.take_parent() => Call::Make;
@@ -28,6 +28,11 @@ interface! {
         fn universe_size(mut caller) -> wasmtime::Result<u32> {
             let Guest { job, mpi, .. } = caller.get();
             Ok(job.universe_size(mpi.identify().size))
+        }
+
+        fn started(mut caller) -> wasmtime::Result<Vec<u32>> {
+            let Guest { job, rank, .. } = caller.get();
+            Ok(job.started_by(*rank))
         }
 
         async fn open_port(mut caller) -> wasmtime::Result<Result<String, u32>> {

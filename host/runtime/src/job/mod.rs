@@ -192,7 +192,7 @@ impl Job {
         if self.stalls_seen_at.swap(now.as_secs(), Relaxed) != now.as_secs() {
             (self.nodes.all.iter()).for_each(|node| node.buffer_stalled_sends(now));
         }
-        self.expire_spawns();
+        self.expire_waits(now.as_nanos() as u64);
     }
 }
 

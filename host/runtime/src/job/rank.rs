@@ -17,6 +17,7 @@ use crate::guest::{Guest, Stop};
 use crate::imports::Suspension;
 use crate::limits::MemoryAccount;
 use crate::load::Program;
+use crate::memory::Tenancy;
 use crate::wasi::{Wasi, mappings};
 
 /// The most that one call may pass by value, when no memory limit is lower.
@@ -45,6 +46,7 @@ pub(super) async fn live(job: &'static Job, role: Role) {
     let most_bytes_by_value = limit.unwrap_or(u64::MAX).min(MOST_BYTES_BY_VALUE) as usize;
     let published = &job.guest_bytes[job.nodes.task_of(rank)];
     let node = job.nodes.of(rank);
+    let tenancy = family.as_ref().map(|_| Arc::<Tenancy>::default());
     let mut guest = Guest {
         mpi: match family {
             Some(family) => Rank::spawned(node, rank, family),
@@ -55,6 +57,7 @@ pub(super) async fn live(job: &'static Job, role: Role) {
         rank,
         wasi: Wasi::new(job, rank, arguments, folder),
         memory: MemoryAccount::new(node, rank, limit, program.memory_capacity, published),
+        tenancy: tenancy.clone(),
         suspension: Suspension::Idle,
         realloc: None,
         thrown_at: None,
@@ -88,17 +91,24 @@ pub(super) async fn live(job: &'static Job, role: Role) {
         (Err(error), _) => account_for(store.data(), program, &error),
         (Ok(()), _) => {}
     }
-    let leaves_slot = is_orderly && store.data_mut().mpi.can_leave_slot();
     store.data_mut().mpi.tell(Event::Exit { is_orderly });
-    store.data_mut().mpi.exit();
     store.data_mut().wasi.close();
-    if leaves_slot {
+    let tenancy = tenancy.filter(|_| is_orderly);
+    if tenancy.is_some() {
         mappings::unmap_all(store.data().mpi.memory());
         store.data_mut().mpi.leave_slot();
         drop(ManuallyDrop::into_inner(kept));
+    } else {
+        store.data_mut().mpi.exit();
     }
     job.reporting.fetch_sub(1, Release);
-    job.rank_ended(rank, leaves_slot);
+    let is_slot_free = tenancy.as_ref().map(Arc::strong_count) == Some(1);
+    job.rank_ended(rank, is_slot_free);
+    // Its slot stays taken meanwhile, which bounds how many memories outlive their ranks.
+    if let Some(tenancy) = tenancy.filter(|_| !is_slot_free) {
+        tenancy.end().await;
+        job.announce_vacancy(rank);
+    }
 }
 
 fn account_for(guest: &Guest, program: &Program, error: &wasmtime::Error) {

@@ -103,7 +103,7 @@ impl Command {
 
     /// Runs a new instance to its end.
     pub(crate) async fn run(&self, store: &mut Store<Guest>) -> wasmtime::Result<()> {
-        let is_spawned = store.data().mpi.is_spawned();
+        let tenancy = store.data_mut().tenancy.take();
         if store.data().job.simulator.is_some() && store.get_fuel().is_ok() {
             store.set_fuel(FULL_TANK)?;
         }
@@ -112,7 +112,7 @@ impl Command {
                 let null_guard = layout.null_guard() as usize;
                 let creation = module.instantiate_async(&mut *store);
                 let created =
-                    with_created_memory(Owner::Module { null_guard }, is_spawned, creation).await;
+                    with_created_memory(Owner::Module { null_guard }, tenancy, creation).await;
                 let instance = bind(store.data_mut(), created)?;
                 store.data_mut().realloc = Realloc::of(&instance, store);
                 let start = instance.get_typed_func::<(), ()>(&mut *store, START)?;
@@ -128,7 +128,7 @@ impl Command {
             Self::Component(component) => {
                 Box::pin(async {
                     let creation = component.instantiate_async(&mut *store);
-                    let created = with_created_memory(Owner::Component, is_spawned, creation).await;
+                    let created = with_created_memory(Owner::Component, tenancy, creation).await;
                     let command = bind(store.data_mut(), created)?;
                     let status = command.wasi_cli_run().call_run(&mut *store).await?;
                     advance_component(store.as_context_mut(), false).await?;

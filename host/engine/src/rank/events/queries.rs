@@ -103,7 +103,7 @@ impl Rank {
     /// Makes a request that is being started wait for one more thing.
     pub fn hold(&mut self, request: u32) -> Option<Hold> {
         self.requests.handles.find_mut(request)?.parts += 1;
-        let _lease = Lease::new(self.process.port.endpoint, request);
+        let _lease = Lease::new(&self.process.port, request);
         Some(Hold { _lease })
     }
 

@@ -22,12 +22,20 @@ pub(in crate::job) enum Notice {
     Answer(Asker, Outcome),
     /// To a node that has some of a new world's ranks.
     Start(Box<Start>),
-    /// To node 0: these ranks have ended or will never start, and their slots are free.
-    Vacated(Vec<u32>),
-    /// To node 0: this rank has ended, but others may still reach its memory and mailbox.
-    Abandoned(u32),
+    /// To node 0, about the ranks and slots that it counts.
+    Change(Change),
     /// From node 0: every rank has ended, so none will be spawned.
     Over,
+}
+
+#[derive(Deserialize, Serialize)]
+pub(in crate::job) enum Change {
+    /// The spawn that was given this rank has started its ranks, or never will.
+    Settled { rank: u32, has_started: bool },
+    /// Its slot is not free while others may still reach its memory.
+    Ended { rank: u32, is_slot_free: bool },
+    /// The slot of this rank, which has ended earlier, is free.
+    Vacated(u32),
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
@@ -47,7 +55,8 @@ pub(in crate::job) enum Question {
 pub(in crate::job) enum Answer {
     Port(String),
     Partner(Partner),
-    Ranks(Vec<u32>),
+    /// By command.
+    Ranks(Vec<Vec<u32>>),
     Program(Found),
 }
 
@@ -193,7 +202,7 @@ impl Job {
         let spawner = &self.spawner;
         let answers = match notice {
             Notice::Question(asker, Question::Directory(request)) => {
-                spawner.directory.lock().serve(asker, request)
+                (spawner.directory.lock()).serve(asker, request, self.clock.now())
             }
             Notice::Question(asker, Question::Reserve(demands)) => {
                 (spawner.universe.lock()).reserve(asker, demands, self.clock.now())
@@ -203,8 +212,7 @@ impl Job {
             }
             Notice::Answer(asker, outcome) => vec![(asker, outcome)],
             Notice::Start(start) => return self.start_ranks(node, *start),
-            Notice::Vacated(ranks) => return self.note_ended(&ranks, true),
-            Notice::Abandoned(rank) => return self.note_ended(&[rank], false),
+            Notice::Change(change) => return self.note(change),
             Notice::Over => {
                 spawner.is_needed.store(false, Release);
                 return self.supervisor.unpark();
@@ -213,15 +221,26 @@ impl Job {
         self.answer_all(answers);
     }
 
-    fn note_ended(&'static self, ranks: &[u32], are_slots_free: bool) {
+    fn note(&'static self, change: Change) {
         let spawner = &self.spawner;
-        let refusals = spawner.directory.lock().close_ports_of(ranks);
-        self.answer_all(refusals);
-        if spawner.slots.is_empty() {
+        if let Change::Ended { rank, .. } = change {
+            let refusals = spawner.directory.lock().forget(rank);
+            self.answer_all(refusals);
+        }
+        if !self.may_get_ranks() {
             return;
         }
         let mut universe = spawner.universe.lock();
-        (ranks.iter()).for_each(|&rank| universe.release(rank, are_slots_free));
+        match change {
+            Change::Settled { rank, has_started } => universe.settle(rank, has_started),
+            Change::Ended { rank, is_slot_free } => {
+                universe.end(rank);
+                if is_slot_free {
+                    universe.vacate(rank);
+                }
+            }
+            Change::Vacated(rank) => universe.vacate(rank),
+        }
         let (admitted, is_empty) = (universe.retry(self.clock.now()), universe.is_empty());
         drop(universe);
         self.answer_all(admitted);

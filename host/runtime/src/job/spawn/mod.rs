@@ -4,6 +4,8 @@
 //! the [`Directory`] of ports and names. A spawning root has it reserve slots, has their nodes load
 //! the programs, and then has them start the ranks.
 
+mod births;
+mod counts;
 mod directory;
 mod exchange;
 mod programs;
@@ -15,15 +17,17 @@ use std::ffi::OsString;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use wasmpi_engine::{Class, Refusal, Side};
 
+pub(super) use self::births::{Birth, explain_spawned_ranks};
 use self::directory::Directory;
 pub(crate) use self::directory::Request;
 pub(super) use self::exchange::Notice;
-use self::exchange::{Answer, Exchange, Question};
+use self::exchange::{Answer, Change, Exchange, Question};
 use self::programs::{Loaded, Lookup};
 use self::slots::{Launch, Slot, Start};
-pub(super) use self::universe::{Birth, Host, explain_spawned_ranks};
+pub(super) use self::universe::Host;
 use self::universe::{Demand, Universe};
 use super::{Job, Nodes};
 use crate::plan::Plan;
@@ -65,6 +69,8 @@ pub(super) struct Spawner {
     has_opened_port: AtomicBool,
     /// Whether ranks may yet be spawned here, even when this node's own have ended.
     is_needed: AtomicBool,
+    /// How many ranks each command got in the latest spawn of each root here.
+    started: Mutex<FxHashMap<u32, Vec<u32>>>,
     loaded: Loaded,
     exchange: Exchange,
     /// Only node 0's are used.
@@ -95,6 +101,7 @@ impl Spawner {
                 .collect(),
             has_opened_port: AtomicBool::new(false),
             is_needed: AtomicBool::new(slots > 0),
+            started: Mutex::default(),
             loaded: Loaded::default(),
             exchange: Exchange::default(),
             universe: Mutex::new(Universe::new(placement, hosts, slots, plan.universe_size)),
@@ -139,11 +146,15 @@ impl Job {
         parents: Side,
     ) -> Result<Side, Refusal> {
         check(&commands)?;
-        let demands = commands.iter().map(Demand::from).collect();
+        let demands = commands.iter().map(Demand::of).collect::<Result<_, _>>()?;
         let Answer::Ranks(ranks) = self.ask(0, rank, Question::Reserve(demands)).await? else {
             return Err(exchange::confusion());
         };
-        let counts = Vec::from_iter(commands.iter().map(|command| command.ranks as u32));
+        let counts = Vec::from_iter(ranks.iter().map(|own| own.len() as u32));
+        let ranks = ranks.concat();
+        let Some(&first) = ranks.first().filter(|_| counts.len() == commands.len()) else {
+            return Err(exchange::confusion());
+        };
         let applications = (0..).zip(&counts);
         let applications = applications.flat_map(|(index, &count)| (0..count).map(move |_| index));
         let placement = self.nodes.first().placement();
@@ -151,9 +162,12 @@ impl Job {
             .zip(applications)
             .collect();
         let launches = self.load_everywhere(rank, folder, &commands, &places).await;
-        let launches = launches.inspect_err(|_| {
-            self.tell(0, Notice::Vacated(ranks.clone()));
-        })?;
+        let settled = Change::Settled {
+            rank: first,
+            has_started: launches.is_ok(),
+        };
+        self.tell(0, Notice::Change(settled));
+        let launches = launches?;
         let widths = places.iter().map(|place| launches[place].1);
         let children = Side::spawned(ranks.iter().copied().zip(widths));
         let mut by_node: BTreeMap<u32, BTreeMap<usize, Launch>> = BTreeMap::new();
@@ -169,7 +183,14 @@ impl Job {
             };
             self.tell(node, Notice::Start(Box::new(start)));
         }
+        self.spawner.started.lock().insert(rank, counts);
         Ok(children)
+    }
+
+    /// `processes.started`
+    pub(crate) fn started_by(&self, rank: u32) -> Vec<u32> {
+        let started = self.spawner.started.lock();
+        started.get(&rank).cloned().unwrap_or_default()
     }
 
     /// For each node and command among `places`: how to start it there, and whether it is 64-bit.
@@ -203,12 +224,13 @@ impl Job {
         Ok(launches)
     }
 
-    /// Refuses the spawns that have waited long enough for room.
-    pub(super) fn expire_spawns(&self) {
+    /// Fails the spawns that have waited long enough for room, and the connections past their timeouts.
+    pub(super) fn expire_waits(&self, now: u64) {
+        let mut overdue = self.spawner.directory.lock().expire(now);
         if !self.spawner.slots.is_empty() {
-            let overdue = self.spawner.universe.lock().retry(self.clock.now());
-            self.answer_all(overdue);
+            overdue.extend(self.spawner.universe.lock().retry(now));
         }
+        self.answer_all(overdue);
     }
 
     /// For a job in which no rank can go on: fails the spawns that wait for room, or else the calls
@@ -216,7 +238,7 @@ impl Job {
     pub(super) fn give_up_waiting(&self) -> bool {
         let mut refusals = self.spawner.universe.lock().retry(u64::MAX);
         if refusals.is_empty() {
-            refusals = self.spawner.directory.lock().time_out();
+            refusals = self.spawner.directory.lock().give_up();
         }
         let has_any = !refusals.is_empty();
         self.answer_all(refusals);

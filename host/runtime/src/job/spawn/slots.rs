@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use wasmpi_engine::{Family, Node, Side};
 
+use super::exchange::Change;
 use super::{Birth, Job, Notice};
 use crate::job::Cause;
 use crate::job::rank::{self, Role};
@@ -84,11 +85,15 @@ impl Job {
     /// Tells node 0 of a rank's end, if that can matter there.
     pub(in crate::job) fn announce_end(&'static self, rank: u32, is_slot_free: bool) {
         if !self.spawner.slots.is_empty() || self.spawner.has_opened_port.load(Relaxed) {
-            let notice = match is_slot_free {
-                true => Notice::Vacated(vec![rank]),
-                false => Notice::Abandoned(rank),
-            };
-            self.tell(0, notice);
+            self.spawner.started.lock().remove(&rank);
+            self.tell(0, Notice::Change(Change::Ended { rank, is_slot_free }));
+        }
+    }
+
+    /// For a rank whose slot was not free at its end.
+    pub(in crate::job) fn announce_vacancy(&'static self, rank: u32) {
+        if self.may_get_ranks() {
+            self.tell(0, Notice::Change(Change::Vacated(rank)));
         }
     }
 
@@ -98,6 +103,6 @@ impl Job {
 
     /// Where the latest spawned ranks came from, which only node 0 knows.
     pub(in crate::job) fn births(&self) -> Vec<Birth> {
-        self.spawner.universe.lock().births()
+        self.spawner.universe.lock().births.to_vec()
     }
 }

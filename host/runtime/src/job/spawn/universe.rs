@@ -1,21 +1,17 @@
 //! Decides where spawned ranks run, and counts them against the job's limit.
 
-use std::collections::VecDeque;
-
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use wasmpi_engine::Placement;
-use wasmpi_inspect::{Finding, Ranks};
+use wasmpi_engine::{Class, Placement, Refusal};
 
+use super::births::Births;
+use super::counts::Counts;
 use super::exchange::{Answer, Answers, Asker};
 use super::{Command, cannot_spawn};
 
 /// How long a spawn waits for room. A parent cannot tell when its children have quite ended.
 const PATIENCE_NANOSECONDS: u64 = 1_000_000_000;
-/// Of how many of the latest spawned ranks a report can say where they came from.
-const REMEMBERED_RANKS: usize = 4096;
 const LONGEST_PROGRAM_NAME: usize = 200;
-const MOST_NOTES: usize = 4;
 
 /// A node, as a place to run ranks.
 pub(in crate::job) struct Host {
@@ -34,39 +30,27 @@ struct Room {
 #[derive(Deserialize, Serialize)]
 pub(in crate::job) struct Demand {
     program: String,
-    ranks: u32,
+    counts: Counts,
     hosts: Option<String>,
 }
 
-impl From<&Command> for Demand {
-    fn from(command: &Command) -> Self {
-        Self {
+impl Demand {
+    pub(super) fn of(command: &Command) -> Result<Self, Refusal> {
+        let most = command.ranks as u32;
+        let counts = match command.hint("soft") {
+            None => Counts::exactly(most),
+            Some(soft) => Counts::soft(&soft, most).ok_or_else(|| {
+                let cause = format!(
+                    "`soft` is {soft:.200?}, and must be a list such as 1:4,8 with a number up to {most}"
+                );
+                Refusal::new(Class::INFO_VALUE, cause)
+            })?,
+        };
+        Ok(Self {
             program: command.program.chars().take(LONGEST_PROGRAM_NAME).collect(),
-            ranks: command.ranks as u32,
+            counts,
             hosts: command.hint("host"),
-        }
-    }
-}
-
-/// Where some spawned ranks came from.
-#[derive(Clone, Deserialize, Serialize)]
-pub(in crate::job) struct Birth {
-    program: String,
-    parent: u32,
-    ranks: Vec<u32>,
-}
-
-/// Tells the reader of `finding` what the spawned ones among `ranks` are.
-pub(in crate::job) fn explain_spawned_ranks(
-    finding: &mut Finding,
-    ranks: &[u32],
-    births: &[Birth],
-) {
-    let named: FxHashSet<u32> = finding.ranks.iter().chain(ranks).copied().collect();
-    let is_named = |birth: &&Birth| birth.ranks.iter().any(|rank| named.contains(rank));
-    for birth in births.iter().filter(is_named).take(MOST_NOTES) {
-        let (parent, program, ranks) = (birth.parent, &birth.program, Ranks(&birth.ranks));
-        (finding.notes).push(format!("rank {parent} spawned {program} as {ranks}"));
+        })
     }
 }
 
@@ -81,12 +65,12 @@ pub(super) struct Universe {
     rooms: Vec<Room>,
     slots: u32,
     limit: Option<u32>,
-    /// The spawned ranks that run, and those that ended without leaving their slots.
+    /// The spawned ranks that run or are about to.
     spawned: u32,
-    abandoned: u32,
     waiting: Vec<(Asker, Vec<Demand>, u64)>,
-    births: VecDeque<Birth>,
-    remembered: usize,
+    /// The ranks that each root has been given, and has yet to start.
+    promised: Vec<(u32, Vec<u32>)>,
+    pub(super) births: Births,
 }
 
 impl Universe {
@@ -108,19 +92,14 @@ impl Universe {
             slots,
             limit,
             spawned: 0,
-            abandoned: 0,
             waiting: Vec::new(),
-            births: VecDeque::new(),
-            remembered: 0,
+            promised: Vec::new(),
+            births: Births::default(),
         }
     }
 
     pub(super) fn is_empty(&self) -> bool {
         self.spawned == 0 && self.rooms.iter().all(|room| room.running == 0)
-    }
-
-    pub(super) fn births(&self) -> Vec<Birth> {
-        self.births.iter().cloned().collect()
     }
 
     /// Numbers the ranks of `demands`, now or once there is room.
@@ -146,62 +125,119 @@ impl Universe {
         answers
     }
 
-    pub(super) fn release(&mut self, rank: u32, is_slot_free: bool) {
-        let room = &mut self.rooms[self.placement.node_of(rank) as usize];
-        room.running = room.running.saturating_sub(1);
-        if let Some(serial) = self.placement.serial_of(rank) {
-            self.spawned = self.spawned.saturating_sub(1);
-            match is_slot_free {
-                true => _ = room.taken.remove(&(serial % self.slots)),
-                false => self.abandoned += 1,
-            }
+    /// For the spawn that was given `rank`, which has started its ranks or never will.
+    pub(super) fn settle(&mut self, rank: u32, has_started: bool) {
+        let place = self.promised.iter().position(|it| it.1.contains(&rank));
+        let ranks = place.map(|place| self.promised.swap_remove(place).1);
+        if let Some(ranks) = ranks.filter(|_| !has_started) {
+            self.take_back(&ranks);
         }
     }
 
-    fn admit(&mut self, parent: u32, demands: &[Demand]) -> Result<Vec<u32>, Shortage> {
-        let wanted: u64 = demands.iter().map(|demand| u64::from(demand.ranks)).sum();
+    /// For a rank that has ended, perhaps in the middle of a spawn. Its slot stays taken.
+    pub(super) fn end(&mut self, rank: u32) {
+        self.stop_counting(rank);
+        self.waiting.retain(|(asker, ..)| asker.rank != rank);
+        for (_, ranks) in Vec::from_iter(self.promised.extract_if(.., |it| it.0 == rank)) {
+            self.take_back(&ranks);
+        }
+    }
+
+    pub(super) fn vacate(&mut self, rank: u32) {
+        if let Some(serial) = self.placement.serial_of(rank) {
+            let room = &mut self.rooms[self.placement.node_of(rank) as usize];
+            room.taken.remove(&(serial % self.slots));
+        }
+    }
+
+    fn stop_counting(&mut self, rank: u32) {
+        let room = &mut self.rooms[self.placement.node_of(rank) as usize];
+        room.running = room.running.saturating_sub(1);
+        if self.placement.serial_of(rank).is_some() {
+            self.spawned = self.spawned.saturating_sub(1);
+        }
+    }
+
+    fn take_back(&mut self, ranks: &[u32]) {
+        for &rank in ranks {
+            self.stop_counting(rank);
+            self.vacate(rank);
+        }
+    }
+
+    fn free_slots(&self, nodes: impl IntoIterator<Item = u32>) -> u32 {
+        let free = |node: u32| self.slots - self.rooms[node as usize].taken.len() as u32;
+        nodes.into_iter().map(free).fold(0, u32::saturating_add)
+    }
+
+    /// The ranks of each command.
+    fn admit(&mut self, parent: u32, demands: &[Demand]) -> Result<Vec<Vec<u32>>, Shortage> {
         let (world, spawned) = (self.placement.world_size(), self.spawned);
-        if let Some(limit) = self
-            .limit
-            .filter(|&limit| u64::from(world + spawned) + wanted > limit.into())
-        {
+        let home = self.placement.node_of(parent);
+        let allowed = demands.iter().map(|demand| self.allowed(home, demand));
+        let allowed = allowed.collect::<Result<Vec<_>, _>>()?;
+        let free = self.free_slots(0..self.placement.nodes());
+        let unused = (self.limit).map_or(free, |limit| limit.saturating_sub(world + spawned));
+        let counts = self.share(free.min(unused), demands, &allowed);
+        let wanted: u64 = counts.iter().copied().map(u64::from).sum();
+        if let Some(limit) = self.limit.filter(|_| wanted.max(1) > unused.into()) {
+            let (wanted, running) = (wanted.max(1), world + spawned);
             let cause = format!(
-                "--universe-size is {limit}, which leaves no room for {wanted} more beside the job's {}",
-                world + spawned
+                "--universe-size is {limit}, which leaves no room for {wanted} more beside the job's {running}"
             );
             return Err(match u64::from(world) + wanted > limit.into() {
                 true => Shortage::Lasting(cause),
                 false => Shortage::Passing(cause),
             });
         }
-        let free = self
-            .rooms
-            .iter()
-            .map(|room| u64::from(self.slots) - room.taken.len() as u64);
-        if wanted > free.sum() {
-            return Err(self.lack_of_slots(wanted));
+        if !(1..=free.into()).contains(&wanted) {
+            return Err(self.lack_of_slots(wanted.max(1)));
         }
-        let nodes = self.place(self.placement.node_of(parent), demands, wanted)?;
         let mut ranks = Vec::new();
-        for node in nodes {
+        for node in self.place(home, &counts, &allowed, wanted)? {
             let Some(rank) = self.take_slot(node) else {
-                ranks.iter().for_each(|&rank| self.release(rank, true));
+                self.take_back(&ranks);
                 return Err(Shortage::Lasting(
                     "the job has run out of numbers for ranks".to_owned(),
                 ));
             };
             ranks.push(rank);
         }
-        self.remember(parent, demands, &ranks);
-        Ok(ranks)
+        let mut rest = ranks.iter().copied();
+        let own = |count: &u32| rest.by_ref().take(*count as usize).collect();
+        let by_command: Vec<Vec<u32>> = counts.iter().map(own).collect();
+        for (demand, own) in demands.iter().zip(&by_command) {
+            self.births.add(parent, &demand.program, own);
+        }
+        self.promised.push((parent, ranks));
+        Ok(by_command)
+    }
+
+    /// Each command gets the least that it takes, and what is left of `room` goes to them in order.
+    fn share(&self, room: u32, demands: &[Demand], allowed: &[Vec<u32>]) -> Vec<u32> {
+        let least = demands.iter().map(|demand| demand.counts.least());
+        let mut spare = least.fold(room, u32::saturating_sub);
+        let count = |(Demand { counts, .. }, nodes): (&Demand, &Vec<u32>)| {
+            let free = self.free_slots(nodes.iter().copied());
+            let count = counts.best_for(free.min(counts.least().saturating_add(spare)));
+            spare -= count - counts.least();
+            count
+        };
+        demands.iter().zip(allowed).map(count).collect()
     }
 
     /// The node of each rank: the parent's while that has an idle core, and then the least busy.
-    fn place(&self, home: u32, demands: &[Demand], wanted: u64) -> Result<Vec<u32>, Shortage> {
+    fn place(
+        &self,
+        home: u32,
+        counts: &[u32],
+        allowed: &[Vec<u32>],
+        wanted: u64,
+    ) -> Result<Vec<u32>, Shortage> {
         let (mut added, mut nodes) = (vec![0; self.rooms.len()], Vec::new());
-        for demand in demands {
-            let (allowed, first) = (self.allowed(home, demand)?, nodes.len());
-            for _ in 0..demand.ranks {
+        for (&count, allowed) in counts.iter().zip(allowed) {
+            let first = nodes.len();
+            for _ in 0..count {
                 let has_slot = |&&node: &&u32| {
                     self.rooms[node as usize].taken.len() as u32 + added[node as usize] < self.slots
                 };
@@ -250,13 +286,13 @@ impl Universe {
             "there is no room for {wanted} more ranks: a node holds {} spawned ones, unless --universe-size asks for more",
             self.slots
         );
-        if self.abandoned > 0 {
+        let taken: usize = self.rooms.iter().map(|room| room.taken.len()).sum();
+        if let ended @ 1.. = taken.saturating_sub(self.spawned as usize) {
             cause += &format!(
-                "; {} keep their room, since they ended with a request, window or file open",
-                self.abandoned
+                "; {ended} have ended, but keep their room until their messages are received and their windows freed"
             );
         }
-        match self.spawned > 0 && wanted <= u64::from(self.slots) * self.rooms.len() as u64 {
+        match taken > 0 && wanted <= u64::from(self.slots) * self.rooms.len() as u64 {
             true => Shortage::Passing(cause),
             false => Shortage::Lasting(cause),
         }
@@ -273,26 +309,5 @@ impl Universe {
         room.running += 1;
         self.spawned += 1;
         Some(rank)
-    }
-
-    fn remember(&mut self, parent: u32, demands: &[Demand], mut ranks: &[u32]) {
-        while self.remembered > REMEMBERED_RANKS
-            && let Some(oldest) = self.births.pop_front()
-        {
-            self.remembered -= oldest.ranks.len();
-        }
-        self.remembered += ranks.len();
-        for demand in demands.iter().filter(|demand| demand.ranks > 0) {
-            let mut own = ranks
-                .split_off(..demand.ranks as usize)
-                .unwrap_or_default()
-                .to_vec();
-            own.sort_unstable();
-            self.births.push_back(Birth {
-                program: demand.program.clone(),
-                parent,
-                ranks: own,
-            });
-        }
     }
 }
