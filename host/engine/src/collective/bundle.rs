@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use wasmpi_marshal::{Buffer, PeerBuffer, Representation, Source};
 
-use super::call::{Call, Outgoing, Stage};
+use super::call::{Call, Outgoing};
 use crate::account::Charge;
 use crate::error::{Result, error};
 use crate::transport::{Arrival, Attachment, Contents, Lease, may_be_converted};
@@ -146,8 +146,8 @@ impl Bundle {
         self.chunks.len() as u32 - 1
     }
 
-    /// Adds one of the caller's own blocks. One for another node that is over `routed_bytes` goes
-    /// straight to its destination, and only a notice is routed.
+    /// Adds one of the caller's own blocks. One for another node that is over `routed_bytes` is
+    /// given back, to be sent straight to its destination, and only a notice is routed.
     #[inline]
     pub(super) fn add(
         &mut self,
@@ -155,7 +155,7 @@ impl Bundle {
         destination: u32,
         block: Outgoing,
         routed_bytes: usize,
-    ) -> Result<()> {
+    ) -> Result<Option<Outgoing>> {
         let (communicator, len) = (&call.communicator, block.data.len());
         if self.entries.is_empty() && len <= COPIED_BYTES {
             self.bytes.reserve(len * self.entries.capacity());
@@ -173,8 +173,8 @@ impl Bundle {
         } else if len > routed_bytes
             && communicator.node_map.node_of(destination) != communicator.node_map.here
         {
-            call.send(destination, Stage::Direct, &block)?;
             self.entries.push(Entry { len: 0, ..entry });
+            return Ok(Some(block));
         } else {
             let data = if block.volatile {
                 call.copy(&block.data)?
@@ -188,7 +188,7 @@ impl Bundle {
             let chunk = self.add_chunk(data.into());
             self.entries.push(Entry { chunk, ..entry });
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Charges the caller while the bundle lasts.

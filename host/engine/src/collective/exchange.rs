@@ -143,8 +143,16 @@ impl<'a> Exchange<'a> {
         }
         let (mut bundle, routed_bytes) = (Bundle::default(), self.routed_bytes());
         bundle.entries.reserve(blocks.size_hint().0);
+        let mut direct = Vec::new();
         for (member, block) in blocks {
-            bundle.add(call, member, block?, routed_bytes)?;
+            if let Some(block) = bundle.add(call, member, block?, routed_bytes)? {
+                direct.push((member, block));
+            }
+        }
+        // If all began with the same member, they would crowd one link after another.
+        direct.sort_by_key(|(member, _)| member.wrapping_sub(call.communicator.me));
+        for (member, block) in direct {
+            call.send(member, Stage::Direct, &block)?;
         }
         let envelope = call.envelope(Stage::Up, Representation::WASM32);
         let bundle = bundle.seal(call)?;
