@@ -71,6 +71,21 @@ pub fn now() -> f64 {
     wit::job::now()
 }
 
+/// Under `wasmpi simulate`, adds work that takes a core of speed 1 so long: `MPIX_Charge_time`.
+/// Tells whether the job is simulated, and so may skip that work.
+///
+/// ```
+/// # use wasmpi_sdk::*;
+/// let (start, work) = (job::now(), std::time::Duration::from_millis(2));
+/// if !job::charge_time(work) {
+///    std::thread::sleep(work);
+/// }
+/// assert!(job::now() - start > 0.001);
+/// ```
+pub fn charge_time(work: std::time::Duration) -> bool {
+    wit::job::charge_time(work.as_secs_f64())
+}
+
 /// Ends every rank, with `code` as the job's exit status.
 ///
 /// ```
