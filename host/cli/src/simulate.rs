@@ -9,9 +9,9 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use wasmpi_runtime::{Compute, Plan, Report, Simulation};
-use wasmpi_simulation::{Group, PRESETS, Platform, units};
+use wasmpi_simulation::{Nodes, PRESETS, Platform, units};
 
 use crate::{
     mpirun::hosts::{self, Host},
@@ -38,7 +38,7 @@ pub(crate) struct Model {
     #[arg(long, value_name = "NAME|FILE", default_value = PRESETS[0].0)]
     platform: PathBuf,
 
-    /// Name the nodes and their slots, on the platform's first network
+    /// Name the nodes and their slots, for a platform of one group
     #[arg(long, value_name = "FILE")]
     hostfile: Option<PathBuf>,
 
@@ -193,32 +193,15 @@ impl Model {
     }
 }
 
-/// Replaces the platform's groups by a node for each host, like those of the first group.
+/// Replaces the nodes of the platform's one group.
 fn take_hosts(platform: &mut Platform, path: &Path) -> Result<()> {
-    ensure!(
-        platform.groups.len() == 1,
-        "--hostfile goes with a platform of one group of nodes"
-    );
-    let model = platform.groups.remove(0);
-    ensure!(
-        model.backbone.is_none(),
-        "--hostfile does not go with a platform that has a backbone"
-    );
-    let hosts = hosts::merge(hosts::read_file(path)?).into_iter();
-    let groups = hosts.map(|Host { name, slots }| Group {
-        name,
-        nodes: Some(1),
-        cores: slots.unwrap_or(model.cores),
-        uplink: None,
-        ..model.clone()
-    });
-    platform
-        .groups
-        .extend(groups.filter(|group| group.cores > 0));
-    ensure!(
-        !platform.groups.is_empty(),
-        "{} has no slot",
-        path.display()
-    );
+    let [group] = &mut platform.groups[..] else {
+        bail!("--hostfile goes with a platform of one group of nodes");
+    };
+    let mut hosts = hosts::merge(hosts::read_file(path)?);
+    hosts.retain(|host| host.slots != Some(0));
+    ensure!(!hosts.is_empty(), "{} has no slot", path.display());
+    let nodes = hosts.into_iter().map(|Host { name, slots }| (name, slots));
+    group.nodes = Nodes::Listed(nodes.collect());
     Ok(())
 }

@@ -9,7 +9,7 @@ pub mod units;
 
 pub use flows::Flows;
 pub use network::{Cause, Network};
-pub use platform::{Cluster, Group, Host, Link, Mistake, PRESETS, Platform};
+pub use platform::{Cluster, Group, Host, Link, Mistake, Nodes, PRESETS, Platform};
 
 /// The operations that a core of speed 1 does in a second. With it, the benchmark's kernels take on
 /// average as long counted as they do on an AMD EPYC server.

@@ -3,7 +3,7 @@
 mod simgrid;
 mod written;
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 /// Each is a name and a platform file. The first is used when none is named.
 pub const PRESETS: &[(&str, &str)] = &[
@@ -21,13 +21,31 @@ pub struct Link {
     pub bandwidth: f64,
 }
 
+/// The nodes that a group has.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Nodes {
+    /// As many as a job needs, named after the group.
+    Unbounded,
+    /// One for each number.
+    Numbered {
+        /// What stands before the number in a node's name.
+        prefix: String,
+        /// In order.
+        numbers: Vec<RangeInclusive<u32>>,
+        /// What follows it.
+        suffix: String,
+    },
+    /// Each has a name, and may have its own number of cores, above 0.
+    Listed(Vec<(String, Option<u32>)>),
+}
+
 /// Like nodes on one switch.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {
-    /// What its nodes are named after.
+    /// What its shared links are named after.
     pub name: String,
-    /// How many nodes it has; none for as many as a job needs.
-    pub nodes: Option<u32>,
+    /// In the order in which ranks fill them.
+    pub nodes: Nodes,
     /// How many ranks a node takes.
     pub cores: u32,
     /// How many times as fast as the usual one each core is.
@@ -83,6 +101,42 @@ pub struct Cluster {
     pub file_system: Option<f64>,
 }
 
+impl Group {
+    /// How many ranks it has room for, if that is bounded.
+    fn room(&self) -> Option<u64> {
+        let cores = |own: Option<u32>| u64::from(own.unwrap_or(self.cores));
+        match &self.nodes {
+            Nodes::Unbounded => None,
+            Nodes::Numbered { numbers, .. } => {
+                let lengths = numbers.iter().map(|range| range.end() - range.start());
+                let nodes: u64 = lengths.map(|length| u64::from(length) + 1).sum();
+                Some(nodes.saturating_mul(cores(None)))
+            }
+            Nodes::Listed(nodes) => Some(nodes.iter().map(|node| cores(node.1)).sum()),
+        }
+    }
+
+    /// The name and the cores of each node.
+    fn each_node(&self) -> Box<dyn Iterator<Item = (String, u32)> + '_> {
+        match &self.nodes {
+            Nodes::Unbounded => {
+                Box::new((0_u32..).map(|number| (format!("{}-{number}", self.name), self.cores)))
+            }
+            Nodes::Numbered {
+                prefix,
+                numbers,
+                suffix,
+            } => Box::new(
+                (numbers.iter().cloned().flatten())
+                    .map(move |number| (format!("{prefix}{number}{suffix}"), self.cores)),
+            ),
+            Nodes::Listed(nodes) => Box::new(
+                (nodes.iter()).map(|(name, cores)| (name.clone(), cores.unwrap_or(self.cores))),
+            ),
+        }
+    }
+}
+
 impl Platform {
     /// Reads our TOML, or SimGrid's XML.
     pub fn parse(text: &str) -> Result<Self, Mistake> {
@@ -95,46 +149,35 @@ impl Platform {
     /// Fills the groups in order, a rank a core. Those without a number of nodes share evenly what
     /// the others have no room for.
     pub fn place(self, ranks: u32) -> Result<Cluster, String> {
-        let room = |group: &Group| {
-            group
-                .nodes
-                .map(|nodes| u64::from(nodes) * u64::from(group.cores))
-        };
-        let fixed = self
-            .groups
-            .iter()
-            .filter_map(room)
-            .fold(0, u64::saturating_add);
-        let mut open = self
-            .groups
-            .iter()
-            .filter(|group| group.nodes.is_none())
-            .count() as u64;
+        let rooms = self.groups.iter().map(Group::room);
+        let fixed = rooms.clone().flatten().fold(0, u64::saturating_add);
+        let mut open = rooms.filter(Option::is_none).count() as u64;
         let mut excess = u64::from(ranks).saturating_sub(fixed);
         if excess > 0 && open == 0 {
             return Err(format!(
                 "the platform has {fixed} cores, which is too few for {ranks} ranks"
             ));
         }
-        let (mut hosts, mut next) = (Vec::new(), 0);
+        let (mut hosts, mut next) = (Vec::new(), 0_u32);
         for (index, group) in self.groups.iter().enumerate() {
-            let share = room(group).unwrap_or_else(|| {
+            let share = group.room().unwrap_or_else(|| {
                 let share = excess.div_ceil(open);
                 (excess, open) = (excess - share, open - 1);
                 share
             });
             let end = u64::from(ranks).min(share.saturating_add(next.into())) as u32;
-            for (number, first) in (next..end).step_by(group.cores as usize).enumerate() {
+            for (name, cores) in group.each_node() {
+                let ranks = next..end.min(next.saturating_add(cores));
+                if ranks.is_empty() {
+                    break;
+                }
+                next = ranks.end;
                 hosts.push(Host {
-                    name: match group.nodes {
-                        Some(1) => group.name.clone(),
-                        _ => format!("{}-{number}", group.name),
-                    },
+                    name,
                     group: index,
-                    ranks: first..end.min(first.saturating_add(group.cores)),
+                    ranks,
                 });
             }
-            next = end;
         }
         Ok(Cluster {
             groups: self.groups,

@@ -82,16 +82,19 @@ fn groups_fill_in_order_and_open_ones_share_the_rest() {
 #[test]
 fn a_simgrid_cluster_has_the_latency_of_a_whole_route() {
     let text = r#"<?xml version='1.0'?><!DOCTYPE platform SYSTEM "simgrid.dtd"><platform version="4.1">
-        <cluster id="c" prefix="n" suffix="" radical="0-6,9" speed="25Gf" core="4" bw="125MBps" lat="20us" bb_bw="2.25GBps" bb_lat="5e-6"/>
+        <cluster id="c" prefix="n" suffix=".org" radical="0-6,9" speed="25Gf" core="4" bw="125MBps" lat="20us" bb_bw="2.25GBps" bb_lat="5e-6"/>
         </platform>"#;
-    let group = &Platform::parse(text).unwrap().groups[0];
+    let platform = Platform::parse(text).unwrap();
+    assert!(platform.clone().place(33).unwrap_err().contains("32 cores"));
+    let cluster = platform.place(32).unwrap();
+    let (group, last) = (&cluster.groups[0], &cluster.hosts[7]);
     let link = Link {
         latency: 45_000,
         bandwidth: 125e6,
     };
     assert_eq!(
-        (group.nodes, group.cores, group.speed, group.link),
-        (Some(8), 4, 2.0, link)
+        (&*last.name, last.ranks.clone(), group.speed, group.link),
+        ("n9.org", 28..32, 2.0, link)
     );
     assert_eq!(group.backbone, Some(2.25e9));
 }
@@ -103,6 +106,11 @@ fn a_mistake_is_named_and_placed() {
         (format!("{LINKS}bandwith = 1"), "bandwith", "unknown field"),
         (format!("{LINKS}[[group]]\ncores = 0"), "0", "above 0"),
         (format!("{LINKS}machine = 'vax'"), "'vax'", "s390x"),
+        (
+            format!("{LINKS}name = 'a'\n[[group]]\n[[group]] # 2"),
+            "[[group]] # 2",
+            "also named `a`",
+        ),
         ("latency = 50".to_owned(), "50", "with its unit"),
         (
             "latency = 0\n[[group]]".to_owned(),

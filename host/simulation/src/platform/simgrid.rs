@@ -1,9 +1,11 @@
 //! SimGrid's platform files, as far as they describe one `<cluster>`.
 
+use std::ops::RangeInclusive;
+
 use roxmltree::{Document, Node, ParsingOptions};
 
 use super::written::{count, host_name};
-use super::{Group, Link, Mistake, Platform};
+use super::{Group, Link, Mistake, Nodes, Platform};
 use crate::{OPERATIONS_PER_SECOND, units};
 
 const CONTAINERS: &[&str] = &["platform", "zone", "AS"];
@@ -88,7 +90,11 @@ fn cluster(element: Node<'_, '_>) -> Result<Group, Mistake> {
         2 * required(element, "lat", seconds)? + optional(element, "bb_lat", seconds)?.unwrap_or(0);
     Ok(Group {
         name: required(element, "id", host_name)?,
-        nodes: Some(required(element, "radical", nodes_in)?),
+        nodes: Nodes::Numbered {
+            prefix: optional(element, "prefix", affix)?.unwrap_or_default(),
+            numbers: required(element, "radical", numbers)?,
+            suffix: optional(element, "suffix", affix)?.unwrap_or_default(),
+        },
         cores: optional(element, "core", count)?.unwrap_or(1),
         speed: required(element, speed_key, speed)?,
         machine: None,
@@ -147,15 +153,22 @@ fn speed(text: &str) -> Result<f64, String> {
     }
 }
 
-/// How many numbers there are in a list like `0-15,20`.
-fn nodes_in(radical: &str) -> Result<u32, String> {
-    let length = |range: &str| {
+/// Two of them and a number must fit `MPI_MAX_PROCESSOR_NAME`.
+fn affix(text: &str) -> Result<String, String> {
+    match text.len() <= 100 && !text.contains(char::is_control) {
+        true => Ok(text.to_owned()),
+        false => Err("it may have up to 100 bytes, and no control character".to_owned()),
+    }
+}
+
+/// A list like `0-15,20`.
+fn numbers(radical: &str) -> Result<Vec<RangeInclusive<u32>>, String> {
+    let range = |range: &str| {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let [first, last] = [first, last].map(|number| number.trim().parse::<u32>().ok());
-        last?.checked_sub(first?)?.checked_add(1)
+        Some(first?..=last?).filter(|range| !range.is_empty())
     };
-    let total = radical
-        .split(',')
-        .try_fold(0_u32, |total, range| total.checked_add(length(range)?));
-    total.ok_or_else(|| format!("`{radical}` is not a list of numbers and ranges, such as 0-15,20"))
+    let ranges: Option<_> = radical.split(',').map(range).collect();
+    ranges
+        .ok_or_else(|| format!("`{radical}` is not a list of numbers and ranges, such as 0-15,20"))
 }

@@ -1,10 +1,11 @@
 //! Our own platform file, in TOML.
 
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 use wasmpi_marshal::Representation;
 
-use super::{Group, Link, Mistake, Platform};
+use super::{Group, Link, Mistake, Nodes, Platform};
 use crate::units;
 
 /// A number and a string both hold a quantity.
@@ -46,15 +47,24 @@ pub(super) fn parse(text: &str) -> Result<Platform, Mistake> {
     } else {
         &top.group
     };
-    let groups = tables.iter().enumerate().map(|(index, table)| {
+    let (mut groups, mut names) = (Vec::new(), FxHashSet::default());
+    for (index, table) in tables.iter().enumerate() {
         let name = match tables.len() {
             1 => "node".to_owned(),
             _ => format!("group{index}"),
         };
-        group(table, &top, name)
-    });
+        let group = group(table, &top, name)?;
+        // Programs find out who shares a node by its name.
+        if !names.insert(group.name.clone()) {
+            return Err(Mistake {
+                offset: table.span().start,
+                message: format!("an earlier group is also named `{}`", group.name),
+            });
+        }
+        groups.push(group);
+    }
     Ok(Platform {
-        groups: groups.collect::<Result<_, _>>()?,
+        groups,
         file_system: (top.file_system.as_ref())
             .map(|value| read(value, units::bandwidth))
             .transpose()?,
@@ -88,9 +98,18 @@ fn group(table: &Spanned<Table>, top: &Table, name: String) -> Result<Group, Mis
             bandwidth: read(&uplink.bandwidth, units::bandwidth)?,
         })
     };
+    let name = setting!(name, host_name).unwrap_or(name);
     Ok(Group {
-        name: setting!(name, host_name).unwrap_or(name),
-        nodes: setting!(nodes, count),
+        nodes: match setting!(nodes, count) {
+            None => Nodes::Unbounded,
+            Some(1) => Nodes::Listed(vec![(name.clone(), None)]),
+            Some(count) => Nodes::Numbered {
+                prefix: format!("{name}-"),
+                numbers: vec![0..=count - 1],
+                suffix: String::new(),
+            },
+        },
+        name,
         cores: setting!(cores, count).unwrap_or(1),
         speed: setting!(speed, units::speed).unwrap_or(1.0),
         machine: setting!(machine, Representation::machine_name),
