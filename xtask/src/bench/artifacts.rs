@@ -5,9 +5,10 @@
 //! | `{wasmpi}` | the binary under test |
 //! | `{released}` | an earlier binary |
 //! | `{openmpi}`, `{mpich}` | that peer's prefix |
-//! | `{NAME.wasm}`, `{NAME.openmpi}`, `{NAME.mpich}` | `cases`, `kernels`, `spawn` or the C example NAME, built for that system |
+//! | `{NAME.wasm}`, `{NAME.openmpi}`, `{NAME.mpich}` | the folder NAME of `tests/bench` or the C example NAME, built for that system |
 //! | `{NAME.wasm32}`, `{NAME.noexcept}`, `{NAME.released}` | the same with `-m32`, with `-fno-exceptions`, or by the earlier binary |
 //! | `{smpirun}`, `{NAME.smpi}`, `{NAME.xml}` | SimGrid's launcher, a program built for it, and a platform file |
+//! | `{delayed-link}` | the script that runs a job on two nodes with a slow link between them |
 //! | `{cases.rust}` | the Rust guest |
 //! | `{empty}` | a new folder for each launch, which must write to it |
 
@@ -24,7 +25,7 @@ use tempfile::TempDir;
 
 use super::{
     process::first_words,
-    systems::{CASES, KERNELS, SIMULATED, SPAWN},
+    systems::{APPLICATIONS, CASES, KERNELS, SIMULATED, SPAWN},
 };
 use crate::{
     setup,
@@ -133,7 +134,11 @@ impl Artifacts {
                 )?;
                 Ok(output)
             }
-            (_, "xml") => Ok(shell::root().join("tests/bench").join(SIMULATED).join(name)),
+            (_, "xml") => Ok(simulated(name)),
+            ("delayed-link", "") => {
+                setup::debian(&["iproute2", "vde-switch", "vde-wirefilter"])?;
+                Ok(simulated("delayed_link.sh"))
+            }
             (CASES, "rust") => {
                 let mut cargo = shell::command(setup::guest_cargo()?);
                 cargo.current_dir(shell::root().join("guest-sdk/rust"));
@@ -159,6 +164,10 @@ impl Artifacts {
         build_guest(&wasmpi, flags, program, &output)?;
         precompiled(&wasmpi, output)
     }
+}
+
+fn simulated(file: &str) -> PathBuf {
+    shell::root().join("tests/bench").join(SIMULATED).join(file)
 }
 
 /// Fills wasmpi's cache, so that the first sample is like the rest. Samples report any failure.
@@ -232,7 +241,7 @@ fn compile(compiler: &mut Command, sources: &[PathBuf], output: &Path) -> Result
 /// The files of a program that any MPI can build.
 fn portable_sources(program: &str) -> Result<Vec<PathBuf>> {
     match program {
-        CASES | KERNELS | SPAWN => sources(&["harness", program]),
+        APPLICATIONS | CASES | KERNELS | SPAWN => sources(&["harness", program]),
         SIMULATED => sources(&[program]),
         _ => Ok(vec![shell::root().join(format!("examples/{program}.c"))]),
     }

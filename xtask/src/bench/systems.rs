@@ -8,6 +8,7 @@ use super::plan::Launch;
 pub(super) const CASES: &str = "cases";
 pub(super) const KERNELS: &str = "kernels";
 pub(super) const SPAWN: &str = "spawn";
+pub(super) const APPLICATIONS: &str = "applications";
 pub(super) const SIMULATED: &str = "simulated";
 /// The column of the wasmpi that `--released` names. It is no peer.
 pub(super) const RELEASED: &str = "Released";

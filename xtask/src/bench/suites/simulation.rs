@@ -1,14 +1,18 @@
-//! `wasmpi simulate`: its times against the known ones and SimGrid's SMPI, and what it costs.
+//! `wasmpi simulate`: its times against the known ones, SimGrid's SMPI and real runs, and what it
+//! costs.
 
 use super::kernels;
 use crate::bench::{
     plan::{Figure, KIB, Launch, MIB, Quantity, Row, Size, Table},
-    systems::{KERNELS, SIMULATED, wasmpi},
+    systems::{APPLICATIONS, KERNELS, SIMULATED, wasmpi},
 };
 
 /// SMPI with a latency and a bandwidth that flows share, and no correction of either.
 const PLAIN_MODEL: &str = "--cfg=network/model:CM02 --cfg=network/crosstraffic:0 \
     --cfg=network/TCP-gamma:0 --cfg=smpi/host-speed:12.5Gf --log=root.thresh:error";
+
+/// What `delayed_link.sh` sets. TCP has 1448 bytes of data in each 1514 that count for its 100 Mbit/s.
+const DELAYED_LINK: &str = "--latency 1ms --bandwidth 95.6Mbps";
 
 fn simulate(ranks: usize, options: &str, program: &str) -> Launch {
     let command = format!("{{wasmpi}} simulate -n {ranks} {options} {{{program}.wasm}}");
@@ -50,6 +54,32 @@ fn accuracy() -> [Table; 2] {
     [
         Table::new("Simulated against known times", Figure::Cost, known),
         Table::new("Simulated against SMPI's times", Figure::Cost, peer),
+    ]
+}
+
+fn real_runs() -> [Table; 2] {
+    let real = format!("sh {{delayed-link}} {{wasmpi}} {{{APPLICATIONS}.wasm}}");
+    let rows = |compute: &str| {
+        let options = format!("{DELAYED_LINK} --compute {compute}");
+        let launches = [
+            simulate(2, &options, APPLICATIONS),
+            Launch::new("Real", &real),
+        ];
+        [
+            ("heat", 2048),
+            ("conjugate_gradients", 1024),
+            ("sample_sort", 500_000),
+        ]
+        .map(|(name, size)| Row::case(name, 2, Size::Count(size), &launches))
+    };
+    let measured = rows("measured").map(|row| row.within(0.15));
+    [
+        Table::new("Measured against a delayed link", Figure::Cost, measured),
+        Table::new(
+            "Counted against a delayed link",
+            Figure::Cost,
+            rows("counted"),
+        ),
     ]
 }
 
@@ -112,6 +142,6 @@ fn counting() -> Table {
 }
 
 pub(super) fn tables() -> Vec<Table> {
-    let tables = accuracy().into_iter().chain([counting(), speed()]);
-    tables.chain(costs()).collect()
+    let tables = accuracy().into_iter().chain(real_runs());
+    tables.chain([counting(), speed()]).chain(costs()).collect()
 }
