@@ -1,6 +1,6 @@
 //! `wasmpi simulate` gives the times that its model says, and the results that `run` gives.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use wasmpi_tests::{
     Execute, Finished, Job, Project, example, guest, launcher, root, run, simulate, wasmpi,
@@ -110,8 +110,56 @@ fn only_a_loop_that_does_nothing_but_poll_skips_its_rounds() {
     // Round by round, a minute would take far longer than a test may.
     let late = seconds(scene(2, "polls", 60_000_000)) - 60.0;
     assert_close(late, LATENCY);
-    let [few, many] = [1000, 20_000].map(|steps| seconds(scene(1, "works_between_polls", steps)));
-    assert_close(many, 20.0 * few);
+    for name in ["works_between_polls", "works_between_clocks"] {
+        let [few, many] = [1000, 20_000].map(|steps| seconds(scene(1, name, steps)));
+        assert_close(many, 20.0 * few);
+    }
+}
+
+#[test]
+fn a_loop_that_watches_a_clock_skips_its_rounds_and_waits_only_if_it_polls() {
+    let finished = scene(3, "watches_clocks", 20).report().finish();
+    let report = &finished.assert_ok().report;
+    assert_close(report["simulated_seconds"].as_f64().unwrap(), 60.0);
+    assert_close(report["waiting_seconds"].as_f64().unwrap(), 20.0);
+}
+
+#[test]
+fn no_message_arrives_before_its_link_could_have_carried_it() {
+    for seed in 0..6 {
+        let job =
+            scene(2 + seed, "stamps", seed).args([LATENCY, BANDWIDTH].map(|it| it.to_string()));
+        job.finish().assert_ok().assert_stdout("none was early\n");
+    }
+}
+
+#[test]
+fn the_pieces_in_which_input_comes_do_not_change_the_time() {
+    let time = |input: &str| {
+        let job = scene(1, "reads_input", 0).into_command();
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("({input}) | \"$@\""), "sh"]);
+        let finished = shell.arg(job.get_program()).args(job.get_args()).finish();
+        finished.assert_ok().stdout.clone()
+    };
+    let slowly = "printf a; sleep 0.5; echo b; sleep 0.5; echo c";
+    assert_eq!(time("printf 'ab\\nc\\n'"), time(slowly));
+}
+
+#[test]
+fn a_hostfile_names_the_nodes_of_a_simgrid_cluster() {
+    let project = Project::with(&[("hosts", "left.org\nright.org slots=2\n")]);
+    let placed = |job: Job| {
+        let job = job.option("--hostfile").option(project.path("hosts"));
+        job.option("--platform")
+            .option(root().join("tests/bench/simulated/backbone.xml"))
+    };
+    let finished = placed(scene(3, "in_order_of_time", 0)).finish();
+    finished.assert_stdout("right.org 0\nright.org 0\nleft.org 0\n");
+    // With faster links, the backbone's 250 MB/s bound the two messages.
+    let job = simulate(2, guest("runtime/simulated.c")).options(["--bandwidth", "1Tbps"]);
+    let measured = seconds(placed(job).args(["halves", "1000000"]));
+    assert_close(measured, LATENCY + 2e6 / 250e6);
 }
 
 #[test]

@@ -75,6 +75,62 @@ static void works_between_polls(void) {
     end(start);
 }
 
+// Each of three loops watches a clock for so many seconds, with a message unread.
+static void watches_clocks(void) {
+    double start = begin(), now;
+    int found;
+    MPI_Send(buffer, 0, MPI_BYTE, (rank + 1) % size, 0, MPI_COMM_WORLD);
+    do now = MPI_Wtime();
+    while (now - start < length);
+    for (clock_t until = clock() + length * CLOCKS_PER_SEC; clock() < until;) {
+    }
+    // A short watch owes nothing to the long one before it.
+    double before = MPI_Wtime();
+    while (MPI_Wtime() - before < 1e-5) {
+    }
+    if (MPI_Wtime() - before > 1.1e-5) MPI_Abort(MPI_COMM_WORLD, 1);
+    do MPI_Iprobe(0, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    while (!found && MPI_Wtime() - before < length);
+    MPI_Recv(buffer, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    end(start);
+}
+
+static void works_between_clocks(void) {
+    double start = begin();
+    for (int step = 0; step < length; step++) MPI_Wtime();
+    end(start);
+}
+
+// Ranks send each other random lengths at random times, and each message says when it left.
+static void stamps(void) {
+    enum { MESSAGES = 40, LONGEST = 100000 };
+    static double out[MESSAGES][LONGEST / 8], in[LONGEST / 8];
+    double latency = atof(words[1]), bandwidth = atof(words[2]);
+    MPI_Request requests[MESSAGES];
+    begin();
+    srand(length * size + rank);
+    for (int index = 0; index < MESSAGES; index++) {
+        MPIX_Charge_time(rand() % 1000 * 1e-6, NULL);
+        out[index][0] = MPI_Wtime();
+        int bytes = 8 + rand() % (rand() % 2 ? 100 : LONGEST - 8), to = (rank + 1 + index % (size - 1)) % size;
+        MPI_Isend(out[index], bytes, MPI_BYTE, to, index, MPI_COMM_WORLD, &requests[index]);
+        MPI_Status status;
+        MPI_Recv(in, LONGEST, MPI_BYTE, MPI_ANY_SOURCE, index, MPI_COMM_WORLD, &status);
+        double taken = MPI_Wtime() - in[0];
+        MPI_Get_count(&status, MPI_BYTE, &bytes);
+        if (taken < latency + bytes / bandwidth) printf("%d bytes came after %.9f s\n", bytes, taken);
+    }
+    MPI_Waitall(MESSAGES, requests, MPI_STATUSES_IGNORE);
+    if (rank == 0) puts("none was early");
+}
+
+static void reads_input(void) {
+    double start = begin();
+    while (getchar() != EOF) {
+    }
+    end(start);
+}
+
 static void writes(void) {
     double start = begin();
     fwrite(buffer, 1, length, tmpfile());
@@ -118,4 +174,5 @@ static void deadlock(void) { MPI_Recv(&length, 1, MPI_INT, 1 - rank, 0, MPI_COMM
 
 SCENES(SCENE(round_trip), SCENE(many_to_one), SCENE(halves), SCENE(all_to_all), SCENE(compute), SCENE(polls), SCENE(clocks),
        SCENE(works_between_polls), SCENE(writes), SCENE(sends_numbers), SCENE(in_order_of_time),
+       SCENE(watches_clocks), SCENE(works_between_clocks), SCENE(stamps), SCENE(reads_input),
        SCENE(traps_after_sleep), SCENE(deadlock))

@@ -8,7 +8,7 @@ use super::canonical::definitions::for_tuples;
 use super::canonical::{Canonical, Input, Lifter, Lowerer, buffer_for};
 use super::{Caller, wait};
 use crate::guest::Guest;
-use crate::job::advance_component;
+use crate::job::{ImportKind, advance_component};
 
 /// More parameters than these are passed in memory. The address for a result may follow them.
 const MOST_FLAT_PARAMETERS: usize = 16;
@@ -83,7 +83,7 @@ impl Binding {
             for_simulated_component: Some(|instance, name| {
                 instance.func_wrap_async(name, |mut store, parameters| {
                     Box::new(async move {
-                        advance_component(store.as_context_mut(), false).await?;
+                        advance_component(store.as_context_mut(), ImportKind::Other).await?;
                         F::call(Caller::new(&mut store), parameters).map(F::results)
                     })
                 })
@@ -104,7 +104,7 @@ impl Binding {
             for_component: |instance, name| {
                 instance.func_wrap_async(name, |mut store, parameters| {
                     Box::new(async move {
-                        advance_component(store.as_context_mut(), true).await?;
+                        advance_component(store.as_context_mut(), ImportKind::Waiting).await?;
                         let step = F::start(Caller::new(&mut store), parameters);
                         wait::finish(store.data_mut(), step).await.map(F::results)
                     })
@@ -131,7 +131,7 @@ impl Binding {
             for_component: |instance: &mut component::LinkerInstance<'_, Guest>, name| {
                 instance.func_wrap_async(name, |mut store, parameters| {
                     Box::new(async move {
-                        advance_component(store.as_context_mut(), false).await?;
+                        advance_component(store.as_context_mut(), ImportKind::Other).await?;
                         F::call(Caller::new(&mut store), parameters)
                             .await
                             .map(F::results)

@@ -41,15 +41,11 @@ pub(crate) fn add_to_module_linker(
         })?;
     }
     if (module, name) == ADVANCE {
-        linker.func_wrap_async(
-            module,
-            name,
-            |mut caller, (counted, can_wait): (u64, u32)| {
-                Box::new(async move {
-                    Ok(advance(caller.data_mut(), Counted(counted), can_wait != 0).await?)
-                })
-            },
-        )?;
+        linker.func_wrap_async(module, name, |mut caller, (counted, kind): (u64, u32)| {
+            Box::new(
+                async move { Ok(advance(caller.data_mut(), Counted(counted), kind.into()).await?) },
+            )
+        })?;
     }
     binding(module, name).map_or(Ok(()), |binding| (binding.for_module)(linker, module, name))
 }

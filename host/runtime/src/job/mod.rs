@@ -29,7 +29,7 @@ use self::ending::{Ending, Failure};
 pub use self::launch::{fail, run};
 use self::nodes::Nodes;
 use self::rank::Role;
-pub(crate) use self::simulator::{FULL_TANK, Simulator, advance, advance_component};
+pub(crate) use self::simulator::{FULL_TANK, ImportKind, Simulator, advance, advance_component};
 use self::sites::Sites;
 use self::spawn::Spawner;
 pub(crate) use self::spawn::{Command, Request};

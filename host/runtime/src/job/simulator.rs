@@ -4,6 +4,7 @@
 //! long as that would have taken. One worker runs the ranks that are ready, and when none is, the
 //! clock jumps to the next timer or arrival. So all that ranks can see happens in order of time.
 
+mod account;
 mod critical_path;
 
 use std::future::poll_fn;
@@ -21,6 +22,8 @@ use wasmpi_inspect::timeline::ClusterRecording;
 use wasmpi_simulation::{Network, OPERATIONS_PER_SECOND};
 use wasmtime::StoreContextMut;
 
+pub(crate) use self::account::ImportKind;
+use self::account::{Account, Arrival};
 use self::critical_path::Stretches;
 use super::{Cause, Job};
 use crate::clock::Clock;
@@ -29,52 +32,16 @@ use crate::load::Counted;
 use crate::plan::{Compute, Simulation};
 use crate::scheduler::{self, TaskFuture};
 
-/// What a call into the host costs besides its counted operations, and a poll that finds nothing.
+/// What a call into the host costs besides its counted operations.
 const CALL_NANOSECONDS: f64 = 20.0;
-const POLL_NANOSECONDS: u64 = 100;
-/// A loop that only polls skips rounds, for this fraction of the time since it began, or until a
-/// packet comes. So it is late only for a store to shared memory, and by that fraction.
-const SKIPPED_PART: u64 = 64;
-const LONGEST_SKIP: u64 = 10_000_000;
 /// More fuel than a rank can use up.
 pub(crate) const FULL_TANK: u64 = i64::MAX as u64;
-
-/// A rank's account of time, in nanoseconds.
-#[derive(Default)]
-struct Core {
-    speed: f64,
-    /// Work that it has yet to sleep for, as the usual core would take.
-    work: f64,
-    /// How much of its measured time has become work.
-    measured: Duration,
-    /// Whether its latest import was a poll that found nothing.
-    has_polled: bool,
-    /// Since when it has done nothing else, and no packet has come.
-    idle_since: Option<u64>,
-    /// When the file system has served it.
-    files_done: u64,
-    /// When its latest import began, unless that is one of MPI's that can wait.
-    busy_since: Option<u64>,
-    /// The time for which it has not waited for MPI.
-    busy: u64,
-    /// When it last called, or ended.
-    last_seen: u64,
-}
-
-impl Core {
-    fn busy_until(&self, time: u64) -> u64 {
-        let in_import = self
-            .busy_since
-            .map_or(0, |since| time.saturating_sub(since));
-        self.busy.saturating_add(in_import)
-    }
-}
 
 pub(crate) struct Simulator {
     simulation: &'static Simulation,
     network: &'static Network,
     /// By task: one for each first rank, and then one for each slot.
-    cores: Vec<Mutex<Core>>,
+    accounts: Vec<Mutex<Account>>,
     /// When the file system has served all that it was asked for, in order.
     files_done: AtomicU64,
     /// Kept only for a timeline.
@@ -95,13 +62,8 @@ impl Simulator {
         let speeds = &simulation.speeds;
         let of_slots = (hosts.clone())
             .flat_map(|host| repeat_n(speeds[host.ranks.start as usize], config.slots as usize));
-        let core = |speed| {
-            Mutex::new(Core {
-                speed,
-                ..Core::default()
-            })
-        };
-        let cores = Vec::from_iter(speeds.iter().copied().chain(of_slots).map(core));
+        let account = |speed| Mutex::new(Account::new(speed));
+        let accounts = Vec::from_iter(speeds.iter().copied().chain(of_slots).map(account));
         let config = Config {
             placement: Placement::new(&counts, 0),
             ..config
@@ -112,8 +74,8 @@ impl Simulator {
             simulation,
             network: Network::join(&simulation.cluster, &nodes, now),
             files_done: AtomicU64::new(0),
-            stretches: records.then(|| Stretches::new(cores.len() as u32)),
-            cores,
+            stretches: records.then(|| Stretches::new(accounts.len() as u32)),
+            accounts,
         };
         if records {
             simulator.network.record_loads();
@@ -174,8 +136,7 @@ impl Simulator {
             outcome
         };
         poll_fn(turn).await;
-        let core = &mut *self.cores[task].lock();
-        (core.busy, core.busy_since) = (core.busy_until(job.clock.now()), None);
+        self.accounts[task].lock().close(job.clock.now());
     }
 
     fn charge_files(&self, job: &Job, task: usize) {
@@ -186,30 +147,29 @@ impl Simulator {
             let start = self.files_done.load(Relaxed).max(job.clock.now());
             let done = start.saturating_add((bytes as f64 / bandwidth * 1e9) as u64);
             self.files_done.store(done, Relaxed);
-            self.cores[task].lock().files_done = done;
+            self.accounts[task].lock().files_done = done;
         }
     }
 
-    fn core_of(&self, guest: &Guest) -> MutexGuard<'_, Core> {
-        self.cores[guest.job.nodes.task_of(guest.rank)].lock()
+    fn account_of(&self, guest: &Guest) -> MutexGuard<'_, Account> {
+        self.accounts[guest.job.nodes.task_of(guest.rank)].lock()
     }
 
     /// Adds work that takes the usual core so long.
     pub(crate) fn charge(&self, guest: &Guest, seconds: f64) {
         // This also drops a NaN.
-        self.core_of(guest).work += seconds.max(0.0) * 1e9;
+        self.account_of(guest).work += seconds.max(0.0) * 1e9;
     }
 
     pub(crate) fn charge_poll(&self, guest: &Guest) {
-        self.core_of(guest).has_polled = true;
+        self.account_of(guest).has_polled = true;
     }
 
-    /// When a rank gets to its import, and how much later it may if it only polls.
-    fn settle(&self, guest: &mut Guest, counted: Counted, can_wait: bool) -> (u64, u64) {
+    fn settle(&self, guest: &mut Guest, counted: Counted, import: ImportKind) -> Arrival {
         let (task, now) = (guest.job.nodes.task_of(guest.rank), guest.job.clock.now());
         self.charge_files(guest.job, task);
-        let core = &mut *self.cores[task].lock();
-        core.work += match self.simulation.compute {
+        let account = &mut *self.accounts[task].lock();
+        account.work += match self.simulation.compute {
             Compute::Counted => {
                 // Converting a byte counts as one operation.
                 let operations = counted.operations() + guest.mpi.take_converted_bytes();
@@ -217,33 +177,10 @@ impl Simulator {
             }
             Compute::Measured => {
                 let used = guest.job.work[task].read();
-                (used - std::mem::replace(&mut core.measured, used)).as_nanos() as f64
+                (used - std::mem::replace(&mut account.measured, used)).as_nanos() as f64
             }
         };
-        let speed = core.speed;
-        let computing = (core.work / speed) as u64;
-        core.work = (core.work - computing as f64 * speed).clamp(0.0, speed);
-        let computed = now.max(core.files_done).saturating_add(computing);
-        guest
-            .wasi
-            .processor_clock
-            .add(Duration::from_nanos(computing));
-
-        let has_polled = std::mem::take(&mut core.has_polled);
-        let is_idle = has_polled && counted.is_repeated();
-        core.idle_since = (core.idle_since.filter(|_| has_polled)).or(is_idle.then_some(now));
-        if !is_idle {
-            core.busy = core
-                .busy
-                .saturating_add(computed - core.busy_since.unwrap_or(now));
-        }
-        core.last_seen = computed.saturating_add(u64::from(has_polled) * POLL_NANOSECONDS);
-        core.busy_since = (!can_wait).then_some(core.last_seen);
-        let idle_since = core.idle_since.filter(|_| is_idle).unwrap_or(now);
-        (
-            core.last_seen,
-            LONGEST_SKIP.min((now - idle_since) / SKIPPED_PART),
-        )
+        account.settle(now, counted, import)
     }
 
     /// Whether nothing happens up to `time`, so that the running rank may go straight there.
@@ -258,7 +195,7 @@ impl Simulator {
         failure: Option<u64>,
         has_spawned: bool,
     ) -> Option<ClusterRecording> {
-        let ends = self.cores.iter().map(|core| core.lock().last_seen);
+        let ends = self.accounts.iter().map(|account| account.lock().last_seen);
         let (end, rank) = ends.take(self.simulation.speeds.len()).zip(0..).max()?;
         let (span, links) = self.network.take_loads();
         let end = end.min(failure.unwrap_or(end));
@@ -275,12 +212,12 @@ impl Simulator {
 
     /// The job's times, if it ended at `failure` or else with its last rank.
     pub(super) fn times(&self, failure: Option<u64>) -> Simulated {
-        let cores = || self.cores.iter().map(Mutex::lock);
-        let end = (failure.or(cores().map(|core| core.last_seen).max())).unwrap_or(0);
+        let accounts = || self.accounts.iter().map(Mutex::lock);
+        let end = (failure.or(accounts().map(|account| account.last_seen).max())).unwrap_or(0);
         let ranks = self.simulation.speeds.len();
-        let waiting: f64 = cores()
+        let waiting: f64 = accounts()
             .take(ranks)
-            .map(|core| end.saturating_sub(core.busy_until(end)) as f64)
+            .map(|account| end.saturating_sub(account.busy_until(end)) as f64)
             .sum();
         Simulated {
             simulated_seconds: end as f64 / 1e9,
@@ -301,7 +238,7 @@ impl Wake for NotingWaker {
     fn wake(self: Arc<Self>) {
         let (simulator, now) = (self.simulator, self.job.clock.now());
         if let (Some(stretches), Some(cause)) = (&simulator.stretches, simulator.network.cause())
-            && simulator.cores[self.task].lock().last_seen <= now
+            && simulator.accounts[self.task].lock().last_seen <= now
         {
             stretches.note_wake(self.task as u32, now, cause);
         }
@@ -313,13 +250,17 @@ impl Wake for NotingWaker {
 pub(crate) async fn advance(
     guest: &mut Guest,
     counted: Counted,
-    can_wait: bool,
+    import: ImportKind,
 ) -> Result<(), Stop> {
     let job = guest.job;
     let Some(simulator) = &job.simulator else {
         return Ok(());
     };
-    let (until, skip) = simulator.settle(guest, counted, can_wait);
+    let Arrival {
+        time: until,
+        skip,
+        computing,
+    } = simulator.settle(guest, counted, import);
     let latest = until.saturating_add(skip);
     if !guest.mpi.has_mail() && simulator.is_quiet_until(job, latest) {
         job.clock.jump_to(latest);
@@ -339,9 +280,12 @@ pub(crate) async fn advance(
             .await;
         }
         if guest.mpi.has_mail() {
-            simulator.core_of(guest).idle_since = None;
+            simulator.account_of(guest).note_packet();
         }
     }
+    let skipped = skip.min(job.clock.now().saturating_sub(until));
+    let used = Duration::from_nanos(computing.saturating_add(skipped));
+    guest.wasi.processor_clock.add(used);
     if let Some(recorder) = job.recorder.as_ref().filter(|_| skip > 0) {
         recorder.prolong_last_call(guest.rank);
     }
@@ -354,7 +298,7 @@ pub(crate) async fn advance(
 /// [`advance`] for a component, before the imports that tell the time or act on other ranks.
 pub(crate) async fn advance_component(
     mut store: StoreContextMut<'_, Guest>,
-    can_wait: bool,
+    import: ImportKind,
 ) -> wasmtime::Result<()> {
     let Some(simulator) = &store.data().job.simulator else {
         return Ok(());
@@ -365,5 +309,5 @@ pub(crate) async fn advance_component(
         store.set_fuel(FULL_TANK)?;
     }
     // Boxed, so that it does not enlarge the futures of a job that is not simulated.
-    Ok(Box::pin(advance(store.data_mut(), Counted(used), can_wait)).await?)
+    Ok(Box::pin(advance(store.data_mut(), Counted(used), import)).await?)
 }

@@ -10,7 +10,7 @@ use super::layout::Layout;
 use super::{LoadError, fault, rewrite};
 use crate::guest::Guest;
 use crate::imports::Realloc;
-use crate::job::{Cause, FULL_TANK, advance, advance_component};
+use crate::job::{Cause, FULL_TANK, ImportKind, advance, advance_component};
 use crate::memory::{Owner, with_created_memory};
 
 const START: &str = "_start";
@@ -120,7 +120,12 @@ impl Command {
                 outcome.map_err(|error| fault::explain(error, *layout, &instance, store))?;
                 if let Some(counter) = instance.get_global(&mut *store, rewrite::COUNTER) {
                     let counted = counter.get(&mut *store).i64().unwrap_or(0).cast_unsigned();
-                    advance(store.data_mut(), rewrite::Counted(counted), false).await?;
+                    advance(
+                        store.data_mut(),
+                        rewrite::Counted(counted),
+                        ImportKind::Other,
+                    )
+                    .await?;
                 }
                 Ok(())
             }
@@ -131,7 +136,7 @@ impl Command {
                     let created = with_created_memory(Owner::Component, tenancy, creation).await;
                     let command = bind(store.data_mut(), created)?;
                     let status = command.wasi_cli_run().call_run(&mut *store).await?;
-                    advance_component(store.as_context_mut(), false).await?;
+                    advance_component(store.as_context_mut(), ImportKind::Other).await?;
                     Ok(status.map_err(|()| Cause::Exit(1))?)
                 })
                 .await

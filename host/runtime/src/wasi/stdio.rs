@@ -1,8 +1,10 @@
 //! A rank's standard streams.
 
-use std::io::IsTerminal;
+use std::io::{self, BufRead, IsTerminal, Read};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{FileType, fstat};
+use rustix::io::Errno;
 use wasmpi_marshal::Span;
 
 use super::console::{Channel, blocking};
@@ -52,7 +54,8 @@ impl Output {
     }
 }
 
-/// The standard input of rank 0. It reads no further ahead than the guest asks.
+/// The standard input of rank 0. Unless the job is simulated, it reads no further ahead than the
+/// guest asks.
 #[derive(Clone, Copy)]
 pub(crate) struct Input(pub(super) &'static Job);
 
@@ -72,11 +75,26 @@ impl Input {
     pub(super) fn read(self, most: usize) -> Result<Vec<u8>> {
         self.0.console.show_prompt(0)?;
         let input = rustix::stdio::stdin();
-        let mut bytes = vec![0; most.min(LARGEST_TRANSFER)];
+        let most = most.min(LARGEST_TRANSFER);
+        let is_file = || fstat(input).is_ok_and(|it| FileType::from_raw_mode(it.st_mode).is_file());
+        if self.0.plan.simulation.is_some() && !is_file() {
+            return read_line(most);
+        }
+        let mut bytes = vec![0; most];
         let len = blocking(input, PollFlags::IN, || {
             rustix::io::read(input, &mut bytes[..])
         })?;
         bytes.truncate(len);
         Ok(bytes)
     }
+}
+
+/// The pieces in which a pipe is filled must not change what a simulated rank does, and so its time.
+fn read_line(most: usize) -> Result<Vec<u8>> {
+    let (mut input, mut line) = (io::stdin().lock().take(most as u64), Vec::new());
+    blocking(rustix::stdio::stdin(), PollFlags::IN, || {
+        let read = input.read_until(b'\n', &mut line);
+        read.map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::IO))
+    })?;
+    Ok(line)
 }

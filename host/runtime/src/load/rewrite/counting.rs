@@ -19,14 +19,20 @@ pub(crate) struct Counted(pub(crate) u64);
 
 impl Counted {
     pub(super) const REPEATED: u64 = 1 << 63;
+    pub(super) const REPEATED_AGAIN: u64 = Self::REPEATED | Self::REPEATED >> 1;
 
     pub(crate) fn operations(self) -> u64 {
-        self.0 & !Self::REPEATED
+        self.0 & !Self::REPEATED_AGAIN
     }
 
     /// Whether a loop that polls has come round to just the state that it had the last time.
     pub(crate) fn is_repeated(self) -> bool {
         self.0 & Self::REPEATED != 0
+    }
+
+    /// Whether it has, and had not the round before.
+    pub(crate) fn is_first_repeat(self) -> bool {
+        self.0 & Self::REPEATED_AGAIN == Self::REPEATED
     }
 }
 

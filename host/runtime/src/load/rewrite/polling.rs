@@ -1,10 +1,11 @@
 //! Lets the simulator tell a loop that only polls from one that also works.
 //!
 //! The first may skip its rounds, but not the second, however little it does in each. So a loop
-//! that calls a test or a probe keeps a hash of the locals that it sets, and forgets it at any other
-//! effect. If the hash comes round again, nothing can change until a poll finds something.
+//! that calls a test, a probe or a clock keeps a hash of the locals that one round hands to the next,
+//! and forgets it at any other effect. If the hash comes round again, nothing can change until such
+//! a call gives another answer.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 use wasm_encoder::{InstructionSink, ValType};
@@ -21,19 +22,30 @@ const POLLS: &[&str] = &[
     "MPI_Win_test",
     "MPI_Parrived",
 ];
+const CLOCKS: &[&str] = &[
+    "MPI_Wtime",
+    "omp_get_wtime",
+    "clock",
+    "clock_gettime",
+    "__clock_gettime",
+    "gettimeofday",
+    "time",
+    "std::__1::chrono::steady_clock::now()",
+    "std::__1::chrono::system_clock::now()",
+];
 /// These bound the code that is added. A loop past them is run round by round.
 const MOST_LOCALS: usize = 128;
 const MOST_LOOPS: usize = 16;
 const MULTIPLIER: i64 = 0x2545_f491_4f6c_dd1d;
 
-/// The functions of the C library whose names start with one of [`POLLS`].
+/// The functions of the C library whose names start with one of [`POLLS`], and the [`CLOCKS`].
 pub(super) struct Polls(FxHashSet<u32>);
 
 impl Polls {
     pub(super) fn of(module: &[u8]) -> Self {
         let is_poll = |name: &str| {
             let name = name.strip_prefix('P').unwrap_or(name);
-            POLLS.iter().any(|poll| name.starts_with(poll))
+            POLLS.iter().any(|poll| name.starts_with(poll)) || CLOCKS.contains(&name)
         };
         let sections = Parser::new(0)
             .parse_all(module)
@@ -50,10 +62,12 @@ impl Polls {
 struct Loop {
     /// Where it starts and ends in the original.
     offsets: std::ops::Range<usize>,
-    /// The locals that it sets.
+    /// The locals that one round hands to the next.
     state: Vec<(u32, ValType)>,
     /// The local that has their hash at the start of its round, or 0.
     hash: u32,
+    /// The local that has the flags of [`Counted`] for its round.
+    flags: u32,
 }
 
 /// Rewrites one function.
@@ -73,7 +87,7 @@ impl PollingLoops {
         locals: &mut Vec<(u32, ValType)>,
     ) -> Result<Self, BinaryReaderError> {
         let (mut open, mut spans, mut last_poll) = (Vec::new(), Vec::new(), 0);
-        let (mut polls, mut sets) = (FxHashSet::default(), Vec::new());
+        let mut polls = FxHashSet::default();
         for operator in body.get_operators_reader()?.into_iter_with_offsets() {
             match operator? {
                 (
@@ -99,10 +113,6 @@ impl PollingLoops {
                     last_poll = offset;
                     polls.insert(offset);
                 }
-                (
-                    Operator::LocalSet { local_index } | Operator::LocalTee { local_index },
-                    offset,
-                ) => sets.push((offset, local_index)),
                 _ => {}
             }
         }
@@ -115,15 +125,15 @@ impl PollingLoops {
             let kinds = Vec::from_iter(
                 groups.flat_map(|(count, kind)| std::iter::repeat_n(kind, count as usize)),
             );
-            let within = sets.iter().filter(|(offset, _)| offsets.contains(offset));
-            let state =
-                BTreeMap::from_iter(within.map(|&(_, local)| (local, kinds[local as usize])));
-            if state.len() <= MOST_LOCALS && !state.values().any(|kind| kind.is_reference()) {
-                let (state, hash) = (Vec::from_iter(state), add_local(parameters, locals));
+            let carried = carried_locals(body, &offsets)?.into_iter();
+            let state = Vec::from_iter(carried.map(|local| (local, kinds[local as usize])));
+            if state.len() <= MOST_LOCALS && !state.iter().any(|(_, kind)| kind.is_reference()) {
+                let [hash, flags] = [(); 2].map(|()| add_local(parameters, locals));
                 loops.push(Loop {
                     offsets,
                     state,
                     hash,
+                    flags,
                 });
             }
         }
@@ -154,16 +164,19 @@ impl PollingLoops {
     }
 
     pub(super) fn after(&self, offset: usize, code: &mut InstructionSink<'_>) {
-        let Some(Loop { state, hash, .. }) = self
+        let Some(Loop {
+            state, hash, flags, ..
+        }) = self
             .loops
             .iter()
             .find(|watched| watched.offsets.start == offset)
         else {
             return;
         };
-        code.global_get(self.counter)
-            .i64_const(Counted::REPEATED.cast_signed())
-            .i64_const(0);
+        code.global_get(self.counter);
+        code.i64_const(Counted::REPEATED.cast_signed())
+            .i64_const(Counted::REPEATED_AGAIN.cast_signed());
+        code.local_get(*flags).i64_eqz().select().i64_const(0);
         code.local_get(*hash).i64_const(MULTIPLIER);
         for &(local, kind) in state {
             for lane in 0..=u8::from(kind == ValType::V128) {
@@ -185,9 +198,46 @@ impl PollingLoops {
         code.local_tee(*hash)
             .i64_eq()
             .select()
+            .local_tee(*flags)
             .i64_or()
             .global_set(self.counter);
     }
+}
+
+/// The locals that a loop sets, and may read before it has set them in the same round.
+fn carried_locals(
+    body: &FunctionBody<'_>,
+    offsets: &std::ops::Range<usize>,
+) -> Result<Vec<u32>, BinaryReaderError> {
+    use Operator::*;
+    let (mut set, mut read_early) = (BTreeSet::new(), BTreeSet::new());
+    // What is sure to have been set here, and which of that was set in each open block.
+    let (mut sure, mut blocks) = (FxHashSet::default(), Vec::<Vec<u32>>::new());
+    for operator in body.get_operators_reader()?.into_iter_with_offsets() {
+        match operator? {
+            (_, offset) if !offsets.contains(&offset) => {}
+            (Block { .. } | Loop { .. } | If { .. } | TryTable { .. }, _) => {
+                blocks.push(Vec::new())
+            }
+            (closing @ (Else | End), _) => {
+                for local in blocks.pop().into_iter().flatten() {
+                    sure.remove(&local);
+                }
+                blocks.extend(matches!(closing, Else).then(Vec::new));
+            }
+            (LocalGet { local_index }, _) if !sure.contains(&local_index) => {
+                read_early.insert(local_index);
+            }
+            (LocalSet { local_index } | LocalTee { local_index }, _) => {
+                set.insert(local_index);
+                if let (true, Some(block)) = (sure.insert(local_index), blocks.last_mut()) {
+                    block.push(local_index);
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(set.intersection(&read_early).copied().collect())
 }
 
 fn has_effect(operator: &Operator<'_>) -> bool {

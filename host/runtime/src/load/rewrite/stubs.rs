@@ -15,13 +15,14 @@ use wasmparser::types::Types;
 use wasmparser::{Parser, Payload, TypeRef};
 
 use crate::imports::{ADVANCE, RESUME, SUSPENDED, can_suspend};
+use crate::job::ImportKind;
 use crate::load::LoadError;
 
 struct Stub {
     import: u32,
     signature: u32,
     parameters: u32,
-    can_wait: bool,
+    kind: ImportKind,
 }
 
 pub(super) struct Stubs {
@@ -65,12 +66,17 @@ impl Stubs {
                 let function = types[types.core_function_at(this.imported)].unwrap_func();
                 let can_wait = can_suspend(import.module, import.name)
                     && function.results() == [wasmparser::ValType::I64];
+                let kind = match import.name {
+                    _ if can_wait => ImportKind::Waiting,
+                    "now" | "clock_time_get" | "processor-time" => ImportKind::Clock,
+                    _ => ImportKind::Other,
+                };
                 if can_wait || counter.is_some() {
                     this.stubs.push(Stub {
                         import: this.imported,
                         signature,
                         parameters: function.params().len() as u32,
-                        can_wait,
+                        kind,
                     });
                 }
                 this.imported += 1;
@@ -126,7 +132,7 @@ impl Stubs {
             let (mut function, result) = (Function::new([(1, ValType::I64)]), stub.parameters);
             let mut body = function.instructions();
             if let Some(counter) = self.counter {
-                body.global_get(counter).i32_const(stub.can_wait.into());
+                body.global_get(counter).i32_const(stub.kind as i32);
                 body.i64_const(0)
                     .global_set(counter)
                     .call(self.imported + 1);
@@ -135,7 +141,7 @@ impl Stubs {
                 body.local_get(parameter);
             }
             body.call(stub.import);
-            if stub.can_wait {
+            if stub.kind == ImportKind::Waiting {
                 body.local_tee(result)
                     .i64_const(SUSPENDED.cast_signed())
                     .i64_eq();

@@ -8,7 +8,7 @@ use wasmtime_wasi::p2::{Pollable, subscribe};
 
 use crate::clock::Clock;
 use crate::guest::Guest;
-use crate::job::advance_component;
+use crate::job::{ImportKind, advance_component};
 use crate::wasi::clocks::{prepare_to_sleep, watch};
 
 struct Deadline {
@@ -36,7 +36,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
         "now",
         |mut store: StoreContextMut<'_, Guest>, ()| {
             Box::new(async move {
-                advance_component(store.as_context_mut(), false).await?;
+                advance_component(store.as_context_mut(), ImportKind::Other).await?;
                 let now = watch(store.data_mut()).await?.wall();
                 Ok((Datetime {
                     seconds: now.as_secs(),
@@ -48,7 +48,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
     let mut monotonic = interface(linker, "clocks/monotonic-clock")?;
     monotonic.func_wrap_async("now", |mut store: StoreContextMut<'_, Guest>, ()| {
         Box::new(async move {
-            advance_component(store.as_context_mut(), false).await?;
+            advance_component(store.as_context_mut(), ImportKind::Other).await?;
             Ok((watch(store.data_mut()).await?.now(),))
         })
     })?;
@@ -57,7 +57,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
             name,
             move |mut store: StoreContextMut<'_, Guest>, (when,): (u64,)| {
                 Box::new(async move {
-                    advance_component(store.as_context_mut(), false).await?;
+                    advance_component(store.as_context_mut(), ImportKind::Other).await?;
                     let clock = prepare_to_sleep(store.data_mut()).await?;
                     let nanoseconds =
                         when.saturating_add(if is_relative { clock.now() } else { 0 });
