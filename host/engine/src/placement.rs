@@ -8,6 +8,7 @@ use std::sync::Arc;
 pub struct Placement {
     /// The first rank of each node, then the size of the world.
     starts: Arc<[u32]>,
+    has_rank_per_node: bool,
     here: u32,
 }
 
@@ -25,6 +26,7 @@ impl Placement {
         });
         Self {
             starts: std::iter::once(0).chain(ends).collect(),
+            has_rank_per_node: ranks_per_node.iter().all(|&ranks| ranks == 1),
             here,
         }
     }
@@ -66,6 +68,8 @@ impl Placement {
     pub fn node_of(&self, rank: u32) -> u32 {
         match rank.checked_sub(self.world_size()) {
             Some(spawned) => spawned % self.nodes(),
+            // With a rank on each node, as in most simulations, a search would only miss the cache.
+            None if self.has_rank_per_node => rank,
             None => self.starts.partition_point(|&start| start <= rank) as u32 - 1,
         }
     }

@@ -26,7 +26,7 @@ impl Call {
     pub(super) async fn route(&self, pattern: Pattern, bundle: &mut Bundle) -> Result<()> {
         let node_map = &self.communicator.node_map;
         let (nodes, here) = (node_map.leaders.len(), node_map.here);
-        let ahead = |from: u32, to: u32| (to + nodes - from) % nodes;
+        let ahead = |from: u32, to: u32| to + if to < from { nodes } else { 0 } - from;
         for distance in distances(nodes) {
             let (sends, receives) = match pattern {
                 Pattern::Broadcast(root) | Pattern::Scatter(root) => {

@@ -281,23 +281,28 @@ impl Bundle {
         call: &Call,
         travels: impl Fn(&Entry) -> bool,
     ) -> Result<Vec<u8>> {
-        let leaving = self.entries.iter().filter(|entry| travels(entry));
-        let len = leaving
-            .clone()
-            .map(|entry| WIRE_ENTRY_BYTES + entry.len)
-            .sum();
+        let (mut leaving, mut len) = (Vec::with_capacity(self.entries.len()), 0);
+        self.entries.retain(|entry| {
+            let leaves = travels(entry);
+            if leaves {
+                leaving.push(*entry);
+                len += WIRE_ENTRY_BYTES + entry.len;
+            }
+            entry.destination == EVERYONE || !leaves
+        });
         // Only a check: the copy is gone by the end of the call.
         call.process().account.charge(len)?;
         let mut wire = Vec::with_capacity(len);
-        for entry in leaving {
+        for entry in &leaving {
             wire.extend(entry.source.to_le_bytes());
             wire.extend(entry.destination.to_le_bytes());
             wire.extend((entry.len as u64).to_le_bytes());
             wire.extend([entry.representation.to_byte(), entry.is_direct().into()]);
-            self.data(entry).append_to(&mut wire);
+            match entry.chunk {
+                IN_BYTES => wire.extend_from_slice(&self.bytes[entry.offset..][..entry.len]),
+                _ => self.data(entry).append_to(&mut wire),
+            }
         }
-        self.entries
-            .retain(|entry| entry.destination == EVERYONE || !travels(entry));
         Ok(wire)
     }
 
@@ -311,23 +316,26 @@ impl Bundle {
         // The bundle takes over from whoever paid for them until now.
         drop(arrival);
         self.charge(call, wire.len())?;
-        let (chunk, mut offset) = (self.add_chunk(wire.clone()), 0);
-        while offset < wire.len() {
+        let (source, chunk) = (wire.source(), self.chunks.len() as u32);
+        let mut offset = 0;
+        while offset < source.len() {
             let mut header = [0; WIRE_ENTRY_BYTES];
-            wire.source()
-                .slice(offset, WIRE_ENTRY_BYTES)
-                .read(&mut header);
+            source.slice(offset, WIRE_ENTRY_BYTES).read(&mut header);
             offset += WIRE_ENTRY_BYTES;
             let entry = Self::parse(header, chunk, offset).filter(|entry| {
                 entry.source < members
                     && (entry.destination < members || entry.destination == EVERYONE)
-                    && offset.saturating_add(entry.len) <= wire.len()
+                    && offset.saturating_add(entry.len) <= source.len()
             });
             let entry =
                 entry.ok_or_else(|| error!(INTERN, "another node sent malformed blocks"))?;
             if entry.len <= COPIED_BYTES && !entry.is_direct() {
-                self.copy_in(entry, wire.source().slice(offset, entry.len));
+                self.copy_in(entry, source.slice(offset, entry.len));
             } else {
+                // The wire is kept only if a block stays in it.
+                if entry.chunk == self.chunks.len() as u32 {
+                    self.add_chunk(wire.clone());
+                }
                 self.entries.push(entry);
             }
             offset += entry.len;
