@@ -204,7 +204,8 @@ impl PollingLoops {
     }
 }
 
-/// The locals that a loop sets, and may read before it has set them in the same round.
+/// The locals that a loop sets, and may read before it has set them in the same round. One that is
+/// only counted up has no bearing on what the loop does, and is left out.
 fn carried_locals(
     body: &FunctionBody<'_>,
     offsets: &std::ops::Range<usize>,
@@ -213,26 +214,44 @@ fn carried_locals(
     let (mut set, mut read_early) = (BTreeSet::new(), BTreeSet::new());
     // What is sure to have been set here, and which of that was set in each open block.
     let (mut sure, mut blocks) = (FxHashSet::default(), Vec::<Vec<u32>>::new());
+    let mut operators = Vec::new();
     for operator in body.get_operators_reader()?.into_iter_with_offsets() {
-        match operator? {
-            (_, offset) if !offsets.contains(&offset) => {}
+        let (operator, offset) = operator?;
+        operators.extend(offsets.contains(&offset).then_some(operator));
+    }
+    let mut rest = &operators[..];
+    while let Some((operator, after)) = rest.split_first() {
+        rest = after;
+        match (operator, after) {
+            (
+                LocalGet { local_index },
+                [
+                    I32Const { .. } | I64Const { .. } | F64Const { .. },
+                    I32Add | I64Add | F64Add,
+                    LocalSet { local_index: sum },
+                    after @ ..,
+                ],
+            ) if sum == local_index => {
+                set.insert(*sum);
+                rest = after;
+            }
+            (LocalGet { local_index }, _) if !sure.contains(local_index) => {
+                read_early.insert(*local_index);
+            }
+            (LocalSet { local_index } | LocalTee { local_index }, _) => {
+                set.insert(*local_index);
+                if let (true, Some(block)) = (sure.insert(*local_index), blocks.last_mut()) {
+                    block.push(*local_index);
+                }
+            }
             (Block { .. } | Loop { .. } | If { .. } | TryTable { .. }, _) => {
                 blocks.push(Vec::new())
             }
-            (closing @ (Else | End), _) => {
+            (Else | End, _) => {
                 for local in blocks.pop().into_iter().flatten() {
                     sure.remove(&local);
                 }
-                blocks.extend(matches!(closing, Else).then(Vec::new));
-            }
-            (LocalGet { local_index }, _) if !sure.contains(&local_index) => {
-                read_early.insert(local_index);
-            }
-            (LocalSet { local_index } | LocalTee { local_index }, _) => {
-                set.insert(local_index);
-                if let (true, Some(block)) = (sure.insert(local_index), blocks.last_mut()) {
-                    block.push(local_index);
-                }
+                blocks.extend(matches!(operator, Else).then(Vec::new));
             }
             _ => {}
         }
