@@ -312,8 +312,9 @@ fn a_list_of_rank_counts_gives_a_table() {
         let rows = table.lines().skip(1);
         Vec::from_iter(rows.map(|row| row.split(',').nth(index).unwrap().parse::<f64>().unwrap()))
     };
-    // The slow rank is missing from the smaller jobs.
-    let strong = scene("1,4,2", "compute", 40_000_000).options(["--speed", "3=0.5"]);
+    // The slow rank and the other machine are missing from the smaller jobs.
+    let strong =
+        scene("1,4,2", "compute", 40_000_000).options(["--speed", "3=0.5", "--machine", "2=s390x"]);
     for (measured, expected) in column(strong, 2).into_iter().zip([1.0, 2.0, 2.0]) {
         assert_close(measured, expected);
     }

@@ -64,7 +64,7 @@ pub(crate) struct Model {
 
     /// Whether this is one job of a sweep, which ranks that it lacks do not concern.
     #[arg(skip)]
-    is_step: bool,
+    pub(crate) is_step: bool,
 }
 
 fn speed(text: &str) -> Result<(Option<RankList>, f64), String> {
@@ -133,7 +133,16 @@ impl Model {
 
     /// The platform in a few words.
     fn describe(&self) -> Result<String> {
-        let link = self.platform()?.groups[0].link;
+        let link = match &self.platform()?.groups[..] {
+            [group] => group.link,
+            groups => {
+                return Ok(format!(
+                    "{} ({} groups of nodes)",
+                    self.platform.display(),
+                    groups.len()
+                ));
+            }
+        };
         let (latency, bandwidth) = (link.latency as f64 / 1e3, link.bandwidth * 8.0 / 1e9);
         Ok(format!(
             "{} ({latency} µs, {bandwidth} Gbit/s)",
@@ -152,9 +161,8 @@ impl Model {
         for (chosen, factor) in &self.speeds {
             let chosen = match chosen {
                 None => (0..ranks).collect(),
-                Some(list) if self.is_step => list.below(ranks),
                 Some(list) => list
-                    .within(ranks)
+                    .within(ranks, self.is_step)
                     .map_err(|error| anyhow!("--speed: {error}"))?,
             };
             chosen

@@ -111,6 +111,7 @@ fn a_mistake_is_named_and_placed() {
             "[[group]] # 2",
             "also named `a`",
         ),
+        (format!("{LINKS}cores =\u{a0}2"), "\u{a0}", "no-break"),
         ("latency = 50".to_owned(), "50", "with its unit"),
         (
             "latency = 0\n[[group]]".to_owned(),

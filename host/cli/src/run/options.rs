@@ -266,6 +266,7 @@ impl Options {
         if let Some(size) = sandbox.universe_size.filter(|&size| size < world_size) {
             bail!("--universe-size is {size}, but the job starts with {world_size} ranks");
         }
+        let is_step = matches!(kind, Kind::Simulate(model) if model.is_step);
         let mut plan = Plan {
             started,
             applications,
@@ -282,7 +283,7 @@ impl Options {
             universe_size: sandbox.universe_size,
             tag_output: self.tag_output,
             process_sets: self.process_sets(world_size)?,
-            machines: self.machines(world_size)?,
+            machines: self.machines(world_size, is_step)?,
             seed: self.seed,
             simulation: None,
             workers: self.workers.map(usize::from),
@@ -360,19 +361,19 @@ impl Options {
             sets.push((
                 name.clone(),
                 ranks
-                    .within(world_size)
+                    .within(world_size, false)
                     .map_err(|error| anyhow!("--pset {name}: {error}"))?,
             ));
         }
         Ok(sets)
     }
 
-    fn machines(&self, world_size: u32) -> Result<Vec<(String, Vec<u32>)>> {
+    fn machines(&self, world_size: u32, is_step: bool) -> Result<Vec<(String, Vec<u32>)>> {
         let mut machine_of = HashMap::new();
         let mut machines: BTreeMap<String, Vec<u32>> = BTreeMap::new();
         for (name, ranks) in &self.machines {
             for rank in ranks
-                .within(world_size)
+                .within(world_size, is_step)
                 .map_err(|error| anyhow!("--machine {name}: {error}"))?
             {
                 match machine_of.insert(rank, name) {

@@ -32,24 +32,20 @@ impl RankList {
             .map(Self)
     }
 
-    /// The ranks in the order in which they were first named.
-    pub(crate) fn within(&self, world_size: u32) -> Result<Vec<u32>, String> {
-        if let Some(range) = self.0.iter().find(|range| *range.end() >= world_size) {
+    /// The ranks in the order in which they were first named. A job that `is_step` of a sweep may
+    /// lack some.
+    pub(crate) fn within(&self, world_size: u32, is_step: bool) -> Result<Vec<u32>, String> {
+        if !is_step && let Some(range) = self.0.iter().find(|range| *range.end() >= world_size) {
             return Err(format!(
                 "rank {} is not in this job, whose ranks are 0 to {}",
                 range.end(),
                 world_size - 1
             ));
         }
-        Ok(self.below(world_size))
-    }
-
-    /// As [`Self::within`], leaving out those that the job does not have.
-    pub(crate) fn below(&self, world_size: u32) -> Vec<u32> {
         let mut seen = std::collections::HashSet::new();
         let ranges = self.0.iter().cloned();
         let ranks = ranges.flat_map(|range| range.take_while(|&rank| rank < world_size));
-        ranks.filter(|&rank| seen.insert(rank)).collect()
+        Ok(ranks.filter(|&rank| seen.insert(rank)).collect())
     }
 }
 

@@ -37,10 +37,7 @@ struct Uplink {
 }
 
 pub(super) fn parse(text: &str) -> Result<Platform, Mistake> {
-    let top: Table = toml::from_str(text).map_err(|error| Mistake {
-        offset: error.span().map_or(0, |span| span.start),
-        message: error.message().to_owned(),
-    })?;
+    let top: Table = toml::from_str(text).map_err(|error| explain(text, &error))?;
     let only = [Spanned::new(0..0, Table::default())];
     let tables = if top.group.is_empty() {
         &only[..]
@@ -69,6 +66,26 @@ pub(super) fn parse(text: &str) -> Result<Platform, Mistake> {
             .map(|value| read(value, units::bandwidth))
             .transpose()?,
     })
+}
+
+/// Text that is copied from a page or a slide often has spaces that only look like spaces.
+fn explain(text: &str, error: &toml::de::Error) -> Mistake {
+    let offset = error.span().map_or(0, |span| span.start);
+    let start = text.get(..offset).and_then(|before| before.rfind('\n'));
+    let start = start.map_or(0, |end| end + 1);
+    let line = text[start..].split(['\n', '#', '"', '\'']).next();
+    match line
+        .and_then(|line| line.find(|letter: char| letter.is_whitespace() && !letter.is_ascii()))
+    {
+        Some(place) => Mistake {
+            offset: start + place,
+            message: "this is a no-break or other special space; type an ordinary one".to_owned(),
+        },
+        None => Mistake {
+            offset,
+            message: error.message().to_owned(),
+        },
+    }
 }
 
 fn group(table: &Spanned<Table>, top: &Table, name: String) -> Result<Group, Mistake> {
