@@ -59,7 +59,7 @@ static double slow_node(void) {
     return SLOWNESS * size * 1e-6 + LATENCY;
 }
 
-// In these, SIZE is a number of steps.
+// In these, SIZE is a number of steps. They are timed from outside, and give no answer.
 
 static double stencil(void) {
     static double cells[2][TILE + 2][TILE];
@@ -87,13 +87,15 @@ static double alltoall(void) {
     return 0;
 }
 
-#define PATTERN(name) {#name ":", name}
+#define PATTERN(name) {#name ":", name, 1}
+#define WORKLOAD(name) {#name ":", name, 0}
 
 static const struct {
     const char *prefix;
     double (*step)(void);
+    int answers;
 } patterns[] = {PATTERN(pingpong),  PATTERN(many_to_one), PATTERN(shared_link), PATTERN(halo),
-                PATTERN(slow_node), PATTERN(stencil),     PATTERN(allreduce),   PATTERN(alltoall)};
+                PATTERN(slow_node), WORKLOAD(stencil),    WORKLOAD(allreduce),  WORKLOAD(alltoall)};
 
 // All ranks start at one moment of the clock that they share.
 static void answer(const char *request, double (*step)(void), int is_known) {
@@ -122,7 +124,8 @@ int main(int argc, char **argv) {
             size = atoi(name + length);
             out = calloc(size + sizeof(double) * ranks, 1);
             in = malloc((size + sizeof(double)) * ranks);
-            answer(*request, patterns[index].step, is_known);
+            if (patterns[index].answers) answer(*request, patterns[index].step, is_known);
+            else patterns[index].step();
             free(out);
             free(in);
         }

@@ -102,7 +102,6 @@ fn speed() -> Table {
 }
 
 fn costs() -> [Table; 2] {
-    let steps = Size::Count(1);
     let computing = [
         simulate(1, "", SIMULATED),
         wasmpi(1, "", SIMULATED).named("run"),
@@ -112,22 +111,22 @@ fn costs() -> [Table; 2] {
             .running("stencil", Size::Count(100_000))
             .measure(Quantity::Elapsed)
     });
-    let job = |ranks| {
-        simulate(ranks, "", SIMULATED)
-            .running("allreduce", steps)
-            .every(5)
-    };
-    let growth = [(10_000, "wasmpi"), (1000, "A tenth of it")]
-        .map(|(ranks, name)| job(ranks).measure(Quantity::Elapsed).named(name));
-    let rows = [
-        Row::new("only computing", 1, Size::None, computing).at_most(1.5),
-        Row::new("allreduce time", 10_000, steps, growth).at_most(12.0),
-    ];
-    let memory = [job(10_000).measure(Quantity::Memory)];
-    let memory = Row::new("allreduce memory", 10_000, steps, memory).at_most(2048.0 * MIB as f64);
+    let mut rows = vec![Row::new("only computing", 1, Size::None, computing).at_most(1.5)];
+    let mut memory = Vec::new();
+    for (name, steps) in [("stencil", 10), ("allreduce", 3)] {
+        let steps = Size::Count(steps);
+        let job = |ranks| simulate(ranks, "", SIMULATED).running(name, steps).every(5);
+        let growth = [(10_000, "wasmpi"), (1000, "A tenth of it")]
+            .map(|(ranks, name)| job(ranks).measure(Quantity::Elapsed).named(name));
+        rows.push(Row::new(format!("{name} time"), 10_000, steps, growth).at_most(12.0));
+        let peak = [job(10_000).measure(Quantity::Memory)];
+        memory.push(
+            Row::new(format!("{name} memory"), 10_000, steps, peak).at_most(2048.0 * MIB as f64),
+        );
+    }
     [
         Table::new("The cost of simulating", Figure::Cost, rows),
-        Table::new("The footprint of simulating", Figure::Value, [memory]),
+        Table::new("The footprint of simulating", Figure::Value, memory),
     ]
 }
 
