@@ -55,6 +55,7 @@ impl Clock {
     #[inline]
     pub(crate) fn now(&self) -> u64 {
         match &self.virtual_now {
+            Some(now) if self.read_nanoseconds == 0 => now.load(Relaxed),
             Some(now) => now.fetch_add(self.read_nanoseconds, Relaxed),
             None => self.start.elapsed().as_nanos() as u64,
         }
@@ -107,8 +108,15 @@ impl Clock {
         }
     }
 
+    /// Wakes the first sleeper that is due. False if none is.
+    pub(crate) fn ring_one(&self) -> bool {
+        let mut timers = self.timers.lock();
+        let due = (timers.first_entry()).filter(|timer| timer.key().0 <= self.now());
+        due.map(|timer| timer.remove().wake()).is_some()
+    }
+
     /// Wakes the sleepers that are due at `now`, and tells how long it is until the next.
-    pub(crate) fn ring(&self, now: u64) -> Option<Duration> {
+    fn ring(&self, now: u64) -> Option<Duration> {
         let mut timers = self.timers.lock();
         loop {
             let timer = timers.first_entry()?;

@@ -16,7 +16,7 @@ pub(crate) type Route = SmallVec<[usize; 6]>;
 struct Link {
     /// In bytes a nanosecond, as all rates here.
     capacity: f64,
-    flows: Vec<usize>,
+    flows: SmallVec<[usize; 2]>,
     /// While shares are worked out: what is not given away yet, and how many flows still want some.
     spare: f64,
     wanting: usize,
@@ -50,7 +50,7 @@ impl<T> Flows<T> {
     pub fn new(capacities: impl IntoIterator<Item = f64>) -> Self {
         let link = |capacity: f64| Link {
             capacity: capacity / 1e9,
-            flows: Vec::new(),
+            flows: SmallVec::new(),
             spare: 0.0,
             wanting: 0,
             is_reached: false,
@@ -105,7 +105,9 @@ impl<T> Flows<T> {
         }
         for &index in &flow.route {
             let flows = &mut self.links[index].flows;
-            flows.retain(|&other| other != id);
+            if let Some(place) = flows.iter().position(|&other| other == id) {
+                flows.swap_remove(place);
+            }
             if !flows.is_empty() {
                 self.changed.push(index);
             }

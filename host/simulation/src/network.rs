@@ -64,6 +64,8 @@ struct Traffic {
 /// Joins the nodes of a simulated job.
 pub struct Network {
     cluster: &'static Cluster,
+    /// The group of each host, in few enough bytes to stay in the cache.
+    group_of: Vec<u32>,
     now: &'static AtomicU64,
     inboxes: OnceLock<Vec<&'static dyn Inbox>>,
     traffic: Mutex<Traffic>,
@@ -121,6 +123,7 @@ impl Network {
         });
         let network: &Self = Box::leak(Box::new(Self {
             cluster,
+            group_of: Vec::from_iter(cluster.hosts.iter().map(|host| host.group as u32)),
             now,
             inboxes: OnceLock::new(),
             traffic: Mutex::new(Traffic {
@@ -194,29 +197,29 @@ impl Network {
         traffic.earliest(end)
     }
 
-    /// Gives the nodes all that has arrived by now.
-    pub fn deliver(&self) -> Result<(), FrameError> {
-        while let Some((channel, cargo)) = self.next_arrival() {
-            let inbox = self.inboxes.wait()[channel.to as usize];
-            match cargo.contents {
-                Contents::Frame(frame) => inbox.receive(channel.from, &frame)?,
-                Contents::Bulk(mut bulk) => {
-                    let mut piece = Piece(bulk.piece());
-                    while piece.remaining() > 0 {
-                        inbox.receive_piece(channel.from, &mut piece)?;
-                    }
-                    let rest = bulk.advance().then(|| (bulk.piece().len(), bulk));
-                    let traffic = &mut *self.traffic.lock();
-                    if let Some((bytes, bulk)) = rest {
-                        let rest =
-                            traffic.cargo(self.now.load(Relaxed), Contents::Bulk(bulk), bytes);
-                        traffic.queues.entry(channel).or_default().push_front(rest);
-                    }
-                    self.carry_next(traffic, channel);
+    /// Gives a node the next thing that has arrived by now. False if there is none.
+    pub fn deliver(&self) -> Result<bool, FrameError> {
+        let Some((channel, cargo)) = self.next_arrival() else {
+            return Ok(false);
+        };
+        let inbox = self.inboxes.wait()[channel.to as usize];
+        match cargo.contents {
+            Contents::Frame(frame) => inbox.receive(channel.from, &frame)?,
+            Contents::Bulk(mut bulk) => {
+                let mut piece = Piece(bulk.piece());
+                while piece.remaining() > 0 {
+                    inbox.receive_piece(channel.from, &mut piece)?;
                 }
+                let rest = bulk.advance().then(|| (bulk.piece().len(), bulk));
+                let traffic = &mut *self.traffic.lock();
+                if let Some((bytes, bulk)) = rest {
+                    let rest = traffic.cargo(self.now.load(Relaxed), Contents::Bulk(bulk), bytes);
+                    traffic.queues.entry(channel).or_default().push_front(rest);
+                }
+                self.carry_next(traffic, channel);
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     fn next_arrival(&self) -> Option<(Channel, Cargo)> {
@@ -282,7 +285,7 @@ impl Network {
     fn route(&self, Channel { from, to, .. }: Channel) -> (Route, u64) {
         let Cluster { groups, hosts, .. } = self.cluster;
         let [(from, source), (to, target)] =
-            [from, to].map(|host| (host as usize, hosts[host as usize].group));
+            [from, to].map(|host| (host as usize, self.group_of[host as usize] as usize));
         let mut route = Route::from_slice(&[2 * from + OUT, 2 * to + IN]);
         let mut latency = groups[source]
             .link

@@ -88,22 +88,26 @@ impl Simulator {
         self.simulation.compute == Compute::Measured
     }
 
-    /// Moves time on until a rank is ready, or nothing more can happen.
+    /// Moves time on until a rank is ready, or nothing more can happen. Events go one by one, so
+    /// that the rank which each wakes runs while its state is in the cache.
     pub(super) fn step(&self, job: &Job) {
         while !scheduler::has_other_work() && !job.is_ending() {
-            let timer = job.clock.next_timer();
-            let Some(next) = timer.into_iter().chain(self.network.next_event()).min() else {
-                return;
-            };
-            job.clock.jump_to(next.min(Clock::LATEST));
-            if next > Clock::LATEST {
-                return;
+            match self.network.deliver() {
+                Ok(true) => self.network.set_cause(None),
+                Ok(false) if job.clock.ring_one() => {}
+                Ok(false) => {
+                    let timer = job.clock.next_timer();
+                    let Some(next) = timer.into_iter().chain(self.network.next_event()).min()
+                    else {
+                        return;
+                    };
+                    job.clock.jump_to(next.min(Clock::LATEST));
+                    if next > Clock::LATEST {
+                        return;
+                    }
+                }
+                Err(error) => job.fail(Cause::NodeLost(format!("a simulated node sent {error}"))),
             }
-            if let Err(error) = self.network.deliver() {
-                job.fail(Cause::NodeLost(format!("a simulated node sent {error}")));
-            }
-            self.network.set_cause(None);
-            job.clock.ring(next);
         }
     }
 
