@@ -53,6 +53,48 @@ fn the_hosts_give_the_number_of_ranks() {
 }
 
 #[test]
+fn an_allocation_of_another_batch_system_is_used_or_refused() {
+    for (system, setting, here, other) in [
+        (
+            "PBS",
+            "PBS_NODEFILE=hosts",
+            "localhost\nlocalhost\nlocalhost\n",
+            "other\n",
+        ),
+        (
+            "LSF",
+            r#"LSB_MCPU_HOSTS="$(cat hosts)""#,
+            "localhost 3 ",
+            "other 1",
+        ),
+        (
+            "Grid Engine",
+            "PE_HOSTFILE=hosts",
+            "localhost 3 all.q@a UNDEFINED\n",
+            "other 1 all.q@b 0,0\n",
+        ),
+    ] {
+        let both = [here, other].concat();
+        assert_ranks(&format!("{setting} mpirun PROGRAM"), here, 3).assert_no_stderr();
+        assert_ranks(&format!("{setting} mpirun -np 3 PROGRAM"), &both, 3);
+        assert_ranks(
+            &format!("{setting} mpirun --host localhost:4 PROGRAM"),
+            &both,
+            4,
+        );
+        for count in ["", "-np 4"] {
+            let refused = shell(&format!("{setting} mpirun {count} PROGRAM"), &both);
+            refused
+                .assert_stdout("")
+                .assert_stderr_has("cannot start ranks on other");
+            refused
+                .assert_status(125)
+                .assert_stderr_has(&format!("an allocation of {system}"));
+        }
+    }
+}
+
+#[test]
 fn a_number_of_ranks_is_taken_however_it_is_spelled() {
     for launcher in ["mpirun", "wasmpi run"] {
         for flag in ["-np3", "-np=3", "-n3", "-n=3", "--np 3"] {

@@ -1,5 +1,6 @@
 //! `mpirun` and `mpiexec`: starts the job that Open MPI would, as `wasmpi run` here or under `srun`.
 
+mod batch;
 pub(crate) mod hosts;
 mod placement;
 mod request;
@@ -36,6 +37,13 @@ pub(crate) fn main(words: Vec<OsString>) -> Result<ExitCode> {
         false => Allocation::find()?,
     };
     let named = request.hosts.take().or(request.hostfile.take());
+    let (other_system, batch_hosts) =
+        match is_one_node_of_a_job || allocation.is_some() || named.is_some() {
+            true => None,
+            false => batch::allocation()?,
+        }
+        .unzip();
+    let named = named.or(batch_hosts);
     let hosts = match (&allocation, named) {
         (Some(allocation), named) => allocation.select(named)?,
         (None, named) => hosts::merge_local(named.unwrap_or_else(|| vec![Host::local()])),
@@ -54,11 +62,15 @@ pub(crate) fn main(words: Vec<OsString>) -> Result<ExitCode> {
         ([(host, _)], _) if host.is_local() => crate::execute(request.into_run(total, [])),
         (_, Some(_)) => slurm::launch(&used, request),
         (_, None) => bail!(
-            "cannot start ranks on {}: wasmpi reaches other machines through Slurm, and this is no allocation\n\
-             help: start one process on each with MPICH's mpiexec, or by hand with `wasmpi run --listen` and `--join`",
+            "cannot start ranks on {}: wasmpi reaches other machines through Slurm, and this is {}\n\
+             help: start one process on each with MPICH's mpiexec, or by hand with `wasmpi run --listen` and `--join`; \
+             `--host localhost:{total}` keeps the job on this machine",
             (used.iter().map(|(host, _)| host))
                 .find(|host| !host.is_local())
-                .map_or("", |host| &host.name)
+                .map_or("", |host| &host.name),
+            other_system.map_or("no Slurm allocation".to_owned(), |name| format!(
+                "an allocation of {name}"
+            )),
         ),
     }
 }
