@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink};
 
-use wasmpi_tests::{Finished, Job, Project, guest, root, run};
+use wasmpi_tests::{Execute, Finished, Job, Project, guest, root, run};
 
 const GRANTED: [&str; 2] = ["--dir", "."];
 
@@ -73,6 +73,25 @@ fn a_file_that_matters_stops_the_job_with_its_line_and_its_option() {
             .assert_stderr_has("files.c:");
     }
     assert!(project.path("input").exists() && !project.path("result").exists());
+}
+
+#[test]
+fn a_file_under_the_working_folder_matters_by_any_of_its_names() {
+    let project = Project::with(&[("home/job/input", "")]);
+    let link = project.path("link");
+    symlink("home", &link).unwrap();
+    let (shell_folder, by_link) = (link.join("job"), link.join("job/input"));
+    for path in [
+        "../job/input",
+        "../../home/job/input",
+        "../../link/job/input",
+        by_link.to_str().unwrap(),
+    ] {
+        let job = scene(1, "attempt", &project).args(["read", path]);
+        let mut command = job.current_dir(&shell_folder).into_command();
+        let finished = command.env("PWD", &shell_folder).finish();
+        assert_stopped(&finished, &format!("tried to read {path},"), "`--dir-ro .`");
+    }
 }
 
 #[test]

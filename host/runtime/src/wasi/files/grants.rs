@@ -32,11 +32,15 @@ pub(super) struct Grants {
     pub(super) working_folder: PathBuf,
     /// Where the job was started, unless that is gone.
     pub(super) host_folder: Option<PathBuf>,
+    /// The same as `$PWD` has it, with the symbolic links by which the user came there.
+    pub(super) shell_folder: Option<PathBuf>,
 }
 
 impl Grants {
     pub(super) fn open(directories: &[Directory]) -> Result<Self, Cause> {
         let host_folder = env::current_dir().ok();
+        let shell_folder = env::var_os("PWD").map(PathBuf::from);
+        let shell_folder = shell_folder.filter(|at| at.canonicalize().ok() == host_folder);
         let working_folder = working_folder(directories, host_folder.as_deref());
         let is_true = host_folder.as_ref() == Some(&working_folder);
         let open = |directory: &Directory| -> io::Result<Grant> {
@@ -44,9 +48,7 @@ impl Grants {
             let host = directory.host.canonicalize()?;
             let mut names = vec![without_dots(&working_folder.join(&given))];
             if is_true && !is_renamed(directory) {
-                // A shell's `$PWD` keeps the symbolic links by which the user came here.
-                let logical =
-                    env::var_os("PWD").map(|at| without_dots(&Path::new(&at).join(&given)));
+                let logical = (shell_folder.as_ref()).map(|at| without_dots(&at.join(&given)));
                 let is_alias = |name: &PathBuf| name.canonicalize().is_ok_and(|real| real == host);
                 names.extend(logical.filter(|name| *name != names[0] && is_alias(name)));
                 names.push(host.clone());
@@ -70,6 +72,7 @@ impl Grants {
             all: all.collect::<Result<_, _>>()?,
             working_folder,
             host_folder,
+            shell_folder,
         })
     }
 

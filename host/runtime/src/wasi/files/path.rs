@@ -56,6 +56,11 @@ impl GuestPath {
         rest
     }
 
+    /// What `absolute` would be if the folder `from`, in which it starts, were `to`.
+    pub(super) fn moved(&self, from: &Path, to: &Path) -> Option<PathBuf> {
+        Some(without_dots(&to.join(self.joined.strip_prefix(from).ok()?)))
+    }
+
     /// The same by its names alone, and empty for `folder` itself.
     pub(super) fn plainly_beneath(&self, folder: &Path) -> PathBuf {
         let names = self.absolute.components();

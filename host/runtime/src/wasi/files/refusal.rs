@@ -153,12 +153,18 @@ impl Files {
 
     /// What `path` would be on the host, if that is under the folder where the job was started.
     fn in_host_folder(&self, path: &GuestPath) -> Option<PathBuf> {
-        let folder = self.grants.host_folder.as_deref()?;
+        let (folder, seen) = (self.grants.host_folder.as_deref()?, self.working_folder());
+        let names = [seen, folder]
+            .into_iter()
+            .chain(self.grants.shell_folder.as_deref());
         // Everything is under the root, where a container starts.
-        let names = [self.working_folder(), folder].into_iter();
         let mut names = names.filter(|name| name.parent().is_some() || path.given.is_relative());
-        let rest = names.find_map(|name| path.absolute.strip_prefix(name).ok())?;
-        Some(folder.join(rest))
+        names.find_map(|name| {
+            // If guests know the folder by another name, `..` leads back to it only by a true one.
+            let truly = path.moved(seen, name);
+            let mut readings = [&path.absolute].into_iter().chain(&truly);
+            readings.find_map(|whole| Some(folder.join(whole.strip_prefix(name).ok()?)))
+        })
     }
 
     /// For a job that failed by itself: what it may have missed.
