@@ -48,3 +48,42 @@ int main(void) { return ((int (*)(int, int))pointer)(1, 2); }";
     trapped
         .assert_stderr_has("`main` called `half` as `int (int, int)`, but it is `double (double)`");
 }
+
+#[test]
+fn a_callback_may_ignore_its_last_arguments() {
+    let source = r#"#include <mpi.h>
+#include <signal.h>
+#include <stdio.h>
+void on_signal() { puts("signal"); }
+void on_number(int number) { printf("%d\n", number); }
+int on_error(MPI_Comm *communicator, int *code) { return printf("%d\n", *code == MPI_ERR_RANK); }
+double first(double x) { return x; }
+double (*volatile of_two)(double, double) = first;
+int main(void) {
+    signal(SIGUSR1, on_signal), raise(SIGUSR1);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_sigaction = on_number, .sa_flags = SA_SIGINFO}, 0), raise(SIGUSR2);
+    MPI_Errhandler handler;
+    MPI_Init(0, 0), MPI_Comm_create_errhandler(on_error, &handler), MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+    MPI_Send(0, 0, MPI_INT, 9, 0, MPI_COMM_WORLD);
+    printf("%g\n", of_two(1.5, 2));
+    return MPI_Finalize();
+}"#;
+    let finished = Project::with(&[("main.c", source)]).shell("wasmpi run main.c");
+    finished.assert_ok().assert_stdout("signal\n12\n1\n1.5\n");
+}
+
+#[test]
+fn main_may_have_parameters_of_the_wrong_types() {
+    let body = r#"{ if (count == 2) return 7; printf("%s %s\n", __func__, ((char **)words)[2]); }"#;
+    for (file, parameters) in [
+        ("main.c", "int count, char words[]"),
+        ("main.c", "long count, int *words, char *variables"),
+        ("main.cpp", "int count, char *words"),
+    ] {
+        let source = format!("#include <stdio.h>\nint main({parameters}) {body}");
+        let project = Project::with(&[(file, &source)]);
+        let finished = project.shell(&format!("wasmpi run {file} a b; wasmpi run {file} a"));
+        finished.assert_status(7).assert_stdout("main b\n");
+        finished.assert_stderr_has("warning: `main` should take `int argc, char **argv`");
+    }
+}

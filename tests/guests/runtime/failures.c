@@ -122,13 +122,13 @@ static void trap_in_operator(void) {
     MPI_Allreduce(&rank, &value, 1, MPI_INT, operator, MPI_COMM_WORLD);
 }
 
-static void handler_without_dots(MPI_Comm *comm, int *code) {
+static void handler_by_value(MPI_Comm *comm, int code) {
     (void)comm, (void)code;
 }
 
 static void mistyped_handler(void) {
     MPI_Errhandler handler;
-    MPI_Comm_create_errhandler((MPI_Comm_errhandler_function *)(void *)handler_without_dots, &handler);
+    MPI_Comm_create_errhandler((MPI_Comm_errhandler_function *)(void *)handler_by_value, &handler);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
     MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER); // handler
 }

@@ -2,7 +2,34 @@
 
 use std::collections::HashMap;
 
-/// `text` with both changes. A 32-bit guest's arguments are left as wide as they are.
+/// What a `main` with wrong parameters is called while clang reads it. It is as long as the true name,
+/// which takes its place in strings too.
+pub(super) const DISGUISED_MAIN: &str = "mA1n";
+
+/// Gives a [`DISGUISED_MAIN`] its name, and the 0 that it returns at its end. Values must have names.
+pub(super) fn with_main(text: &str) -> String {
+    let (mut restored, mut is_in_main) = (String::with_capacity(text.len()), false);
+    let symbols = [format!("{DISGUISED_MAIN}("), format!("_Z4{DISGUISED_MAIN}")];
+    for line in text.lines() {
+        match line.strip_prefix("define ").and(line.split_once(" @")) {
+            Some((head, rest)) => {
+                is_in_main = symbols.iter().any(|symbol| rest.starts_with(symbol));
+                match rest.find('(').filter(|_| is_in_main) {
+                    Some(end) => restored.extend([head, " @main", &rest[end..]]),
+                    None => restored += line,
+                }
+            }
+            None => restored += line,
+        }
+        if is_in_main && line.starts_with("  %retval = alloca i32") {
+            restored += "\n  store i32 0, ptr %retval";
+        }
+        restored.push('\n');
+    }
+    restored.replace(DISGUISED_MAIN, "main")
+}
+
+/// `text` with the two changes below. A 32-bit guest's arguments are left as wide as they are.
 pub(super) fn mended(text: &str) -> String {
     let is_64_bit = text.contains("\ntarget triple = \"wasm64");
     let formats: HashMap<_, _> = text.lines().filter_map(string_constant).collect();

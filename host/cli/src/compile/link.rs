@@ -86,7 +86,7 @@ fn part_messages(messages: &[u8]) -> (Vec<String>, String) {
 /// Adds the adapters to a module, and warns of each call that needs one.
 fn adapt(session: &mut Session, module: &[u8]) -> Result<Vec<u8>> {
     let functions = Functions::of(module).context("the linker made invalid WebAssembly")?;
-    let mut adapters = Adapters::new(&functions);
+    let mut adapters = Adapters::new(&functions, module)?;
     for (trap, name) in functions.mismatches() {
         let is_main = name == "main";
         let other_main = functions.exported(MAIN_WITH_ARGUMENTS).filter(|_| is_main);

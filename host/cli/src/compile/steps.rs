@@ -36,6 +36,9 @@ const MAY_NEED_MENDING: &[&str] = &[
     "-Wno-everything",
 ];
 
+/// Words of an error that no flag of clang's turns off, and that GCC mentions only under `-Wall`.
+const WRONG_MAIN: &str = " parameter of 'main' (";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Outcome {
     Built,
@@ -173,28 +176,54 @@ fn run_compiler(session: &Session, step: &Step) -> Result<Ended> {
         return session.run(&mut step.command());
     };
     // Standard input cannot be read again.
-    if step.has("-") || MAY_NEED_MENDING.iter().any(|flag| step.has(flag)) {
-        return compile_mended(session, step, action);
+    if step.has("-") {
+        return compile_mended(session, step, action, false);
     }
-    let ended = session.run(&mut step.command())?;
-    match ended.succeeded && String::from_utf8_lossy(&ended.messages).contains("-Wformat]") {
-        true => compile_mended(session, step, action),
-        false => Ok(ended),
+    let needs_mending = MAY_NEED_MENDING.iter().any(|flag| step.has(flag));
+    let ended = match needs_mending {
+        true => compile_mended(session, step, action, false)?,
+        false => session.run(&mut step.command())?,
+    };
+    let says = |words| String::from_utf8_lossy(&ended.messages).contains(words);
+    match ended.succeeded {
+        true if !needs_mending && says("-Wformat]") => compile_mended(session, step, action, false),
+        false if says(WRONG_MAIN) => compile_mended(session, step, action, true),
+        _ => Ok(ended),
     }
 }
 
 /// `action` is the index of the step's flag that says what it makes.
-fn compile_mended(session: &Session, step: &Step, action: usize) -> Result<Ended> {
+fn compile_mended(
+    session: &Session,
+    step: &Step,
+    action: usize,
+    has_wrong_main: bool,
+) -> Result<Ended> {
     let unit = session.temporary("unit.ll");
     let mut front = Step(step.0.clone());
     front.0[action] = "-emit-llvm".into();
     front.0[step.value_of("-o")?] = unit.clone().into();
+    if has_wrong_main {
+        front.0.retain(|word| word != "-discard-value-names");
+        front
+            .0
+            .push(format!("-Dmain={}", ir::DISGUISED_MAIN).into());
+        front.0.push("-Wno-return-type".into());
+    }
     let mut ended = session.run(front.command().arg("-disable-llvm-passes"))?;
+    if has_wrong_main {
+        let said = String::from_utf8_lossy(&ended.messages).replace(ir::DISGUISED_MAIN, "main");
+        let warning = "warning: `main` should take `int argc, char **argv`\n";
+        ended.messages = [warning, &said].concat().into();
+    }
     if !ended.succeeded {
         return Ok(ended);
     }
 
-    let text = String::from_utf8_lossy(&fs::read(&unit)?).into_owned();
+    let mut text = String::from_utf8_lossy(&fs::read(&unit)?).into_owned();
+    if has_wrong_main {
+        text = ir::with_main(&text);
+    }
     fs::write(&unit, ir::mended(&text))?;
 
     let mut back = Step(step.0[..step.value_of("-x")?].to_vec());

@@ -11,7 +11,7 @@ use crate::job::Cause;
 
 const DECLARE: &str = "include the header that declares it, or make its declaration agree with its definition; a pointer is shown as an integer";
 const NO_CAST: &str = "WebAssembly checks the type of each call, so a cast does not help: define the function as its caller expects; a pointer is shown as an integer. \
-    An MPI operator is `void f(void *, void *, int *, MPI_Datatype *)`, an error handler is `void f(MPI_Comm *, int *, ...)` with the dots, and an attribute callback returns `int`";
+    An MPI operator is `void f(void *, void *, int *, MPI_Datatype *)`, an error handler is `void f(MPI_Comm *, int *, ...)`, and an attribute callback returns `int`";
 
 /// `slot` is the operand of the latest call through a pointer.
 pub(super) fn cause(error: &Error, module: &[u8], layout: Layout, slot: u64) -> Option<Cause> {

@@ -2,7 +2,7 @@
 //! so each goes through a new function that converts as the registers of a 64-bit processor would.
 //! No instruction moves, and the line tables stay true.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use wasm_encoder::{
@@ -12,15 +12,17 @@ use wasm_encoder::{
 };
 use wasmparser::{
     BinaryReader, CodeSectionReader, CustomSectionReader, ElementSectionReader, FuncType,
-    FunctionBody, FunctionSectionReader, Operator, Parser, TableSectionReader, ValType,
+    FunctionBody, FunctionSectionReader, Operator, Parser, Payload, TableSectionReader, ValType,
 };
 use wasmpi_runtime::Functions;
 
 type Reencoded<T = ()> = std::result::Result<T, reencode::Error>;
 
-/// Calls through a pointer that expect no result use this copy of the table of functions. In it, a
-/// function that returns an `int` has an adapter that drops it.
-const VOID_TABLE: u8 = 1;
+/// Copies of the table cost every rank memory, so a program with a long table gets only a few.
+const MOST_COPIED_SLOTS: usize = 4096;
+const FEWEST_COPIES: usize = 4;
+/// The index of a table must fit the first byte of its operand.
+const MOST_COPIES: usize = 100;
 /// The linker leaves this much room for the index in a call.
 const PADDED_INDEX_BYTES: usize = 5;
 
@@ -29,34 +31,62 @@ pub(super) struct Adapters<'a> {
     type_indices: HashMap<&'a FuncType, u32>,
     /// Each new function, with the index of its type.
     added: Vec<(u32, Function)>,
-    /// What takes the place of the linker's traps, and of functions in [`VOID_TABLE`].
+    /// What takes the place of the linker's traps.
     for_traps: HashMap<u32, u32>,
-    for_void_calls: HashMap<u32, u32>,
+    /// Tables 1 and up. Each is a copy of table 0, with these adapters in place of their functions.
+    copies: Vec<HashMap<u32, u32>>,
+    /// The copy that calls of a type go through.
+    table_for: HashMap<&'a FuncType, u8>,
 }
 
 impl<'a> Adapters<'a> {
     /// With the adapters for callbacks that may have been cast.
-    pub(super) fn new(functions: &'a Functions<'a>) -> Self {
+    pub(super) fn new(functions: &'a Functions<'a>, module: &[u8]) -> Result<Self> {
         let mut this = Self {
             functions,
             type_indices: functions.types().zip(0..).collect(),
             added: Vec::new(),
             for_traps: HashMap::new(),
-            for_void_calls: HashMap::new(),
+            copies: Vec::new(),
+            table_for: HashMap::new(),
         };
         let [(_, table)] = &functions.tables[..] else {
-            return this;
+            return Ok(this);
         };
-        for &function in table {
-            let (name, own) = (functions.name(function), functions.type_of(function));
-            let is_library = name.starts_with("__") || name.contains("std::");
-            if own.results() == [ValType::I32] && !is_library {
-                let cast = FuncType::new(own.params().iter().copied(), []);
-                let adapter = this.add(&cast, function);
-                (this.for_void_calls).extend(adapter.map(|adapter| (function, adapter)));
+        let is_callback = |function: &u32| {
+            let name = functions.name(*function);
+            !name.starts_with("__") && !name.contains("std::")
+        };
+        let callbacks: Vec<_> = table.iter().copied().filter(is_callback).collect();
+        let mut left = (MOST_COPIED_SLOTS / table.len().max(1)).clamp(FEWEST_COPIES, MOST_COPIES);
+        // Calls that only drop a result never want two adapters for one function, so they share a copy.
+        let mut shared = None;
+        for call in indirect_calls(functions, module)? {
+            let fitting = (callbacks.iter().copied())
+                .filter(|&callback| may_stand_for(call, functions, callback));
+            let is_whole = |callback: &u32| functions.type_of(*callback).params() == call.params();
+            let (mut adapted, shorter): (Vec<_>, Vec<_>) = fitting.partition(is_whole);
+            let copy = if !shorter.is_empty() && left > 0 {
+                left -= 1;
+                adapted.extend(shorter);
+                this.add_copy()
+            } else if !adapted.is_empty() {
+                *shared.get_or_insert_with(|| this.add_copy())
+            } else {
+                continue;
+            };
+            this.table_for.insert(call, copy as u8 + 1);
+            for callback in adapted {
+                let adapter = this.add(call, callback);
+                this.copies[copy].extend(adapter.map(|adapter| (callback, adapter)));
             }
         }
-        this
+        Ok(this)
+    }
+
+    fn add_copy(&mut self) -> usize {
+        self.copies.push(HashMap::new());
+        self.copies.len() - 1
     }
 
     /// Sends the calls of the linker's `trap` to `callee`, and returns whether that is possible.
@@ -102,19 +132,46 @@ impl<'a> Adapters<'a> {
                     }
                 }
                 Operator::CallIndirect { type_index, .. }
-                    if !self.for_void_calls.is_empty()
-                        && self.functions.type_at(type_index).results().is_empty() =>
+                    if let Some(copy) = self.table_for.get(self.functions.type_at(type_index)) =>
                 {
                     let mut reader = BinaryReader::new(operands, 0);
                     reader.read_var_u32()?;
                     let table = reader.current_position();
-                    operands[table] |= VOID_TABLE;
+                    operands[table] |= copy;
                 }
                 _ => {}
             }
         }
         Ok(bytes)
     }
+}
+
+/// The types of the module's calls through a pointer. The likeliest to meet an old callback come first.
+fn indirect_calls<'a>(functions: &'a Functions<'a>, module: &[u8]) -> Result<Vec<&'a FuncType>> {
+    let mut calls = BTreeSet::new();
+    for payload in Parser::new(0).parse_all(module) {
+        if let Payload::CodeSectionEntry(body) = payload? {
+            for operator in body.get_operators_reader()? {
+                if let Operator::CallIndirect { type_index, .. } = operator? {
+                    calls.insert(functions.type_at(type_index));
+                }
+            }
+        }
+    }
+    let mut calls = Vec::from_iter(calls);
+    calls.sort_by_key(|call| (call.results().len(), call.params().len()));
+    Ok(calls)
+}
+
+/// Whether `callback` only ignores the last arguments of `call`, or returns an `int` that it ignores.
+fn may_stand_for(call: &FuncType, functions: &Functions<'_>, callback: u32) -> bool {
+    let own = functions.type_of(callback);
+    let drops_result = own.results() == [ValType::I32] && call.results().is_empty();
+    // Names in C++ have parameters, and there it takes a cast to pass a function that has too few.
+    let is_c = || !functions.name(callback).contains('(');
+    own != call
+        && (own.results() == call.results() || drops_result)
+        && (own.params() == call.params() || call.params().starts_with(own.params()) && is_c())
 }
 
 /// A function of the type `expected` that calls `callee`, unless that would need a value of a kind
@@ -190,7 +247,7 @@ impl Reencode for Adapters<'_> {
         tables: &mut TableSection,
         section: TableSectionReader<'_>,
     ) -> Reencoded {
-        if !self.for_void_calls.is_empty() {
+        for _ in 0..self.copies.len() {
             utils::parse_table_section(self, tables, section.clone())?;
         }
         utils::parse_table_section(self, tables, section)
@@ -202,10 +259,10 @@ impl Reencode for Adapters<'_> {
         section: ElementSectionReader<'_>,
     ) -> Reencoded {
         utils::parse_element_section(self, elements, section)?;
-        if !self.for_void_calls.is_empty() {
+        for (index, adapters) in (1..).zip(&self.copies) {
             let (first, table) = &self.functions.tables[0];
             let entry = |function: &u32| {
-                let adapter = self.for_void_calls.get(function);
+                let adapter = adapters.get(function);
                 *adapter.or(self.for_traps.get(function)).unwrap_or(function)
             };
             let first = match self.functions.has_64_bit_tables() {
@@ -213,7 +270,7 @@ impl Reencode for Adapters<'_> {
                 false => ConstExpr::i32_const(*first as i32),
             };
             let entries = Elements::Functions(table.iter().map(entry).collect());
-            elements.active(Some(VOID_TABLE.into()), &first, entries);
+            elements.active(Some(index), &first, entries);
         }
         Ok(())
     }
