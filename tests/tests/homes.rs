@@ -75,29 +75,58 @@ fn an_archive_installs_a_folder_that_others_can_use_and_move() {
 #[test]
 fn a_signal_while_compiling_stops_the_compiler_and_is_reported() {
     let project = Project::with(&[("endless.c", ENDLESS)]);
-    for command in ["run --report report.json", "cc"] {
+    let run = "run --report report.json";
+    for (command, signal) in [("cc", 15), (run, 15), (run, 3), (run, 10), (run, 24)] {
         // The listing of headers is the first step that takes long, or else the compile proper.
         let finished = project.shell(&format!(
-            "mkdir -p tmp; TMPDIR=$PWD/tmp wasmpi {command} endless.c & job=$!
+            "mkdir -p tmp; rm -f report.json; ulimit -c 0
+            TMPDIR=$PWD/tmp env --default-signal wasmpi {command} endless.c & job=$!
             until compiler=$(pgrep -P $job -f ' -MG | -cc1 '); do sleep 0.01; done
-            kill $job; wait $job || echo $?
+            kill -{signal} $job; wait $job || echo $?
             ps -o pid= -p $compiler || ls tmp"
         ));
-        finished.assert_ok().assert_stdout("143\n");
+        (finished.assert_ok()).assert_stdout(&format!("{}\n", 128 + signal));
+        if command == run {
+            let report = project.shell("cat report.json");
+            report.assert_stdout_has("\"interrupted\"");
+        }
     }
-    let report = project.shell("cat report.json");
-    report.assert_stdout_has("\"interrupted\"");
 }
 
 #[test]
-fn a_limit_on_the_size_of_files_does_not_kill_a_job() {
+fn a_machine_does_not_take_the_compiler_of_another_kind() {
+    let project = with_installed_toolchain();
+    let finished = project.shell(
+        r#"export WASMPI_DATA_DIR=release/data
+        own=$(echo release/data/toolchain/zig-*-$(uname -m)-linux)
+        mv "$own" "${own%-*-linux}-riscv64-linux"; echo moved
+        wasmpi cc sum.c"#,
+    );
+    finished.assert_status(1).assert_stdout("moved\n");
+    finished.assert_stderr_has("no C compiler for WebAssembly is installed");
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_stops_only_a_compile_that_needs_more() {
     let project = with_installed_toolchain();
     let run = "WASMPI_CACHE_DIR=cache wasmpi run -n 2 sum.c";
     let enough = project.shell(&format!("ulimit -f 250; {run}"));
     enough.assert_ok().assert_stdout("sum 1\n");
-    let none = project.shell(&format!(
-        "rm -r cache; (ulimit -f 0; {run} || echo $?) 2>&1 | cat"
-    ));
-    none.assert_stdout_has("File too large")
-        .assert_stdout_has("125");
+    for (command, blocks, status) in [(run, 0, 125), (run, 4, 125), ("wasmpi cc sum.c", 4, 1)] {
+        let line = format!("rm -rf cache; (ulimit -f {blocks}; {command} || echo $?) 2>&1 | cat");
+        let cause = format!("needs a file of more than {} bytes", blocks * 512);
+        let help = format!("help: `ulimit -f` sets that limit\n{status}\n");
+        (project.shell(&line).assert_stdout_has(&cause)).assert_stdout_has(&help);
+    }
+}
+
+#[test]
+fn a_program_that_writes_past_the_limit_on_files_is_stopped() {
+    let source = r#"#include <stdio.h>
+        int main(void) { fprintf(fopen("out", "w"), "%9000d", 1); }"#;
+    let project = Project::with(&[("main.c", source)]);
+    let finished =
+        project.shell("wasmpi cc main.c -o main.wasm; ulimit -f 8; wasmpi run --dir . main.wasm");
+    finished.assert_status(124).assert_stderr_has("`ulimit -f`");
+    finished.assert_stderr_has("rank 0 made a file larger than 4 KiB");
 }

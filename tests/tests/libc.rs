@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use wasmpi_tests::{Execute, Finished, Project, compiled, root, run};
+use wasmpi_tests::{Execute, Finished, Project, compiled, guest_from_source, root, run};
 
 /// C++ is left to one width, since its library takes long to build.
 fn widths(name: &str) -> &'static [&'static str] {
@@ -35,7 +35,8 @@ fn assert_prints_as_on_linux(name: &str) {
     let expected = project.shell("echo 4 5 | OMP_NUM_THREADS=1 ./a.out");
     expected.assert_ok();
     for width in widths(name) {
-        let finished = run(1, built(name, width)).stdin("4 5\n").finish();
+        let job = run(1, built(name, width)).current_dir(project.path(""));
+        let finished = job.options(["--dir", "."]).stdin("4 5\n").finish();
         finished.assert_ok();
         assert_same_lines(&finished.stdout, &expected.stdout);
         assert_same_lines(&finished.stderr, &expected.stderr);
@@ -63,6 +64,48 @@ fn ended_by(name: &str, argument: &str, cause: &str) -> Finished {
 #[test]
 fn c_prints_draws_sorts_and_parses_as_with_glibc() {
     assert_prints_as_on_linux("like_glibc.c");
+}
+
+#[test]
+fn files_folders_clocks_and_errors_answer_as_on_linux() {
+    assert_prints_as_on_linux("like_linux.c");
+}
+
+/// The host counts that time only in a program that has the import.
+#[test]
+fn only_a_program_that_may_read_its_processor_time_pays_for_it() {
+    let imports_it = |name, text: &str| {
+        let module = fs::read(guest_from_source(name, text)).unwrap();
+        module.windows(14).any(|bytes| bytes == b"processor-time")
+    };
+    let reading = |clock| {
+        format!(
+            "#include <time.h>\nint main(void) {{ struct timespec t; return clock_gettime({clock}, &t); }}"
+        )
+    };
+    assert!(imports_it("clock.c", &reading("CLOCK_THREAD_CPUTIME_ID")));
+    assert!(imports_it("clock.c", &reading("(clockid_t)time(0)")));
+    assert!(!imports_it("clock.c", &reading("CLOCK_MONOTONIC")));
+    let chrono = "#include <chrono>\nint main() { (void)std::chrono::steady_clock::now(); }";
+    assert!(!imports_it("clock.cpp", chrono));
+}
+
+#[test]
+fn cube_roots_are_within_an_ulp_and_exact_for_cubes() {
+    run(1, built("cube_roots.c", "-m64")).finish().assert_ok();
+}
+
+/// C leaves these undefined, and the manual says what they give.
+#[test]
+fn a_real_number_that_an_integer_cannot_hold_saturates() {
+    let source = r#"#include <stdio.h>
+        volatile double negative = -3.5, large = 1e30, zero;
+        int main(void) {
+            printf("%u %lu %d %d %u", (unsigned)negative, (unsigned long)negative, (int)large,
+                   (int)(zero / zero), (unsigned)(long)negative);
+        }"#;
+    let finished = run(1, guest_from_source("saturated.c", source)).finish();
+    finished.assert_stdout("0 0 2147483647 0 4294967293");
 }
 
 #[test]

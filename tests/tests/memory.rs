@@ -32,11 +32,11 @@ fn with_addresses(kibibytes: u64, job: Job) -> Finished {
 fn any_access_through_a_null_pointer_traps_at_its_line() {
     for (name, address) in [
         ("load", 0),
-        ("store", 65535),
+        ("store", 16_777_215),
         ("copy_from", 0),
         ("copy_to", 0),
         ("copy_short", 8),
-        ("fill", 65535),
+        ("fill", 16_777_215),
     ] {
         let finished = scene(2, name).finish();
         finished
@@ -45,6 +45,21 @@ fn any_access_through_a_null_pointer_traps_at_its_line() {
         assert_names_line(&finished, name);
     }
     scene(1, "copy_nothing").finish().assert_ok();
+}
+
+#[test]
+fn an_array_that_could_not_be_allocated_is_named_and_traps() {
+    let finished = scene(1, "too_large").finish();
+    finished.assert_stderr_has("note: an allocation failed: a rank has at most 4 GiB");
+    finished.assert_stderr_has("null pointer, at address 8000000\n");
+    assert_names_line(finished.assert_status(123), "too_large");
+}
+
+#[test]
+fn the_closed_addresses_do_not_count_as_memory() {
+    let limited = || scene(1, "allocate").options(["--memory-limit", "12M"]);
+    limited().arg("2").finish().assert_ok();
+    limited().arg("5").finish().assert_status(124);
 }
 
 #[test]
@@ -58,7 +73,7 @@ fn an_overflowing_stack_is_not_taken_for_a_null_pointer() {
     let finished = scene(1, "recurse").finish();
     finished
         .assert_status(123)
-        .assert_stderr_has("rank 0 trapped: its stack of 8");
+        .assert_stderr_has("rank 0 trapped: its stack of 8 MiB");
 }
 
 #[test]

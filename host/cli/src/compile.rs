@@ -24,7 +24,7 @@ use std::{
     process::{Command, ExitCode},
 };
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use self::{
     arguments::Arguments, library::Library, session::Session, steps::Outcome, sysroot::Sysroot,
@@ -34,6 +34,7 @@ pub(crate) use self::{
     confined::{Bounds, build, to_wasm},
     setup::{Options as SetupOptions, setup},
 };
+use crate::platform;
 
 /// Flags that the user's own come after, and so override.
 const DEFAULT_FLAGS: &[&str] = &[
@@ -118,11 +119,26 @@ pub(crate) fn main(language: Language, words: Vec<OsString>) -> Result<ExitCode>
 }
 
 /// Lets `work` stop its processes and remove its temporary files before a signal ends this one.
-fn interruptible<T>(work: impl FnOnce() -> T) -> T {
+fn interruptible<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     wasmpi_runtime::catch_signals();
     let result = work();
     wasmpi_runtime::pass_on_signal();
-    result
+    result.map_err(with_file_size_limit)
+}
+
+/// Names `ulimit -f`, if that is the cause of `error`. Which temporary file met it does not matter.
+pub(crate) fn with_file_size_limit(error: anyhow::Error) -> anyhow::Error {
+    let mut causes = error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>());
+    let is_too_large = causes.any(|cause| cause.kind() == io::ErrorKind::FileTooLarge);
+    match platform::file_size_limit().filter(|_| is_too_large) {
+        Some(bytes) => anyhow!(
+            "the compiler needs a file of more than {bytes} bytes, the most that the system allows it\n\
+             help: `ulimit -f` sets that limit"
+        ),
+        None => error,
+    }
 }
 
 fn compile(language: Language, arguments: &Arguments) -> Result<ExitCode> {

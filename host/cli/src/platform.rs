@@ -7,8 +7,9 @@ use std::{
     io,
     os::unix::ffi::OsStringExt,
     os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
+    os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, ExitStatus},
 };
 
 use anyhow::{Context, Result};
@@ -57,6 +58,15 @@ pub(crate) fn replace_program(path: &Path, contents: &[u8]) -> io::Result<()> {
     io::Write::write_all(&mut file, contents)?;
     file.persist(path)?;
     Ok(())
+}
+
+/// The bytes that `ulimit -f` allows a file.
+pub(crate) fn file_size_limit() -> Option<u64> {
+    rustix::process::getrlimit(rustix::process::Resource::Fsize).current
+}
+
+pub(crate) fn ended_for_file_size(status: ExitStatus) -> bool {
+    status.signal() == Some(rustix::process::Signal::XFSZ.as_raw())
 }
 
 /// What a process and each of its children may use.

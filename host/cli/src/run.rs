@@ -104,7 +104,7 @@ fn run(
     let cause = match (error.downcast_ref(), plan.limits.time) {
         (Some(Stopped::Deadline), Some(limit)) => Cause::Limit(Limit::Time(limit)),
         (Some(&Stopped::Signal(signal)), _) => Cause::Signal(signal),
-        _ => Cause::Launch(format!("{error:#}")),
+        _ => Cause::Launch(format!("{:#}", compile::with_file_size_limit(error))),
     };
     wasmpi_runtime::fail(cause, cluster, Some(&plan))
 }

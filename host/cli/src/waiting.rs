@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    io::{Read, Seek},
+    io::{self, Read, Seek},
     process::{Child, Command, ExitStatus, Stdio},
     thread,
     time::{Duration, Instant},
@@ -110,6 +110,9 @@ impl Drop for Reaped {
 pub(crate) fn run_quietly(command: &mut Command) -> Result<()> {
     command.stdin(Stdio::null()).stdout(Stdio::null());
     let (status, message) = Waiting::until(None).diagnostics(command)?;
+    if crate::platform::ended_for_file_size(status) {
+        return Err(io::Error::from(io::ErrorKind::FileTooLarge).into());
+    }
     let program = command.get_program().display();
     ensure!(
         status.success(),

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use wasmpi_engine::Node;
 use wasmtime::ResourceLimiter;
 
+use crate::load::Program;
+
 /// A large C++ program has some ten thousand.
 const MOST_TABLE_ELEMENTS: usize = 10_000_000;
 /// A component that is an interpreter with its libraries has dozens.
@@ -77,6 +79,9 @@ pub enum Limit {
     /// What temporary files may take when [`Limits::writes`](crate::Limits::writes) is not set.
     #[error("wrote more than {} to temporary files", Size(*.0))]
     TemporaryFiles(u64),
+    /// `ulimit -f`, past which Linux ends a program.
+    #[error("made a file larger than {}, the most that the system allows it", Size(*.0))]
+    FileSize(u64),
     /// A file that the job needs is out of its reach.
     #[error("{attempt}")]
     File {
@@ -112,6 +117,7 @@ impl Limit {
                 "--write-limit sets the limit on what all ranks together write to files"
             }
             Self::TemporaryFiles(_) => "--write-limit sets another limit, and `--dir /tmp` none",
+            Self::FileSize(_) => "`ulimit -f` sets that limit",
             Self::File { help, .. } => help,
             Self::Fixed(..) | Self::OutputRefused(_) => return None,
         })
@@ -163,6 +169,8 @@ pub(crate) struct MemoryAccount {
     limit: Option<u64>,
     /// The size to which its memory can grow.
     capacity: usize,
+    /// The part of its memory that is only addresses.
+    null_guard: usize,
     /// Of its memory and its heap of exceptions, and what the latest of them to grow added.
     memory_bytes: usize,
     latest_growth: usize,
@@ -176,14 +184,15 @@ impl MemoryAccount {
         node: &'static Node,
         rank: u32,
         limit: Option<u64>,
-        capacity: usize,
+        program: &Program,
         published: &'static AtomicUsize,
     ) -> Self {
         Self {
             node,
             rank,
             limit,
-            capacity,
+            capacity: program.memory_capacity,
+            null_guard: program.null_guard,
             memory_bytes: 0,
             latest_growth: 0,
             table_elements: 0,
@@ -193,7 +202,8 @@ impl MemoryAccount {
 
     /// Traps past the limit: few programs check what `malloc` returns.
     fn settle(&self) -> wasmtime::Result<bool> {
-        let in_guest = self.memory_bytes + self.table_elements * size_of::<usize>();
+        let in_guest = self.memory_bytes.saturating_sub(self.null_guard)
+            + self.table_elements * size_of::<usize>();
         self.published.store(in_guest, Relaxed);
         let Some(limit) = self.limit else {
             // A call may need a few copies of its buffer, however long that is.
@@ -226,7 +236,7 @@ impl ResourceLimiter for MemoryAccount {
         self.memory_bytes += self.latest_growth;
         self.settle()?;
         match desired > self.capacity {
-            true => Err(Limit::Addresses(self.capacity as u64).into()),
+            true => Err(Limit::Addresses((self.capacity - self.null_guard) as u64).into()),
             false => Ok(true),
         }
     }

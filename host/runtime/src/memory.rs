@@ -139,7 +139,8 @@ impl Allocator {
             None => Memory::guest(&Box::leak(Box::new((shared, reservation.clone()))).0),
         };
         CREATED.set(Some(shared.clone()));
-        let huge_from = (base + minimum.min(SPARSE_START)).next_multiple_of(HUGE_PAGE) - base;
+        let huge_from =
+            (base + minimum.min(closed + SPARSE_START)).next_multiple_of(HUGE_PAGE) - base;
         Ok(Region {
             reservation,
             base,

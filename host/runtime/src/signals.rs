@@ -6,25 +6,33 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
 
+/// Those by which a user, a batch system or a limit ends a process.
+#[rustfmt::skip]
+const ENDING: [c_int; 8] = [
+    libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM, libc::SIGXCPU,
+];
+
 extern "C" fn note(signal: c_int) {
     RECEIVED.store(signal, Relaxed);
 }
 
-/// A write past `ulimit -f` then fails like one to a full disk. Children do not inherit a handler.
+/// A write past `ulimit -f` then fails, and can be reported. Children do not inherit a handler.
 extern "C" fn go_on(_: c_int) {}
 
 /// Catches each signal once; a second one ends the process on the spot.
 pub fn catch() {
     // SAFETY: the handler does nothing.
     unsafe { libc::signal(libc::SIGXFSZ, go_on as extern "C" fn(c_int) as usize) };
-    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+    for signal in ENDING {
         // SAFETY: all zeros is a valid `sigaction`, the pointers are to locals, and the handler only
         // stores to an atomic.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
             libc::sigaction(signal, std::ptr::null(), &raw mut action);
-            // Under `nohup` the job is meant to outlive its terminal.
-            if signal != libc::SIGHUP || action.sa_sigaction != libc::SIG_IGN {
+            // The job is meant to outlive a signal that its parent ignored, as `nohup` does.
+            if matches!(signal, libc::SIGINT | libc::SIGTERM)
+                || action.sa_sigaction != libc::SIG_IGN
+            {
                 action.sa_sigaction = note as extern "C" fn(c_int) as usize;
                 action.sa_flags = libc::SA_RESETHAND | libc::SA_RESTART;
                 libc::sigaction(signal, &raw const action, std::ptr::null_mut());

@@ -3,17 +3,20 @@
 
 #include <unistd.h>
 
+// The highest address that is closed.
+enum { LAST = (16 << 20) - 1 };
+
 // The compiler must not know these.
 static char *volatile null;
 static volatile size_t some = 200, none;
 static char bytes[200];
 
 static void load(void) { printf("%d\n", null[0]); }          // load
-static void store(void) { null[65535] = 1; }                 // store
+static void store(void) { null[LAST] = 1; }                  // store
 static void copy_from(void) { memcpy(bytes, null, some); }   // copy_from
 static void copy_to(void) { memcpy(null, bytes, some); }     // copy_to
 static void copy_short(void) { memcpy(null + 8, bytes, 96); } // copy_short
-static void fill(void) { memset(null + 65535, 0, some); }    // fill
+static void fill(void) { memset(null + LAST, 0, some); }     // fill
 
 static void copy_nothing(void) {
     memcpy(null, null, none);
@@ -42,6 +45,11 @@ static void allocate(void) {
     if (rank == 0) printf("%d\n", sum);
 }
 
+static void too_large(void) {
+    double *volatile array = malloc((size_t)5 << 30);
+    array[1000000] = 1; // too_large
+}
+
 static void stray(void) { null[0x7000000] = 1; } // stray
 
 static void linger(void) {
@@ -52,4 +60,4 @@ static void linger(void) {
 
 SCENES(SCENE(load), SCENE(store), SCENE(copy_from), SCENE(copy_to), SCENE(copy_short), SCENE(fill),
        SCENE(copy_nothing), SCENE(give_to_host), SCENE(recurse), SCENE(allocate), SCENE(stray),
-       SCENE(linger))
+       SCENE(linger), SCENE(too_large))

@@ -3,6 +3,7 @@
 //
 // The imports are called as they are, since a library would copy the arguments first.
 #include <fcntl.h>
+#include <stddef.h>
 
 #include "c/expect.h"
 

@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <wasmpi_heap.h>
+#include <wasmpi_limitation.h>
 
 enum { GRAIN = 16, HEADER = 8, LEAST_BLOCK = 32, PAGE = 65536, MAX_PAGES = 65535, LINUX_PAGE = 4096 };
 enum { IN_USE = 1, FOLLOWS_FREE = 2, FLAGS = GRAIN - 1 };
@@ -28,6 +29,7 @@ enum { FIRST_PAGES = 3 };
 
 /* A difference of pointers must fit, and so must the block in memory. */
 static const uint64_t MAX_REQUEST = sizeof(void *) == 4 ? INT32_MAX : (uint64_t)MAX_PAGES * PAGE;
+static const uint64_t LINUX_MOST = sizeof(void *) == 4 ? INT32_MAX : 1ull << 44;
 
 /* A free block also keeps its size in its last word. A region ends with an empty block in use. */
 typedef struct block {
@@ -189,11 +191,11 @@ static void *carve(block *b, size_t request) {
 static block *take(size_t request) {
     block *b = NULL;
     if (request <= MAX_REQUEST && !(b = find_free(size_for(request)))) b = grow(size_for(request));
-    if (b)
-        remove_free(b);
-    else
-        errno = ENOMEM;
-    return b;
+    if (b) return remove_free(b), b;
+    /* Linux might have given it, and a null pointer plus a large index can reach other data. */
+    if (request < LINUX_MOST) NOTE_ONCE("an allocation failed: a rank has at most 4 GiB of memory");
+    errno = ENOMEM;
+    return NULL;
 }
 
 bool wasmpi_heap_block_size(const void *pointer, size_t *size) {

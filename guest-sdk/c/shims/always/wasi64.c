@@ -1,8 +1,10 @@
 /* The WASI calls whose structures hold a size or a pointer. The host reads and writes those with 32
  * bits, whatever the guest's width. The other calls are the C library's own. */
 
+#include <errno.h>
 #include <string.h>
 #include <wasi/api.h>
+#include <wasmpi_host.h>
 
 #ifdef __wasm64__
 
@@ -44,7 +46,7 @@ static address result(size_t *size) {
 
 /* Declares `host_vectors`, the host's form of `count` iovecs of either kind. */
 #define NARROW(vectors, count)                            \
-    if (count > MOST_VECTORS) return __WASI_ERRNO_INVAL; \
+    if (count > MOST_VECTORS) return EINVAL;              \
     host_vector host_vectors[count + 1];                  \
     for (size_t i = 0; i < count; i++) host_vectors[i] = (host_vector){at(vectors[i].buf), saturated(vectors[i].buf_len)}
 
@@ -55,12 +57,12 @@ static void widen(uint8_t **pointers, size_t count) {
 
 #define STRINGS(kind)                                                                    \
     __wasi_errno_t __wasi_##kind##_sizes_get(size_t *count, size_t *bytes) {             \
-        return __wasi32_##kind##_sizes_get(result(count), result(bytes));                \
+        return wasmpi_errno(__wasi32_##kind##_sizes_get(result(count), result(bytes)));  \
     }                                                                                    \
     __wasi_errno_t __wasi_##kind##_get(uint8_t **pointers, uint8_t *text) {              \
         size_t count, bytes;                                                             \
         int error = __wasi_##kind##_sizes_get(&count, &bytes);                           \
-        if (!error && !(error = __wasi32_##kind##_get(at(pointers), at(text)))) widen(pointers, count); \
+        if (!error && !(error = wasmpi_errno(__wasi32_##kind##_get(at(pointers), at(text))))) widen(pointers, count); \
         return error;                                                                    \
     }
 
@@ -69,36 +71,36 @@ STRINGS(environ)
 
 __wasi_errno_t __wasi_fd_read(__wasi_fd_t fd, const __wasi_iovec_t *vectors, size_t count, size_t *moved) {
     NARROW(vectors, count);
-    return __wasi32_fd_read(fd, at(host_vectors), count, result(moved));
+    return wasmpi_errno(__wasi32_fd_read(fd, at(host_vectors), count, result(moved)));
 }
 
 __wasi_errno_t __wasi_fd_write(__wasi_fd_t fd, const __wasi_ciovec_t *vectors, size_t count, size_t *moved) {
     NARROW(vectors, count);
-    return __wasi32_fd_write(fd, at(host_vectors), count, result(moved));
+    return wasmpi_errno(__wasi32_fd_write(fd, at(host_vectors), count, result(moved)));
 }
 
 __wasi_errno_t __wasi_fd_pread(__wasi_fd_t fd, const __wasi_iovec_t *vectors, size_t count, uint64_t offset,
                                size_t *moved) {
     NARROW(vectors, count);
-    return __wasi32_fd_pread(fd, at(host_vectors), count, offset, result(moved));
+    return wasmpi_errno(__wasi32_fd_pread(fd, at(host_vectors), count, offset, result(moved)));
 }
 
 __wasi_errno_t __wasi_fd_pwrite(__wasi_fd_t fd, const __wasi_ciovec_t *vectors, size_t count, uint64_t offset,
                                 size_t *moved) {
     NARROW(vectors, count);
-    return __wasi32_fd_pwrite(fd, at(host_vectors), count, offset, result(moved));
+    return wasmpi_errno(__wasi32_fd_pwrite(fd, at(host_vectors), count, offset, result(moved)));
 }
 
 __wasi_errno_t __wasi_sock_recv(__wasi_fd_t fd, const __wasi_iovec_t *vectors, size_t count, __wasi_riflags_t flags,
                                 size_t *moved, __wasi_roflags_t *result_flags) {
     NARROW(vectors, count);
-    return __wasi32_sock_recv(fd, at(host_vectors), count, flags, result(moved), at(result_flags));
+    return wasmpi_errno(__wasi32_sock_recv(fd, at(host_vectors), count, flags, result(moved), at(result_flags)));
 }
 
 __wasi_errno_t __wasi_sock_send(__wasi_fd_t fd, const __wasi_ciovec_t *vectors, size_t count, __wasi_siflags_t flags,
                                 size_t *moved) {
     NARROW(vectors, count);
-    return __wasi32_sock_send(fd, at(host_vectors), count, flags, result(moved));
+    return wasmpi_errno(__wasi32_sock_send(fd, at(host_vectors), count, flags, result(moved)));
 }
 
 __wasi_errno_t __wasi_fd_prestat_get(__wasi_fd_t fd, __wasi_prestat_t *prestat) {
@@ -106,23 +108,23 @@ __wasi_errno_t __wasi_fd_prestat_get(__wasi_fd_t fd, __wasi_prestat_t *prestat) 
         uint8_t tag;
         uint32_t name_length;
     } host = {0};
-    int error = __wasi32_fd_prestat_get(fd, at(&host));
+    int error = wasmpi_errno(__wasi32_fd_prestat_get(fd, at(&host)));
     *prestat = (__wasi_prestat_t){.tag = host.tag, .u.dir.pr_name_len = host.name_length};
     return error;
 }
 
 __wasi_errno_t __wasi_fd_readdir(__wasi_fd_t fd, uint8_t *buffer, size_t capacity, __wasi_dircookie_t cookie,
                                  size_t *used) {
-    return __wasi32_fd_readdir(fd, at(buffer), saturated(capacity), cookie, result(used));
+    return wasmpi_errno(__wasi32_fd_readdir(fd, at(buffer), saturated(capacity), cookie, result(used)));
 }
 
 __wasi_errno_t __wasi_path_readlink(__wasi_fd_t fd, const char *path, uint8_t *buffer, size_t capacity, size_t *used) {
-    return __wasi32_path_readlink(fd, at(path), strlen(path), at(buffer), saturated(capacity), result(used));
+    return wasmpi_errno(__wasi32_path_readlink(fd, at(path), strlen(path), at(buffer), saturated(capacity), result(used)));
 }
 
 __wasi_errno_t __wasi_poll_oneoff(const __wasi_subscription_t *subscriptions, __wasi_event_t *events, size_t count,
                                   size_t *happened) {
-    return __wasi32_poll_oneoff(at(subscriptions), at(events), saturated(count), result(happened));
+    return wasmpi_errno(__wasi32_poll_oneoff(at(subscriptions), at(events), saturated(count), result(happened)));
 }
 
 #endif

@@ -4,8 +4,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
@@ -70,6 +68,17 @@ int lockf(int file, int action, off_t size) {
     return control_lock(file, F_GETLK, &lock) ?: lock.l_type == F_UNLCK ? 0 : fail(EACCES);
 }
 
+static int status_flags(const __wasi_fdstat_t *state) {
+    bool reads = state->fs_rights_base & __WASI_RIGHTS_FD_READ, writes = state->fs_rights_base & __WASI_RIGHTS_FD_WRITE;
+    return (!writes ? O_RDONLY : reads ? O_RDWR : O_WRONLY) | (state->fs_flags & __WASI_FDFLAGS_APPEND ? O_APPEND : 0) |
+           (state->fs_flags & __WASI_FDFLAGS_NONBLOCK ? O_NONBLOCK : 0) | (state->fs_flags & __WASI_FDFLAGS_SYNC ? O_SYNC : 0);
+}
+
+static int set_status_flags(int file, int flags) {
+    int error = __wasi_fd_fdstat_set_flags(file, (flags & O_APPEND ? __WASI_FDFLAGS_APPEND : 0) | (flags & O_NONBLOCK ? __WASI_FDFLAGS_NONBLOCK : 0));
+    return error ? fail(error) : 0;
+}
+
 static int control(int file, int command, va_list rest) {
     __wasi_fdstat_t state;
     __wasi_errno_t error = __wasi_fd_fdstat_get(file, &state);
@@ -80,15 +89,14 @@ static int control(int file, int command, va_list rest) {
     /* Nothing is ever executed. */
     case F_GETFD:
     case F_SETFD: return 0;
-    case F_GETFL:
-        return state.fs_flags | (state.fs_rights_base & __WASI_RIGHTS_FD_READ ? O_RDONLY : 0) |
-               (state.fs_rights_base & __WASI_RIGHTS_FD_WRITE ? O_WRONLY : 0);
-    case F_SETFL:
-        error = __wasi_fd_fdstat_set_flags(file, va_arg(rest, int) & (O_APPEND | O_NONBLOCK));
-        return error ? fail(error) : 0;
+    case F_GETFL: return status_flags(&state);
+    case F_SETFL: return set_status_flags(file, va_arg(rest, int));
     case F_GETLK:
     case F_SETLK:
     case F_SETLKW: return control_lock(file, command, va_arg(rest, struct flock *));
+    case F_OFD_GETLK:
+    case F_OFD_SETLK:
+    case F_OFD_SETLKW: return control_lock(file, command - F_OFD_GETLK + F_GETLK, va_arg(rest, struct flock *));
     default: return fail(EINVAL);
     }
 }
@@ -113,13 +121,13 @@ int fallocate(int file, int mode, off_t offset, off_t size) {
     return error ? fail(error) : 0;
 }
 
-int posix_close(int file, int) { return close(file); }
-
-/* No signal comes while a rank waits, so the mask has no effect. */
-int ppoll(struct pollfd *files, nfds_t count, const struct timespec *limit, const sigset_t *) {
-    if (!limit || limit->tv_sec >= INT_MAX / 1000) return poll(files, count, -1);
-    return limit->tv_sec < 0 ? fail(EINVAL) : poll(files, count, limit->tv_sec * 1000 + (limit->tv_nsec + 999999) / 1000000);
+/* zig's gives WASI's number for an error. */
+int close(int file) {
+    int error = __wasi_fd_close(file);
+    return error ? fail(error) : 0;
 }
+
+int posix_close(int file, int) { return close(file); }
 
 /* Linux's short cuts, without which a program uses `read`, `write` and `readdir`. */
 ssize_t sendfile(int, int, off_t *, size_t) FAILS(ENOSYS)

@@ -55,7 +55,7 @@ void *mmap(void *wanted, size_t size, int protection, int flags, int file, off_t
     void *block = has_file ? malloc(whole + unit) : calloc(1, whole + unit);
     char *start = (char *)round_up((uintptr_t)block, unit);
     /* Until it is written, a private page follows its file too. */
-    bool is_shared = has_file && flags & MAP_SHARED && (protection & PROT_WRITE || fcntl(file, F_GETFL) & O_WRONLY);
+    bool is_shared = has_file && flags & MAP_SHARED && (protection & PROT_WRITE || (fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY);
     if (!mapping || !block || (has_file && SYSTEM_CALL(map_file, file, offset - lead, (uintptr_t)start, whole, is_shared))) {
         free(block), free(mapping);
         return MAP_FAILED;

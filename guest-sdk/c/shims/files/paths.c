@@ -35,8 +35,12 @@ int fchdir(int folder) { return SYSTEM_CALL(change_folder, folder, PATH(".")); }
 mode_t umask(mode_t mask) { return wasmpi_mpi_posix_set_mask(mask); }
 
 int wasmpi_open(int base, const char *path, int flags, mode_t mode, wasmpi_mpi_posix_open_flags_t how) {
+    /* As on a file system that has no files without names. */
+    if ((flags & O_TMPFILE) == O_TMPFILE) return fail(EOPNOTSUPP);
+    if (flags & O_PATH) flags &= O_DIRECTORY | O_NOFOLLOW;
+    if ((flags & O_ACCMODE) != O_WRONLY) how |= WASMPI_MPI_POSIX_OPEN_FLAGS_READ;
 #define PASS(flag, name) how |= flags & (flag) ? WASMPI_MPI_POSIX_OPEN_FLAGS_##name : 0
-    PASS(O_RDONLY, READ), PASS(O_WRONLY, WRITE), PASS(O_APPEND, APPEND);
+    PASS(O_WRONLY | O_RDWR, WRITE), PASS(O_APPEND, APPEND);
     PASS(O_CREAT, CREATE), PASS(O_EXCL, EXCLUSIVE), PASS(O_TRUNC, TRUNCATE);
     PASS(O_DIRECTORY, DIRECTORY), PASS(O_NOFOLLOW, NO_FOLLOW), PASS(O_NONBLOCK, NONBLOCKING);
     PASS(O_SYNC | O_DSYNC, SYNC);
@@ -56,6 +60,9 @@ int wasmpi_open(int base, const char *path, int flags, mode_t mode, wasmpi_mpi_p
 
 int open(const char *path, int flags, ...) { return wasmpi_open(AT_FDCWD, path, flags, MODE_AFTER(flags), 0); }
 int openat(int base, const char *path, int flags, ...) { return wasmpi_open(base, path, flags, MODE_AFTER(flags), 0); }
+
+/* Behind `fopen` and `truncate`. */
+int __wasilibc_nocwd_openat_nomode(int base, const char *path, int flags) { return wasmpi_open(base, path, flags, 0666, 0); }
 
 int mkdirat(int base, const char *path, mode_t mode) { return SYSTEM_CALL(make_folder, base, PATH(path), mode, false); }
 int mkdir(const char *path, mode_t mode) { return SYSTEM_CALL(make_folder, AT_FDCWD, PATH(path), mode, false); }

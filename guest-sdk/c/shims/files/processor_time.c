@@ -7,16 +7,8 @@
 #include <sys/times.h>
 #include <time.h>
 #include <unistd.h>
-#include <wasi/api.h>
 
 enum { KIB_PER_PAGE = 64, MICROSECONDS = 1000000 };
-
-/* WASI's C library reads only the id. The host counts from a rank's start if its program has the
- * import, which the pointer keeps in every program that names this clock. */
-const struct __clockid {
-    __wasi_clockid_t id;
-    uint64_t (*read)(void);
-} _CLOCK_PROCESS_CPUTIME_ID = {__WASI_CLOCKID_PROCESS_CPUTIME_ID, wasmpi_mpi_posix_processor_time};
 
 static clock_t ticks_used(long per_second) { return wasmpi_mpi_posix_processor_time() / (NANOSECONDS / per_second); }
 
@@ -36,7 +28,7 @@ int getrusage(int who, struct rusage *usage) {
     if (who == RUSAGE_CHILDREN) return 0;
     clock_t used = ticks_used(MICROSECONDS);
     usage->ru_utime = (struct timeval){used / MICROSECONDS, used % MICROSECONDS};
-    usage->ru_maxrss = __builtin_wasm_memory_size(0) * KIB_PER_PAGE;
+    usage->ru_maxrss = __builtin_wasm_memory_size(0) * KIB_PER_PAGE - NULL_GUARD / 1024;
     return 0;
 }
 

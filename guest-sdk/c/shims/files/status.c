@@ -9,8 +9,6 @@
 #include <unistd.h>
 #include <wasi/libc-nocwd.h>
 
-static struct timespec timespec_of(uint64_t time) { return (struct timespec){time / NANOSECONDS, time % NANOSECONDS}; }
-
 /* Of `base` itself if there is no path. */
 static int get_status(int base, wasmpi_mpi_posix_path_t *path, int flags, struct stat *status) {
     wasmpi_mpi_posix_file_status_t found;
@@ -28,7 +26,7 @@ int fstat(int file, struct stat *status) { return get_status(file, NULL, 0, stat
 
 /* Behind `stat`, `lstat` and `fstatat`. */
 int __wasilibc_nocwd_fstatat(int base, const char *path, struct stat *status, int flags) {
-    return get_status(base, PATH(path), flags, status);
+    return get_status(base, flags & AT_EMPTY_PATH && !*path ? NULL : PATH(path), flags, status);
 }
 
 int chmod(const char *path, mode_t mode) { return SYSTEM_CALL(set_mode, AT_FDCWD, PATH(path), mode); }

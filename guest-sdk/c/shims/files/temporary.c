@@ -13,7 +13,7 @@
 enum { LETTERS = sizeof PLACEHOLDER - 1, ATTEMPTS = 100 };
 
 static int make_file(const char *path, int flags) {
-    return wasmpi_open(AT_FDCWD, path, flags | O_RDWR | O_CREAT | O_EXCL, 0600, WASMPI_MPI_POSIX_OPEN_FLAGS_TEMPORARY);
+    return wasmpi_open(AT_FDCWD, path, (flags & ~O_ACCMODE) | O_RDWR | O_CREAT | O_EXCL, 0600, WASMPI_MPI_POSIX_OPEN_FLAGS_TEMPORARY);
 }
 
 static int make_folder(const char *path, int) { return SYSTEM_CALL(make_folder, AT_FDCWD, PATH(path), 0700, true); }

@@ -1,4 +1,4 @@
-/* Adds the errors of Linux that programs name and WASI lacks, and the program's name. */
+/* Adds the program's name, and glibc's way to `errno`. */
 #ifndef WASMPI_ERRNO_H
 #define WASMPI_ERRNO_H
 
@@ -11,26 +11,6 @@ int *__errno_location(void) __attribute__((__const__));
 __END_DECLS
 #undef errno
 #define errno (*__errno_location())
-
-#define ENOTBLK 100
-#define ENODATA 101
-#define ETIME 102
-#define ENOSR 103
-#define ENOSTR 104
-#define EUSERS 105
-#define ESOCKTNOSUPPORT 106
-#define EPFNOSUPPORT 107
-#define ESHUTDOWN 108
-#define ETOOMANYREFS 109
-#define EHOSTDOWN 110
-#define EREMOTE 111
-#define EREMOTEIO 112
-#define EBADE 113
-#define EBADR 114
-#define EBADFD 115
-#define ECOMM 116
-#define ENOMEDIUM 117
-#define EDEADLOCK EDEADLK
 
 #ifdef _GNU_SOURCE
 typedef int error_t;

@@ -14,6 +14,9 @@
 #define isinff(x) __builtin_isinf_sign(x)
 #define isinfl(x) __builtin_isinf_sign(x)
 #define finitel(x) __builtin_isfinite(x)
+#ifndef MAXFLOAT
+#define MAXFLOAT __FLT_MAX__
+#endif
 #endif
 
 #ifdef _GNU_SOURCE

@@ -2,6 +2,7 @@
 
 #define _GNU_SOURCE
 #include <fenv.h>
+#include <fpu_control.h>
 #include <wasmpi_limitation.h>
 
 /* Arithmetic raises nothing, so these are the flags that the program itself raised. */
@@ -30,3 +31,5 @@ int fesetround(int mode) {
 int feenableexcept(int flags) { return flags & FE_ALL_EXCEPT ? -1 : 0; }
 int fedisableexcept(int flags) { return (void)flags, 0; }
 int fegetexcept(void) { return 0; }
+
+fpu_control_t __fpu_control = _FPU_DEFAULT;

@@ -66,14 +66,17 @@ void omp_set_nest_lock(omp_nest_lock_t *lock) { lock->__depth++; }
 void omp_unset_nest_lock(omp_nest_lock_t *lock) { lock->__depth--; }
 int omp_test_nest_lock(omp_nest_lock_t *lock) { return ++lock->__depth; }
 
-static double seconds_from(int (*read)(clockid_t, struct timespec *)) {
-    struct timespec time;
-    read(CLOCK_MONOTONIC, &time);
-    return time.tv_sec + time.tv_nsec * 1e-9;
+static double in_seconds(struct timespec time) { return time.tv_sec + time.tv_nsec * 1e-9; }
+
+double omp_get_wtime(void) {
+    struct timespec now;
+    return clock_gettime(CLOCK_MONOTONIC, &now), in_seconds(now);
 }
 
-double omp_get_wtime(void) { return seconds_from(clock_gettime); }
-double omp_get_wtick(void) { return seconds_from(clock_getres); }
+double omp_get_wtick(void) {
+    struct timespec step;
+    return clock_getres(CLOCK_MONOTONIC, &step), in_seconds(step);
+}
 
 void *omp_alloc(size_t size, omp_allocator_handle_t) { return size ? malloc(size) : NULL; }
 void *omp_aligned_alloc(size_t alignment, size_t size, omp_allocator_handle_t) { return size ? aligned_alloc(alignment, size) : NULL; }

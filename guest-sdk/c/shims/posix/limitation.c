@@ -1,5 +1,8 @@
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
 #include <wasmpi_limitation.h>
 
 void wasmpi_abort(const char *format, ...) {
@@ -13,6 +16,7 @@ void wasmpi_abort(const char *format, ...) {
 }
 
 void wasmpi_note(bool *is_said, const char *text) {
-    if (!*is_said) fprintf(stderr, "note: %s\n", text);
+    /* Every program that allocates links this, and need not link printf for it. */
+    if (!*is_said) writev(STDERR_FILENO, (struct iovec[]){{"note: ", 6}, {(char *)text, strlen(text)}, {"\n", 1}}, 3);
     *is_said = true;
 }

@@ -11,10 +11,9 @@
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
+#include <wasmpi_host.h>
 
 enum { WASM_PAGE = 65536, PAGES = (1ull << 32) / PAGE_BYTES, OPEN_FILES = 1024, CACHE_LINE = 64 };
-
-extern char __stack_low, __stack_high;
 
 int getpagesize(void) { return PAGE_BYTES; }
 int getdtablesize(void) { return OPEN_FILES; }
@@ -60,7 +59,7 @@ int sysinfo(struct sysinfo *info) {
 
 static rlim_t limit_of(int resource) {
     switch (resource) {
-    case RLIMIT_STACK: return (uintptr_t)&__stack_high - (uintptr_t)&__stack_low;
+    case RLIMIT_STACK: return stack_bytes();
     case RLIMIT_AS: return (rlim_t)PAGES * PAGE_BYTES;
     case RLIMIT_NOFILE: return OPEN_FILES;
     case RLIMIT_NPROC: return 1;

@@ -6,8 +6,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-
-extern char __stack_low, __stack_high;
+#include <wasmpi_host.h>
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *, void *(*)(void *), void *) {
     NOTE_ONCE("a thread could not be started: a rank has only one");
@@ -39,7 +38,7 @@ int pthread_getschedparam(pthread_t thread, int *policy, struct sched_param *par
 
 int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes) {
     pthread_attr_init(attributes);
-    return if_self(thread, pthread_attr_setstack(attributes, &__stack_low, (uintptr_t)&__stack_high - (uintptr_t)&__stack_low));
+    return if_self(thread, pthread_attr_setstack(attributes, (void *)NULL_GUARD, stack_bytes()));
 }
 
 /* How threads that cannot start would be scheduled. */

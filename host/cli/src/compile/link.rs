@@ -10,7 +10,8 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use wasmpi_runtime::Functions;
+use wasm_encoder::{CustomSection, Section};
+use wasmpi_runtime::{Functions, NULL_GUARD_SECTION};
 
 use self::adapters::Adapters;
 pub(super) use self::executable::launcher;
@@ -57,7 +58,9 @@ pub(super) fn run(
     }
     session.say(part_messages(&ended.messages).1);
 
-    let module = adapt(session, &fs::read(&linked)?)?;
+    let mut module = adapt(session, &fs::read(&linked)?)?;
+    let (name, data) = (NULL_GUARD_SECTION.into(), [][..].into());
+    CustomSection { name, data }.append_to(&mut module);
     if !session.is_confined() && executable::is_wanted(&output) {
         executable::write(session, &driver.toolchain, &module, &output)?;
     } else {

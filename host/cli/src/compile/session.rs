@@ -85,6 +85,12 @@ impl Session {
         command.env("TMPDIR", self.workspace.path());
         let (status, mut messages) = Waiting::until(deadline).error_output(command, 16 << 20)?;
         if status.code().is_none() {
+            let is_lower = |limit| !self.is_confined() || limit < LIMITS.file_bytes;
+            if platform::ended_for_file_size(status)
+                && platform::file_size_limit().is_some_and(is_lower)
+            {
+                return Err(io::Error::from(io::ErrorKind::FileTooLarge).into());
+            }
             writeln!(messages, "error: the compiler was stopped ({status})")?;
             if self.is_confined() {
                 let (memory, file) = (LIMITS.memory_bytes >> 30, LIMITS.file_bytes >> 20);

@@ -56,7 +56,7 @@ pub(super) async fn live(job: &'static Job, role: Role) {
         program,
         rank,
         wasi: Wasi::new(job, rank, arguments, folder),
-        memory: MemoryAccount::new(node, rank, limit, program.memory_capacity, published),
+        memory: MemoryAccount::new(node, rank, limit, program, published),
         tenancy: tenancy.clone(),
         suspension: Suspension::Idle,
         realloc: None,

@@ -2,7 +2,7 @@
 
 use wasmtime::{Error, Instance, Store, Trap, Val};
 
-use super::layout::{Layout, NULL_GUARD};
+use super::layout::Layout;
 use super::mismatch;
 use super::rewrite::{CALLEE, STACK_POINTER};
 use crate::guest::Guest;
@@ -31,12 +31,16 @@ pub(super) fn explain(
     let Some(pointer) = address_in(STACK_POINTER, instance, store) else {
         return error;
     };
+    let guard = layout.null_guard();
     let (what, help) = match faulting_address(&error) {
-        _ if !(NULL_GUARD + LEAF_FRAME..=top).contains(&pointer) => (
-            format!("its stack of {} overflowed", Size(top)),
+        _ if !(guard + LEAF_FRAME..=top).contains(&pointer) => (
+            format!(
+                "its stack of {} overflowed",
+                Size(top - layout.added_to_stack)
+            ),
             "look for endless recursion, and make large local arrays static or allocate them",
         ),
-        Some(address @ ..NULL_GUARD) => (
+        Some(address) if address < guard => (
             format!("it read or wrote through a null pointer, at address {address}"),
             "look for a pointer that was never set, or a `malloc` or `fopen` that failed",
         ),

@@ -6,11 +6,15 @@ use super::LoadError;
 use crate::plan::Compute;
 
 /// So many of a guest's lowest bytes are unmapped where nothing lives there: one Wasm page.
-pub(crate) const NULL_GUARD: u64 = 64 << 10;
+const SMALL_NULL_GUARD: u64 = 64 << 10;
+/// The same in a module that has [`NULL_GUARD_SECTION`].
+pub const NULL_GUARD: u64 = 16 << 20;
+/// An empty custom section, by which our linker says that it has added [`NULL_GUARD`] to the stack.
+pub const NULL_GUARD_SECTION: &str = "wasmpi:null-guard";
 /// A guest has 4 GiB, whatever the width of its pointers.
 pub(super) const MOST_PAGES: u64 = 1 << 16;
 /// A smaller stack cannot spare the guard.
-const SMALLEST_GUARDED_STACK: u64 = 8 * NULL_GUARD;
+const SMALLEST_GUARDED_STACK: u64 = 8 * SMALL_NULL_GUARD;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Layout {
@@ -19,6 +23,8 @@ pub(crate) struct Layout {
     /// Where its stack starts, if that lies below all data and grows down towards address 0, as
     /// our linker's and Rust's do. The end of such a stack becomes the null guard.
     pub(crate) stack_top: Option<u64>,
+    /// The part of that stack which is there only to be the guard.
+    pub(super) added_to_stack: u64,
     /// In a simulated job, where the time of its computing comes from.
     pub(crate) compute: Option<Compute>,
 }
@@ -31,6 +37,7 @@ impl Layout {
     pub(super) fn of(binary: &[u8]) -> Result<Self, LoadError> {
         let is_module = Parser::is_core_wasm(binary);
         let (mut memories, mut stack_top, mut lowest_data) = (Vec::new(), None, None);
+        let mut is_padded = false;
         for payload in Parser::new(0).parse_all(binary) {
             match payload? {
                 Payload::ImportSection(imports) if is_module => {
@@ -59,6 +66,9 @@ impl Layout {
                         }
                     }
                 }
+                Payload::CustomSection(section) => {
+                    is_padded |= section.name() == NULL_GUARD_SECTION;
+                }
                 _ => {}
             }
         }
@@ -73,16 +83,18 @@ impl Layout {
                 && lowest_data.is_some_and(|data| top <= data)
                 && (SMALLEST_GUARDED_STACK..=memory.initial << 16).contains(&top)
         };
+        let stack_top = stack_top.filter(is_stack_first);
         Ok(Self {
             is_64_bit: memory.memory64,
-            stack_top: stack_top.filter(is_stack_first),
+            stack_top,
+            added_to_stack: NULL_GUARD * u64::from(is_padded && stack_top >= Some(NULL_GUARD)),
             compute: None,
         })
     }
 
     /// The lowest address that the guest may touch.
     pub(crate) fn null_guard(&self) -> u64 {
-        self.stack_top.map_or(0, |_| NULL_GUARD)
+        (self.stack_top).map_or(0, |_| SMALL_NULL_GUARD.max(self.added_to_stack))
     }
 }
 

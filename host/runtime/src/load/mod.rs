@@ -28,6 +28,7 @@ pub use self::file::MODULE_SECTION;
 use self::file::{LARGEST_FILE, WasmFile};
 pub use self::functions::Functions;
 use self::layout::Layout;
+pub use self::layout::{NULL_GUARD, NULL_GUARD_SECTION};
 pub(crate) use self::rewrite::Counted;
 pub(crate) use self::source::Source;
 use self::type_markers::BufferTypes;
@@ -112,6 +113,8 @@ pub(crate) struct Program {
     pub(crate) reads_processor_time: bool,
     /// The size to which the memory of each of its ranks can grow.
     pub(crate) memory_capacity: usize,
+    /// The bytes at the start of that memory which it can never touch.
+    pub(crate) null_guard: usize,
     pub(crate) can_spawn: bool,
 }
 
@@ -144,6 +147,7 @@ impl Program {
                     is_64_bit: layout.is_64_bit,
                     reads_processor_time: compiled.imports("processor-time"),
                     memory_capacity,
+                    null_guard: layout.null_guard() as usize,
                     can_spawn: compiled.imports("spawn"),
                 })
             }),

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::reservation::Reservation;
 use crate::limits::Size;
+use crate::load::NULL_GUARD;
 
 pub(super) const HUGE_PAGE: usize = 2 << 20;
 /// As deep as a native program's recursion usually may go. Only what is touched costs memory.
@@ -22,8 +23,8 @@ pub(super) const EXCEPTION_HEAP: usize = (16 << 20) - GUARD_PAGE;
 const FULL_CAPACITY: usize = 4 << 30;
 /// An access with a constant offset below this needs no check of its own.
 const FULL_GUARD: usize = 32 << 20;
-/// A C program starts with a stack of 8 MiB.
-const LEAST_CAPACITY: usize = 16 << 20;
+/// A C program starts with its null guard and a stack of 8 MiB.
+const LEAST_CAPACITY: usize = NULL_GUARD as usize + (16 << 20);
 /// The kernel seldom has tens of terabytes in one piece.
 const SLOTS_IN_A_RESERVATION: usize = 256;
 /// Left for the host's threads and heap, with a quarter of what guests get on top, up to the most.
@@ -71,7 +72,9 @@ pub(super) struct AddressSpace {
 impl AddressSpace {
     /// Reserves the largest memories that fit; of the checked ones, none above `memory_limit`.
     pub(super) fn reserve(ranks: usize, memory_limit: Option<u64>) -> Result<Self, String> {
-        let wanted = memory_limit.map_or(FULL_CAPACITY, |limit| limit as usize);
+        let wanted = memory_limit.map_or(FULL_CAPACITY, |limit| {
+            limit.saturating_add(NULL_GUARD) as usize
+        });
         let largest = wanted.clamp(LEAST_CAPACITY, FULL_CAPACITY);
         // Few sizes, because code is compiled and cached for each.
         let smaller = |&capacity: &usize| Some(capacity / 4 * 3).filter(|&c| c >= LEAST_CAPACITY);

@@ -3,6 +3,7 @@
 use std::io;
 
 use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
 use wasmtime::Trap;
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 
@@ -21,13 +22,19 @@ pub(crate) enum Error {
 
 impl From<Errno> for Error {
     fn from(errno: Errno) -> Self {
-        Self::Failed(errno)
+        // Few programs check their writes, and Linux would not let them go on.
+        match errno {
+            Errno::FBIG if let Some(limit) = getrlimit(Resource::Fsize).current => {
+                Limit::FileSize(limit).into()
+            }
+            _ => Self::Failed(errno),
+        }
     }
 }
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        Self::Failed(Errno::from_io_error(&error).unwrap_or(match error.kind() {
+        Self::from(Errno::from_io_error(&error).unwrap_or(match error.kind() {
             io::ErrorKind::PermissionDenied => Errno::ACCESS,
             io::ErrorKind::InvalidInput => Errno::INVAL,
             _ => Errno::IO,

@@ -8,7 +8,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
+use wasmpi_runtime::NULL_GUARD;
 
 use crate::compile::{arguments::is_among, steps::Step};
 
@@ -36,6 +37,7 @@ const DROPPED_WITH_VALUE: &[&str] = &[
     "-exclude-libs",
 ];
 const TAKES_VALUE: &[&str] = &["-m", "-o", "-z", "-u", "-e", "-Map", "-mllvm", "-wrap"];
+const STACK_SIZE: &str = "stack-size=";
 const QUESTIONS: &[&str] = &["--version", "-V", "--help"];
 
 /// The step that clang has `planned`, as this linker takes it.
@@ -52,9 +54,12 @@ pub(super) fn translate(planned: Step) -> Result<Step> {
         } else if is_among(TAKES_VALUE, &flag) {
             let value = words.next().unwrap_or_default();
             // The user's size comes before ours, and the linker would take the last.
-            let is_size = |word: &OsString| word.as_encoded_bytes().starts_with(b"stack-size=");
-            if flag != "-z" || is_size(&value) && !translated.iter().any(is_size) {
+            let is_size =
+                |word: &OsString| word.as_encoded_bytes().starts_with(STACK_SIZE.as_bytes());
+            if flag != "-z" {
                 translated.extend([word, value]);
+            } else if is_size(&value) && !translated.iter().any(is_size) {
+                translated.extend([word, with_null_guard(&value.to_string_lossy())?]);
             }
         } else if word.as_encoded_bytes().starts_with(b"-l") {
             translated.extend(find_library(&flag[2..], &folders)?.map(OsString::from));
@@ -75,6 +80,17 @@ pub(super) fn translate(planned: Step) -> Result<Step> {
         }
     }
     Ok(Step(translated))
+}
+
+/// The stack reaches down to address 0, so its lowest part is the guard.
+fn with_null_guard(setting: &str) -> Result<OsString> {
+    let size = &setting[STACK_SIZE.len()..];
+    let bytes = match size.strip_prefix("0x") {
+        Some(digits) => u32::from_str_radix(digits, 16),
+        None => size.parse(),
+    };
+    let bytes = bytes.map_err(|_| anyhow!("-z {setting} is not a number of bytes below 4 GiB"))?;
+    Ok(format!("{STACK_SIZE}{}", u64::from(bytes) + NULL_GUARD).into())
 }
 
 /// Whether the linker is only to describe itself.

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Build, Patch, Recipe};
+use super::{Build, Patch, Recipe, headers};
 use crate::{compile::target::Target, store, tree};
 
 const SOURCES: &[&str] = &[
@@ -40,6 +40,39 @@ const PATCHES: &[Patch] = &[
         "#define a_crash",
         "#define a_cas_p(p, t, s) __sync_val_compare_and_swap((void **)(p), t, s)\n#define a_crash",
     ),
+
+    // Errors have Linux's numbers, and the shims translate the host's.
+    ("libc/wasi/libc-bottom-half/sources/__wasilibc_real.c", "#include <string.h>", "#include <string.h>\nint wasmpi_errno(int);"),
+    ("libc/wasi/libc-bottom-half/sources/__wasilibc_real.c", "(uint16_t) ret;", "wasmpi_errno(ret);"),
+    ("libc/wasi/libc-bottom-half/sources/isatty.c", "<__errno.h>", "<__errno.h>\n#include <bits/errno.h>"),
+    ("libc/wasi/libc-bottom-half/sources/isatty.c", "__WASI_ERRNO_NOTTY", "ENOTTY"),
+    ("libc/wasi/libc-bottom-half/cloudlibc/src/libc/sys/ioctl/ioctl.c", "errno = event->error", "errno = EBADF"),
+    ("libc/wasi/libc-bottom-half/cloudlibc/src/libc/errno/errno.c", "static_assert(", "static_assert(1 || "),
+    ("libc/wasi/libc-bottom-half/headers/private/errno.h", "#define EOPNOTSUPP ENOTSUP", ""),
+    // The host takes no advice, so its numbers for that do not matter.
+    ("libc/wasi/libc-bottom-half/cloudlibc/src/libc/fcntl/posix_fadvise.c", "static_assert(", "static_assert(1 || "),
+    ("libc/wasi/libc-bottom-half/sources/at_fdcwd.c", "DIR *opendirat(", "DIR *__opendirat("),
+    // `tm_gmtoff` is a `long`.
+    ("libc/wasi/libc-top-half/musl/src/time/time_impl.h", "int *, int *, long *", "int *, long *, long *"),
+    ("libc/wasi/libc-top-half/musl/src/time/__tz.c", "int *offset", "long *offset"),
+    ("libc/wasi/libc-top-half/musl/src/time/strftime.c", "#ifdef __wasilibc_unmodified_upstream // wasi-libc's __tm_gmtoff", "#if 1 //"),
+    // Every rank has these two buffers among its data, which they must not spread over more pages.
+    ("libc/wasi/libc-top-half/musl/src/stdio/stdin.c", "BUFSIZ", "1024"),
+    ("libc/wasi/libc-top-half/musl/src/stdio/stdout.c", "BUFSIZ", "1024"),
+];
+
+/// Where the sources have their own copies of the public headers.
+const HEADER_COPIES: &[(&str, &str)] = &[
+    ("", "libc/wasi/libc-top-half/musl/include"),
+    ("bits", "libc/wasi/libc-top-half/musl/arch/wasm32/bits"),
+];
+
+/// Files of WASI's, by the start of their paths, that need its own numbers. The shims have their calls.
+#[rustfmt::skip]
+const REPLACED: &[&str] = &[
+    "cloudlibc/src/libc/dirent/", "cloudlibc/src/libc/fcntl/fcntl", "cloudlibc/src/libc/fcntl/openat",
+    "cloudlibc/src/libc/poll/", "cloudlibc/src/libc/sys/select/", "cloudlibc/src/libc/time/CLOCK_",
+    "cloudlibc/src/libc/time/clock_", "sources/__wasilibc_dt", "musl/src/thread/pthread_condattr_setclock",
 ];
 
 const FLOAT_SCANNER: &str = "libc/wasi/libc-top-half/musl/src/internal/floatscan.c";
@@ -56,7 +89,13 @@ const ZIG_FLAGS: &[&str] = &[
     "--cache-dir", "cache", "--global-cache-dir", "cache",
 ];
 
-const C_FLAGS: &[&str] = &["-std=gnu17", "-mthread-model", "single"];
+/// The sources look for an error that Linux lacks, and that the host never gives.
+const C_FLAGS: &[&str] = &[
+    "-std=gnu17",
+    "-mthread-model",
+    "single",
+    "-DENOTCAPABLE=134",
+];
 const MUSL: &str = "libc/musl/src";
 /// A file here takes the place of musl's.
 const MUSL_FOR_WASI: &str = "libc/wasi/libc-top-half/musl/src";
@@ -75,7 +114,7 @@ const GROUPS: &[Group] = &[
     Group { root: "libc/wasi", parts: &["thread-stub"], flags: UPPER_HALF },
     Group { root: MUSL, parts: MUSL_PARTS, flags: UPPER_HALF },
     Group { root: "libc/wasi/libc-bottom-half", parts: &["cloudlibc", "sources"], flags: LOWER_HALF },
-    Group { root: "libc/wasi/libc-bottom-half", parts: &["clocks", "getpid", "mman", "signal"], flags: &[CLOUDLIBC] },
+    Group { root: "libc/wasi/libc-bottom-half", parts: &["getpid", "mman", "signal"], flags: &[CLOUDLIBC] },
     Group { root: "libc/wasi", parts: &["fts"], flags: &["-Ilibc/wasi/fts"] },
 ];
 
@@ -134,6 +173,8 @@ pub(super) fn recipe() -> Recipe {
         name: "libc",
         key: store::key((
             PATCHES,
+            HEADER_COPIES,
+            REPLACED,
             ZIG_ROOTS,
             ZIG_FLAGS,
             C_FLAGS,
@@ -149,6 +190,10 @@ pub(super) fn recipe() -> Recipe {
 
 fn steps(build: &Build<'_>) -> Result<Vec<Command>> {
     let toolchain = build.toolchain;
+    let headers = headers::patched(toolchain)?;
+    for (part, copy) in HEADER_COPIES {
+        tree::copy(&headers.join(part), &build.sources.join(copy))?;
+    }
     let mut steps = Vec::new();
     for root in ZIG_ROOTS {
         let mut zig = toolchain.zig.tool("build-obj");
@@ -181,6 +226,7 @@ impl Group {
             let name = file.to_string_lossy();
             name.ends_with(".c")
                 && self.parts.iter().any(|part| name.starts_with(part))
+                && !REPLACED.iter().any(|start| name.starts_with(start))
                 && (self.root != MUSL || is_portable(sources, file))
         };
         let files = tree::files(&sources.join(self.root))?.into_iter();

@@ -59,6 +59,8 @@ const FLAGS: &[&str] = &[
     "-std=c++23", "-D_LIBCPP_BUILDING_LIBRARY", "-D_LIBCXXABI_BUILDING_LIBRARY", "-DLIBCXX_BUILDING_LIBCXXABI",
     "-DLIBC_NAMESPACE=__llvm_libc_common_utils", "-Ilibcxx/include", "-Ilibcxx/src", "-Ilibcxx/libc",
     "-Ilibunwind/include",
+    // It reads no clock of processor time; see the shims' <time.h>.
+    "-Dclock_gettime=__clock_gettime",
 ];
 
 /// A folder, and files in it that are compiled as one, since most take far less time than the
