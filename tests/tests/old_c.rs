@@ -87,3 +87,25 @@ fn main_may_have_parameters_of_the_wrong_types() {
         finished.assert_stderr_has("warning: `main` should take `int argc, char **argv`");
     }
 }
+
+#[test]
+fn a_program_may_use_the_library_s_names_for_its_own_things() {
+    let variables = "int err = 1, error = 2, index = 3, j0 = 4, y0 = 5, sync = 6;";
+    let functions = r#"#include <stdio.h>
+        extern int err, y0;
+        void read(double *numbers) { scanf("%lf", numbers); }
+        void close(void) { puts("closed"); }
+        int timezone(void) { return err + y0; }
+        int main(void) {
+            double number;
+            read(&number), fclose(tmpfile()), close();
+            printf("%g %d\n", number, timezone());
+        }"#;
+    let project = Project::with(&[("variables.c", variables), ("main.c", functions)]);
+    let finished = project.shell(
+        "wasmpi cc -c variables.c; ar rc libvariables.a variables.o
+        wasmpi cc main.c -L. -lvariables -o main.wasm; echo 1.5 | wasmpi run main.wasm",
+    );
+    finished.assert_ok().assert_stdout("closed\n1.5 6\n");
+    finished.assert_no_stderr();
+}

@@ -1,6 +1,7 @@
 //! The last step of a compile: the linker, on arguments that were written for a native one.
 
 mod adapters;
+mod clashes;
 mod executable;
 mod inputs;
 
@@ -39,6 +40,12 @@ pub(super) fn run(
     let linked = session.temporary("linked.wasm");
     step.0.extend(["-o".into(), linked.clone().into()]);
     let mut ended = session.run(&mut step.command())?;
+    let mut libraries = driver.libraries()?;
+    libraries.retain(|word| Path::new(word).is_absolute());
+    // The linker looks at the types of functions only once no variable clashes.
+    while clashes::resolve(session, &mut step, &mut libraries, &ended.messages)? {
+        ended = session.run(&mut step.command())?;
+    }
     let (mismatched, _) = part_messages(&ended.messages);
     if ended.succeeded && !mismatched.is_empty() {
         // Adapters need the functions that were meant, and the names of the traps.

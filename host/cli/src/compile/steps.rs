@@ -155,9 +155,17 @@ fn parse(mut plan: &[u8], keeps_banner: bool) -> (Vec<Step>, Vec<u8>) {
 
 fn compile(session: &mut Session, mut step: Step) -> Result<bool> {
     let mut ended = run_compiler(session, &step)?;
+    // Standard input cannot be read again.
+    let can_repeat = step.has("-cc1") && !step.has("-");
+    let freeing = flags_to_free_builtins(&ended.messages);
+    if !ended.succeeded && !freeing.is_empty() && can_repeat {
+        let after_cc1 = step.value_of("-cc1")?;
+        step.0.splice(after_cc1..after_cc1, freeing);
+        ended = run_compiler(session, &step)?;
+    }
     let help = missing::features(&ended.messages);
-    // A guess at another name would only mislead. Standard input cannot be read again.
-    if !ended.succeeded && !help.is_empty() && step.has("-cc1") && !step.has("-") {
+    // A guess at another name would only mislead.
+    if !ended.succeeded && !help.is_empty() && can_repeat {
         step.0.push("-fno-spell-checking".into());
         ended.messages = session.run(&mut step.command())?.messages;
     }
@@ -166,6 +174,19 @@ fn compile(session: &mut Session, mut step: Step) -> Result<bool> {
         session.say(help);
     }
     Ok(ended.succeeded)
+}
+
+/// GCC lets a variable be called `index` or `log` if no header declares that function.
+fn flags_to_free_builtins(messages: &[u8]) -> Vec<OsString> {
+    let flag = |line: &str| {
+        let (_, rest) = line.split_once("redefinition of '")?;
+        let (name, _) = rest.split_once("' as different kind of symbol")?;
+        Some(format!("-fno-builtin-{name}").into())
+    };
+    String::from_utf8_lossy(messages)
+        .lines()
+        .filter_map(flag)
+        .collect()
 }
 
 /// Goes by way of the IR, which is slower, only where that may need mending.
