@@ -41,6 +41,14 @@ struct Position {
     byte: u32,
 }
 
+/// How far the reader has come.
+struct Released {
+    slot: AtomicU32,
+    byte: AtomicU32,
+    /// Those that overflowed count too.
+    items: AtomicU32,
+}
+
 struct Writers<T> {
     next: Position,
     /// Where the reader was when a writer last looked.
@@ -59,7 +67,7 @@ pub(crate) struct Mailbox<T> {
     overflowed: AtomicBool,
     has_reader: AtomicBool,
     writers: CachePadded<SpinLock<Writers<T>>>,
-    released: CachePadded<(AtomicU32, AtomicU32)>,
+    released: CachePadded<Released>,
     /// While any immediate data is pinned, the reader releases no more of the arena.
     pins: CachePadded<AtomicU32>,
 }
@@ -90,7 +98,11 @@ impl<T> Mailbox<T> {
                 overflow: VecDeque::new(),
                 sleeper: None,
             })),
-            released: CachePadded::new((AtomicU32::new(0), AtomicU32::new(0))),
+            released: CachePadded::new(Released {
+                slot: AtomicU32::new(0),
+                byte: AtomicU32::new(0),
+                items: AtomicU32::new(0),
+            }),
             pins: CachePadded::new(AtomicU32::new(0)),
         }
     }
@@ -116,6 +128,11 @@ impl<T> Mailbox<T> {
 
     pub(crate) fn has_overflowed(&self) -> bool {
         self.overflowed.load(Ordering::Relaxed)
+    }
+
+    /// About how many items have been read. It wraps.
+    pub(crate) fn items_read(&self) -> u32 {
+        self.released.items.load(Ordering::Relaxed)
     }
 
     pub(crate) fn is_parked(&self) -> bool {
@@ -149,7 +166,7 @@ impl<T> Mailbox<T> {
                 && end.byte.wrapping_sub(released.byte) <= self.arena_bytes
         };
         if !fits(writers.released) {
-            let (slot, byte) = &*self.released;
+            let Released { slot, byte, .. } = &*self.released;
             writers.released = Position {
                 slot: slot.load(Ordering::Acquire),
                 byte: byte.load(Ordering::Acquire),

@@ -12,8 +12,10 @@ use super::{
 use crate::account::Charge;
 use crate::error::Result;
 
-/// A sender waits some microseconds for room in a mailbox. Each look takes a line from its reader.
-const RETRIES: u32 = 4;
+/// A sender waits for room in a mailbox until its reader has stood still for so many looks, or for
+/// some milliseconds in all. Each look takes a line from that reader.
+const FRUITLESS_RETRIES: u32 = 6;
+const MOST_RETRIES: u32 = 4096;
 const SPINS_BETWEEN_RETRIES: u32 = 64;
 
 pub(crate) struct Port {
@@ -76,14 +78,25 @@ impl Port {
     /// A receiver on another core is probably emptying its mailbox, and overflow would slow it down.
     #[cold]
     fn retry(&self, to: &Endpoint, envelope: Envelope, data: Source<'_>) -> bool {
-        let may_wait = self.node.has_core_per_rank()
-            && !std::ptr::eq(to, self.endpoint)
-            && !to.mailbox.has_overflowed();
-        let retry = |_| {
+        if !self.node.has_core_per_rank()
+            || std::ptr::eq(to, self.endpoint)
+            || to.mailbox.has_overflowed()
+        {
+            return false;
+        }
+        let (mut read, mut fruitless) = (to.mailbox.items_read(), 0);
+        for _ in 0..MOST_RETRIES {
             (0..SPINS_BETWEEN_RETRIES).for_each(|_| std::hint::spin_loop());
-            to.try_post(envelope, None, data)
-        };
-        may_wait && (0..RETRIES).any(retry)
+            if to.try_post(envelope, None, data) {
+                return true;
+            }
+            let before = std::mem::replace(&mut read, to.mailbox.items_read());
+            fruitless = if read == before { fruitless + 1 } else { 0 };
+            if fruitless == FRUITLESS_RETRIES {
+                break;
+            }
+        }
+        false
     }
 
     #[cold]

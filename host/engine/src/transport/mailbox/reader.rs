@@ -3,8 +3,10 @@
 use std::collections::VecDeque;
 use std::task::Waker;
 
-use super::{INLINE_BYTES, Mailbox, Position};
+use super::{INLINE_BYTES, Mailbox, Position, Released};
 use crate::transport::sync::{AtomicU32, Ordering, prefetch};
+
+const RELEASES_PER_LAP: u32 = 16;
 
 /// The bytes that came with an item.
 #[derive(Clone, Copy)]
@@ -57,9 +59,12 @@ impl Drop for Pinned {
 pub(crate) struct Reader<T: 'static> {
     mailbox: &'static Mailbox<T>,
     next: Position,
+    /// What writers have been told.
+    released: Position,
     /// Overflow that has been taken over. It is older than anything in the ring.
     spilled: VecDeque<T>,
     last_len: u32,
+    items: u32,
 }
 
 impl<T> Mailbox<T> {
@@ -72,8 +77,10 @@ impl<T> Mailbox<T> {
         Reader {
             mailbox: self,
             next: Position::default(),
+            released: Position::default(),
             spilled: VecDeque::new(),
             last_len: 0,
+            items: 0,
         }
     }
 }
@@ -100,6 +107,7 @@ impl<T> Reader<T> {
         if self.spilled.is_empty() && !self.ring_has_item() && !self.take_overflow() {
             return false;
         }
+        let is_spilled = !self.spilled.is_empty();
         let (item, immediate) = match self.spilled.pop_front() {
             Some(item) => (item, &[][..]),
             None => {
@@ -132,11 +140,31 @@ impl<T> Reader<T> {
                 pins,
             },
         );
-        if pins.load(Ordering::Acquire) == 0 {
-            mailbox.released.1.store(self.next.byte, Ordering::Release);
+        self.items = self.items.wrapping_add(1);
+        if is_spilled || self.is_release_due() {
+            self.release();
         }
-        mailbox.released.0.store(self.next.slot, Ordering::Release);
         true
+    }
+
+    /// A writer that is a whole ring ahead fetches each release, and so takes the line from us.
+    #[inline(always)]
+    fn is_release_due(&self) -> bool {
+        let (mailbox, next, released) = (self.mailbox, self.next, self.released);
+        next.slot.wrapping_sub(released.slot) >= mailbox.slots.len() as u32 / RELEASES_PER_LAP
+            || next.byte.wrapping_sub(released.byte) >= mailbox.arena_bytes / RELEASES_PER_LAP
+    }
+
+    #[inline]
+    fn release(&mut self) {
+        let Released { slot, byte, items } = &*self.mailbox.released;
+        if self.mailbox.pins.load(Ordering::Acquire) == 0 {
+            self.released.byte = self.next.byte;
+            byte.store(self.next.byte, Ordering::Release);
+        }
+        self.released.slot = self.next.slot;
+        slot.store(self.next.slot, Ordering::Release);
+        items.store(self.items, Ordering::Relaxed);
     }
 
     /// After the ring looked empty: whether there is an item now, spilled or in the ring.
