@@ -41,13 +41,7 @@ impl Call {
     /// still [leave](leave_barrier) unnoticed.
     pub(crate) async fn synchronize_revocably(&self) -> Result<()> {
         let (members, key) = (self.communicator.members(), self.key());
-        let is_last = {
-            let mut ledger = self.process().node.barriers.lock();
-            let entered = ledger.entry(key).or_default();
-            *entered += 1;
-            *entered == members && ledger.remove(&key).is_some()
-        };
-        if is_last {
+        if self.process().node.barriers.lock().enter(key, members) {
             let nothing = self.raw(Buffer::empty());
             return self.send_to_all(&Group::range(0..members), Stage::Down, &nothing);
         }
@@ -59,12 +53,10 @@ impl Call {
 /// nobody else's yet.
 pub(crate) fn leave_barrier(communicator: &Communicator, sequence: u32) -> bool {
     let key = (communicator.context, sequence);
-    let mut entered = communicator.process.node.barriers.lock();
     let is_latest = communicator.sequence.get() as u32 == sequence.wrapping_add(1);
-    if !is_latest || entered.get(&key) != Some(&1) {
+    if !is_latest || !communicator.process.node.barriers.lock().leave(key) {
         return false;
     }
-    entered.remove(&key);
     communicator.sequence.update(|next| next - 1);
     true
 }

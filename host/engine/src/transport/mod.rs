@@ -4,6 +4,7 @@
 //! Short data is copied through the receiver's mailbox. Long data goes by rendezvous: it is copied
 //! once, straight from the sender's memory into the receiver's. Other nodes are [`remote`].
 
+mod barriers;
 mod bounce_buffer;
 mod cooperative_copy;
 mod copier;

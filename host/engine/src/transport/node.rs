@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use wasmpi_marshal::{Profile, Representation, Source};
 
+use super::barriers::Barriers;
 use super::cooperative_copy::Invitations;
 use super::copier::CopierChoice;
 use super::flow_control::{Backlog, Deferred, LastLook};
@@ -213,9 +213,7 @@ pub struct Node {
     /// Shared by the nodes in this process.
     spreads: Arc<Registry>,
     pub(crate) registry: Registry,
-    /// How many members have entered each nonblocking barrier that lies within this node, by
-    /// context and number.
-    pub(crate) barriers: Mutex<FxHashMap<(u64, u32), u32>>,
+    pub(crate) barriers: CachePadded<Mutex<Barriers>>,
     pub(crate) trees: Trees,
     pub(crate) copier: CopierChoice,
     pub(crate) ledger: Ledger,
@@ -263,7 +261,7 @@ impl Node {
             versions: Versions::default(),
             spreads: common.spreads,
             registry: Registry::default(),
-            barriers: Mutex::default(),
+            barriers: CachePadded::default(),
             trees: Trees::default(),
             copier: CopierChoice::new(config.copier),
             ledger: Ledger::default(),
