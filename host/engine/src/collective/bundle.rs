@@ -35,6 +35,19 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    /// For a block of the caller's that has no place yet.
+    #[inline]
+    fn own(call: &Call, destination: u32, block: &Outgoing) -> Self {
+        Self {
+            source: call.communicator.me,
+            destination,
+            representation: block.representation,
+            chunk: SENT_DIRECTLY,
+            offset: 0,
+            len: block.data.len(),
+        }
+    }
+
     pub(super) fn is_direct(&self) -> bool {
         self.chunk == SENT_DIRECTLY
     }
@@ -50,7 +63,8 @@ pub(crate) struct Bundle {
     kept: Vec<Arc<Attachment>>,
     /// Every member's bundle, in order, if it is a table and so has no blocks of its own.
     rows: Vec<Arc<Bundle>>,
-    /// The length of every block, when all are alike and follow each other in `bytes`.
+    /// The length of every block, when all are alike and follow each other: in `bytes`, or in
+    /// the one entry of a table's row.
     stride: Option<usize>,
     /// Whether any block was sent directly.
     pub(super) has_direct: bool,
@@ -82,6 +96,17 @@ impl Bundle {
         }
     }
 
+    /// The caller's row of a table, when its blocks are `whole` cut into equal parts.
+    pub(super) fn even_row(call: &Call, whole: Outgoing) -> Result<Self> {
+        let stride = whole.data.len() / call.communicator.peers.len();
+        let mut row = Self {
+            stride: Some(stride),
+            ..Self::default()
+        };
+        row.keep(call, EVERYONE, whole, stride <= COPIED_BYTES)?;
+        Ok(row)
+    }
+
     /// The indexes of the blocks that these members have for a destination.
     pub(super) fn blocks_for(&self, destination: u32, sources: &Range<u32>) -> Range<usize> {
         let before = |source: u32| {
@@ -102,8 +127,15 @@ impl Bundle {
             return (entry, self.data(&entry));
         }
         let found = self.rows.get(index).and_then(|row| {
-            let entry = row.entries.get(reader as usize)?;
-            Some((entry.representation, row.data(entry)))
+            let entry = match row.stride {
+                Some(len) => Entry {
+                    offset: reader as usize * len,
+                    len,
+                    ..row.entries[0]
+                },
+                None => *row.entries.get(reader as usize)?,
+            };
+            Some((entry.representation, row.data(&entry)))
         });
         let (representation, data) = found.unwrap_or((Representation::WASM32, [][..].into()));
         let entry = Entry {
@@ -160,35 +192,39 @@ impl Bundle {
         if self.entries.is_empty() && len <= COPIED_BYTES {
             self.bytes.reserve(len * self.entries.capacity());
         }
-        let entry = Entry {
-            source: communicator.me,
-            destination,
-            representation: block.representation,
-            chunk: SENT_DIRECTLY,
-            offset: 0,
-            len,
-        };
-        if len <= COPIED_BYTES {
-            self.copy_in(entry, block.data.source());
-        } else if len > routed_bytes
-            && communicator.node_map.node_of(destination) != communicator.node_map.here
+        if len <= routed_bytes.max(COPIED_BYTES)
+            || communicator.node_map.node_of(destination) == communicator.node_map.here
         {
-            self.entries.push(Entry { len: 0, ..entry });
-            return Ok(Some(block));
-        } else {
-            let data = if block.volatile {
-                call.copy(&block.data)?
-            } else {
-                if may_be_converted(&block.data, communicator.codec) {
-                    self.charge(call, len)?;
-                }
-                block.data
-            };
-            self.lease.get_or_insert_with(|| call.process().lease());
-            let chunk = self.add_chunk(data.into());
-            self.entries.push(Entry { chunk, ..entry });
+            self.keep(call, destination, block, len <= COPIED_BYTES)?;
+            return Ok(None);
         }
-        Ok(None)
+        self.entries.push(Entry {
+            len: 0,
+            ..Entry::own(call, destination, &block)
+        });
+        Ok(Some(block))
+    }
+
+    /// Holds a copy of one of the caller's blocks, or else a lease on it.
+    #[inline]
+    fn keep(&mut self, call: &Call, destination: u32, block: Outgoing, copies: bool) -> Result<()> {
+        let entry = Entry::own(call, destination, &block);
+        if copies {
+            self.copy_in(entry, block.data.source());
+            return Ok(());
+        }
+        let data = if block.volatile {
+            call.copy(&block.data)?
+        } else {
+            if may_be_converted(&block.data, call.communicator.codec) {
+                self.charge(call, entry.len)?;
+            }
+            block.data
+        };
+        self.lease.get_or_insert_with(|| call.process().lease());
+        let chunk = self.add_chunk(data.into());
+        self.entries.push(Entry { chunk, ..entry });
+        Ok(())
     }
 
     /// Charges the caller while the bundle lasts.

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use wasmpi_marshal::{Buffer, Representation};
 
+use super::Blocks;
 use super::bundle::{Bundle, EVERYONE};
 use super::call::{Call, Outgoing, Stage};
 use super::received::Received;
@@ -154,6 +155,30 @@ impl<'a> Exchange<'a> {
         for (member, block) in direct {
             call.send(member, Stage::Direct, &block)?;
         }
+        self.hand_in(bundle)
+    }
+
+    /// Gives every peer its block of an all-to-all.
+    #[inline(always)]
+    pub(crate) fn address_all(&mut self, blocks: &Blocks, volatile: bool) -> Result<()> {
+        let (call, communicator) = (self.call, &self.call.communicator);
+        match blocks {
+            Blocks::Even(whole, _)
+                if self.route == Route::Bundles
+                    && !communicator.node_map.spans_nodes()
+                    && !communicator.codec.is_heterogeneous() =>
+            {
+                self.hand_in(Bundle::even_row(
+                    call,
+                    call.typed(whole.clone(), volatile)?,
+                )?)
+            }
+            _ => self.address(blocks.outgoing(call, volatile)),
+        }
+    }
+
+    fn hand_in(&mut self, bundle: Bundle) -> Result<()> {
+        let call = self.call;
         let envelope = call.envelope(Stage::Up, Representation::WASM32);
         let bundle = bundle.seal(call)?;
         if let Pattern::Scatter(_) = self.pattern {

@@ -96,7 +96,7 @@ impl Call {
     #[inline(always)]
     pub(crate) async fn all_to_all(&self, from: Option<&Blocks>, to: &Blocks) -> Result<()> {
         let mut exchange = Exchange::new(self, Pattern::AllToAll);
-        exchange.address(from.unwrap_or(to).outgoing(self, from.is_none()))?;
+        exchange.address_all(from.unwrap_or(to), from.is_none())?;
         to.fill(self, &exchange.finish().await?, from.is_none());
         Ok(())
     }
