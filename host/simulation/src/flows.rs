@@ -78,7 +78,17 @@ impl<T> Flows<T> {
         for &link in route {
             self.links[link].flows.push(id);
         }
-        self.changed.extend(route);
+        let links = route.iter().map(|&link| &self.links[link]);
+        // Most flows meet no other, and have no shares to work out.
+        match links.clone().all(|link| link.flows.len() == 1) {
+            true => {
+                let rate = links
+                    .map(|link| link.capacity)
+                    .fold(f64::INFINITY, f64::min);
+                self.set_rate(id, rate, now);
+            }
+            false => self.changed.extend(route),
+        }
     }
 
     /// A time before which no flow ends. It is `now` while shares are out of date.
@@ -91,7 +101,9 @@ impl<T> Flows<T> {
 
     /// When the next flow ends. Call it before time moves on from `now`.
     pub fn next_end(&mut self, now: u64) -> Option<u64> {
-        self.share(now);
+        if !self.changed.is_empty() {
+            self.share(now);
+        }
         self.quiet_until(now)
     }
 
@@ -181,6 +193,11 @@ impl<T> Flows<T> {
             self.links[index].spare -= rate;
             self.links[index].wanting -= 1;
         }
+        self.set_rate(id, rate, now);
+    }
+
+    fn set_rate(&mut self, id: usize, rate: f64, now: u64) {
+        let flow = &mut self.flows[id];
         if rate != flow.rate {
             self.ends.remove(&(flow.end, id));
             if let Some(loads) = &mut self.loads {

@@ -4,6 +4,7 @@
 //! request to send; the answer and the data itself take none again, so a lone message of
 //! any length takes the latency plus its size over the bandwidth.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -238,10 +239,12 @@ impl Network {
     }
 
     fn enqueue(&self, traffic: &mut Traffic, channel: Channel, cargo: Cargo) {
-        let is_busy = traffic.queues.contains_key(&channel);
-        traffic.queues.entry(channel).or_default().push_back(cargo);
-        if !is_busy {
-            self.carry_next(traffic, channel);
+        match traffic.queues.entry(channel) {
+            Entry::Occupied(mut queue) => queue.get_mut().push_back(cargo),
+            Entry::Vacant(place) => {
+                place.insert(VecDeque::from([cargo]));
+                self.carry_next(traffic, channel);
+            }
         }
     }
 

@@ -23,6 +23,8 @@ const SENT_DIRECTLY: u32 = u32::MAX - 1;
 
 /// Source, destination, length, representation, and whether it was sent directly.
 const WIRE_ENTRY_BYTES: usize = 4 + 4 + 8 + 1 + 1;
+/// So much of a wire is read at a time, since a read costs more than parsing a short block.
+const WINDOW_BYTES: usize = 1 << 10;
 
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
@@ -317,15 +319,17 @@ impl Bundle {
         call: &Call,
         travels: impl Fn(&Entry) -> bool,
     ) -> Result<Vec<u8>> {
-        let (mut leaving, mut len) = (Vec::with_capacity(self.entries.len()), 0);
-        self.entries.retain(|entry| {
-            let leaves = travels(entry);
-            if leaves {
-                leaving.push(*entry);
-                len += WIRE_ENTRY_BYTES + entry.len;
-            }
-            entry.destination == EVERYONE || !leaves
-        });
+        let (mut leaving, mut staying) = (Vec::with_capacity(self.entries.len()), 0);
+        for index in 0..self.entries.len() {
+            let entry = self.entries[index];
+            let leaves = travels(&entry);
+            leaving.extend(leaves.then_some(entry));
+            self.entries[staying] = entry;
+            staying += usize::from(entry.destination == EVERYONE || !leaves);
+        }
+        self.entries.truncate(staying);
+        let lengths = leaving.iter().map(|entry| WIRE_ENTRY_BYTES + entry.len);
+        let len = lengths.sum();
         // Only a check: the copy is gone by the end of the call.
         call.process().account.charge(len)?;
         let mut wire = Vec::with_capacity(len);
@@ -353,27 +357,30 @@ impl Bundle {
         drop(arrival);
         self.charge(call, wire.len())?;
         let (source, chunk) = (wire.source(), self.chunks.len() as u32);
-        let mut offset = 0;
+        let (mut window, mut held, mut offset) = ([0; WINDOW_BYTES], 0..0, 0);
+        let malformed = || error!(INTERN, "another node sent malformed blocks");
         while offset < source.len() {
-            let mut header = [0; WIRE_ENTRY_BYTES];
-            source.slice(offset, WIRE_ENTRY_BYTES).read(&mut header);
+            if held.end < source.len().min(offset + WIRE_ENTRY_BYTES + COPIED_BYTES) {
+                held = offset..source.len().min(offset + WINDOW_BYTES);
+                source.slice(offset, WINDOW_BYTES).read(&mut window);
+            }
+            let rest = &window[offset - held.start..held.len()];
+            let (&header, data) = rest.split_first_chunk().ok_or_else(malformed)?;
             offset += WIRE_ENTRY_BYTES;
             let entry = Self::parse(header, chunk, offset).filter(|entry| {
                 entry.source < members
                     && (entry.destination < members || entry.destination == EVERYONE)
                     && offset.saturating_add(entry.len) <= source.len()
             });
-            let entry =
-                entry.ok_or_else(|| error!(INTERN, "another node sent malformed blocks"))?;
+            let mut entry = entry.ok_or_else(malformed)?;
             if entry.len <= COPIED_BYTES && !entry.is_direct() {
-                self.copy_in(entry, source.slice(offset, entry.len));
-            } else {
+                (entry.chunk, entry.offset) = (IN_BYTES, self.bytes.len());
+                self.bytes.extend_from_slice(&data[..entry.len]);
+            } else if entry.chunk == self.chunks.len() as u32 {
                 // The wire is kept only if a block stays in it.
-                if entry.chunk == self.chunks.len() as u32 {
-                    self.add_chunk(wire.clone());
-                }
-                self.entries.push(entry);
+                self.add_chunk(wire.clone());
             }
+            self.entries.push(entry);
             offset += entry.len;
         }
         Ok(())
