@@ -108,8 +108,9 @@ fn every_clock_is_virtual_and_polling_lets_time_pass() {
 #[test]
 fn only_a_loop_that_does_nothing_but_poll_skips_its_rounds() {
     // Round by round, a minute would take far longer than a test may.
-    let late = seconds(scene(2, "polls", 60_000_000)) - 60.0;
-    assert_close(late, LATENCY);
+    for name in ["polls", "polls_partition"] {
+        assert_close(seconds(scene(2, name, 60_000_000)) - 60.0, LATENCY);
+    }
     for name in ["works_between_polls", "works_between_clocks"] {
         let [few, many] = [1000, 20_000].map(|steps| seconds(scene(1, name, steps)));
         assert_close(many, 20.0 * few);
@@ -227,6 +228,30 @@ fn a_component_takes_the_time_of_the_module_in_it() {
         let time = finished.assert_ok().report["simulated_seconds"].as_f64();
         assert_close(time.unwrap(), 1e7 / OPERATIONS);
     }
+}
+
+#[test]
+fn a_component_has_computed_before_it_starts_a_persistent_request() {
+    // It traps in the moment of that call.
+    let component = r#"(component
+        (import "wasmpi:mpi/persistent@1.1.0" (instance $persistent
+            (export "start" (func (param "request" u32) (result (result (error u32)))))))
+        (core module $memory (memory (export "memory") 1))
+        (core instance $memory (instantiate $memory))
+        (core func $start (canon lower (func $persistent "start") (memory (core memory $memory "memory"))))
+        (core module $main (import "mpi" "start" (func $start (param i32 i32)))
+            (func (export "run") (result i32) (local $left i32)
+                (local.set $left (i32.const 5000000))
+                (loop (br_if 0 (local.tee $left (i32.sub (local.get $left) (i32.const 1)))))
+                (call $start (i32.const 0) (i32.const 0))
+                unreachable))
+        (core instance $main (instantiate $main (with "mpi" (instance (export "start" (func $start))))))
+        (func $run (result (result)) (canon lift (core func $main "run")))
+        (instance $command (export "run" (func $run)))
+        (export "wasi:cli/run@0.2.0" (instance $command)))"#;
+    let finished = simulate(1, wat_guest(component)).report().finish();
+    let time = finished.assert_status(123).report["simulated_seconds"].as_f64();
+    assert_close(time.unwrap(), 1e7 / OPERATIONS);
 }
 
 #[test]

@@ -69,6 +69,19 @@ static void polls(void) {
     end(start);
 }
 
+static void polls_partition(void) {
+    double start = begin();
+    MPI_Request request;
+    if (rank == 0) MPI_Psend_init(buffer, 1, 1, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    else MPI_Precv_init(buffer, 1, 1, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    MPI_Start(&request);
+    if (rank == 0) usleep(length), MPI_Pready(0, request);
+    for (int found = rank == 0; !found;) MPI_Parrived(request, 0, &found);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+    end(start);
+}
+
 // It polls in each of so many steps, and so may skip none.
 static void works_between_polls(void) {
     double start = begin();
@@ -177,4 +190,4 @@ static void deadlock(void) { MPI_Recv(&length, 1, MPI_INT, 1 - rank, 0, MPI_COMM
 SCENES(SCENE(round_trip), SCENE(many_to_one), SCENE(halves), SCENE(all_to_all), SCENE(compute), SCENE(polls), SCENE(clocks),
        SCENE(works_between_polls), SCENE(writes), SCENE(sends_numbers), SCENE(in_order_of_time),
        SCENE(watches_clocks), SCENE(works_between_clocks), SCENE(stamps), SCENE(reads_input),
-       SCENE(traps_after_sleep), SCENE(deadlock))
+       SCENE(polls_partition), SCENE(traps_after_sleep), SCENE(deadlock))

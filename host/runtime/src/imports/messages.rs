@@ -39,7 +39,7 @@ interface! {
         waits complete(mpi, request: u32, manner: Manner) = mpi.complete(request, manner.into());
         waits complete_many(mpi, requests: i64, length: i32, quorum: Quorum, manner: Manner, outcomes: i64) =
             mpi.complete_many(requests, length, quorum.into(), manner.into(), outcomes);
-        local cancel(mpi, request: u32) -> () = mpi.cancel(request) => Call::Cancel(request);
+        acts cancel(mpi, request: u32) -> () = mpi.cancel(request) => Call::Cancel(request);
         local free(mpi, request: u32) -> () = mpi.free_request(request) => Call::Abandon(request);
         local start_generalized(mpi) -> u32 = mpi.start_generalized() => Call::Make;
         local finish_generalized(mpi, request: u32) -> () = mpi.finish_generalized(request);
@@ -48,14 +48,22 @@ interface! {
 
 interface! {
     persistent {
-        local start(mpi, request: u32) -> () = mpi.start(request) => Call::Start(vec![request]);
-        local start_all(mpi, requests: Vec<u32>) -> () = mpi.start_all(&requests) => Call::Start(requests.clone());
+        acts start(mpi, request: u32) -> () = mpi.start(request) => Call::Start(vec![request]);
+        acts start_all(mpi, requests: Vec<u32>) -> () = mpi.start_all(&requests) => Call::Start(requests.clone());
         local partitioned_send(mpi, partition: Buffer, partitions: i32, rank: i32, tag: i32, communicator: u32) -> u32 =
             mpi.partitioned_send(partition.into(), partitions, Peer { rank, tag }, communicator) => Call::Make;
         local partitioned_receive(mpi, partition: Buffer, partitions: i32, rank: i32, tag: i32, communicator: u32) -> u32 =
             mpi.partitioned_receive(partition.into(), partitions, Peer { rank, tag }, communicator) => Call::Make;
-        local mark_ready(mpi, request: u32, first: i32, last: i32) -> () = mpi.mark_ready(request, first, last) => Call::Other;
-        local has_arrived(mpi, request: u32, partition: i32) -> bool = mpi.has_arrived(request, partition);
+        acts mark_ready(mpi, request: u32, first: i32, last: i32) -> () = mpi.mark_ready(request, first, last) => Call::Other;
+    } {
+        fn has_arrived(mut caller, request: u32, partition: i32) -> wasmtime::Result<Result<bool, u32>> {
+            let guest = caller.get();
+            let has_arrived = guest.mpi.has_arrived(request, partition);
+            if let (Ok(false), Some(simulator)) = (&has_arrived, &guest.job.simulator) {
+                simulator.charge_poll(guest);
+            }
+            Ok(has_arrived.map_err(|error| guest.mpi.remember(error)))
+        }
     }
 }
 

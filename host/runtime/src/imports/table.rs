@@ -7,6 +7,7 @@
 /// - `locates`: the same, from the whole `Guest` in place of `mpi`, since it names a file or a port;
 /// - `starts`: a `Result<Step>` that never needs resuming;
 /// - `local`: a `Result` of what the function returns;
+/// - `acts`: the same, if other ranks notice it, so that a simulated rank must first catch up;
 /// - `plain`: what the function returns.
 ///
 /// After `=>` comes the `Call` that the rank's observers are told of. Without one they hear of
@@ -85,8 +86,14 @@ macro_rules! interface {
             result.map_err(|error| $mpi.remember(error))
         });
     };
-    (@local $interface:ident $name:ident($mpi:ident $(, $argument:ident: $type:ty)*) -> $output:ty = $body:expr => $call:expr) => {
-        $crate::imports::interface!(@written $interface fn $name(mut caller $(, $argument: $type)*) -> wasmtime::Result<Result<$output, u32>> {
+    (@local $($line:tt)*) => {
+        $crate::imports::interface!(@observed immediate $($line)*);
+    };
+    (@acts $($line:tt)*) => {
+        $crate::imports::interface!(@observed starting $($line)*);
+    };
+    (@observed $constructor:ident $interface:ident $name:ident($mpi:ident $(, $argument:ident: $type:ty)*) -> $output:ty = $body:expr => $call:expr) => {
+        $crate::imports::interface!(@bind $interface $name $constructor Immediate fn call(mut caller: $crate::imports::Caller<'_>, ($($argument,)*): ($($type,)*)) -> wasmtime::Result<Result<$output, u32>> {
             $crate::imports::interface!(@enter caller, $call);
             let $mpi = &mut caller.get().mpi;
             let result = $body;

@@ -46,7 +46,7 @@ interface! {
 
         waits fence(mpi, assertions: Assertions, window: u32) = mpi.fence(assertions.into(), window)
             => Call::CompleteAccesses { window, target: None };
-        local post(mpi, origins: u32, _assertions: Assertions, window: u32) -> () = mpi.post(origins, window) => Call::Synchronize;
+        acts post(mpi, origins: u32, _assertions: Assertions, window: u32) -> () = mpi.post(origins, window) => Call::Synchronize;
         waits start(mpi, targets: u32, _assertions: Assertions, window: u32) = mpi.start_epoch(targets, window) => Call::Synchronize;
         waits complete(mpi, window: u32) = mpi.complete_epoch(window) => Call::CompleteAccesses { window, target: None };
         waits wait(mpi, block: bool, window: u32) = mpi.wait_for_origins(block, window) => Call::Synchronize;
