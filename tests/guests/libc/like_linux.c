@@ -52,6 +52,7 @@ static int by_name(const void *first, const void *second) {
 
 static int is_visible(const struct dirent *entry) { return entry->d_name[0] != '.'; }
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
+    (void)status, (void)place;
     if (type != FTW_F) printf("%s has the type %d\n", path, type);
     return remove(path);
 }
@@ -80,7 +81,7 @@ static void listing(void) {
 
 static void waiting(void) {
     int file = open("/dev/null", O_RDWR);
-    struct pollfd files[] = {{file, POLLIN | POLLOUT}, {-1, POLLIN}, {99, POLLIN}};
+    struct pollfd files[] = {{file, POLLIN | POLLOUT, 0}, {-1, POLLIN, 0}, {99, POLLIN, 0}};
     SHOW(poll(files, 3, -1)), printf("%d %d %d\n", files[0].revents, files[1].revents, files[2].revents), SHOW(poll(NULL, 0, 1));
     fd_set readable, urgent;
     /* Programs clear and copy a set as bytes. */

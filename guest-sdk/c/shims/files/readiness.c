@@ -22,7 +22,7 @@ int ppoll(struct pollfd *files, nfds_t count, const struct timespec *limit, cons
                 awaited[asked++] = (__wasi_subscription_t){index, {kind, {.fd_read = {file->fd}}}};
     }
     if (!asked) return limit ? nanosleep(limit, NULL) : pause();
-    if (limit) awaited[asked++] = (__wasi_subscription_t){.u.u.clock = {__WASI_CLOCKID_MONOTONIC, in_nanoseconds(limit)}};
+    if (limit) awaited[asked++] = (__wasi_subscription_t){.u.u.clock = {.id = __WASI_CLOCKID_MONOTONIC, .timeout = in_nanoseconds(limit)}};
 
     __wasi_event_t events[asked];
     int error = __wasi_poll_oneoff(awaited, events, asked, &happened), ready = 0;
@@ -52,7 +52,7 @@ int pselect(int count, fd_set *readable, fd_set *writable, fd_set *urgent, const
     if (count > FD_SETSIZE) count = FD_SETSIZE;
     struct pollfd files[count + 1];
     for (int file = 0; file < count; file++)
-        files[file] = (struct pollfd){file, (readable && FD_ISSET(file, readable) ? POLLIN : 0) | (writable && FD_ISSET(file, writable) ? POLLOUT : 0)};
+        files[file] = (struct pollfd){file, (readable && FD_ISSET(file, readable) ? POLLIN : 0) | (writable && FD_ISSET(file, writable) ? POLLOUT : 0), 0};
     if (ppoll(files, count, limit, mask) < 0) return -1;
     for (int file = 0; file < count; file++)
         if (files[file].revents & POLLNVAL) return fail(EBADF);
