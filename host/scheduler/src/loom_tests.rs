@@ -25,9 +25,9 @@ fn an_owner_that_lies_down_is_woken_for_every_post() {
         }
         seen.sort_unstable();
         assert_eq!(seen, [1, 69]);
-        posters
-            .into_iter()
-            .for_each(|poster| drop(poster.join().unwrap()));
+        for poster in posters {
+            poster.join().unwrap();
+        }
     });
 }
 
