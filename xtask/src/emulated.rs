@@ -91,11 +91,6 @@ pub(crate) fn run(processor: Processor) -> Result<()> {
 fn cross_cargo(processor: Processor, words: &str) -> Result<Command> {
     let (mut cargo, target) = (shell::cargo(words), processor.target());
     cargo.args(["--locked", "--target", &target]);
-    let name = processor.names().0;
-    cargo.args([
-        format!("--config=target.{target}.linker='{name}-linux-gnu-gcc'"),
-        format!("--config=target.{target}.runner='qemu-{name} -L /usr/{name}-linux-gnu'"),
-    ]);
     cargo.args(["--config", "profile.dev.opt-level=0"]);
     let levels = UNOPTIMIZED.iter().map(|&name| (name, 0));
     for (name, level) in levels.chain([("wasmpi-marshal", 1)]) {
@@ -105,7 +100,7 @@ fn cross_cargo(processor: Processor, words: &str) -> Result<Command> {
     }
     // With `--target`, these flags do not reach build scripts and macros.
     let mut flags = "-Clto=off".to_owned();
-    let tool = format!("rust-sysroot-{name}");
+    let tool = format!("rust-sysroot-{}", processor.names().0);
     if let Some(sysroot) = setup::sysroot(&tool, &target, |_| Ok(()))? {
         flags += &format!("\x1f--sysroot={}", sysroot.display());
     }
