@@ -31,6 +31,11 @@ impl Processor {
         format!("{}-unknown-linux-gnu", self.names().0)
     }
 
+    fn emulator(self) -> String {
+        let name = self.names().0;
+        format!("qemu-{name} -L /usr/{name}-linux-gnu")
+    }
+
     /// The end-to-end tests of what it does differently.
     fn tests(self) -> &'static [&'static str] {
         match self {
@@ -79,7 +84,7 @@ pub(crate) fn run(processor: Processor) -> Result<()> {
 
     let binary = shell::target_directory().join(processor.target());
     let binary = binary.join("debug/wasmpi");
-    let command = format!("qemu-{name} -L /usr/{name}-linux-gnu {}", binary.display());
+    let command = format!("{} {}", processor.emulator(), binary.display());
     for tests in processor.tests() {
         shell::cargo(&format!("test --locked --workspace --test {tests}"))
             .env("WASMPI_TEST_COMMAND", &command)
@@ -91,6 +96,13 @@ pub(crate) fn run(processor: Processor) -> Result<()> {
 fn cross_cargo(processor: Processor, words: &str) -> Result<Command> {
     let (mut cargo, target) = (shell::cargo(words), processor.target());
     cargo.args(["--locked", "--target", &target]);
+    let (name, emulator) = (processor.names().0, processor.emulator());
+    // Not in `.cargo/config.toml`, where they would also hold on a machine with this processor.
+    let cross_tools = [
+        format!("--config=target.{target}.linker='{name}-linux-gnu-gcc'"),
+        format!("--config=target.{target}.runner='{emulator}'"),
+    ];
+    cargo.args(&cross_tools);
     cargo.args(["--config", "profile.dev.opt-level=0"]);
     let levels = UNOPTIMIZED.iter().map(|&name| (name, 0));
     for (name, level) in levels.chain([("wasmpi-marshal", 1)]) {
@@ -100,8 +112,8 @@ fn cross_cargo(processor: Processor, words: &str) -> Result<Command> {
     }
     // With `--target`, these flags do not reach build scripts and macros.
     let mut flags = "-Clto=off".to_owned();
-    let tool = format!("rust-sysroot-{}", processor.names().0);
-    if let Some(sysroot) = setup::sysroot(&tool, &target, |_| Ok(()))? {
+    let tool = format!("rust-sysroot-{name}");
+    if let Some(sysroot) = setup::sysroot(&tool, &target, &cross_tools, |_| Ok(()))? {
         flags += &format!("\x1f--sysroot={}", sysroot.display());
     }
     cargo.env("CARGO_ENCODED_RUSTFLAGS", flags);

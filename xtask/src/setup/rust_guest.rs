@@ -17,7 +17,7 @@ const START_SOURCE: &str = "xtask/src/setup/wasi_start.rs";
 pub(crate) fn guest_cargo() -> Result<PathBuf> {
     let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from);
     let mut script = format!("export CARGO_BUILD_TARGET={TARGET}\n");
-    if let Some(sysroot) = sysroot("rust-sysroot", TARGET, add_libc)? {
+    if let Some(sysroot) = sysroot("rust-sysroot", TARGET, &[], add_libc)? {
         for flags in ["RUSTFLAGS", "RUSTDOCFLAGS"] {
             let sysroot = quoted(&sysroot)?;
             script += &format!("export CARGO_TARGET_WASM32_WASIP1_{flags}=--sysroot={sysroot}\n");

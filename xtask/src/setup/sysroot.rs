@@ -12,10 +12,11 @@ use super::{conda, conda_installer, tool, tools_directory};
 use crate::shell::{self, Run};
 
 /// The sysroot that has `target`, unless that is the compiler's own. One that is built here is the
-/// tool `name`, and `complete` adds what else the target needs to it.
+/// tool `name`: Cargo builds it with `options`, and `complete` adds what else the target needs.
 pub(crate) fn sysroot(
     name: &str,
     target: &str,
+    options: &[String],
     complete: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<Option<PathBuf>> {
     let mut rustc = shell::command("rustc");
@@ -30,16 +31,18 @@ pub(crate) fn sysroot(
     }
     let version = shell::command("rustc").arg("--version").read()?;
     let release = version.split(' ').nth(1).context("rustc gave no version")?;
-    let install = |sysroot: &Path| build(release, target, sysroot).and_then(|()| complete(sysroot));
+    let install =
+        |sysroot: &Path| build(release, target, options, sysroot).and_then(|()| complete(sysroot));
     tool(name, &version, install).map(Some)
 }
 
-fn build(release: &str, target: &str, sysroot: &Path) -> Result<()> {
+fn build(release: &str, target: &str, options: &[String], sysroot: &Path) -> Result<()> {
     let source = conda("rust-src", &[&format!("rust-src={release}")])?;
     let build = tempfile::tempdir_in(tools_directory()?)?;
     shell::cargo("build --profile dist --locked --target")
         .args([target, "--manifest-path"])
         .arg(source.join("lib/rustlib/src/rust/library/sysroot/Cargo.toml"))
+        .args(options)
         .env("CARGO_TARGET_DIR", build.path())
         .env("RUSTC_BOOTSTRAP", "1")
         .env("RUSTFLAGS", "-Zforce-unstable-if-unmarked")
