@@ -26,6 +26,8 @@ pub(crate) struct Guest {
     pub(crate) realloc: Option<Realloc>,
     /// Where its latest exception was thrown.
     pub(crate) thrown_at: Option<Box<wasmtime::WasmBacktrace>>,
+    /// Where it keeps its place in the user's source, if it is an interpreter.
+    pub(crate) site_mirror: Option<u64>,
     /// The most that the lists and strings of one call may take.
     pub(crate) most_bytes_by_value: usize,
 }

@@ -17,7 +17,10 @@ use wasmpi_scheduler as scheduler;
 
 pub use job::{Cause, Cluster, fail, run};
 pub use limits::Limit;
-pub use load::{Functions, MODULE_SECTION, NULL_GUARD, NULL_GUARD_SECTION};
+pub use load::{
+    COMMANDS_RESOURCE, Functions, MODULE_SECTION, NULL_GUARD, NULL_GUARD_SECTION, RESOURCE_SECTION,
+};
+pub use memory::IMAGE_SECTION;
 pub use plan::{Application, Compute, Directory, Limits, Plan, Simulation, Ungranted};
 pub use signals::{catch as catch_signals, pass_on_signal, received as received_signal};
 pub use wasmpi_engine::check_set_name;

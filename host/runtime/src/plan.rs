@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::{CheckSettings, Cluster};
@@ -15,6 +16,8 @@ pub struct Application {
     pub path: PathBuf,
     /// Its `argv`, starting with the name that the user gave it.
     pub arguments: Vec<String>,
+    /// Named bytes that it can read, beside those in its file.
+    pub resources: Vec<(String, Arc<[u8]>)>,
 }
 
 /// A directory that guests may see.

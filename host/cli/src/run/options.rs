@@ -24,9 +24,13 @@ pub(crate) struct Options {
     #[arg(action = clap::ArgAction::Set, value_delimiter = ',')]
     pub(crate) ranks: Vec<u32>,
 
-    /// A .wasm, .c or .cpp file and its arguments; `: -n M OTHER ...` adds ranks of another
+    /// A .wasm file or a source file in C, C++, Fortran or Python, and its arguments; `: -n M OTHER ...` adds ranks of another
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     pub(crate) words: Vec<OsString>,
+
+    /// Let a Python script import the pure Python packages in a folder
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    pub(super) python_path: Vec<PathBuf>,
 
     /// Put the rank before each line of output
     #[arg(long)]
@@ -343,6 +347,7 @@ impl Options {
                 ranks,
                 path: program.into(),
                 arguments,
+                resources: Vec::new(),
             })
         };
         let programs = self.words.split(|word| word == ":").enumerate();

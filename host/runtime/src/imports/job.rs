@@ -46,6 +46,22 @@ interface! {
             Ok(())
         }
 
+        fn mirror_site(mut caller, address: i64) -> wasmtime::Result<()> {
+            caller.get().site_mirror = Some(address.cast_unsigned());
+            Ok(())
+        }
+
+        fn resource_size(mut caller, name: String) -> wasmtime::Result<u64> {
+            Ok(caller.get().program.resources.size(&name))
+        }
+
+        fn read_resource(mut caller, name: String, offset: u64, length: u32) -> wasmtime::Result<Vec<u8>> {
+            let guest = caller.get();
+            let length = guest.most_bytes_by_value.min(length as usize) as u64;
+            let read = guest.program.resources.read(&name, offset, length);
+            read.map_err(|error| wasmtime::format_err!("its program's file can no longer be read: {error}"))
+        }
+
         fn fail_on_throw(mut caller) -> wasmtime::Result<()> {
             let what = "it threw an exception that nothing caught".to_owned();
             let error = wasmtime::Error::from(Cause::Trap { what, help: None });

@@ -12,9 +12,8 @@ pub(super) fn enter(caller: &mut Caller<'_>, call: Call) {
     let site = if matches!(call, Call::Describe { .. }) {
         SiteId::default()
     } else {
-        let backtrace = WasmBacktrace::capture(&caller.store);
-        let guest = caller.get();
-        guest.job.sites.intern(&guest.program.source, backtrace)
+        let guest = caller.store.data();
+        (guest.job.sites).intern(guest, || WasmBacktrace::capture(&caller.store))
     };
     caller.get().mpi.tell(Event::Enter { site, call: &call });
 }

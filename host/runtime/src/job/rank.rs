@@ -7,11 +7,12 @@ use std::sync::atomic::Ordering::{AcqRel, Release};
 
 use wasmpi_engine::events::Event;
 use wasmpi_engine::{Family, Rank};
-use wasmtime::{FrameInfo, Store, WasmBacktrace};
+use wasmtime::{FrameInfo, Store, Trap, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
 use super::deadlock::Waiter;
 use super::observers::observers;
+use super::sites::mirrored_site;
 use super::{Cause, Job};
 use crate::guest::{Guest, Stop};
 use crate::imports::Suspension;
@@ -61,6 +62,7 @@ pub(super) async fn live(job: &'static Job, role: Role) {
         suspension: Suspension::Idle,
         realloc: None,
         thrown_at: None,
+        site_mirror: None,
         most_bytes_by_value,
     };
     guest.mpi.observe_with(observers(job, rank, program));
@@ -114,6 +116,11 @@ pub(super) async fn live(job: &'static Job, role: Role) {
 fn account_for(guest: &Guest, program: &Program, error: &wasmtime::Error) {
     let Guest { job, rank, .. } = *guest;
     let frames = error.downcast_ref().map_or(&[][..], WasmBacktrace::frames);
+    // An interpreter's own functions are of interest only if one of them has trapped.
+    let sites = || match mirrored_site(guest).filter(|_| !error.is::<Trap>()) {
+        Some(site) => vec![site],
+        None => program.source.sites(frames),
+    };
     match Cause::of(
         error,
         frames.first().and_then(FrameInfo::func_name),
@@ -122,12 +129,12 @@ fn account_for(guest: &Guest, program: &Program, error: &wasmtime::Error) {
         Some(cause) => {
             // Reading DWARF takes a while, and the end of the job should not wait to begin.
             if let Some(culprit) = job.fail_rank(rank, cause) {
-                let sites = program.source.sites(frames);
+                let sites = sites();
                 job.ending.lock().culprits[culprit].1 = sites;
             }
         }
         None if error.is::<Stop>() && job.wants_waiters() => {
-            let site = program.source.sites(frames).swap_remove(0);
+            let site = sites().swap_remove(0);
             job.ending
                 .lock()
                 .waiters

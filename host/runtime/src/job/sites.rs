@@ -9,6 +9,7 @@ use wasmpi_engine::events::SiteId;
 use wasmpi_inspect::Site;
 use wasmtime::WasmBacktrace;
 
+use crate::guest::Guest;
 use crate::load::Source;
 
 /// Enough to get through the MPI library to the user's line, without every path of a recursion
@@ -16,6 +17,8 @@ use crate::load::Source;
 const TELLING_FRAMES: usize = 12;
 /// Calls from any further place have no line.
 const MOST_SITES: usize = 1 << 14;
+/// The rest of a mirrored name is cut off.
+const LONGEST_NAME: usize = 512;
 
 #[derive(Default)]
 pub(crate) struct Sites(RwLock<Known>);
@@ -24,36 +27,75 @@ pub(crate) struct Sites(RwLock<Known>);
 struct Known {
     ids: FxHashMap<u64, SiteId>,
     /// From id 1 on; 0 is a place that is not known.
-    backtraces: Vec<(&'static Source, WasmBacktrace)>,
+    places: Vec<Place>,
+}
+
+enum Place {
+    Backtrace(&'static Source, WasmBacktrace),
+    Mirrored(Site),
 }
 
 impl Sites {
-    pub(crate) fn intern(&self, source: &'static Source, backtrace: WasmBacktrace) -> SiteId {
+    pub(crate) fn intern(&self, guest: &Guest, capture: impl FnOnce() -> WasmBacktrace) -> SiteId {
         let mut hasher = FxBuildHasher.build_hasher();
-        std::ptr::hash(source, &mut hasher);
-        for frame in backtrace.frames().iter().take(TELLING_FRAMES) {
-            frame.module_offset().hash(&mut hasher);
-        }
+        let place = if let Some(site) = mirrored_site(guest) {
+            site.hash(&mut hasher);
+            Place::Mirrored(site)
+        } else {
+            let (source, backtrace) = (&guest.program.source, capture());
+            std::ptr::hash(source, &mut hasher);
+            for frame in backtrace.frames().iter().take(TELLING_FRAMES) {
+                frame.module_offset().hash(&mut hasher);
+            }
+            Place::Backtrace(source, backtrace)
+        };
         let key = hasher.finish();
         if let Some(&id) = self.0.read().ids.get(&key) {
             return id;
         }
-        let Known { ids, backtraces } = &mut *self.0.write();
-        if backtraces.len() == MOST_SITES {
+        let Known { ids, places } = &mut *self.0.write();
+        if places.len() == MOST_SITES {
             return SiteId::default();
         }
         *ids.entry(key).or_insert_with(|| {
-            backtraces.push((source, backtrace));
-            SiteId(backtraces.len() as u32)
+            places.push(place);
+            SiteId(places.len() as u32)
         })
     }
 
     /// The user's line, and the MPI call that was made there.
     pub(crate) fn resolve(&self, SiteId(id): SiteId) -> Site {
         let known = self.0.read();
-        let found = known.backtraces.get((id as usize).wrapping_sub(1));
-        found.map_or_else(Site::default, |(source, backtrace)| {
-            source.sites(backtrace.frames()).swap_remove(0)
-        })
+        match known.places.get((id as usize).wrapping_sub(1)) {
+            Some(Place::Backtrace(source, backtrace)) => {
+                source.sites(backtrace.frames()).swap_remove(0)
+            }
+            Some(Place::Mirrored(site)) => site.clone(),
+            None => Site::default(),
+        }
     }
+}
+
+/// Where an interpreter says that it is, as `job.mirror-site` lays that out.
+pub(super) fn mirrored_site(guest: &Guest) -> Option<Site> {
+    let memory = guest.mpi.memory();
+    let mut words = [[0; 4]; 4];
+    memory
+        .read(guest.site_mirror?, words.as_flattened_mut())
+        .ok()?;
+    let [call, file, function, line] = words.map(u32::from_le_bytes);
+    let text = |address: u32| {
+        let mut bytes = [0; LONGEST_NAME];
+        let len = (memory.len().checked_sub(address as usize)).filter(|_| address != 0)?;
+        let bytes = &mut bytes[..len.min(LONGEST_NAME)];
+        memory.read(address.into(), bytes).ok()?;
+        Some(String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next()?).into_owned())
+    };
+    let file = text(file);
+    Some(Site {
+        call: text(call),
+        function: file.as_ref().and_then(|_| text(function)),
+        line: file.as_ref().map(|_| line),
+        file,
+    })
 }

@@ -1,9 +1,11 @@
 //! A guest's compiled code: linked once, then instantiated and run for each rank.
 
+use std::fmt::Display;
+
 use wasmparser::Parser;
 use wasmpi_marshal::Memory;
 use wasmtime::component::{self, Component, types::ComponentItem};
-use wasmtime::{AsContextMut, Engine, InstancePre, Linker, Module, Store, WasmBacktrace};
+use wasmtime::{AsContextMut, Engine, Instance, InstancePre, Linker, Module, Store, WasmBacktrace};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
 use super::layout::Layout;
@@ -14,6 +16,7 @@ use crate::job::{Cause, FULL_TANK, ImportKind, advance, advance_component};
 use crate::memory::{Owner, with_created_memory};
 
 const START: &str = "_start";
+const MEMORY: &str = "memory";
 
 pub(super) enum Compiled {
     Module(Module),
@@ -114,6 +117,7 @@ impl Command {
                 let created =
                     with_created_memory(Owner::Module { null_guard }, tenancy, creation).await;
                 let instance = bind(store.data_mut(), created)?;
+                start_from_image(&instance, store)?;
                 store.data_mut().realloc = Realloc::of(&instance, store);
                 let start = instance.get_typed_func::<(), ()>(&mut *store, START)?;
                 let outcome = start.call_async(&mut *store, ()).await;
@@ -142,6 +146,24 @@ impl Command {
                 .await
             }
         }
+    }
+}
+
+fn start_from_image(instance: &Instance, store: &mut Store<Guest>) -> wasmtime::Result<()> {
+    let Guest { program, rank, .. } = *store.data();
+    let Some(image) = &program.image else {
+        return Ok(());
+    };
+    let refuse = |cause: &dyn Display| {
+        Cause::Launch(format!("cannot start rank {rank} from its image: {cause}"))
+    };
+    let memory = instance.get_memory(&mut *store, MEMORY);
+    let memory = memory.ok_or_else(|| refuse(&"the module exports no memory"))?;
+    let missing = image.least_pages().saturating_sub(memory.size(&*store));
+    match memory.grow(&mut *store, missing) {
+        Err(error) if error.is::<crate::Limit>() => Err(error),
+        Err(error) => Err(refuse(&error).into()),
+        Ok(_) => Ok((image.map_into(store.data().mpi.memory())).map_err(|error| refuse(&error))?),
     }
 }
 

@@ -1,4 +1,5 @@
-//! Reads a `.wasm` file. Most of a core module is DWARF, which is read only when a job fails.
+//! Reads a `.wasm` file. Much of a core module is DWARF, an image or resources, which are left
+//! in the file until they are needed.
 
 use std::fs::File;
 use std::ops::Range;
@@ -9,6 +10,8 @@ use object::{Object, ObjectSection, ReadCache};
 use wasmparser::{BinaryReader, Parser};
 
 use super::LoadError;
+use super::resources::RESOURCE_SECTION;
+use crate::memory::IMAGE_SECTION;
 
 /// Where a native program from `wasmpi cc` has its module.
 pub const MODULE_SECTION: &str = ".wasm";
@@ -17,15 +20,15 @@ pub(super) const LARGEST_FILE: u64 = 512 << 20;
 const MOST_SECTIONS: usize = 1000;
 const HEADER: u64 = 8;
 const CUSTOM_SECTION: u8 = 0;
-/// Enough for a section's id and size, and the name of any DWARF section.
-const SECTION_HEADER: u64 = 48;
+/// Enough for a section's id and size, and the name of any section that is left in the file.
+const SECTION_HEADER: u64 = 128;
 
 pub(super) struct WasmFile {
     pub(super) file: File,
-    /// A component, or a core module without its DWARF.
+    /// A component, or a core module without the sections below.
     pub(super) binary: Vec<u8>,
-    /// Where in the file the DWARF sections of a core module are.
-    pub(super) dwarf: Vec<(String, Range<u64>)>,
+    /// Where in the file a core module's DWARF, image and resources are, by their sections' names.
+    pub(super) unread: Vec<(String, Range<u64>)>,
 }
 
 impl WasmFile {
@@ -45,7 +48,7 @@ impl WasmFile {
         let mut this = Self {
             file,
             binary: Vec::new(),
-            dwarf: Vec::new(),
+            unread: Vec::new(),
         };
         let whole = 0..metadata.len();
         let Range { start, end: len } = wrapped(&this.file, whole.end).unwrap_or(whole);
@@ -71,15 +74,28 @@ impl WasmFile {
             else {
                 break;
             };
-            if let Some((name, start)) = section.dwarf {
+            if let Some((name, start)) = section.unread {
                 append(&this.file, unread..position, &mut this.binary)?;
-                this.dwarf.push((name, start..section.end));
+                this.unread.push((name, start..section.end));
                 unread = section.end;
             }
             position = section.end;
         }
         append(&this.file, unread..len, &mut this.binary)?;
         Ok(this)
+    }
+
+    pub(super) fn image(&self) -> Option<Range<u64>> {
+        self.section(|name| name == IMAGE_SECTION)
+    }
+
+    pub(super) fn resource(&self, name: &str) -> Option<Range<u64>> {
+        self.section(|section| section.strip_prefix(RESOURCE_SECTION) == Some(name))
+    }
+
+    fn section(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Range<u64>> {
+        let (_, range) = self.unread.iter().find(|(name, _)| is_wanted(name))?;
+        Some(range.clone())
     }
 }
 
@@ -93,8 +109,8 @@ fn wrapped(file: &File, len: u64) -> Option<Range<u64>> {
 
 struct Section {
     end: u64,
-    /// Its name, and where its data starts.
-    dwarf: Option<(String, u64)>,
+    /// If it is left in the file: its name, and where its data starts.
+    unread: Option<(String, u64)>,
 }
 
 impl Section {
@@ -106,15 +122,19 @@ impl Section {
         let name = reader
             .read_string()
             .ok()
-            .filter(|name| id == CUSTOM_SECTION && name.starts_with(".debug_"));
+            .filter(|name| id == CUSTOM_SECTION && is_left_unread(name));
         let start = reader.original_position() as u64;
         Some(Self {
             end,
-            dwarf: name
+            unread: name
                 .filter(|_| start <= end)
                 .map(|name| (name.to_owned(), start)),
         })
     }
+}
+
+fn is_left_unread(name: &str) -> bool {
+    name.starts_with(".debug_") || name.starts_with(RESOURCE_SECTION) || name == IMAGE_SECTION
 }
 
 pub(super) fn append(file: &File, range: Range<u64>, bytes: &mut Vec<u8>) -> std::io::Result<()> {

@@ -7,6 +7,7 @@ mod file;
 mod functions;
 mod layout;
 mod mismatch;
+mod resources;
 mod rewrite;
 mod source;
 mod symbols;
@@ -29,12 +30,14 @@ use self::file::{LARGEST_FILE, WasmFile};
 pub use self::functions::Functions;
 use self::layout::Layout;
 pub use self::layout::{NULL_GUARD, NULL_GUARD_SECTION};
+use self::resources::Resources;
+pub use self::resources::{COMMANDS_RESOURCE, RESOURCE_SECTION};
 pub(crate) use self::rewrite::Counted;
 pub(crate) use self::source::Source;
 use self::type_markers::BufferTypes;
 use crate::job::Cause;
 use crate::limits::Size;
-use crate::memory::Allocator;
+use crate::memory::{Allocator, Image};
 use crate::plan::{Application, Compute, Plan};
 use crate::watchdog::{TICK, Watchdog};
 
@@ -65,6 +68,8 @@ enum LoadError {
     UnknownImport(String, &'static str),
     #[error("is not a command: it exports neither `_start` nor `wasi:cli/run`")]
     NotACommand,
+    #[error("has an image of its memory that cannot be used: {0}")]
+    Image(std::io::Error),
     #[error("cannot be loaded: {0}")]
     Invalid(String),
 }
@@ -106,6 +111,8 @@ impl From<wasmtime::Error> for LoadError {
 pub(crate) struct Program {
     pub(crate) command: Command,
     pub(crate) source: Source,
+    pub(crate) resources: Resources,
+    image: Option<Image>,
     pub(crate) buffer_types: BufferTypes,
     /// Whether its `long` and its pointers have 8 bytes.
     pub(crate) is_64_bit: bool,
@@ -124,6 +131,7 @@ impl Program {
         engine: &Engine,
         memory_capacity: usize,
         file: WasmFile,
+        given: Vec<(String, Arc<[u8]>)>,
         plan: &Plan,
         watch: impl FnMut() -> Result<(), Cause>,
     ) -> Result<Result<Self, LoadError>, Cause> {
@@ -140,7 +148,10 @@ impl Program {
         };
         Ok(
             compiled(engine, &file, layout, plan, watch)?.and_then(|compiled| {
+                let image = file.image().map(|section| Image::read(&file.file, section));
                 Ok(Self {
+                    image: image.transpose().map_err(LoadError::Image)?,
+                    resources: Resources { file: Arc::clone(&file), given },
                     command: compiled.link(layout)?,
                     buffer_types: BufferTypes::new(Arc::clone(&file)),
                     source: Source::new(file, layout),
@@ -161,6 +172,7 @@ impl Program {
             self.command.engine(),
             self.memory_capacity,
             file,
+            Vec::new(),
             plan,
             || Ok(()),
         );
@@ -187,7 +199,8 @@ pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Progr
         .map_err(|error| Cause::Launch(format!("cannot set up Wasmtime: {error:#}")))?;
     let load = |(application, file): (&Application, WasmFile)| {
         let watch = || watchdog.check(Instant::now(), 0, || None);
-        Program::new(&engine, memory_capacity, file, plan, watch)?
+        let given = application.resources.clone();
+        Program::new(&engine, memory_capacity, file, given, plan, watch)?
             .map_err(|error| error.of(application))
     };
     plan.applications.iter().zip(files).map(load).collect()

@@ -52,7 +52,8 @@ impl Symbols {
     pub(super) fn read(file: &WasmFile) -> Self {
         let mut modules = Vec::new();
         let mut sections: Vec<(&str, &'static [u8])> = Vec::new();
-        for (name, range) in &file.dwarf {
+        let dwarf = (file.unread.iter()).filter(|(name, _)| name.starts_with(".debug_"));
+        for (name, range) in dwarf {
             let mut data = Vec::new();
             if append(&file.file, range.clone(), &mut data).is_ok() {
                 sections.push((name, data.leak()));

@@ -11,7 +11,7 @@ use rustix::mm::{self, MapFlags, ProtFlags};
 use wasmpi_engine::SharedMemory;
 use wasmpi_marshal::{Buffer, Memory};
 
-const ACCESS: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
+pub(super) const ACCESS: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 /// The kernel's mappings that guests must leave for the host's heap and threads.
 const SPARE_MAPPINGS: u32 = 4096;
 
@@ -21,7 +21,18 @@ static SHARED_BYTES: AtomicU64 = AtomicU64::new(0);
 static ALLOWED_VIEWS: Mutex<u32> = Mutex::new(0);
 
 /// A file's share of [`SHARED_BYTES`], for as long as it is open or mapped.
-struct Size(usize);
+pub(super) struct Size(usize);
+
+impl Size {
+    pub(super) fn new(bytes: usize) -> Self {
+        SHARED_BYTES.fetch_add(bytes as u64, Relaxed);
+        Self(bytes)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.0
+    }
+}
 
 impl Drop for Size {
     fn drop(&mut self) {
@@ -35,8 +46,7 @@ struct Pages(File, Arc<Size>);
 pub(crate) fn share(len: usize) -> io::Result<Box<dyn SharedMemory>> {
     let file = wasmpi_platform::anonymous_file()?;
     file.set_len(len as u64)?;
-    SHARED_BYTES.fetch_add(len as u64, Relaxed);
-    Ok(Box::new(Pages(file, Arc::new(Size(len)))))
+    Ok(Box::new(Pages(file, Arc::new(Size::new(len)))))
 }
 
 /// By how much the process's resident size is too high: it has a shared page once for each rank

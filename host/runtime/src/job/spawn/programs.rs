@@ -125,7 +125,10 @@ impl Job {
                     || own.is_ok_and(|own| paths.iter().any(|path| path.absolute == own.absolute))
             })
         };
-        position(Path::to_owned).or_else(|| position(|given| given.with_extension("")))
+        let is_command = |program: &Program| program.resources.has_command(name);
+        position(Path::to_owned)
+            .or_else(|| position(|given| given.with_extension("")))
+            .or_else(|| self.programs.iter().position(is_command))
     }
 
     fn read_program(&'static self, paths: &[GuestPath]) -> Result<usize, String> {
