@@ -38,7 +38,7 @@ fn a_function_of_another_file_leads_to_the_command_that_links_both() {
     let project = Project::with(&[("main.c", "int f(void);\nint main(void) { return f(); }")]);
     run_in(&project, "main.c", &[])
         .assert_status(125)
-        .assert_stderr_has("`wasmpi cc a.c b.c");
+        .assert_stderr_has("`wasmpi cc FILES");
 }
 
 #[test]

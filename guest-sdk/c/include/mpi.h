@@ -1,7 +1,10 @@
 /* MPI 5.0 for wasmpi guests, with the types and values of the standard ABI.
  *
  * Every MPI_ call is a weak alias of its PMPI_ twin, so a profiling layer can replace it. A call
- * that is not declared here does not exist. */
+ * that is not declared here does not exist.
+ *
+ * The Fortran bindings are generated from these declarations, so parameters have the standard's
+ * names. One of a handle or a status is left out if it is the usual one, such as `comm`. */
 #ifndef WASMPI_MPI_H
 #define WASMPI_MPI_H
 

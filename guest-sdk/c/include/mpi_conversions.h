@@ -32,9 +32,9 @@ typedef struct {
 extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;
 extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;
 
-WASMPI_CALL(Status_c2f, const MPI_Status *, MPI_Fint *);
-WASMPI_CALL(Status_f2c, const MPI_Fint *, MPI_Status *);
-WASMPI_CALL(Status_c2f08, const MPI_Status *, MPI_F08_status *);
-WASMPI_CALL(Status_f082c, const MPI_F08_status *, MPI_Status *);
-WASMPI_CALL(Status_f2f08, const MPI_Fint *, MPI_F08_status *);
-WASMPI_CALL(Status_f082f, const MPI_F08_status *, MPI_Fint *);
+WASMPI_CALL(Status_c2f, const MPI_Status *c_status, MPI_Fint *f_status);
+WASMPI_CALL(Status_f2c, const MPI_Fint *f_status, MPI_Status *c_status);
+WASMPI_CALL(Status_c2f08, const MPI_Status *c_status, MPI_F08_status *f08_status);
+WASMPI_CALL(Status_f082c, const MPI_F08_status *f08_status, MPI_Status *c_status);
+WASMPI_CALL(Status_f2f08, const MPI_Fint *f_status, MPI_F08_status *f08_status);
+WASMPI_CALL(Status_f082f, const MPI_F08_status *f08_status, MPI_Fint *f_status);

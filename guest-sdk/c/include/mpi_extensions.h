@@ -33,7 +33,7 @@ WASMPI_EXTENSION(Alltoalldv, alltoalldv, WASMPI_ADDRESSED, void *rbuf, int maxco
 WASMPI_EXTENSION(Alltoalldv_alloc, alltoalldv_alloc, WASMPI_ADDRESSED, void *baseptr,
                  MPI_Datatype rtype, int *nsources, int **sources, int **rcounts);
 WASMPI_EXTENSION(Alltoalldv_each, alltoalldv_each, WASMPI_ADDRESSED, MPI_Datatype rtype,
-                 MPIX_Block_function *, void *state);
+                 MPIX_Block_function *block_fn, void *state);
 
 /* Dynamically sized collectives: the receiver bounds its buffer (_dyn) or is given one (_alloc). */
 #define WASMPI_BOUNDED void *rbuf, int maxcount, MPI_Datatype rtype, int *count

@@ -17,11 +17,11 @@ enum {
 
 #define MPI_DISPLACEMENT_CURRENT ((MPI_Offset)-1)
 
-typedef int MPI_Datarep_extent_function(MPI_Datatype, MPI_Aint *extent, void *state);
+typedef int MPI_Datarep_extent_function(MPI_Datatype, MPI_Aint *extent, void *extra_state);
 typedef int MPI_Datarep_conversion_function(void *userbuf, MPI_Datatype, int count, void *filebuf,
-                                            MPI_Offset position, void *state);
+                                            MPI_Offset position, void *extra_state);
 typedef int MPI_Datarep_conversion_function_c(void *userbuf, MPI_Datatype, MPI_Count count, void *filebuf,
-                                              MPI_Offset position, void *state);
+                                              MPI_Offset position, void *extra_state);
 #define MPI_CONVERSION_FN_NULL ((MPI_Datarep_conversion_function *)0)
 #define MPI_CONVERSION_FN_NULL_C ((MPI_Datarep_conversion_function_c *)0)
 
@@ -31,8 +31,8 @@ WASMPI_CALL(File_delete, const char *filename, MPI_Info);
 WASMPI_CALL(File_get_amode, MPI_File, int *amode);
 WASMPI_CALL(File_get_group, MPI_File, MPI_Group *);
 WASMPI_CALL(File_set_info, MPI_File, MPI_Info);
-WASMPI_CALL(File_get_info, MPI_File, MPI_Info *);
-WASMPI_ERRHANDLERS(File);
+WASMPI_CALL(File_get_info, MPI_File, MPI_Info *info_used);
+WASMPI_ERRHANDLERS(File, file);
 
 WASMPI_CALL(File_get_size, MPI_File, MPI_Offset *size);
 WASMPI_CALL(File_set_size, MPI_File, MPI_Offset size);
@@ -57,7 +57,9 @@ WASMPI_CALL(File_write_all_end, MPI_File, const void *buf, MPI_Status *);
 WASMPI_CALL(File_write_at_all_end, MPI_File, const void *buf, MPI_Status *);
 WASMPI_CALL(File_write_ordered_end, MPI_File, const void *buf, MPI_Status *);
 
-WASMPI_CALL(Register_datarep, const char *datarep, MPI_Datarep_conversion_function *read_function,
-            MPI_Datarep_conversion_function *write_function, MPI_Datarep_extent_function *, void *state);
-WASMPI_CALL(Register_datarep_c, const char *datarep, MPI_Datarep_conversion_function_c *read_function,
-            MPI_Datarep_conversion_function_c *write_function, MPI_Datarep_extent_function *, void *state);
+WASMPI_CALL(Register_datarep, const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn,
+            MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn,
+            void *extra_state);
+WASMPI_CALL(Register_datarep_c, const char *datarep, MPI_Datarep_conversion_function_c *read_conversion_fn,
+            MPI_Datarep_conversion_function_c *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn,
+            void *extra_state);

@@ -153,24 +153,24 @@ typedef struct MPI_ABI_Win *MPI_Win;
 #define MPI_COMPLEX32 ((MPI_Datatype)0x2eb)
 
 /* Callbacks */
-typedef void MPI_User_function(void *in, void *inout, int *count, MPI_Datatype *datatype);
-typedef void MPI_User_function_c(void *in, void *inout, MPI_Count *count, MPI_Datatype *datatype);
+typedef void MPI_User_function(void *invec, void *inoutvec, int *len, MPI_Datatype *datatype);
+typedef void MPI_User_function_c(void *invec, void *inoutvec, MPI_Count *len, MPI_Datatype *datatype);
 
-typedef int MPI_Grequest_query_function(void *state, MPI_Status *status);
-typedef int MPI_Grequest_free_function(void *state);
-typedef int MPI_Grequest_cancel_function(void *state, int complete);
+typedef int MPI_Grequest_query_function(void *extra_state, MPI_Status *status);
+typedef int MPI_Grequest_free_function(void *extra_state);
+typedef int MPI_Grequest_cancel_function(void *extra_state, int complete);
 
-#define WASMPI_ERRHANDLER_CALLBACK(Kind)                                           \
-    typedef void MPI_##Kind##_errhandler_function(MPI_##Kind *, int *error, ...); \
+#define WASMPI_ERRHANDLER_CALLBACK(Kind)                                                \
+    typedef void MPI_##Kind##_errhandler_function(MPI_##Kind *, int *error_code, ...); \
     typedef MPI_##Kind##_errhandler_function MPI_##Kind##_errhandler_fn
 WASMPI_ERRHANDLER_CALLBACK(Comm);
 WASMPI_ERRHANDLER_CALLBACK(File);
 WASMPI_ERRHANDLER_CALLBACK(Session);
 WASMPI_ERRHANDLER_CALLBACK(Win);
 
-#define WASMPI_ATTRIBUTE_CALLBACKS(Handle, Copy, Delete)                          \
-    typedef int Copy(Handle, int key, void *state, void *in, void *out, int *flag); \
-    typedef int Delete(Handle, int key, void *value, void *state)
+#define WASMPI_ATTRIBUTE_CALLBACKS(Handle, Copy, Delete)                                                                 \
+    typedef int Copy(Handle, int keyval, void *extra_state, void *attribute_val_in, void *attribute_val_out, int *flag); \
+    typedef int Delete(Handle, int keyval, void *attribute_val, void *extra_state)
 WASMPI_ATTRIBUTE_CALLBACKS(MPI_Comm, MPI_Comm_copy_attr_function, MPI_Comm_delete_attr_function);
 WASMPI_ATTRIBUTE_CALLBACKS(MPI_Datatype, MPI_Type_copy_attr_function, MPI_Type_delete_attr_function);
 WASMPI_ATTRIBUTE_CALLBACKS(MPI_Win, MPI_Win_copy_attr_function, MPI_Win_delete_attr_function);

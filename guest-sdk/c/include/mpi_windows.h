@@ -7,16 +7,14 @@ WASMPI_CALL(Win_free, MPI_Win *);
 
 WASMPI_CALL(Win_get_group, MPI_Win, MPI_Group *);
 WASMPI_CALL(Win_set_info, MPI_Win, MPI_Info);
-WASMPI_CALL(Win_get_info, MPI_Win, MPI_Info *);
-WASMPI_CALL(Win_set_name, MPI_Win, const char *name);
-WASMPI_CALL(Win_get_name, MPI_Win, char *name, int *length);
-WASMPI_ATTRIBUTES(Win, MPI_Win);
-WASMPI_ERRHANDLERS(Win);
+WASMPI_CALL(Win_get_info, MPI_Win, MPI_Info *info_used);
+WASMPI_ATTRIBUTES(Win, win, MPI_Win);
+WASMPI_ERRHANDLERS(Win, win);
 
-WASMPI_CALL(Fetch_and_op, const void *origin, void *result, MPI_Datatype, int target, MPI_Aint disp,
-            MPI_Op, MPI_Win);
-WASMPI_CALL(Compare_and_swap, const void *origin, const void *compare, void *result, MPI_Datatype,
-            int target, MPI_Aint disp, MPI_Win);
+WASMPI_CALL(Fetch_and_op, const void *origin_addr, void *result_addr, MPI_Datatype, int target_rank,
+            MPI_Aint target_disp, MPI_Op, MPI_Win);
+WASMPI_CALL(Compare_and_swap, const void *origin_addr, const void *compare_addr, void *result_addr, MPI_Datatype,
+            int target_rank, MPI_Aint target_disp, MPI_Win);
 
 int MPIX_Put_all(const void *buf, int count, MPI_Datatype, MPI_Group targets, MPI_Aint disp, int tcount,
                  MPI_Datatype ttype, MPI_Win);

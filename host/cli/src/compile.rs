@@ -1,7 +1,8 @@
-//! `wasmpi cc` and `wasmpi c++`: clang with what it takes to build an MPI program for wasmpi.
+//! `wasmpi cc`, `c++` and `fc`: clang with what it takes to build an MPI program for wasmpi.
 
 mod arguments;
 mod confined;
+mod fortran;
 mod ir;
 mod library;
 mod libtool;
@@ -27,8 +28,8 @@ use std::{
 use anyhow::{Result, anyhow};
 
 use self::{
-    arguments::Arguments, library::Library, session::Session, steps::Outcome, sysroot::Sysroot,
-    toolchain::Toolchain,
+    arguments::Arguments, fortran::Fortran, library::Library, session::Session, steps::Outcome,
+    sysroot::Sysroot, toolchain::Toolchain,
 };
 pub(crate) use self::{
     confined::{Bounds, build, to_wasm},
@@ -75,7 +76,7 @@ const LINKER_FLAGS: &[&str] = &[
     "--mllvm=-exception-model=wasm",
 ];
 
-/// A source language.
+/// A language that clang reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Language {
     C,
@@ -110,12 +111,17 @@ impl Language {
 
 /// Whether `path` names a file that [`to_wasm`] compiles.
 pub(crate) fn is_source(path: &Path) -> bool {
-    Language::of(path).is_some()
+    Language::of(path).is_some() || fortran::is_source(path)
 }
 
 /// Runs the compiler on a command line written for a native `mpicc` or `mpicxx`.
 pub(crate) fn main(language: Language, words: Vec<OsString>) -> Result<ExitCode> {
-    interruptible(|| compile(language, &Arguments::parse(words)?))
+    interruptible(|| compile(language, Arguments::parse(words, false)?))
+}
+
+/// The same for `mpifort`.
+pub(crate) fn fortran_main(words: Vec<OsString>) -> Result<ExitCode> {
+    interruptible(|| compile(Language::C, Arguments::parse(words, true)?))
 }
 
 /// Lets `work` stop its processes and remove its temporary files before a signal ends this one.
@@ -141,7 +147,7 @@ pub(crate) fn with_file_size_limit(error: anyhow::Error) -> anyhow::Error {
     }
 }
 
-fn compile(language: Language, arguments: &Arguments) -> Result<ExitCode> {
+fn compile(language: Language, mut arguments: Arguments) -> Result<ExitCode> {
     if let Some(answer) = arguments.answer {
         writeln!(io::stdout(), "{answer}")?;
         return Ok(ExitCode::SUCCESS);
@@ -152,7 +158,22 @@ fn compile(language: Language, arguments: &Arguments) -> Result<ExitCode> {
         writeln!(io::stdout(), "{}", linker.display())?;
         return Ok(ExitCode::SUCCESS);
     }
-    let driver = Driver::new(toolchain, language, arguments)?;
+    let driver = Driver::new(toolchain, language, &arguments)?;
+    let mut session = Session::open()?;
+    if let Some((fortran, flags)) = driver
+        .fortran
+        .as_ref()
+        .zip(arguments.fortran.as_ref())
+        .filter(|_| !arguments.only_show)
+    {
+        let words = &mut arguments.words;
+        if flags.is_alone {
+            return Ok(exit_code(fortran.run_alone(&mut session, flags, words)?));
+        } else if !fortran.translate(&mut session, flags, Path::new(""), words)? {
+            return Ok(ExitCode::FAILURE);
+        }
+    }
+    let arguments = &arguments;
     let mut command = driver.command(language, &arguments.words);
     if arguments.links {
         driver.link(&mut command, arguments)?;
@@ -166,13 +187,12 @@ fn compile(language: Language, arguments: &Arguments) -> Result<ExitCode> {
         writeln!(io::stdout(), "{line}")?;
         return Ok(ExitCode::SUCCESS);
     }
-    let mut session = Session::open()?;
-    Ok(
-        match steps::run(&mut session, &driver, arguments, command)? {
-            Outcome::Built => ExitCode::SUCCESS,
-            Outcome::NotCompiled | Outcome::NotLinked => ExitCode::FAILURE,
-        },
-    )
+    let outcome = steps::run(&mut session, &driver, arguments, command)?;
+    Ok(exit_code(outcome == Outcome::Built))
+}
+
+fn exit_code(succeeded: bool) -> ExitCode {
+    ExitCode::from(u8::from(!succeeded))
 }
 
 /// A toolchain and the libraries that go with it.
@@ -182,11 +202,14 @@ struct Driver {
     toolchain: Toolchain,
     sysroot: Sysroot,
     library: Library,
+    /// If any of the program is Fortran.
+    fortran: Option<Fortran>,
 }
 
 impl Driver {
     fn new(toolchain: Toolchain, compiler: Language, arguments: &Arguments) -> Result<Self> {
-        Ok(Self {
+        let mut driver = Self {
+            fortran: None,
             language: if arguments.has_cxx {
                 Language::Cxx
             } else {
@@ -195,7 +218,11 @@ impl Driver {
             sysroot: Sysroot::new(&toolchain)?,
             library: Library::unpack(&toolchain)?,
             toolchain,
-        })
+        };
+        if arguments.fortran.is_some() {
+            driver.fortran = Some(Fortran::find(&driver)?);
+        }
+        Ok(driver)
     }
 
     /// The C or C++ compiler with our flags around the user's `words`.
@@ -249,7 +276,8 @@ impl Driver {
                 }
             })
         });
-        Ok(parallel::at_once(parts)?.concat())
+        let fortran = self.fortran.iter().flat_map(Fortran::libraries);
+        Ok(fortran.chain(parallel::at_once(parts)?.concat()).collect())
     }
 }
 

@@ -9,6 +9,7 @@ mod grade;
 mod html;
 mod mpirun;
 mod new;
+mod packages;
 mod platform;
 mod progress;
 mod run;
@@ -107,10 +108,18 @@ Examples:
     )]
     Cxx(CompilerWords),
 
+    /// Compile and link Fortran; takes the flags of mpifort, gfortran and flang
+    #[command(after_help = "\
+Examples:
+  wasmpi fc -O2 *.f90 -o solver.wasm
+  make FC='wasmpi fc'")]
+    Fc(CompilerWords),
+
     /// Install the C and C++ compiler for this user; downloading it needs Python 3 with pip
     #[command(after_help = "\
 Examples:
   wasmpi setup                      download the pinned compiler and build its libraries
+  wasmpi setup --fortran            and Fortran's, which takes micromamba, mamba or conda
   wasmpi setup --from FILE          take them from a release archive instead")]
     Setup(compile::SetupOptions),
 
@@ -121,7 +130,7 @@ Examples:
   wasmpi new --language rust heat && cd heat && cargo run --release")]
     New(new::Options),
 
-    /// Put mpicc, mpicxx, mpirun, mpiexec and a CMake toolchain file into a folder
+    /// Put mpicc, mpicxx, mpifort, mpirun, mpiexec and a CMake toolchain file into a folder
     #[command(after_help = "\
 Examples:
   wasmpi wrappers ~/wasmpi-bin
@@ -153,6 +162,7 @@ fn main() -> ExitCode {
     let name = Path::new(&program).file_name().unwrap_or_default();
     let (result, failure) = match wrappers::Tool::named(name) {
         Some(wrappers::Tool::Compiler(language)) => (compile::main(language, words.collect()), 1),
+        Some(wrappers::Tool::Fortran) => (compile::fortran_main(words.collect()), 1),
         Some(wrappers::Tool::Launcher) => (mpirun::main(words.collect()), LAUNCH_FAILURE),
         None => (execute(words.collect()), 1),
     };
@@ -186,6 +196,7 @@ fn execute(mut words: Vec<OsString>) -> Result<ExitCode> {
         Command::Grade(options) => return grade::main(&options),
         Command::Cc(words) => return compile::main(Language::C, words.arguments),
         Command::Cxx(words) => return compile::main(Language::Cxx, words.arguments),
+        Command::Fc(words) => return compile::fortran_main(words.arguments),
         Command::Setup(options) => compile::setup(&options)?,
         Command::New(options) => new::create(&options)?,
         Command::Wrappers(options) => wrappers::install(&options)?,

@@ -16,6 +16,9 @@ const TOOLS: &[(&str, Tool)] = &[
     ("mpicc", Tool::Compiler(Language::C)),
     ("mpicxx", Tool::Compiler(Language::Cxx)),
     ("mpic++", Tool::Compiler(Language::Cxx)),
+    ("mpifort", Tool::Fortran),
+    ("mpif90", Tool::Fortran),
+    ("mpif77", Tool::Fortran),
     ("mpirun", Tool::Launcher),
     ("mpiexec", Tool::Launcher),
 ];
@@ -33,6 +36,7 @@ const FILES: &[(&str, &str)] = &[
 #[derive(Clone, Copy)]
 pub(crate) enum Tool {
     Compiler(Language),
+    Fortran,
     Launcher,
 }
 

@@ -5,6 +5,7 @@ set(CMAKE_SYSTEM_PROCESSOR wasm64)
 # These compilers have MPI built in, which find_package(MPI) detects.
 set(CMAKE_C_COMPILER "${CMAKE_CURRENT_LIST_DIR}/mpicc")
 set(CMAKE_CXX_COMPILER "${CMAKE_CURRENT_LIST_DIR}/mpicxx")
+set(CMAKE_Fortran_COMPILER "${CMAKE_CURRENT_LIST_DIR}/mpifort")
 set(MPIEXEC_EXECUTABLE "${CMAKE_CURRENT_LIST_DIR}/mpiexec" CACHE FILEPATH "Runs MPI programs")
 
 # For find_library(m).

@@ -52,7 +52,7 @@ static progress_t all_to_all(const struct blocks *sent, const struct blocks *rec
     return RUN(collectives_all_to_all, UNLESS_IN_PLACE(sent->base, &outgoing), &incoming, ID(comm), mode);
 }
 
-static int find_with_degrees(MPI_Comm comm, struct communicator **record) {
+int wasmpi_find_with_degrees(MPI_Comm comm, struct communicator **record) {
     TRY(FIND(comm, record));
     if ((*record)->degrees_known) return MPI_SUCCESS;
     RETURNED(wasmpi_mpi_topologies_neighborhood, neighborhood);
@@ -65,14 +65,14 @@ static int find_with_degrees(MPI_Comm comm, struct communicator **record) {
 
 static progress_t neighbor_all_gather(buffer_t *outgoing, const struct blocks *blocks, MPI_Comm comm, enum mode mode) {
     struct communicator *record;
-    TRY_OR_REFUSE(find_with_degrees(comm, &record));
+    TRY_OR_REFUSE(wasmpi_find_with_degrees(comm, &record));
     LISTED(incoming, blocks, record->sources);
     return RUN(collectives_neighbor_all_gather, outgoing, &incoming, ID(comm), mode);
 }
 
 static progress_t neighbor_all_to_all(const struct blocks *sent, const struct blocks *received, MPI_Comm comm, enum mode mode) {
     struct communicator *record;
-    TRY_OR_REFUSE(find_with_degrees(comm, &record));
+    TRY_OR_REFUSE(wasmpi_find_with_degrees(comm, &record));
     LISTED(outgoing, sent, record->destinations);
     LISTED(incoming, received, record->sources);
     return RUN(collectives_neighbor_all_to_all, &outgoing, &incoming, ID(comm), mode);

@@ -11,6 +11,7 @@ struct keyval {
     /// Its attributes, and the user's handle until that is `freed`.
     uint32_t references;
     bool freed;
+    bool is_fortran;
 };
 
 static int find_keyval(enum kind kind, int key, struct keyval **keyval) {
@@ -23,7 +24,9 @@ static int find_keyval(enum kind kind, int key, struct keyval **keyval) {
 }
 
 static void release(struct keyval *keyval) {
-    if (!--keyval->references) wasmpi_forget(KEYVAL, &keyval->object);
+    if (--keyval->references) return;
+    if (keyval->is_fortran) free(keyval->state);
+    wasmpi_forget(KEYVAL, &keyval->object);
 }
 
 int wasmpi_create_keyval(enum kind kind, void *copy, void *delete, int *key, void *state) {
@@ -33,6 +36,8 @@ int wasmpi_create_keyval(enum kind kind, void *copy, void *delete, int *key, voi
     *key = keyval->object.handle;
     return MPI_SUCCESS;
 }
+
+void wasmpi_give_keyval_to_fortran(int key) { ((struct keyval *)lookup(KEYVAL, key))->is_fortran = true; }
 
 int wasmpi_free_keyval(enum kind kind, int *key) {
     struct keyval *keyval;
@@ -52,9 +57,19 @@ static struct attribute **link_to(struct object *object, const struct keyval *ke
     return link;
 }
 
-static void insert(struct attribute **link, struct keyval *keyval, void *value) {
+struct attribute *wasmpi_attribute(struct object *object, int key) { return *link_to(object, lookup(KEYVAL, key)); }
+
+static void *seen_from_c(const struct attribute *attribute) {
+    return attribute->is_integer ? (void *)&attribute->value : attribute->value;
+}
+
+static void *seen_by_callbacks(const struct attribute *attribute) {
+    return attribute->keyval->is_fortran ? attribute->value : seen_from_c(attribute);
+}
+
+static void insert(struct attribute **link, struct keyval *keyval, void *value, bool is_integer) {
     struct attribute *attribute = wasmpi_allocate(sizeof *attribute);
-    *attribute = (struct attribute){*link, keyval, value};
+    *attribute = (struct attribute){*link, keyval, value, is_integer};
     *link = attribute;
     keyval->references++;
 }
@@ -76,7 +91,7 @@ static int delete(struct object *object, struct keyval *keyval) {
     if (!attribute) return MPI_SUCCESS;
     int key = keyval->object.handle;
     if (keyval->delete)
-        TRY(callback_result("delete", key, keyval->delete(POINTER(object->handle), key, attribute->value, keyval->state)));
+        TRY(callback_result("delete", key, keyval->delete(POINTER(object->handle), key, seen_by_callbacks(attribute), keyval->state)));
     // The callback may have changed the list.
     struct attribute **link = link_to(object, keyval);
     if (*link) unlink_attribute(link);
@@ -88,7 +103,7 @@ int wasmpi_set_attribute(enum kind kind, struct object *object, int key, void *v
     TRY(find_keyval(kind, key, &keyval));
     keyval->references++;
     int error = delete(object, keyval);
-    if (!error) insert(&object->attributes, keyval, value);
+    if (!error) insert(&object->attributes, keyval, value, false);
     release(keyval);
     return error;
 }
@@ -102,7 +117,7 @@ int wasmpi_get_attribute(enum kind kind, struct object *object, int key, void *p
         attribute = *link_to(object, keyval);
     }
     *flag = attribute != NULL;
-    if (attribute) *(void **)value = attribute->value;
+    if (attribute) *(void **)value = seen_from_c(attribute);
     return MPI_SUCCESS;
 }
 
@@ -120,16 +135,17 @@ int wasmpi_copy_attributes(const struct object *original, struct object *duplica
     struct attribute **end = &duplicate->attributes;
     for (const struct attribute *attribute = original->attributes; attribute; attribute = attribute->next) {
         struct keyval *keyval = attribute->keyval;
-        void *value = attribute->value;
+        void *given = seen_by_callbacks(attribute), *value = given;
         int key = keyval->object.handle, keep = keyval->copy == MPI_COMM_DUP_FN, code = MPI_SUCCESS;
         if (keyval->copy && !keep)
-            code = keyval->copy(POINTER(original->handle), key, keyval->state, attribute->value, &value, &keep);
+            code = keyval->copy(POINTER(original->handle), key, keyval->state, given, &value, &keep);
         if (code) {
             while (wasmpi_delete_attributes(duplicate)) unlink_attribute(&duplicate->attributes);
             return callback_result("copy", key, code);
         }
         if (!keep) continue;
-        insert(end, keyval, value);
+        if (value == given) insert(end, keyval, attribute->value, attribute->is_integer);
+        else insert(end, keyval, value, keyval->is_fortran);
         end = &(*end)->next;
     }
     return MPI_SUCCESS;

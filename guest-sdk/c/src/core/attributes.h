@@ -5,6 +5,13 @@
 
 int wasmpi_create_keyval(enum kind kind, void *copy, void *delete, int *key, void *state);
 int wasmpi_free_keyval(enum kind kind, int *key);
+
+/// Marks a key as Fortran's: its callbacks take and give integers, and it owns its state.
+void wasmpi_give_keyval_to_fortran(int key);
+
+/// The attribute that `key` has on `object`, or null.
+struct attribute *wasmpi_attribute(struct object *object, int key);
+
 int wasmpi_set_attribute(enum kind kind, struct object *object, int key, void *value);
 int wasmpi_delete_attribute(enum kind kind, struct object *object, int key);
 

@@ -14,6 +14,8 @@ struct attribute {
     struct attribute *next;
     struct keyval *keyval;
     void *value;
+    /// Set from Fortran, so that C sees a pointer to the value.
+    bool is_integer;
 };
 
 /// The first member of each kind's record.
@@ -116,6 +118,9 @@ struct communicator {
     int destinations;
 };
 
+/// The record of a communicator with a topology, with its counts of neighbours.
+int wasmpi_find_with_degrees(MPI_Comm comm, struct communicator **record);
+
 /// How many ranks the caller can address.
 static inline int peers_of(const struct communicator *communicator) {
     return communicator->remote_size ?: communicator->size;
@@ -147,6 +152,8 @@ struct callback {
     enum kind kind;
     /// How many handles the user holds.
     uint32_t handles;
+    /// An error handler in Fortran takes no variable arguments.
+    bool is_fortran;
 };
 
 /// Handles of callbacks start here. Each has two, since an operator's is odd when it commutes.

@@ -19,8 +19,8 @@ CONVERSIONS(Win, MPI_Win)
 
 _Static_assert(sizeof(MPI_Status) == MPI_F_STATUS_SIZE * sizeof(MPI_Fint), "a status has one layout in every language");
 
-/// Only their addresses matter.
-static MPI_F08_status ignored[2];
+/// Only their addresses matter. The name is that of a common block in Fortran's bindings.
+MPI_F08_status ignored[2] __asm__("wasmpi_ignored_");
 MPI_Fint *MPI_F_STATUS_IGNORE = (MPI_Fint *)&ignored[0], *MPI_F_STATUSES_IGNORE = (MPI_Fint *)&ignored[1];
 MPI_F08_status *MPI_F08_STATUS_IGNORE = &ignored[0], *MPI_F08_STATUSES_IGNORE = &ignored[1];
 

@@ -5,7 +5,7 @@ use std::{ffi::OsString, path::Path};
 
 use anyhow::{Result, bail};
 
-use super::{Language, target::Target};
+use super::{Language, fortran, target::Target};
 
 /// In these tables, a pattern that ends in `*` stands for every flag that starts so.
 const REFUSED: &[(&str, &str)] = &[
@@ -89,6 +89,12 @@ const DOES_NOT_LINK: &[&str] = &[
 /// What `--check` stands for: the macros of `mpi_checked.h`, and the types in DWARF.
 pub(super) const CHECK_FLAGS: [&str; 2] = ["-DWASMPI_CHECK", "-g"];
 
+/// A C compiler is given one of these to link objects that are Fortran.
+#[rustfmt::skip]
+pub(super) const FORTRAN_LIBRARIES: &[&str] = &[
+    "gfortran", "flang_rt.runtime", "mpifort", "mpichfort", "mpi_mpifh", "mpi_usempif08", "mpi_usempi_ignore_tkr",
+];
+
 const SHOWS_COMMAND: &[&str] = &[
     "-show",
     "-showme",
@@ -107,6 +113,8 @@ pub(super) struct Arguments {
     /// `-shared` or `-r`, which makes an archive, since a rank is one module.
     pub(super) makes_library: bool,
     pub(super) has_cxx: bool,
+    /// What is for flang, if any of the program is Fortran.
+    pub(super) fortran: Option<fortran::Flags>,
     /// What to print instead of compiling.
     pub(super) answer: Option<&'static str>,
     /// Print the command instead of running it.
@@ -114,8 +122,18 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
-    pub(super) fn parse(words: Vec<OsString>) -> Result<Self> {
+    /// `is_fortran` tells that the words are for a Fortran compiler, whatever files they name.
+    pub(super) fn parse(mut words: Vec<OsString>, is_fortran: bool) -> Result<Self> {
         let mut parsed = Self::default();
+        let names_library = |word: &OsString| {
+            let name = word.to_str().and_then(|word| word.strip_prefix("-l"));
+            name.is_some_and(|name| FORTRAN_LIBRARIES.contains(&name))
+        };
+        if is_fortran || fortran::sources_among(&words).next().is_some() {
+            parsed.fortran = Some(fortran::Flags::take(&mut words)?);
+        } else if words.iter().any(names_library) {
+            parsed.fortran = Some(fortran::Flags::default());
+        }
         let (mut has_input, mut stops_early) = (false, false);
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
@@ -160,6 +178,15 @@ impl Arguments {
     }
 }
 
+/// The indices of the `words` that are neither a flag nor its value.
+pub(super) fn files(words: &[OsString]) -> impl Iterator<Item = usize> {
+    let is_value =
+        |index: usize| index > 0 && TAKES_NEXT_WORD.iter().any(|flag| words[index - 1] == *flag);
+    (0..words.len()).filter(move |&index| {
+        !words[index].as_encoded_bytes().starts_with(b"-") && !is_value(index)
+    })
+}
+
 fn is_dropped(flag: &str) -> bool {
     let opposite = |kind| {
         Some(format!(
@@ -180,7 +207,7 @@ pub(super) fn is_among(table: &[&str], flag: &str) -> bool {
     table.iter().any(|pattern| matches(pattern, flag))
 }
 
-fn look_up(table: &[(&str, &'static str)], flag: &str) -> Option<&'static str> {
+pub(super) fn look_up(table: &[(&str, &'static str)], flag: &str) -> Option<&'static str> {
     let (_, value) = table.iter().find(|(pattern, _)| matches(pattern, flag))?;
     Some(value)
 }

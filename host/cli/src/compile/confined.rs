@@ -4,6 +4,9 @@
 //! preprocessor first lists what the file asks for, with its output discarded. If all of that is
 //! allowed, the compiler then runs on a virtual file system that holds nothing else, and without
 //! inline assembly. The result depends only on those files, and is cached by their contents.
+//!
+//! flang has no virtual file system. It notes each file that it opens, and nothing that it has made
+//! or said is used unless all of those are allowed.
 
 use std::{
     ffi::OsString,
@@ -19,6 +22,7 @@ use serde_json::json;
 use super::{
     Driver, Language,
     arguments::{Arguments, CHECK_FLAGS},
+    fortran,
     session::Session,
     steps::{self, Outcome},
     toolchain::Toolchain,
@@ -33,15 +37,14 @@ use crate::{
 /// A cached program that is this old is removed when another is added.
 const CACHE_LIFETIME: Duration = Duration::from_secs(14 * 24 * 3600);
 const HEADER_EXTENSIONS: &[&str] = &[
-    "h", "H", "hh", "hpp", "hxx", "h++", "inc", "inl", "ipp", "tpp", "def",
+    "h", "H", "hh", "hpp", "hxx", "h++", "inc", "inl", "ipp", "tpp", "def", "fh", "fi", "finc",
+    "cmn", "INC",
 ];
 
 const UNDESCRIBED: &str = "\
 warning: unchecked: the C types of buffers, and the sizes of those that are not from malloc
 help: `wasmpi cc --check` shows why the program cannot describe them
 ";
-const SEVERAL_FILES: &str = "
-help: if the program has several source files, build it first: `wasmpi cc a.c b.c -o program.wasm`";
 
 /// What a compilation may use.
 pub(crate) struct Bounds<'a> {
@@ -54,7 +57,7 @@ pub(crate) struct Bounds<'a> {
 /// `check`, the program describes its buffers if it can be built so.
 pub(crate) fn to_wasm(source: &Path, bounds: &Bounds<'_>, check: bool) -> Result<PathBuf> {
     let mut compilation = Compilation::new(Path::new("."), &[source.to_owned()], &[], bounds)?;
-    compilation.link_help = SEVERAL_FILES;
+    compilation.is_lone_file = true;
     let message = format!("Compiling {}", printable(&source.to_string_lossy()));
     let (program, warnings) =
         progress::while_showing(&message, || compilation.checked(check, Compilation::cached))?;
@@ -89,7 +92,8 @@ struct Compilation<'a> {
     session: Session,
     bounds: &'a Bounds<'a>,
     check: bool,
-    link_help: &'static str,
+    /// Whether the user had no way to name more sources.
+    is_lone_file: bool,
 }
 
 /// A file of the user's, by the path that the compiler opens and by where that leads.
@@ -107,12 +111,14 @@ impl<'a> Compilation<'a> {
         flags: &[String],
         bounds: &'a Bounds<'a>,
     ) -> Result<Self> {
-        let mut arguments = Arguments::parse(flags.iter().map(OsString::from).collect())?;
+        let mut arguments = Arguments::parse(
+            flags.iter().map(OsString::from).collect(),
+            sources.iter().any(|source| fortran::is_source(source)),
+        )?;
         for source in sources {
             let name = printable(&source.to_string_lossy());
-            let language = Language::of(source);
-            let language = language.with_context(|| format!("{name} is neither C nor C++"))?;
-            arguments.has_cxx |= language == Language::Cxx;
+            ensure!(super::is_source(source), "{name} is not C, C++ or Fortran");
+            arguments.has_cxx |= Language::of(source) == Some(Language::Cxx);
             let metadata = fs::metadata(folder.join(source));
             let metadata = metadata.with_context(|| format!("cannot read {name}"))?;
             ensure!(metadata.is_file(), "{name} is not a file");
@@ -130,7 +136,7 @@ impl<'a> Compilation<'a> {
             session: Session::confined(folder, bounds.deadline)?,
             bounds,
             check: false,
-            link_help: "",
+            is_lone_file: false,
         })
     }
 
@@ -140,6 +146,8 @@ impl<'a> Compilation<'a> {
         check: bool,
         make: impl Fn(&mut Self) -> Result<(T, String)>,
     ) -> Result<(T, String)> {
+        // Only C's header has the macros that describe them.
+        let check = check && !self.sources.iter().all(|source| fortran::is_source(source));
         self.check = check;
         match make(self) {
             Err(error) if check && !error.is::<Stopped>() => {
@@ -153,7 +161,13 @@ impl<'a> Compilation<'a> {
     /// The program, and the warnings that compiling it gave.
     fn cached(&mut self) -> Result<(PathBuf, String)> {
         let inputs = self.inputs()?;
-        let command = format!("{:?}", self.linking_compiler()?);
+        let command = format!(
+            "{:?}",
+            (
+                self.linking_compiler(&self.sources)?,
+                &self.arguments.fortran
+            )
+        );
         let key = store::key((env!("CARGO_PKG_VERSION"), command, &inputs));
         let store = Store::cache("programs")?;
         let mut name = self.sources[0].file_stem().unwrap_or_default().to_owned();
@@ -184,8 +198,8 @@ impl<'a> Compilation<'a> {
         self.driver.command(Language::C, &words)
     }
 
-    fn linking_compiler(&self) -> Result<Command> {
-        let mut compiler = self.compiler(&self.sources);
+    fn linking_compiler(&self, sources: &[PathBuf]) -> Result<Command> {
+        let mut compiler = self.compiler(sources);
         self.driver.link(&mut compiler, &self.arguments)?;
         Ok(compiler)
     }
@@ -194,11 +208,40 @@ impl<'a> Compilation<'a> {
         let mut folders = self.driver.sysroot.headers(self.driver.language).to_vec();
         folders.push(self.driver.library.mpi_headers());
         folders.push(self.driver.library.shim_headers());
+        folders.extend(
+            self.driver
+                .fortran
+                .iter()
+                .flat_map(|fortran| fortran.system_folders()),
+        );
         folders
     }
 
     /// The user's files that the sources ask for, all of which they may read.
     fn inputs(&self) -> Result<Vec<Input>> {
+        let mut inputs = Vec::new();
+        for source in &self.sources {
+            let included = match self
+                .driver
+                .fortran
+                .as_ref()
+                .zip(self.arguments.fortran.as_ref())
+            {
+                Some((flang, flags)) if fortran::is_source(source) => {
+                    flang.open_includes(&self.session, flags, source)?;
+                    fortran::opened_files(&self.session)?
+                }
+                _ => prerequisites(&self.rule(source)?).collect(),
+            };
+            let spelled = self.folder.join(source);
+            inputs.push(Input::read(&spelled, spelled.canonicalize()?)?);
+            inputs.extend(self.allowed(std::slice::from_ref(source), included)?);
+        }
+        Ok(inputs)
+    }
+
+    /// The user's files among those that `sources` have `included`, unless one is not allowed.
+    fn allowed(&self, sources: &[PathBuf], included: Vec<PathBuf>) -> Result<Vec<Input>> {
         let system = self.system_folders();
         let is_system = |path: &Path| {
             let climbs = path
@@ -210,36 +253,73 @@ impl<'a> Compilation<'a> {
         let granted: Vec<_> = granted
             .filter_map(|folder| folder.canonicalize().ok())
             .collect();
+        let (mut real_sources, mut own_folders) = (Vec::new(), Vec::new());
+        for spelled in sources.iter().map(|source| self.folder.join(source)) {
+            real_sources.push(spelled.canonicalize()?);
+            own_folders.push(
+                spelled
+                    .parent()
+                    .context("the source has no folder")?
+                    .canonicalize()?,
+            );
+        }
 
         let mut inputs = Vec::new();
-        for source in &self.sources {
-            let spelled = self.folder.join(source);
-            let real_source = spelled.canonicalize()?;
-            let own_folder = spelled.parent().context("the source has no folder")?;
-            let own_folder = own_folder.canonicalize()?;
-            inputs.push(Input::read(&spelled, real_source.clone())?);
-            for included in prerequisites(&self.rule(source)?).filter(|path| !is_system(path)) {
-                let spelled = self.folder.join(&included);
-                // The compiler reports a missing file.
-                let Ok(real) = spelled.canonicalize() else {
-                    continue;
-                };
-                let extension = real.extension().unwrap_or_default();
-                let is_header = HEADER_EXTENSIONS.iter().any(|known| extension == *known);
-                let is_allowed = real == real_source
-                    || is_header && real.starts_with(&own_folder)
-                    || granted.iter().any(|folder| real.starts_with(folder));
-                ensure!(
-                    is_allowed && real.is_file(),
-                    "{} may include only headers in its own folder, not {}\n\
-                     help: allow a folder with --dir-ro, or build a program that you trust with `wasmpi cc`",
-                    printable(&source.to_string_lossy()),
-                    printable(&included.to_string_lossy()),
-                );
-                inputs.push(Input::read(&spelled, real)?);
-            }
+        for included in included.iter().filter(|path| !is_system(path)) {
+            let spelled = self.folder.join(included);
+            // The compiler reports a missing file.
+            let Ok(real) = spelled.canonicalize() else {
+                continue;
+            };
+            let extension = real.extension().unwrap_or_default();
+            let is_header = HEADER_EXTENSIONS.iter().any(|known| extension == *known);
+            let is_below =
+                |folders: &[PathBuf]| folders.iter().any(|folder| real.starts_with(folder));
+            let is_allowed = real_sources.contains(&real)
+                || is_header && is_below(&own_folders)
+                || is_below(&granted);
+            ensure!(
+                is_allowed && real.is_file(),
+                "{} may include only headers in its own folder, not {}\n\
+                 help: allow a folder with --dir-ro, or build a program that you trust with `wasmpi {}`",
+                listed(sources),
+                printable(&included.to_string_lossy()),
+                self.command_name(),
+            );
+            inputs.push(Input::read(&spelled, real)?);
         }
         Ok(inputs)
+    }
+
+    fn command_name(&self) -> &'static str {
+        if self.driver.fortran.is_some() {
+            "fc"
+        } else {
+            "cc"
+        }
+    }
+
+    /// The sources with IR in place of each that is Fortran, or none if one does not compile.
+    fn translated(&mut self) -> Result<Option<Vec<PathBuf>>> {
+        let Some((flang, flags)) = self
+            .driver
+            .fortran
+            .as_ref()
+            .zip(self.arguments.fortran.as_ref())
+        else {
+            return Ok(Some(self.sources.clone()));
+        };
+        let mut words = Vec::from_iter(self.sources.iter().map(OsString::from));
+        let is_translated = flang.translate(&mut self.session, flags, &self.folder, &mut words);
+        // Only now has it looked for modules.
+        let opened = fortran::opened_files(&self.session);
+        let allowed = opened.and_then(|files| self.allowed(&self.sources, files));
+        if is_translated.is_err() || allowed.is_err() {
+            self.session.take_messages();
+        }
+        let is_translated = is_translated?;
+        allowed?;
+        Ok(is_translated.then(|| words.into_iter().map(PathBuf::from).collect()))
     }
 
     /// The Makefile rule of `source`.
@@ -255,6 +335,7 @@ impl<'a> Compilation<'a> {
 
     /// Builds `program` from nothing but `inputs`, and returns the warnings.
     fn build(&mut self, inputs: &[Input], program: &Path) -> Result<String> {
+        let sources = self.translated()?;
         let entry = |kind: &str, name: &Path, real: &Path| {
             let (name, real) = (name.to_string_lossy(), real.to_string_lossy());
             json!({"type": kind, "name": name, "external-contents": real})
@@ -264,6 +345,11 @@ impl<'a> Compilation<'a> {
             .iter()
             .map(|path| entry("directory-remap", path, path));
         let files = (inputs.iter()).map(|input| entry("file", &input.spelled, &input.real));
+        let units = sources
+            .iter()
+            .flatten()
+            .filter(|unit| !self.sources.contains(unit));
+        let files = files.chain(units.map(|unit| entry("file", unit, unit)));
         let overlay = json!({
             "version": 0,
             "use-external-names": false,
@@ -273,22 +359,27 @@ impl<'a> Compilation<'a> {
         let overlay_path = self.session.temporary("overlay.json");
         fs::write(&overlay_path, overlay.to_string())?;
 
-        let mut compiler = self.linking_compiler()?;
-        compiler.arg("-ivfsoverlay").arg(overlay_path);
-        compiler.arg("-o").arg(program);
-        let outcome = steps::run(&mut self.session, &self.driver, &self.arguments, compiler)?;
+        let outcome = match &sources {
+            Some(sources) => {
+                let mut compiler = self.linking_compiler(sources)?;
+                super::quietly(&mut compiler, |compiler| {
+                    compiler.arg("-ivfsoverlay").arg(overlay_path);
+                });
+                compiler.arg("-o").arg(program);
+                steps::run(&mut self.session, &self.driver, &self.arguments, compiler)?
+            }
+            None => Outcome::NotCompiled,
+        };
         let messages = printable(&self.session.take_messages());
         let help = match outcome {
             Outcome::Built => return Ok(messages),
-            Outcome::NotCompiled => "",
-            Outcome::NotLinked => self.link_help,
+            Outcome::NotLinked if self.is_lone_file => format!(
+                "\nhelp: if the program has several source files, build it first: `wasmpi {} FILES -o program.wasm`",
+                self.command_name()
+            ),
+            _ => String::new(),
         };
-        let names: Vec<_> = self
-            .sources
-            .iter()
-            .map(|name| name.to_string_lossy())
-            .collect();
-        let names = printable(&names.join(", "));
+        let names = listed(&self.sources);
         bail!("cannot compile {names}\n{}{help}", messages.trim_end());
     }
 }
@@ -322,6 +413,11 @@ fn prerequisites(rule: &str) -> impl Iterator<Item = PathBuf> {
         .map(unescape)
         .collect();
     paths.into_iter().map(PathBuf::from)
+}
+
+fn listed(sources: &[PathBuf]) -> String {
+    let names: Vec<_> = sources.iter().map(|name| name.to_string_lossy()).collect();
+    printable(&names.join(", "))
 }
 
 /// `text` without the characters that could control a terminal.

@@ -45,7 +45,7 @@ pub(super) fn mended(text: &str) -> String {
 
 /// Wasm has no common symbols, which `-fcommon` and OpenMP's critical sections make. The linker
 /// merges weak ones as well.
-fn weak_for_common(line: &str) -> Option<String> {
+pub(super) fn weak_for_common(line: &str) -> Option<String> {
     let (name, rest) = line.split_once(" = ")?;
     let rest = rest
         .strip_prefix("common ")
@@ -98,7 +98,7 @@ fn fitted_to_format(line: &str, number: usize, formats: &HashMap<&str, &str>) ->
 }
 
 /// Parts the text after a call's opening parenthesis into its arguments and what follows them.
-fn split_arguments(text: &str) -> Option<(Vec<String>, &str)> {
+pub(super) fn split_arguments(text: &str) -> Option<(Vec<String>, &str)> {
     let (mut arguments, mut start, mut depth) = (Vec::new(), 0, 0);
     for (index, character) in text.char_indices() {
         match character {

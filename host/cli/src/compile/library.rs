@@ -3,6 +3,7 @@
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use anyhow::{Context, Result};
@@ -60,6 +61,25 @@ impl Library {
         Ok(Self { folder, files, key })
     }
 
+    /// Changes whenever its source does.
+    pub(super) fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// The compiler as it builds a file of the library.
+    pub(super) fn compiler(
+        &self,
+        toolchain: &Toolchain,
+        sysroot: &Sysroot,
+        language: Language,
+    ) -> Command {
+        let mut compiler = toolchain.clang(language);
+        compiler.current_dir(&self.folder).args(FLAGS);
+        compiler.arg("-isystem").arg(self.shim_headers());
+        compiler.args(sysroot.header_flags(language));
+        compiler
+    }
+
     pub(super) fn mpi_headers(&self) -> PathBuf {
         self.folder.join("include")
     }
@@ -114,11 +134,8 @@ impl Library {
             let path = source.path();
             let name = toolchain.name("object", (&context, identity(source)));
             let entry = cache.entry(&name, |entry| {
-                let mut compiler = toolchain.clang(language);
-                compiler.current_dir(&self.folder).args(FLAGS);
+                let mut compiler = self.compiler(toolchain, sysroot, language);
                 compiler.args(SHIM_FLAGS.iter().filter(|_| is_shim(path)));
-                compiler.arg("-isystem").arg(self.shim_headers());
-                compiler.args(sysroot.header_flags(language));
                 run_quietly(compiler.arg(path).arg("-o").arg(entry.join("o")))
                     .with_context(|| format!("cannot build {} of the MPI library", path.display()))
             })?;

@@ -2,8 +2,10 @@
 
 mod adapters;
 mod clashes;
+mod commons;
 mod executable;
 mod inputs;
+mod symbols;
 
 use std::{
     fs, io,
@@ -35,6 +37,9 @@ pub(super) fn run(
     let output = PathBuf::from(&step.0[step.value_of("-o")?]);
     if arguments.makes_library {
         return archive(session, driver, &step, &output);
+    }
+    if driver.fortran.is_some() {
+        commons::define_largest(session, driver, &mut step)?;
     }
     // Only a finished program appears, so that `make` never takes another for done.
     let linked = session.temporary("linked.wasm");
@@ -107,7 +112,13 @@ fn adapt(session: &mut Session, module: &[u8]) -> Result<Vec<u8>> {
             continue;
         };
         let call = functions.describe_call(functions.type_of(trap), callee);
+        let has_more =
+            functions.type_of(trap).params().len() > functions.type_of(callee).params().len();
         match adapters.replace(trap, callee) {
+            // Fortran adds the length of a buffer that is a string.
+            true if has_more
+                && name.trim_start_matches('p').starts_with("mpi")
+                && name.ends_with('_') => {}
             // The compiler has warned of it.
             true if is_main => {}
             true => session.say(format!("warning: the program calls {call}\n")),

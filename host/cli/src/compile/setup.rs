@@ -8,7 +8,9 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Driver, Language, arguments::Arguments, link, toolchain::Toolchain, zig::Zig};
+use super::{
+    Driver, Language, arguments::Arguments, fortran, link, toolchain::Toolchain, zig::Zig,
+};
 use crate::{
     progress,
     store::{self, Store},
@@ -21,6 +23,14 @@ pub(crate) struct Options {
     /// Take the compiler and its libraries from a release archive, with no network
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     from: Option<PathBuf>,
+
+    /// Install Fortran too
+    #[arg(long)]
+    fortran: bool,
+
+    /// Take the packages that a language needs from this folder, instead of downloading them
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    sources: Option<PathBuf>,
 }
 
 pub(crate) fn setup(options: &Options) -> Result<()> {
@@ -36,8 +46,13 @@ pub(crate) fn setup(options: &Options) -> Result<()> {
         if cfg!(target_os = "linux") {
             link::launcher(&toolchain)?;
         }
-        Driver::new(toolchain, Language::Cxx, &arguments)?.libraries()?;
+        let driver = Driver::new(toolchain, Language::Cxx, &arguments)?;
+        driver.libraries()?;
         eprintln!("wasmpi cc and wasmpi c++ are ready");
+        if options.fortran {
+            fortran::install(&driver, options.sources.as_deref())?;
+            eprintln!("wasmpi fc is ready");
+        }
         Ok(())
     })
 }

@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// A file, a text in it, and what replaces that text everywhere.
-type Patch = (&'static str, &'static str, &'static str);
+pub(super) type Patch = (&'static str, &'static str, &'static str);
 
 /// The system's headers for one toolchain, from which its libraries can be built.
 pub(super) struct Sysroot {
@@ -152,9 +152,12 @@ impl Build<'_> {
 }
 
 /// Writes the file `original` to `patched`, with `patch` applied.
-fn apply(&(name, old, new): &Patch, original: &Path, patched: &Path) -> Result<()> {
+pub(super) fn apply(&(name, old, new): &Patch, original: &Path, patched: &Path) -> Result<()> {
     let text = fs::read_to_string(original)
         .with_context(|| format!("cannot read {}", original.display()))?;
-    ensure!(text.contains(old), "zig's {name} does not have `{old}`");
+    ensure!(
+        text.contains(old),
+        "the packaged {name} does not have `{old}`"
+    );
     Ok(embedded::write(patched, text.replace(old, new))?)
 }

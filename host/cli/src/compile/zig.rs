@@ -107,6 +107,26 @@ impl Zig {
         command
     }
 
+    /// Compiles Zig's `source` in `folder` for this machine, with no C library, and returns the object.
+    pub(super) fn native_object(
+        &self,
+        name: &str,
+        source: &str,
+        folder: &Path,
+        flags: &[&str],
+    ) -> Result<PathBuf> {
+        let file = Path::new(name).with_extension("zig");
+        fs::write(folder.join(&file), source)?;
+        let mut zig = self.tool("build-obj");
+        zig.arg(&file)
+            .args(["-target", "native-linux-none", "-mcpu=baseline"]);
+        zig.args(["-OReleaseSmall", "-fstrip", "-fsingle-threaded"])
+            .args(flags);
+        zig.args(["--cache-dir", ".", "--global-cache-dir", "."]);
+        run_quietly(zig.current_dir(folder))?;
+        Ok(folder.join(file).with_extension("o"))
+    }
+
     /// The linker as a program of its own, which is how clang must be given it.
     pub(super) fn linker(&self) -> PathBuf {
         self.home.join("wasm-ld")

@@ -69,6 +69,17 @@ fn rust_method(name: &str) -> &str {
     last.unwrap_or(name)
 }
 
+/// `step`, from flang's `_QMgridPstep` or `_QFsolvePstep`. Its other letters are all lower case.
+fn fortran_name(name: String) -> String {
+    match name
+        .strip_prefix("_Q")
+        .and_then(|rest| rest.rsplit(char::is_uppercase).next())
+    {
+        Some(own) => own.to_owned(),
+        None => name,
+    }
+}
+
 impl Symbol {
     /// The name of the MPI call, if this is one.
     fn call(&self) -> Option<&str> {
@@ -205,7 +216,7 @@ fn sites_of(stack: &[&Symbol]) -> Vec<Site> {
             };
             sites.push(Site {
                 call: call.take().map(str::to_owned),
-                function,
+                function: function.map(fortran_name),
                 file,
                 line,
             });

@@ -5,9 +5,8 @@
 use std::{collections::HashSet, ffi::OsString, fs};
 
 use anyhow::Result;
-use wasmparser::{KnownCustom, Linking, Parser, Payload, SymbolFlags, SymbolInfo};
 
-use super::{MISMATCH, inputs};
+use super::{MISMATCH, inputs, symbols::names};
 use crate::compile::{session::Session, steps::Step};
 
 /// One is a function, and the other a variable.
@@ -64,74 +63,4 @@ pub(super) fn resolve(
         *path = copy;
     }
     Ok(true)
-}
-
-/// A place where an object names a function or a variable that others can see.
-struct Name<'a> {
-    text: &'a str,
-    is_definition: bool,
-}
-
-/// Those in an object, or in an archive of them, as far as it can be read.
-fn names(file: &[u8]) -> impl Iterator<Item = Name<'_>> {
-    let objects = match file.strip_prefix(b"!<arch>\n") {
-        Some(archive) => members(archive).collect(),
-        None => vec![file],
-    };
-    (objects.into_iter()).flat_map(|object| names_in_object(object).unwrap_or_default())
-}
-
-fn members(mut archive: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let number = |digits| str::from_utf8(digits).ok()?.trim().parse::<usize>().ok();
-    std::iter::from_fn(move || {
-        let (header, rest) = archive.split_at_checked(60)?;
-        let size = number(&header[48..58])?;
-        archive = rest.get(size.next_multiple_of(2)..).unwrap_or_default();
-        // BSD's format puts the member's name first.
-        let name_len = header[..16].strip_prefix(b"#1/").and_then(number);
-        rest.get(name_len.unwrap_or(0)..size)
-    })
-}
-
-fn names_in_object(object: &[u8]) -> wasmparser::Result<Vec<Name<'_>>> {
-    let mut found = Vec::new();
-    let mut add = |text, is_definition| {
-        found.push(Name {
-            text,
-            is_definition,
-        })
-    };
-    for payload in Parser::new(0).parse_all(object) {
-        match payload? {
-            // A function that the object only calls has its name here.
-            Payload::ImportSection(imports) => {
-                let imports = imports.into_imports().map_while(Result::ok);
-                (imports.filter(|import| import.module == "env"))
-                    .for_each(|import| add(import.name, false));
-            }
-            Payload::CustomSection(section)
-                if let KnownCustom::Linking(linking) = section.as_known() =>
-            {
-                for subsection in linking {
-                    let Linking::SymbolTable(symbols) = subsection? else {
-                        continue;
-                    };
-                    for symbol in symbols {
-                        if let SymbolInfo::Func {
-                            flags,
-                            name: Some(name),
-                            ..
-                        }
-                        | SymbolInfo::Data { flags, name, .. } = symbol?
-                            && !flags.contains(SymbolFlags::BINDING_LOCAL)
-                        {
-                            add(name, !flags.contains(SymbolFlags::UNDEFINED));
-                        }
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-    Ok(found)
 }

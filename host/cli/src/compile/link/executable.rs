@@ -17,7 +17,6 @@ use crate::{
     compile::{session::Session, toolchain::Toolchain, zig},
     platform,
     store::{self, Store},
-    waiting::run_quietly,
 };
 
 const LAUNCHER: &str = include_str!("../../../templates/launcher.zig");
@@ -35,21 +34,10 @@ pub(in crate::compile) fn launcher(toolchain: &Toolchain) -> Result<PathBuf> {
     let name = format!("launcher-{ARCH}-{}", store::key((zig::VERSION, LAUNCHER)));
     let folder = toolchain.built(&name, |folder| {
         let workspace = Store::cache("c")?.workspace()?;
-        fs::write(workspace.path().join("launcher.zig"), LAUNCHER)?;
-        let mut zig = toolchain.zig.tool("build-obj");
-        zig.args([
-            "launcher.zig",
-            "-target",
-            "native-linux-none",
-            "-mcpu=baseline",
-        ]);
-        zig.args(["-OReleaseSmall", "-fstrip", "-fsingle-threaded"]);
-        zig.args(["--cache-dir", ".", "--global-cache-dir", "."]);
-        run_quietly(zig.current_dir(&workspace))?;
-        crate::tree::copy(
-            &workspace.path().join("launcher.o"),
-            &folder.join("launcher.o"),
-        )
+        let object = toolchain
+            .zig
+            .native_object("launcher", LAUNCHER, workspace.path(), &[])?;
+        crate::tree::copy(&object, &folder.join("launcher.o"))
     })?;
     Ok(folder.join("launcher.o"))
 }

@@ -11,7 +11,10 @@ use std::{
 use anyhow::{Result, anyhow, bail, ensure};
 use wasmpi_runtime::NULL_GUARD;
 
-use crate::compile::{arguments::is_among, steps::Step};
+use crate::compile::{
+    arguments::{FORTRAN_LIBRARIES, is_among},
+    steps::Step,
+};
 
 /// Libraries that every program has.
 #[rustfmt::skip]
@@ -113,7 +116,7 @@ fn after_flag(word: &OsStr) -> PathBuf {
 
 /// The file that `-lNAME` stands for, unless every program has that library.
 fn find_library(name: &str, folders: &[PathBuf]) -> Result<Option<PathBuf>> {
-    if BUILT_IN.contains(&name) {
+    if BUILT_IN.contains(&name) || FORTRAN_LIBRARIES.contains(&name) {
         return Ok(None);
     }
     let files = match name.strip_prefix(':') {
