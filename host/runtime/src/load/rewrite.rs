@@ -2,6 +2,7 @@
 //! code's offsets back to those that DWARF knows.
 
 mod accesses;
+mod comparisons;
 mod counting;
 mod polling;
 mod stubs;
@@ -19,6 +20,7 @@ use wasmparser::{
 };
 
 use self::accesses::Accesses;
+use self::comparisons::Comparisons;
 pub(crate) use self::counting::Counted;
 use self::counting::Counter;
 pub(super) use self::counting::fuel_costs;
@@ -134,6 +136,7 @@ impl Rewriter {
             )),
             None => None,
         };
+        let comparisons = Comparisons::new(parameters.len(), &mut locals);
         let mut function = Function::new(locals);
         let first = self.origins.as_ref().map_or(0, Vec::len);
         self.note_origin(0, body.range().start);
@@ -156,6 +159,7 @@ impl Rewriter {
             {
                 (function.instructions().global_set(callee)).global_get(callee);
             }
+            let instruction = comparisons.turned(instruction, &mut function.instructions());
             function.instruction(&instruction);
             accesses.after(&operator, &mut function.instructions());
             if let Some((counter, loops)) = &mut counting {
