@@ -29,7 +29,7 @@ pub(crate) fn run(profile: &str) -> Result<()> {
     }
     let mut setup = shell::command(&binary);
     setup.env("WASMPI_DATA_DIR", folder.join("data"));
-    setup.arg("setup").run()?;
+    setup.args(["setup", "--python"]).run()?;
 
     let archive = target.join(format!("{name}.tar.gz"));
     let mut tar = shell::command("tar");

@@ -1,6 +1,6 @@
 //! `cargo xtask lint`: each language's formatter and linter, with warnings as errors.
 
-use std::path::PathBuf;
+use std::{env, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -97,8 +97,13 @@ fn c() -> Result<()> {
             .arg("--no-system-header-prefix=mpi.h")
             .args(["-Iguest-sdk/c/src", "-Itests/guests", "-isystem"])
             .arg(&bindings)
-            // Those are wrong on purpose.
-            .args(files(&[pattern, ":!tests/guests/toolchain/old_c"])?)
+            // The first are wrong on purpose. The second need CPython's headers, and
+            // `wasmpi setup --python` compiles them with these warnings as errors.
+            .args(files(&[
+                pattern,
+                ":!tests/guests/toolchain/old_c",
+                ":!guest-sdk/python",
+            ])?)
             .run()?;
     }
     Ok(())
@@ -124,7 +129,7 @@ fn python() -> Result<()> {
         command.args(words.split_whitespace());
         command
     };
-    let sources = files(&["*.py"])?;
+    let sources = files(&["*.py", "*.pyi"])?;
     for check in ["check --no-cache", "format --check --no-cache"] {
         tool("ruff", check).args(&sources).run()?;
     }
@@ -135,7 +140,9 @@ fn python() -> Result<()> {
     tool("componentize-py", generate).arg(&bindings).run()?;
     let mut mypy = tool("mypy", "--strict --follow-imports=silent --cache-dir");
     mypy.arg(folder.path().join("cache")).args(&sources);
-    mypy.env("MYPYPATH", &bindings).run()
+    let runtime = shell::root().join("guest-sdk/python/runtime");
+    mypy.env("MYPYPATH", env::join_paths([bindings, runtime])?)
+        .run()
 }
 
 fn javascript() -> Result<()> {

@@ -46,7 +46,14 @@ const TEST_PACKAGES: &[&str] = &[
     "libc6-dev-s390x-cross",
     "qemu-user",
 ];
-const PYTHON_PACKAGES: &[&str] = &["componentize-py", "mypy", "ruff"];
+/// mpi4py and NumPy are here for their types.
+const PYTHON_PACKAGES: &[&str] = &[
+    "componentize-py",
+    "mpi4py==4.1.2",
+    "mypy",
+    "numpy==2.4.6",
+    "ruff",
+];
 
 /// Everything that `cargo test --workspace` needs.
 pub(crate) fn everything() -> Result<()> {
@@ -55,8 +62,7 @@ pub(crate) fn everything() -> Result<()> {
     python()?;
     javascript("node")?;
     guest_cargo()?;
-    wasmpi()?;
-    Ok(())
+    shell::command(wasmpi()?).args(["setup", "--python"]).run()
 }
 
 /// Builds the development binary, installs its C compiler, and returns the binary's path.

@@ -29,7 +29,7 @@ use self::{
     program::Program,
     submission::Submission,
 };
-use crate::{progress, waiting::Stopped};
+use crate::{progress, python, waiting::Stopped};
 
 const INDEX: &str = "index.html";
 const PASS: &str = "pass";
@@ -147,6 +147,12 @@ fn expectations(assignment: &Assignment) -> Result<Vec<Expectation>> {
     let program = solution.and_then(|files| Program::build(files, assignment, &mut Vec::new()));
     let program =
         program.with_context(|| format!("the solution {} fails", assignment.solution.display()))?;
+    if assignment.is_python {
+        python::compile_ahead("check")?;
+        if (assignment.cases.iter()).any(|case| case.least_speedup.is_some()) {
+            python::compile_ahead("simulate")?;
+        }
+    }
     let cases = assignment.cases.par_iter();
     let found: Vec<_> = cases
         .map(|case| Expectation::of(&program, case, assignment))

@@ -12,6 +12,7 @@ mod new;
 mod packages;
 mod platform;
 mod progress;
+mod python;
 mod run;
 mod simulate;
 mod store;
@@ -115,11 +116,19 @@ Examples:
   make FC='wasmpi fc'")]
     Fc(CompilerWords),
 
+    /// Make one portable file of a Python script, which runs where Python is not set up
+    #[command(after_help = "\
+Examples:
+  wasmpi pack script.py -o app.wasm
+  wasmpi pack --python-path packages script.py")]
+    Pack(python::PackOptions),
+
     /// Install the C and C++ compiler for this user; downloading it needs Python 3 with pip
     #[command(after_help = "\
 Examples:
   wasmpi setup                      download the pinned compiler and build its libraries
   wasmpi setup --fortran            and Fortran's, which takes micromamba, mamba or conda
+  wasmpi setup --python             and build CPython, mpi4py and NumPy
   wasmpi setup --from FILE          take them from a release archive instead")]
     Setup(compile::SetupOptions),
 
@@ -197,6 +206,7 @@ fn execute(mut words: Vec<OsString>) -> Result<ExitCode> {
         Command::Cc(words) => return compile::main(Language::C, words.arguments),
         Command::Cxx(words) => return compile::main(Language::Cxx, words.arguments),
         Command::Fc(words) => return compile::fortran_main(words.arguments),
+        Command::Pack(options) => python::pack(&options)?,
         Command::Setup(options) => compile::setup(&options)?,
         Command::New(options) => new::create(&options)?,
         Command::Wrappers(options) => wrappers::install(&options)?,

@@ -26,7 +26,7 @@ pub(crate) use self::options::Options;
 pub(crate) use self::output_file::OutputFile;
 use self::results::Results;
 pub(crate) use self::spelling::{rank_flag, respell_rank_count, takes_value};
-use crate::{compile, simulate::Model, waiting::Stopped};
+use crate::{compile, python, simulate::Model, waiting::Stopped};
 
 /// How long a job that has to end waits for the reader of its last words.
 const LAST_WAIT: Duration = Duration::from_secs(1);
@@ -98,7 +98,7 @@ fn run(
         Ok(plan) => plan,
         Err(error) => return launch_failure(&error, cluster),
     };
-    let Err(error) = compile_sources(&mut plan) else {
+    let Err(error) = prepare_programs(&mut plan, options) else {
         return wasmpi_runtime::run(Box::leak(Box::new(plan)));
     };
     let cause = match (error.downcast_ref(), plan.limits.time) {
@@ -107,6 +107,11 @@ fn run(
         _ => Cause::Launch(format!("{:#}", compile::with_file_size_limit(error))),
     };
     wasmpi_runtime::fail(cause, cluster, Some(&plan))
+}
+
+fn prepare_programs(plan: &mut Plan, options: &Options) -> Result<()> {
+    compile_sources(plan)?;
+    python::prepare(plan, &options.python_path)
 }
 
 fn compile_sources(plan: &mut Plan) -> Result<()> {

@@ -10,6 +10,7 @@
 //! | `{smpirun}`, `{NAME.smpi}`, `{NAME.xml}` | SimGrid's launcher, a program built for it, and a platform file |
 //! | `{delayed-link}` | the script that runs a job on two nodes with a slow link between them |
 //! | `{cases.rust}` | the Rust guest |
+//! | `{python}`, `{cases.py}` | the prefix of a native CPython with mpi4py and Open MPI, and the Python cases |
 //! | `{empty}` | a new folder for each launch, which must write to it |
 
 use std::{
@@ -31,6 +32,8 @@ use crate::{
     setup,
     shell::{self, Run},
 };
+
+const NATIVE_PYTHON: &[&str] = &["python=3.13", "mpi4py=4.1", "numpy=2.4", "openmpi=5.0.11"];
 
 pub(super) struct Artifacts {
     directory: PathBuf,
@@ -138,6 +141,12 @@ impl Artifacts {
             ("delayed-link", "") => {
                 setup::debian(&["iproute2", "vde-switch", "vde-wirefilter"])?;
                 Ok(simulated("delayed_link.sh"))
+            }
+            ("python", "") => setup::conda("mpi4py", NATIVE_PYTHON),
+            (CASES, "py") => {
+                let wasmpi = self.path("wasmpi")?;
+                shell::command(&wasmpi).args(["setup", "--python"]).read()?;
+                precompiled(&wasmpi, shell::root().join("tests/bench/python/cases.py"))
             }
             (CASES, "rust") => {
                 let mut cargo = shell::command(setup::guest_cargo()?);

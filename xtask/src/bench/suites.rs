@@ -8,6 +8,7 @@ mod kernels;
 mod many;
 mod network;
 mod pair;
+mod python;
 mod rust;
 mod scale;
 mod simulation;
@@ -32,6 +33,7 @@ pub(super) const ALL: &[Suite] = &[
     ("check", whole_jobs::check),
     ("simulation", simulation::tables),
     ("rust", rust::tables),
+    ("python", python::tables),
     ("floors", floors::tables),
 ];
 

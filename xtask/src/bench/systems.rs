@@ -41,6 +41,23 @@ pub(super) fn mpich(ranks: usize, options: &str, program: &str) -> Launch {
     Launch::new("MPICH", command)
 }
 
+/// The Python cases under wasmpi, and then natively.
+pub(super) fn python(ranks: usize) -> [Launch; 2] {
+    let launcher = OPEN_MPI.replace("{openmpi}", "{python}");
+    let placement = if ranks <= cores() {
+        "--bind-to core"
+    } else {
+        "--oversubscribe"
+    };
+    let native = format!(
+        "OPENBLAS_NUM_THREADS=1 {launcher} {placement} -n {ranks} {{python}}/bin/python {{cases.py}}"
+    );
+    [
+        Launch::new("wasmpi", format!("{{wasmpi}} run -n {ranks} {{cases.py}}")),
+        Launch::new("Native mpi4py", native),
+    ]
+}
+
 /// wasmpi and then its peers, each ready to be given cases. No one setting is best for every row,
 /// so Open MPI runs both as installed and tuned. With more ranks than cores, Open MPI's
 /// shared-memory collectives and all of MPICH are several times slower, and are left out.

@@ -12,7 +12,7 @@ use super::{
     Driver, Language, arguments::Arguments, fortran, link, toolchain::Toolchain, zig::Zig,
 };
 use crate::{
-    progress,
+    progress, python,
     store::{self, Store},
     tree,
     waiting::run_quietly,
@@ -27,6 +27,10 @@ pub(crate) struct Options {
     /// Install Fortran too
     #[arg(long)]
     fortran: bool,
+
+    /// Build Python too, with mpi4py and NumPy
+    #[arg(long)]
+    python: bool,
 
     /// Take the packages that a language needs from this folder, instead of downloading them
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
@@ -52,6 +56,9 @@ pub(crate) fn setup(options: &Options) -> Result<()> {
         if options.fortran {
             fortran::install(&driver, options.sources.as_deref())?;
             eprintln!("wasmpi fc is ready");
+        }
+        if options.python {
+            python::setup(options.sources.as_deref())?;
         }
         Ok(())
     })

@@ -16,6 +16,8 @@ use crate::{run::values, text};
 pub(super) struct Assignment {
     pub(super) title: String,
     pub(super) solution: PathBuf,
+    /// Whether that is in Python, as the students' programs must then be.
+    pub(super) is_python: bool,
     /// The name of the file with `main`, for a submission that has several.
     pub(super) main: Option<String>,
     /// The teacher's files, which every program is built with.
@@ -107,6 +109,8 @@ impl Assignment {
             ));
         }
         let solution = file.existing(written.solution.get_ref());
+        let solution =
+            solution.map_err(|error| file.error(written.solution.span().start, error))?;
         let ignored = |text: &str| match text.trim() {
             "" => Err("an empty text would ignore every line".to_owned()),
             _ => Ok(text.to_lowercase()),
@@ -114,7 +118,9 @@ impl Assignment {
         let provided = file.list(&written.provided, |name| file.existing(name))?;
         Ok(Self {
             title: path.file_stem().unwrap_or_default().display().to_string(),
-            solution: solution.map_err(|error| file.error(written.solution.span().start, error))?,
+            is_python: Submission::of_teacher(std::slice::from_ref(&solution))
+                .is_ok_and(|files| files.is_python()),
+            solution,
             main: written.main,
             provided: Submission::of_teacher(&provided)?,
             flags: file.words(&written.flags)?,

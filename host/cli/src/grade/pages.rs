@@ -123,7 +123,11 @@ pub(super) fn trials(
     } else {
         "c++"
     };
-    let mut words = ["wasmpi", compiler, "--check"].map(String::from).to_vec();
+    let start: &[&str] = match assignment.is_python {
+        true => &["wasmpi", "pack"],
+        false => &["wasmpi", compiler, "--check"],
+    };
+    let mut words = Vec::from_iter(start.iter().map(|&word| word.to_owned()));
     words.extend(
         program
             .sources

@@ -1,4 +1,4 @@
-//! Builds a submission's program with the confined compiler.
+//! Builds a submission's program with the confined compiler, or packs its script.
 
 use std::{
     collections::BTreeSet,
@@ -16,7 +16,7 @@ use super::{
     sources::{self, Source},
     submission::{Kind, Submission},
 };
-use crate::{compile, waiting::Stopped};
+use crate::{compile, python, waiting::Stopped};
 
 /// For all attempts at one submission.
 const COMPILE_TIME: Duration = Duration::from_secs(300);
@@ -51,6 +51,9 @@ impl Program {
         assignment: &Assignment,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
+        if assignment.is_python {
+            return Self::pack(submission, assignment, notes);
+        }
         let choices = sources::choose(&mut submission, assignment, notes)?;
         let workspace = tempfile::tempdir().context(NO_FOLDER)?;
         let folder = workspace.path().join("source");
@@ -93,6 +96,23 @@ impl Program {
         }
         let reason = first_error.map(|error| format!("{error:#}"));
         Err(rejection("compile-error", reason.unwrap_or_default()))
+    }
+
+    fn pack(
+        mut submission: Submission,
+        assignment: &Assignment,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
+        let script = sources::choose_script(&mut submission, assignment, notes)?;
+        let program = Self {
+            workspace: tempfile::tempdir().context(NO_FOLDER)?,
+            sources: vec![script],
+            warnings: String::new(),
+        };
+        let folder = program.folder().join("source");
+        lay_out(&submission, &folder, &[])?;
+        python::write_packed(&folder.join(&program.sources[0]), &[], &program.path())?;
+        Ok(program)
     }
 }
 

@@ -55,12 +55,58 @@ pub(super) fn choose(
     Ok(choices)
 }
 
+/// The script to run of a Python submission, as [`choose`] finds a C program.
+pub(super) fn choose_script(
+    submission: &mut Submission,
+    assignment: &Assignment,
+    notes: &mut Vec<String>,
+) -> Result<PathBuf> {
+    let is_script = |(kind, _): &(Kind, Vec<u8>)| *kind == Kind::Python;
+    if !submission.files.values().any(is_script) {
+        return Err(match submission.files.keys().next() {
+            Some(path) => rejection(
+                "other-language",
+                format!("{} is not a Python script", path.display()),
+            ),
+            None => rejection("no-source", "there is no Python file"),
+        });
+    }
+    let provided = add_provided(submission, &assignment.provided);
+    let mut seen = BTreeSet::new();
+    let mut files = Vec::from_iter(submission.files.iter().filter(|(_, file)| is_script(file)));
+    // Of the copies of a teacher's file, one in a subfolder is the one among the student's files.
+    files.sort_by_key(|(path, _)| (!provided.contains(*path), usize::MAX - path.iter().count()));
+    files.retain(|(_, (_, bytes))| seen.insert(bytes));
+    let all = Vec::from_iter(files.into_iter().map(|(path, (kind, bytes))| Source {
+        path: path.clone(),
+        kind: *kind,
+        code: String::from_utf8_lossy(bytes).into(),
+    }));
+    let imported: BTreeSet<_> = all.iter().flat_map(Source::imported_names).collect();
+    let is_program = |source: &&Source| {
+        let name = source
+            .path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
+        name != "__init__" && !imported.contains(&*name)
+    };
+    let mut programs = Vec::from_iter(all.iter().filter(is_program));
+    if programs.is_empty() {
+        programs.extend(&all);
+    }
+    Ok(choose_main(programs, &provided, assignment, notes)?
+        .path
+        .clone())
+}
+
 fn require_c(submission: &Submission) -> Result<()> {
     let mut language = None;
     for (path, (kind, _)) in &submission.files {
         match kind {
             Kind::Header => {}
-            Kind::OtherLanguage(name) => language = Some((path.display(), name)),
+            Kind::Python => language = Some((path.display(), "Python")),
+            Kind::OtherLanguage(name) => language = Some((path.display(), *name)),
             _ => return Ok(()),
         }
     }
@@ -143,6 +189,15 @@ impl Source {
         self.code.contains("std::") || self.code.contains("namespace")
     }
 
+    /// The words of a script's import statements, but for its own name.
+    fn imported_names(&self) -> impl Iterator<Item = &str> {
+        let lines = self.code.lines().map(str::trim_start);
+        let imports = lines.filter(|line| line.starts_with("import ") || line.starts_with("from "));
+        let words = imports
+            .flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
+        words.filter(|word| self.path.file_stem().is_none_or(|own| own != *word))
+    }
+
     fn has_main(&self) -> bool {
         let is_name = |letter: char| letter.is_alphanumeric() || letter == '_';
         let mut outside_text = self.code.lines().filter_map(|line| line.split('"').next());
@@ -173,7 +228,7 @@ fn choose_main<'a>(
         &|source| Some(stem(&source.path)) == wanted,
         &|source| source.kind != Kind::Text,
         &|source| !source.path.parent().is_some_and(is_aside),
-        &|source| source.code.contains("MPI_"),
+        &|source| source.code.contains("MPI_") || source.code.contains("mpi4py"),
         &|source| !is_aside(&source.path),
     ];
     let mut best = all.clone();

@@ -32,6 +32,7 @@ pub(super) enum Kind {
     /// `.C`, which is C++ on Linux and C on Windows.
     COrCxx,
     Header,
+    Python,
     OtherLanguage(&'static str),
     /// Kept only if it is a program that was saved as `.txt`, or with no extension.
     Text,
@@ -53,7 +54,8 @@ impl Kind {
                 Self::Header
             }
             "f" | "for" | "f77" | "f90" | "f95" | "f03" | "f08" => Self::OtherLanguage("Fortran"),
-            "py" | "ipynb" => Self::OtherLanguage("Python"),
+            "py" => Self::Python,
+            "ipynb" => Self::OtherLanguage("a notebook"),
             "rs" => Self::OtherLanguage("Rust"),
             "java" => Self::OtherLanguage("Java"),
             "" | "txt" => Self::Text,
@@ -95,6 +97,12 @@ impl Submission {
             true => Err(rejection("unreadable", "no source file could be read")),
             false => Ok(reader.found),
         }
+    }
+
+    /// A C program may come with scripts, as for its plots.
+    pub(super) fn is_python(&self) -> bool {
+        let has = |kinds: &[Kind]| self.files.values().any(|(kind, _)| kinds.contains(kind));
+        has(&[Kind::Python]) && !has(&[Kind::C, Kind::Cxx, Kind::COrCxx])
     }
 
     /// Unlike a student's, these may be links, and must all be readable.

@@ -14,7 +14,7 @@ use super::{
     output_file::{OutputFile, leads_to},
     values::has_extension,
 };
-use crate::compile;
+use crate::{compile, python};
 
 pub(super) struct Results<'a> {
     options: &'a Options,
@@ -65,9 +65,13 @@ impl<'a> Results<'a> {
             let text = String::from_utf8_lossy(&fs::read(path).ok()?).into_owned();
             Some((path.canonicalize().ok()?, text))
         };
-        let paths = applications.iter().map(|application| &*application.path);
-        let sources = paths.filter(|path| compile::is_source(path) && path.is_file());
-        self.sources = sources.filter_map(read).collect();
+        let sources = applications.iter().filter_map(|application| {
+            let compiled = compile::is_source(&application.path).then(|| application.path.clone());
+            compiled
+                .or_else(|| python::script_of(application))
+                .filter(|path| path.is_file())
+        });
+        self.sources = sources.filter_map(|path| read(&path)).collect();
         Ok(())
     }
 

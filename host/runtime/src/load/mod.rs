@@ -15,8 +15,10 @@ mod type_markers;
 
 use std::fmt::Display;
 use std::num::NonZeroUsize;
+use std::panic;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::{self, ScopedJoinHandle};
 use std::time::Instant;
 
 use wasmparser::Parser;
@@ -146,23 +148,36 @@ impl Program {
             },
             Err(error) => return Ok(Err(error)),
         };
-        Ok(
-            compiled(engine, &file, layout, plan, watch)?.and_then(|compiled| {
-                let image = file.image().map(|section| Image::read(&file.file, section));
-                Ok(Self {
-                    image: image.transpose().map_err(LoadError::Image)?,
-                    resources: Resources { file: Arc::clone(&file), given },
-                    command: compiled.link(layout)?,
-                    buffer_types: BufferTypes::new(Arc::clone(&file)),
-                    source: Source::new(file, layout),
-                    is_64_bit: layout.is_64_bit,
-                    reads_processor_time: compiled.imports("processor-time"),
-                    memory_capacity,
-                    null_guard: layout.null_guard() as usize,
-                    can_spawn: compiled.imports("spawn"),
-                })
-            }),
-        )
+        // Copying an image takes about as long as reading the code from the cache.
+        let (compiled, image) = thread::scope(|scope| {
+            let copying = file.image().map(|section| {
+                thread::Builder::new().spawn_scoped(scope, || Image::read(&file.file, section))
+            });
+            let compiled = compiled(engine, &file, layout, plan, watch);
+            let join = |copying: ScopedJoinHandle<'_, _>| {
+                copying
+                    .join()
+                    .unwrap_or_else(|cause| panic::resume_unwind(cause))
+            };
+            (compiled, copying.map(|copying| copying.and_then(join)))
+        });
+        Ok(compiled?.and_then(|compiled| {
+            Ok(Self {
+                image: image.transpose().map_err(LoadError::Image)?,
+                resources: Resources {
+                    file: Arc::clone(&file),
+                    given,
+                },
+                command: compiled.link(layout)?,
+                buffer_types: BufferTypes::new(Arc::clone(&file)),
+                source: Source::new(file, layout),
+                is_64_bit: layout.is_64_bit,
+                reads_processor_time: compiled.imports("processor-time"),
+                memory_capacity,
+                null_guard: layout.null_guard() as usize,
+                can_spawn: compiled.imports("spawn"),
+            })
+        }))
     }
 
     /// Loads another program for a job that runs. The error follows the file's name.

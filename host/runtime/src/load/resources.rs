@@ -8,7 +8,8 @@ use super::file::{WasmFile, append};
 
 /// What the name of a custom section starts with, if it holds a resource.
 pub const RESOURCE_SECTION: &str = "wasmpi:resource:";
-/// The resource that lists, one a line, other names by which ranks may spawn the program.
+/// The resource that lists, one a line, other names by which ranks may spawn the program. A `*`
+/// at the start of one stands for any text.
 pub const COMMANDS_RESOURCE: &str = "commands";
 const LONGEST_COMMANDS: u64 = 4096;
 
@@ -49,6 +50,10 @@ impl Resources {
     pub(crate) fn has_command(&self, name: &str) -> bool {
         let commands = self.read(COMMANDS_RESOURCE, 0, LONGEST_COMMANDS);
         let commands = commands.unwrap_or_default();
-        (String::from_utf8_lossy(&commands).lines()).any(|command| command == name)
+        let matches = |command: &str| match command.strip_prefix('*') {
+            Some(end) => name.ends_with(end),
+            None => name == command,
+        };
+        String::from_utf8_lossy(&commands).lines().any(matches)
     }
 }

@@ -1,12 +1,14 @@
 //! The memory that a module's ranks start with. They share each page until they write to it.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::{io, slice};
 
 use rustix::mm::{self, MapFlags};
 use wasmpi_marshal::Memory;
 
+use super::reservation::Reservation;
 use super::shared::{ACCESS, Size, allow_view};
 
 /// A custom section with an address of 8 bytes, and then whole pages of memory from there on.
@@ -18,27 +20,36 @@ pub(crate) struct Image {
     pages: File,
     size: Size,
     address: u64,
+    /// While it is mapped, the limit on the job's memory sees all of it.
+    _view: Reservation,
 }
 
 impl Image {
     /// From the `section` of a program's file.
-    pub(crate) fn read(mut program: &File, section: Range<u64>) -> io::Result<Self> {
+    pub(crate) fn read(program: &File, section: Range<u64>) -> io::Result<Self> {
         let mut address = [0; size_of::<u64>()];
         let len = (section.end - section.start).saturating_sub(address.len() as u64);
-        program.seek(SeekFrom::Start(section.start))?;
-        program.read_exact(&mut address)?;
+        program.read_exact_at(&mut address, section.start)?;
         let address = u64::from_le_bytes(address);
         if len == 0 || !(address | len).is_multiple_of(WASM_PAGE) || address > u32::MAX.into() {
             return Err(io::Error::other("it is not whole pages of a memory"));
         }
-        let mut pages = wasmpi_platform::anonymous_file()?;
-        if io::copy(&mut program.take(len), &mut pages)? < len {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
+        let (pages, size) = (wasmpi_platform::anonymous_file()?, Size::new(len as usize));
+        pages.set_len(len)?;
+        let view = Reservation::new(size.bytes())?;
+        let start = view.pointer(&view.addresses());
+        let flags = MapFlags::SHARED | MapFlags::FIXED;
+        // SAFETY: the range is the reservation's, and the file is as long and is mapped nowhere else yet.
+        let bytes = unsafe {
+            mm::mmap(start.cast(), size.bytes(), ACCESS, flags, &pages, 0)?;
+            slice::from_raw_parts_mut(start, size.bytes())
+        };
+        program.read_exact_at(bytes, section.end - len)?;
         Ok(Self {
             pages,
-            size: Size::new(len as usize),
+            size,
             address,
+            _view: view,
         })
     }
 
