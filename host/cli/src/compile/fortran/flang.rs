@@ -38,7 +38,7 @@ const NOTING: &str = include_str!("../../../templates/noting.zig");
 const FLAGS: &[&str] = &[
     // Its types have the sizes that wasm64 has, and it passes few of them in an unusual way.
     "-fc1", "-triple", "aarch64-unknown-linux-gnu", "-U__aarch64__", "-mrelocation-model", "static",
-    "-O2", "-debug-info-kind=line-tables-only",
+    "-O2", "-fversion-loops-for-stride", "-debug-info-kind=line-tables-only",
     // flang's own passes run, and LLVM's are left to clang, which knows the true target.
     "-mllvm", "-opt-bisect-limit=0", "-mllvm", "-opt-bisect-verbose=0",
     // As with gfortran, no long array takes room on the stack.
@@ -158,7 +158,9 @@ pub(in crate::compile) fn opened_files(session: &Session) -> Result<Vec<PathBuf>
         .filter(|path| !path.is_empty());
     let paths = paths.map(|path| PathBuf::from(platform::os_string(path.to_vec())));
     let own = session.temporary("modules");
-    Ok(paths.filter(|path| path.parent() != Some(&own)).collect())
+    // It draws the names of its temporary files from there.
+    let is_own = |path: &PathBuf| path.parent() == Some(&own) || path == Path::new("/dev/urandom");
+    Ok(paths.filter(|path| !is_own(path)).collect())
 }
 
 fn create(prefix: &Path, sources: Option<&Path>) -> Result<()> {
