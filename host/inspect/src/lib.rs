@@ -2,10 +2,12 @@
 
 pub mod check;
 mod finding;
+mod profile;
 mod report;
 mod text;
 pub mod timeline;
 
 pub use finding::{Finding, Kind, Location, Severity, Site};
+pub use profile::Profile;
 pub use report::{CommunicatorStatistics, Outcome, Report, Simulated, Statistics, Traffic};
 pub use text::{Escaped, Ranks};

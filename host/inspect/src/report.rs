@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::check::Schedule;
 use crate::finding::Finding;
+use crate::profile::Profile;
 use crate::timeline::Recording;
 
 /// How a job ended.
@@ -151,6 +152,9 @@ pub struct Report {
     /// What its nodes recorded for a timeline.
     #[serde(skip)]
     pub recordings: Vec<Recording>,
+    /// Where its processor time went, if that was asked.
+    #[serde(skip)]
+    pub profile: Profile,
 }
 
 impl Report {
@@ -169,6 +173,7 @@ impl Report {
             findings,
             stats: Statistics::default(),
             recordings: Vec::new(),
+            profile: Profile::default(),
         }
     }
 }

@@ -3,12 +3,14 @@
 
 #[cfg(target_os = "linux")]
 mod control_groups;
+mod registers;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
 
 use std::time::Duration;
 
+pub use registers::{KNOWS_FRAMES, interrupted_frame};
 pub use system::*;
 
 /// How long a thread has been on a core, and ready but waiting for one.

@@ -9,6 +9,7 @@ mod limits;
 mod load;
 mod memory;
 mod plan;
+mod sampling;
 mod signals;
 mod wasi;
 mod watchdog;

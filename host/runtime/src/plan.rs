@@ -110,6 +110,8 @@ pub struct Plan {
     pub statistics: bool,
     /// Whether calls and messages are recorded.
     pub timeline: bool,
+    /// Whether the stacks of its ranks are sampled.
+    pub profile: bool,
     /// How the job is checked, if it is.
     pub check: Option<CheckSettings>,
     /// What this node is called.

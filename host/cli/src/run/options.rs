@@ -60,6 +60,10 @@ pub(crate) struct Options {
     #[arg(long, value_name = "FILE", value_parser = values::timeline_path)]
     pub(crate) timeline: Option<PathBuf>,
 
+    /// Print which functions and lines take the ranks' time, and write their stacks for a flame graph
+    #[arg(long, value_name = "FILE", conflicts_with = "explore")]
+    pub(crate) profile: Option<PathBuf>,
+
     /// Print the traffic of each communicator at the end
     #[arg(long)]
     pub(super) stats: bool,
@@ -215,6 +219,10 @@ impl Options {
                     self.timeline.as_ref().map(|_| "a file".to_owned()),
                 ),
                 (
+                    "--profile",
+                    self.profile.as_ref().map(|_| "a file".to_owned()),
+                ),
+                (
                     "--universe-size",
                     self.sandbox.universe_size.map(|size| size.to_string()),
                 ),
@@ -293,6 +301,7 @@ impl Options {
             workers: self.workers.map(usize::from),
             statistics: self.wants_statistics() || cluster.is_some_and(Cluster::wants_statistics),
             timeline: self.timeline.is_some(),
+            profile: self.profile.is_some(),
             node_name: self.nodes.name(),
             cluster,
             check: self.checks.settings(matches!(kind, Kind::Check))?,

@@ -13,7 +13,7 @@ use crate::platform::is_same_file;
 
 pub(crate) struct OutputFile<'a> {
     /// What it holds, for errors.
-    what: &'static str,
+    pub(crate) what: &'static str,
     pub(crate) path: &'a Path,
     file: File,
     /// The shell opened it for this process, so what it holds is not ours to erase.

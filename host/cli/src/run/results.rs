@@ -1,4 +1,4 @@
-//! The files of `--report` and `--timeline`.
+//! The files of `--report`, `--timeline` and `--profile`.
 
 use std::{
     fs,
@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use wasmpi_runtime::{Cluster, Outcome, Report, Timeline};
 
 use super::{
@@ -21,6 +21,7 @@ pub(super) struct Results<'a> {
     cluster: Option<&'static Cluster>,
     report: Option<OutputFile<'a>>,
     timeline: Option<OutputFile<'a>>,
+    profile: Option<OutputFile<'a>>,
     /// The command line's source files, for the timeline to quote. A file that only a program's
     /// DWARF names is never read, since it could name any.
     sources: Vec<(PathBuf, String)>,
@@ -34,6 +35,7 @@ impl<'a> Results<'a> {
             cluster,
             report: None,
             timeline: None,
+            profile: None,
             sources: Vec::new(),
             title: String::new(),
         }
@@ -41,20 +43,13 @@ impl<'a> Results<'a> {
 
     pub(super) fn open(&mut self) -> Result<()> {
         self.open_report()?;
+        self.open_profile()?;
         // Each schedule of an exploration writes its own, so that of a failure is left.
         let path =
             (self.options.timeline.as_deref()).filter(|_| self.options.checks.explore.is_none());
         let Some(path) = path.filter(|_| self.cluster.is_none_or(Cluster::is_first)) else {
             return Ok(());
         };
-        ensure!(
-            !self
-                .report
-                .as_ref()
-                .is_some_and(|report| report.is_at(path)),
-            "--report and --timeline both name {}",
-            path.display()
-        );
         self.timeline = Some(self.create("timeline", path)?);
         let applications = self.options.applications()?;
         let commands = applications
@@ -82,7 +77,22 @@ impl<'a> Results<'a> {
         Ok(())
     }
 
+    fn open_profile(&mut self) -> Result<()> {
+        let path = self.options.profile.as_deref();
+        ensure!(
+            path.is_none() || wasmpi_platform::KNOWS_FRAMES,
+            "--profile works only on Linux, on x86-64 and AArch64"
+        );
+        let path = path.filter(|_| self.cluster.is_none_or(Cluster::is_first));
+        self.profile = path.map(|path| self.create("profile", path)).transpose()?;
+        Ok(())
+    }
+
     fn create(&self, what: &'static str, path: &'a Path) -> Result<OutputFile<'a>> {
+        let mut others = [&self.report, &self.profile].into_iter().flatten();
+        if let Some(other) = others.find(|other| other.is_at(path)) {
+            bail!("--{} and --{what} both name {}", other.what, path.display());
+        }
         let programs = self.options.applications().unwrap_or_default();
         let inputs = programs.iter().map(|application| &*application.path);
         let mut inputs = inputs.chain([Path::new("/dev/stdin")]);
@@ -97,6 +107,14 @@ impl<'a> Results<'a> {
     /// A file that cannot be written adds a finding, and fails the command.
     pub(super) fn write(mut self, report: &mut Report) {
         note_failure(self.write_timeline(report), report);
+        if let Some(file) = self
+            .profile
+            .take()
+            .filter(|_| report.outcome != Outcome::LaunchFailure)
+        {
+            eprint!("{}", report.profile);
+            note_failure(file.write(|out| report.profile.write_folded(out)), report);
+        }
         // The duty passes on when the node that had it is lost.
         if self.report.is_none() && report.outcome == Outcome::NodeLost {
             note_failure(self.open_report(), report);

@@ -56,8 +56,8 @@ impl Options {
     /// Stops at the first job that fails, with its status and the table so far.
     pub(super) fn run(&self, job: &run::Options, platform: &str) -> Result<ExitCode> {
         ensure!(
-            job.report.is_none() && job.timeline.is_none(),
-            "--report and --timeline are of one job, so they do not go with a table of several"
+            job.report.is_none() && job.timeline.is_none() && job.profile.is_none(),
+            "--report, --timeline and --profile are of one job, so they do not go with a table of several"
         );
         let files = self
             .scaling

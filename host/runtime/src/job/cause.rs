@@ -6,6 +6,7 @@ use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
 use wasmtime_wasi::I32Exit;
 
+use super::callers;
 use crate::guest::Stop;
 use crate::limits::Limit;
 use crate::plan::Plan;
@@ -13,7 +14,6 @@ use crate::wasi::MOST_RESOURCES;
 
 /// The most that is kept of a guest's own words.
 const LONGEST_TEXT: usize = 2000;
-const MOST_CALLERS: usize = 6;
 
 /// Why a job ends early.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, thiserror::Error)]
@@ -252,28 +252,11 @@ impl Cause {
                 detail: None,
             }
         };
-        let notes = culprits
-            .first()
-            .map(|(_, sites)| callers(sites))
-            .unwrap_or_default();
+        let notes = callers::notes(culprits.iter().map(|(rank, sites)| (*rank, &sites[..])));
         Some(Finding {
             help: help.map(str::to_owned),
             notes,
             ..Finding::error(kind, message).at(culprits.iter().map(location))
         })
     }
-}
-
-fn callers(sites: &[Site]) -> Vec<String> {
-    let describe = |site: &Site| {
-        let function = site.function.as_deref().unwrap_or("a function");
-        match (&site.file, site.line) {
-            (Some(file), Some(line)) => format!("  called from {function}, {file}:{line}"),
-            _ => format!("  called from {function}"),
-        }
-    };
-    let mut callers: Vec<String> = sites.iter().skip(1).map(describe).collect();
-    callers.dedup();
-    callers.truncate(MOST_CALLERS);
-    callers
 }

@@ -1,12 +1,13 @@
 //! What is known of how a job ends. The first cause counts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use wasmpi_inspect::check::Conclusion;
-use wasmpi_inspect::{Finding, Location, Site};
+use wasmpi_inspect::{Finding, Location, Profile, Site};
 
+use super::callers;
 use super::cause::Cause;
 use super::deadlock::{self, Waiter};
 use super::spawn::Birth;
@@ -17,6 +18,9 @@ pub(super) struct Ending {
     /// The ranks that failed for the first cause, each with the functions that it was in.
     pub(super) culprits: Vec<(u32, Vec<Site>)>,
     pub(super) waiters: Vec<Waiter>,
+    /// Where ranks were last seen computing, when the job was stopped.
+    pub(super) computing: BTreeMap<u32, Vec<Site>>,
+    pub(super) profile: Profile,
     /// The ranks that exited with a status after `MPI_Finalize`. Nobody needs them any more, so the
     /// others go on: one may still be writing the results.
     pub(super) late_exits: Vec<(u32, i32)>,
@@ -76,6 +80,8 @@ impl Ending {
             self.culprits.extend(other.culprits);
         }
         self.waiters.extend(other.waiters);
+        self.computing.extend(other.computing);
+        self.profile.0.extend(other.profile.0);
         self.late_exits.extend(other.late_exits);
         self.ended.extend(other.ended);
         self.spawned += other.spawned;
@@ -115,7 +121,7 @@ impl Ending {
                 0 => (0..self.ended.len() as u32).collect(),
                 _ => deadlock::partners(&self.waiters),
             };
-            return vec![deadlock::explain(&self.waiters, suspects)];
+            return vec![self.with_callers(deadlock::explain(&self.waiters, suspects))];
         }
         let Some(finding) = failure.cause.finding(&self.culprits) else {
             return Vec::new();
@@ -126,9 +132,30 @@ impl Ending {
         // Nobody in particular failed, so the user will want to know what each rank was doing.
         let running = self.running(0).map(|rank| Location {
             rank,
-            site: Site::default(),
+            site: self.stack_of(rank).first().cloned().unwrap_or_default(),
             detail: Some("running outside MPI".to_owned()),
         });
-        vec![finding.at(running.chain(self.waiters.iter().map(|waiter| waiter.location.clone())))]
+        let waiting = self.waiters.iter().map(|waiter| waiter.location.clone());
+        vec![self.with_callers(finding.at(running.chain(waiting)))]
+    }
+
+    /// Of a rank that did not fail itself. Needs the waiters in order.
+    fn stack_of(&self, rank: u32) -> &[Site] {
+        match self
+            .waiters
+            .binary_search_by_key(&rank, |waiter| waiter.location.rank)
+        {
+            Ok(index) => &self.waiters[index].stack,
+            Err(_) => self.computing.get(&rank).map_or(&[], Vec::as_slice),
+        }
+    }
+
+    fn with_callers(&self, mut finding: Finding) -> Finding {
+        let stacks = finding
+            .ranks
+            .iter()
+            .map(|&rank| (rank, self.stack_of(rank)));
+        finding.notes.extend(callers::notes(stacks));
+        finding
     }
 }

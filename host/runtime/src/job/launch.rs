@@ -116,6 +116,7 @@ pub(super) fn report(
     let report = Report {
         stats,
         spawned: ending.spawned,
+        profile: std::mem::take(&mut ending.profile),
         ..ending.cause().report(plan, findings)
     };
     let mut report = match plan.is_some_and(|plan| plan.check.is_some()) {

@@ -1,5 +1,6 @@
 //! A running job: what its ranks share, and how they and the supervisor agree on its end.
 
+mod callers;
 mod cause;
 mod checked;
 mod cluster;
@@ -9,6 +10,7 @@ mod launch;
 mod nodes;
 mod observers;
 mod rank;
+mod samples;
 mod simulator;
 mod sites;
 mod spawn;

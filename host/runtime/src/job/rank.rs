@@ -19,6 +19,7 @@ use crate::imports::Suspension;
 use crate::limits::MemoryAccount;
 use crate::load::Program;
 use crate::memory::Tenancy;
+use crate::sampling;
 use crate::wasi::{Wasi, mappings};
 
 /// The most that one call may pass by value, when no memory limit is lower.
@@ -78,7 +79,15 @@ pub(super) async fn live(job: &'static Job, role: Role) {
     }
     let outcome = match job.is_ending() {
         true => Err(Stop::Interrupted.into()),
-        false => clock.count(program.command.run(store)).await,
+        false => {
+            clock
+                .count(sampling::attributed(
+                    rank,
+                    program,
+                    program.command.run(store),
+                ))
+                .await
+        }
     };
     job.reporting.fetch_add(1, AcqRel);
     let status = match &outcome {
@@ -134,11 +143,11 @@ fn account_for(guest: &Guest, program: &Program, error: &wasmtime::Error) {
             }
         }
         None if error.is::<Stop>() && job.wants_waiters() => {
-            let site = sites().swap_remove(0);
+            let stack = sites();
             job.ending
                 .lock()
                 .waiters
-                .push(Waiter::new(rank, site, &guest.mpi));
+                .push(Waiter::new(rank, stack, &guest.mpi));
         }
         None => {}
     }

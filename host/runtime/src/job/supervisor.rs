@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::time::{ClockId, clock_gettime};
 use wasmpi_inspect::check::PollWatch;
 
+use super::samples::Samples;
 use super::{Cause, Job};
 use crate::scheduler::Rescuer;
 use crate::wasi::mappings;
@@ -29,6 +30,7 @@ pub(super) struct Supervisor<'a> {
     watchdog: &'a mut Watchdog,
     rescuer: Rescuer,
     polls: Option<PollWatch>,
+    samples: Samples,
     next_tick: Instant,
     /// The processor time of the process at the last tick.
     processor_time: Duration,
@@ -44,6 +46,7 @@ impl<'a> Supervisor<'a> {
             watchdog,
             rescuer: Rescuer::default(),
             polls: job.checker.map(PollWatch::new),
+            samples: Samples::default(),
             next_tick: Instant::now() + TICK,
             processor_time: Duration::ZERO,
             writer: None,
@@ -53,12 +56,15 @@ impl<'a> Supervisor<'a> {
     /// Returns when everything is known about the job's end, and its output is written.
     pub(super) fn run(mut self) {
         let job = self.job;
+        if job.plan.profile {
+            self.samples.start();
+        }
         let grace = if job.plan.seed.is_some() {
             SEEDED_GRACE
         } else {
             GRACE
         };
-        self.serve_until(|now| {
+        self.serve_until(|now, _| {
             let ending = job.ending.lock();
             job.is_over()
                 || ending
@@ -68,18 +74,23 @@ impl<'a> Supervisor<'a> {
         });
         job.is_ending.store(true, Release);
         let cause = job.ending.lock().cause();
+        if job.plan.profile {
+            self.samples.collect();
+            let profile = self.samples.profile();
+            job.ending.lock().profile = profile;
+        }
         if job.live.load(Acquire) > 0 && (job.wants_waiters() || job.plan.statistics) {
             self.call_the_roll(&cause);
         }
         let deadline = Instant::now() + LAST_WAIT;
-        self.serve_until(|now| job.reporting.load(Acquire) == 0 || now >= deadline);
+        self.serve_until(|now, _| job.reporting.load(Acquire) == 0 || now >= deadline);
         job.files.freeze();
         mappings::check().unwrap_or_else(|cause| job.fail(cause));
         let has_failed = cause != Cause::Exit(0) || !job.ending.lock().late_exits.is_empty();
         self.close_console(has_failed || job.plan.statistics);
     }
 
-    /// Wakes the ranks, which then trap with their backtraces.
+    /// Wakes the ranks, which then trap with their backtraces. Those that only compute are sampled.
     fn call_the_roll(&mut self, cause: &Cause) {
         let job = self.job;
         let start = Instant::now();
@@ -90,14 +101,25 @@ impl<'a> Supervisor<'a> {
         } else {
             ROLL_CALL
         };
-        let mut progress = (job.live.load(Acquire), start);
-        self.serve_until(|now| {
-            let live = job.live.load(Acquire);
-            if live < progress.0 || job.reporting.load(Acquire) > 0 && now - start < LAST_WAIT {
-                progress = (live, now);
+        // Under a seed, no report may depend on real time.
+        let is_sampled =
+            *cause != Cause::Deadlock && job.wants_waiters() && job.plan.seed.is_none();
+        if is_sampled {
+            self.samples.start();
+        }
+        let mut progress = (job.live.load(Acquire), 0, start);
+        self.serve_until(|now, samples| {
+            let (live, seen) = (job.live.load(Acquire), samples.ranks_seen());
+            let is_learning = seen > progress.1 || job.reporting.load(Acquire) > 0;
+            if live < progress.0 || is_learning && now - start < LAST_WAIT {
+                progress = (live, seen, now);
             }
-            live == 0 || now - progress.1 >= patience
+            live == 0 || now - progress.2 >= patience
         });
+        if is_sampled {
+            let stacks = self.samples.stacks();
+            job.ending.lock().computing = stacks;
+        }
     }
 
     fn close_console(&mut self, message_follows: bool) {
@@ -127,14 +149,14 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    fn serve_until(&mut self, mut is_done: impl FnMut(Instant) -> bool) {
+    fn serve_until(&mut self, mut is_done: impl FnMut(Instant, &Samples) -> bool) {
         loop {
             let now = Instant::now();
             if now >= self.next_tick {
                 self.next_tick = now + if self.was_idle() { IDLE_TICK } else { TICK };
                 self.tick(now);
             }
-            if is_done(now) {
+            if is_done(now, &self.samples) {
                 return;
             }
             let next_timer = self.job.clock.ring_real_timers().unwrap_or(IDLE_TICK);
@@ -163,6 +185,7 @@ impl<'a> Supervisor<'a> {
         {
             job.fail(Cause::Deadlock);
         }
+        self.samples.collect();
         self.rescuer.tick(job.scheduler, job, now);
         if job.plan.seed.is_none() {
             job.end_long_waits();

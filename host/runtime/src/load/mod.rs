@@ -6,6 +6,7 @@ mod fault;
 mod file;
 mod functions;
 mod layout;
+mod machine_code;
 mod mismatch;
 mod resources;
 mod rewrite;
@@ -15,6 +16,7 @@ mod type_markers;
 
 use std::fmt::Display;
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::panic;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -32,6 +34,7 @@ use self::file::{LARGEST_FILE, WasmFile};
 pub use self::functions::Functions;
 use self::layout::Layout;
 pub use self::layout::{NULL_GUARD, NULL_GUARD_SECTION};
+pub(crate) use self::machine_code::MachineCode;
 use self::resources::Resources;
 pub use self::resources::{COMMANDS_RESOURCE, RESOURCE_SECTION};
 pub(crate) use self::rewrite::Counted;
@@ -43,7 +46,7 @@ use crate::memory::{Allocator, Image};
 use crate::plan::{Application, Compute, Plan};
 use crate::watchdog::{TICK, Watchdog};
 
-const BACKTRACE_FRAMES: usize = 48;
+pub(crate) const BACKTRACE_FRAMES: usize = 100;
 
 /// Why a file cannot be run. Each text follows the file's name.
 #[derive(Debug, thiserror::Error)]
@@ -112,6 +115,8 @@ impl From<wasmtime::Error> for LoadError {
 
 pub(crate) struct Program {
     pub(crate) command: Command,
+    /// The addresses of its compiled functions.
+    pub(crate) machine_code: Range<usize>,
     pub(crate) source: Source,
     pub(crate) resources: Resources,
     image: Option<Image>,
@@ -162,13 +167,15 @@ impl Program {
             (compiled, copying.map(|copying| copying.and_then(join)))
         });
         Ok(compiled?.and_then(|compiled| {
+            let command = compiled.link(layout)?;
             Ok(Self {
                 image: image.transpose().map_err(LoadError::Image)?,
                 resources: Resources {
                     file: Arc::clone(&file),
                     given,
                 },
-                command: compiled.link(layout)?,
+                machine_code: MachineCode::addresses(&command),
+                command,
                 buffer_types: BufferTypes::new(Arc::clone(&file)),
                 source: Source::new(file, layout),
                 is_64_bit: layout.is_64_bit,

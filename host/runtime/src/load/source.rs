@@ -8,6 +8,7 @@ use wasmparser::Parser;
 use wasmpi_inspect::Site;
 use wasmtime::FrameInfo;
 
+use super::BACKTRACE_FRAMES;
 use super::file::WasmFile;
 use super::layout::Layout;
 use super::rewrite::Origins;
@@ -121,6 +122,25 @@ impl Symbol {
     }
 }
 
+/// One call on a guest's stack.
+pub(crate) struct Frame<'a> {
+    /// In the module that was compiled.
+    pub(super) offset: Option<usize>,
+    pub(super) function: Option<&'a str>,
+}
+
+impl<'a> From<&'a FrameInfo> for Frame<'a> {
+    fn from(frame: &'a FrameInfo) -> Self {
+        // What making a component adds is no part of the program.
+        let is_added =
+            (frame.module().name()).is_some_and(|name| name.starts_with("wit-component:"));
+        Self {
+            offset: frame.module_offset().filter(|_| !is_added),
+            function: frame.func_name(),
+        }
+    }
+}
+
 /// A program's source, as far as its file tells. Nothing is read until it is needed.
 pub(crate) struct Source {
     file: Arc<WasmFile>,
@@ -150,22 +170,22 @@ impl Source {
 
     /// The user's functions in a backtrace, the innermost first, each with the MPI call it was in.
     pub(crate) fn sites(&self, frames: &[FrameInfo]) -> Vec<Site> {
+        self.sites_at(&Vec::from_iter(frames.iter().map(Frame::from)))
+    }
+
+    /// The same for any stack. If it is as deep as a backtrace can be, an unknown place ends it.
+    pub(crate) fn sites_at(&self, frames: &[Frame<'_>]) -> Vec<Site> {
         let known = &mut *self.known.lock();
         let (symbols, origins) = known.symbols.get_or_insert_with(|| {
             let binary = &self.file.binary;
             let origins = Parser::is_core_wasm(binary).then(|| Origins::of(binary, self.layout));
             (Symbols::read(&self.file), origins.flatten())
         });
-        // What making a component or rewriting a module adds is no part of the program.
+        // What rewriting a module adds is no part of the program.
         let offsets = || {
-            frames.iter().filter_map(|frame| {
-                let name = frame.module().name();
-                let offset = frame.module_offset()?;
-                match &origins {
-                    _ if name.is_some_and(|name| name.starts_with("wit-component:")) => None,
-                    Some(origins) => Some((origins.get(offset)?, frame)),
-                    None => Some((offset, frame)),
-                }
+            frames.iter().filter_map(|frame| match &origins {
+                Some(origins) => Some((origins.get(frame.offset?)?, frame)),
+                None => Some((frame.offset?, frame)),
             })
         };
         for (offset, frame) in offsets() {
@@ -173,17 +193,16 @@ impl Source {
                 let mut inlined = symbols.at(offset as u64);
                 inlined.resize(inlined.len().max(1), Symbol::default());
                 // Line tables alone leave out the names of functions, or their paths in Rust.
-                if let (Some(outermost), Some(name)) = (inlined.last_mut(), frame.func_name()) {
+                if let (Some(outermost), Some(name)) = (inlined.last_mut(), frame.function) {
                     outermost.function = Some(function_name(name));
                 }
                 inlined
             });
         }
-        sites_of(
-            &offsets()
-                .flat_map(|(offset, _)| &known.offsets[&offset])
-                .collect::<Vec<_>>(),
-        )
+        let stack = offsets().flat_map(|(offset, _)| &known.offsets[&offset]);
+        let mut sites = sites_of(&stack.collect::<Vec<_>>());
+        sites.extend((frames.len() >= BACKTRACE_FRAMES).then(Site::default));
+        sites
     }
 }
 
