@@ -189,7 +189,7 @@ fn reports_name_the_fortran_line() {
         .assert_stderr_has("it.f90:4")
         .assert_stderr_has("it.f90:5");
     // The forgotten `ierror`.
-    finished.assert_stderr_has("warning: the program calls `mpi_recv_`");
+    finished.assert_stderr_has("warning: a call of MPI_RECV lacks an argument");
 }
 
 #[test]
@@ -260,9 +260,8 @@ fn an_untrusted_source_reads_only_its_own_headers() {
     ] {
         project.write("own/it.f90", text);
         let finished = project.shell("wasmpi run -n 1 own/it.f90");
-        finished
-            .assert_status(125)
-            .assert_stderr_has("may include only headers");
+        finished.assert_status(125).assert_stderr_has("own/it.f90 ");
+        assert!(finished.stderr.contains("only headers") || finished.stderr.contains("hidden.mod"));
         assert!(!finished.stderr.contains("password"), "{}", finished.stderr);
     }
     project.write(

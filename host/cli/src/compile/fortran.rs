@@ -101,7 +101,10 @@ impl Fortran {
         source: &Path,
     ) -> Result<()> {
         let mut preprocessor = self.front_end(session, flags)?;
-        preprocessor.arg("-E").arg(source).args(["-o", "/dev/null"]);
+        preprocessor
+            .args(["-E", "-fpreprocess-include-lines"])
+            .arg(source)
+            .args(["-o", "/dev/null"]);
         // Whatever is wrong with the source, compiling it will say so too.
         session.run(&mut preprocessor).map(drop)
     }

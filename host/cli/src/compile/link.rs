@@ -112,13 +112,22 @@ fn adapt(session: &mut Session, module: &[u8]) -> Result<Vec<u8>> {
             continue;
         };
         let call = functions.describe_call(functions.type_of(trap), callee);
-        let has_more =
-            functions.type_of(trap).params().len() > functions.type_of(callee).params().len();
+        let [given, taken] =
+            [trap, callee].map(|function| functions.type_of(function).params().len());
+        let of_fortran = name
+            .strip_suffix('_')
+            .filter(|name| name.trim_start_matches('p').starts_with("mpi"));
         match adapters.replace(trap, callee) {
+            true if given < taken
+                && let Some(name) = of_fortran =>
+            {
+                session.say(format!(
+                    "warning: a call of {} lacks an argument, probably its last, `ierror`\n",
+                    name.to_uppercase()
+                ))
+            }
             // Fortran adds the length of a buffer that is a string.
-            true if has_more
-                && name.trim_start_matches('p').starts_with("mpi")
-                && name.ends_with('_') => {}
+            true if of_fortran.is_some() => {}
             // The compiler has warned of it.
             true if is_main => {}
             true => session.say(format!("warning: the program calls {call}\n")),

@@ -73,10 +73,14 @@ impl Compilation<'_> {
                 .any(|part| part == path::Component::ParentDir);
             !climbs && system.iter().any(|folder| path.starts_with(folder))
         };
-        let granted = self.bounds.readable.iter().chain(&system);
-        let granted: Vec<_> = granted
-            .filter_map(|folder| folder.canonicalize().ok())
-            .collect();
+        let real = |folders: &[PathBuf]| {
+            Vec::from_iter(
+                folders
+                    .iter()
+                    .filter_map(|folder| folder.canonicalize().ok()),
+            )
+        };
+        let (granted, real_system) = (real(self.bounds.readable), real(&system));
         let (mut real_sources, mut own_folders) = (Vec::new(), Vec::new());
         for spelled in sources.iter().map(|source| self.folder.join(source)) {
             real_sources.push(spelled.canonicalize()?);
@@ -101,7 +105,16 @@ impl Compilation<'_> {
                 |folders: &[PathBuf]| folders.iter().any(|folder| real.starts_with(folder));
             let is_allowed = real_sources.contains(&real)
                 || is_header && is_below(&own_folders)
-                || is_below(&granted);
+                || is_below(&granted)
+                || is_below(&real_system);
+            // The preprocessor opens no module, so the cache would not know of it.
+            ensure!(
+                extension != "mod" || is_below(&real_system),
+                "{} uses a module that is in another file, {}\n\
+                 help: build the program from all its sources: `wasmpi fc *.f90 -o program.wasm`",
+                listed(sources),
+                printable(&included.to_string_lossy()),
+            );
             ensure!(
                 is_allowed && real.is_file(),
                 "{} may include only headers in its own folder, not {}\n\
