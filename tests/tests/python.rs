@@ -1,6 +1,6 @@
 //! Python scripts, on the module that `wasmpi setup --python` builds.
 
-use std::{collections::BTreeSet, os::unix::fs::symlink, time::Duration};
+use std::{collections::BTreeSet, fs, os::unix::fs::symlink, time::Duration};
 
 use wasmpi_tests::{Execute, Finished, Job, Project, check, run, simulate};
 
@@ -98,7 +98,7 @@ fn mpirun_takes_the_interpreters_command_line() {
 fn a_script_sees_its_folders_modules_and_nothing_else() {
     let script = "import helper, package.inner.deep\nfrom loose.part import NAME\n\
                   print(helper.NAME, package.inner.deep.NAME, NAME)\n\
-                  for name in 'linked', 'above':\n    try: __import__(name)\n    except ImportError: print('no', name)\n\
+                  for name in 'linked', 'data', 'above':\n    try: __import__(name)\n    except ImportError: print('no', name)\n\
                   open('app/data.txt')\n";
     let project = Project::with(&[
         ("app/main.py", script),
@@ -111,14 +111,29 @@ fn a_script_sees_its_folders_modules_and_nothing_else() {
         ("above.py", "print('secret')"),
     ]);
     symlink("../above.py", project.path("app/linked.py")).unwrap();
+    symlink("data.txt", project.path("app/data.py")).unwrap();
     symlink(".", project.path("app/package/again")).unwrap();
     let finished = finish(&project, run(1, "app/main.py"));
     finished
         .assert_status(124)
-        .assert_stdout("helper package.inner.deep loose.part\nno linked\nno above\n");
+        .assert_stdout("helper package.inner.deep loose.part\nno linked\nno data\nno above\n");
     finished
         .assert_stderr_has("tried to read app/data.txt")
         .assert_stderr_has("main.py:7");
+}
+
+#[test]
+fn looking_for_its_own_source_does_not_stop_a_script() {
+    let script = "
+import inspect, pathlib, sys, numpy
+from numpy import *
+from importlib.metadata import version
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parent))
+def own(): pass
+print(inspect.getsource(own), version('NumPy') == numpy.__version__)";
+    run_script(1, script)
+        .assert_ok()
+        .assert_stdout("def own(): pass\n True\n");
 }
 
 #[test]
@@ -157,6 +172,7 @@ fn an_uncaught_exception_ends_the_job_with_its_traceback() {
 
     for (mistake, message) in [
         ("x = = 1", "line 3\n    x = = 1\n"),
+        ("world.Send(b'', 7)", "in <module>   main.py:3"),
         ("return", "line 3\n    return\n"),
         (
             "f = lambda: [*map(lambda _: f(), 'x')]; __import__('sys').setrecursionlimit(10**6); f()",
@@ -249,7 +265,7 @@ fn a_deadlock_names_the_users_line() {
             .join(" ")
     };
     assert_eq!(place(0), r#""MPI_Recv" "größe" "main.py" 5"#);
-    assert_eq!(place(1), r#""MPI_Mprobe" "<module>" "main.py" 6"#);
+    assert_eq!(place(1), r#""MPI_Probe" "<module>" "main.py" 6"#);
 }
 
 #[test]
@@ -265,7 +281,7 @@ fn the_checker_and_the_timeline_name_the_users_line() {
         finished.assert_ok().report["findings"],
         serde_json::json!([])
     );
-    let timeline = std::fs::read_to_string(correct.path("run.json")).unwrap();
+    let timeline = fs::read_to_string(correct.path("run.json")).unwrap();
     assert!(
         timeline.contains("main.py:3") && timeline.contains("main.py:4"),
         "{timeline}"
@@ -285,13 +301,16 @@ fn the_checker_and_the_timeline_name_the_users_line() {
 fn a_simulation_counts_the_scripts_work_and_names_its_lines() {
     let project = project("sum(range(10**6 * world.rank))\nworld.Barrier()");
     let seconds = |ranks| {
-        let finished = finish(&project, simulate(ranks, "main.py").report());
-        let seconds = finished.assert_ok().report["simulated"]["simulated_seconds"].as_f64();
-        (seconds.unwrap_or_else(|| panic!("{finished}")), finished)
+        let job = simulate(ranks, "python3").arg("main.py");
+        let finished = finish(&project, job.options(["--timeline", "run.html"]).report());
+        finished.assert_ok().report["simulated_seconds"]
+            .as_f64()
+            .unwrap()
     };
-    let ((short, _), (long, finished)) = (seconds(2), seconds(5));
-    assert!(long > 2.0 * short, "{short} and {long}");
-    finished.assert_stderr_has("main.py:4");
+    let (short, long) = (seconds(2), seconds(9));
+    assert!(long > 3.0 * short, "{short} and {long}");
+    let page = fs::read_to_string(project.path("run.html")).unwrap();
+    assert!(page.contains("main.py") && page.contains("world.Barrier()"));
 }
 
 #[test]

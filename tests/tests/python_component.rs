@@ -19,7 +19,7 @@ fn a_component_shares_a_job_with_c_python_and_rust() {
     build.start().finish_within(TIMEOUT).assert_ok();
 
     let job = run(1, example("mixed/mixed.c")).also(1, python);
-    let job = job.also(1, example("mixed/mixed.py"));
+    let job = job.also(1, root().join("examples/mixed/mixed.py"));
     let job = job.also(1, rust_guest("mixed")).timeout(TIMEOUT).finish();
     let expected = [
         "rank 0 (C) heard from Rust; the sum is 8",

@@ -19,6 +19,7 @@ ZLIB = "adler32 compress crc32 deflate inffast inflate inftrees trees zutil"
 MODULES = """
 *static*
 zlib zlibmodule.c -I../zlib
+mmap mmapmodule.c
 pwd pwdmodule.c
 resource resource.c
 """

@@ -20,10 +20,10 @@ def configuration(source: Path) -> str:
     calls = set(re.findall(r"\bint (MPI_\w+) *\(", header))
     lines = [f"#define PyMPI_HAVE_{name} 1" for name in sorted(known & declared)]
     lines += ['#include "site.h"']
-    lines += [
-        f'#define {call}(...) AT_SITE("{call}", {call}(__VA_ARGS__))'
-        for call in sorted(calls)
-    ]
+    for call in sorted(calls):
+        # That mpi4py takes the form with large counts is nothing to its user.
+        name = call.removesuffix("_c")
+        lines.append(f'#define {call}(...) AT_SITE("{name}", {call}(__VA_ARGS__))')
     return "\n".join(lines)
 
 

@@ -49,7 +49,7 @@ OPTIONS = [
 ]
 # Parts of the names of the extensions that only NumPy's tests import.
 UNUSED_TARGETS = ("_tests", "_operand_flag", "/_simd.", "lib_simd", "/lapack_lite.")
-LEFT_OUT = """_build_utils _examples _pyinstaller code_generators conftest.py distutils f2py
+LEFT_OUT = """_build_utils _examples _pyinstaller code_generators conftest.py distutils
 lapack_lite src tests"""
 
 

@@ -3,6 +3,7 @@
 
 mod bundle;
 mod module;
+mod neighbours;
 mod pack;
 mod recipes;
 mod setup;

@@ -30,7 +30,9 @@ def report(error: BaseException) -> tuple[str | None, str | None, int]:
     if isinstance(error, SyntaxError) and isinstance(error.filename, str):
         return error.filename, None, error.lineno or 0
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if not frame.f_code.co_filename.startswith(HOME):
+        # The code of an extension names a Cython file, but its module is in the library.
+        files = frame.f_code.co_filename, str(frame.f_globals.get("__file__"))
+        if not any(file.startswith(HOME) for file in files):
             return frame.f_code.co_filename, frame.f_code.co_qualname, line
     return None, None, 0
 

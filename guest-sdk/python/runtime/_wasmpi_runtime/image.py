@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import _wasmpi
 
-from . import LIBRARY, archives, importing, rank
+from . import LIBRARY, archives, importing, rank, redirections
 
 # Ranks share these, so one that a script does not use costs it nothing. `mpi4py.MPI` is not among
 # them, since importing it starts MPI with the script's settings.
@@ -30,6 +30,7 @@ def temporary_folder() -> str:
 def main() -> Callable[..., int]:
     archives.mount(archives.Archive("python-library"), "", LIBRARY)
     importing.install()
+    redirections.install()
     sys.path[:] = [LIBRARY]
     for name in IMPORTED.split():
         importlib.import_module(name)

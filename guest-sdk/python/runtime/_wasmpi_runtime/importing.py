@@ -1,4 +1,4 @@
-"""Imports modules from archives, and gives their lines to tracebacks."""
+"""Imports modules from archives."""
 
 import linecache
 import marshal
@@ -24,6 +24,8 @@ COMPILED_SUFFIXES = (".so", ".pyd")
 
 def compiled(source: bytes, name: str) -> CodeType:
     """The code of a module."""
+    # Unless it is known here, `inspect` looks for its file.
+    linecache.cache.setdefault(name, (lambda: decode_source(source),))
     try:
         return compile(source, name, "exec", dont_inherit=True)
     except SyntaxError as error:
@@ -135,21 +137,3 @@ def install() -> None:
     sys.path_hooks.insert(0, Finder)
     sys.path_importer_cache.clear()
     sys.meta_path[:] = [Extensions, *sys.meta_path, CompiledModules]
-    from_file = linecache.updatecache
-
-    # Even to look for the real file would stop the job, if it is there and is not granted.
-    def updatecache(
-        filename: str, module_globals: dict[str, Any] | None = None
-    ) -> list[str]:
-        entry = archives.find(filename)
-        if entry is None or not entry.is_file():
-            return from_file(filename, module_globals)
-        try:
-            text = decode_source(entry.read())
-        except (SyntaxError, UnicodeDecodeError):
-            return []
-        lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
-        linecache.cache[filename] = (len(text), None, lines, filename)
-        return lines
-
-    linecache.updatecache = updatecache

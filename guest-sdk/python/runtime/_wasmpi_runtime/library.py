@@ -1,5 +1,6 @@
 """A step of the set-up: compiles the library into one archive, with its source for tracebacks."""
 
+import importlib
 import marshal
 import sys
 import sysconfig
@@ -34,6 +35,10 @@ def main() -> None:
         f"{sys.abiflags}_{sys.platform}_{getattr(sys.implementation, '_multiarch', '')}"
     )
     files[f"_sysconfigdata_{platform}.py"] = f"build_time_vars = {VARIABLES!r}".encode()
+    for project, module in ("numpy", "numpy.version"), ("mpi4py", "mpi4py"):
+        version = importlib.import_module(module).__version__
+        about = f"Metadata-Version: 2.1\nName: {project}\nVersion: {version}\n"
+        files[f"{project}-{version}.dist-info/METADATA"] = about.encode()
     with zipfile.ZipFile(f"{OUTPUT}/library.zip", "w") as archive:
         for name, contents in files.items():
             # An entry that is made from its name alone would have the time of day.
