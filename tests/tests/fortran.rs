@@ -279,6 +279,33 @@ fn an_untrusted_source_reads_only_its_own_headers() {
 }
 
 #[test]
+fn a_class_is_graded() {
+    let program = |total: &str| {
+        format!(
+            "program sum\nuse mpi\n{total}\ncall MPI_Init(i)\ncall MPI_Comm_rank(MPI_COMM_WORLD, me, i)
+            if (me == 0) print *, total\ncall MPI_Finalize(i)\nend"
+        )
+    };
+    let project = Project::with(&[
+        ("sum.toml", "solution = 'solution.f90'\n[[case]]\nranks = 3"),
+        ("solution.f90", &program("integer :: total = 3")),
+        ("in/ann/A.F90", &program("use totals")),
+        (
+            "in/ann/totals.f90",
+            "module totals\ninclude 'total.inc'\nend",
+        ),
+        ("in/ann/parts/total.inc", "integer :: total = 3"),
+        ("in/ann/totals.mod", "another compiler's"),
+        ("in/bob.f90", &program("integer :: total = 4")),
+        ("in/cy.f", "program"),
+    ]);
+    let finished = project.shell("wasmpi grade sum.toml in out");
+    for row in ["ann,1,pass,\n", "bob,0,wrong-output", "cy,0,compile-error"] {
+        finished.assert_ok().assert_stdout_has(row);
+    }
+}
+
+#[test]
 fn a_fortran_rank_works_beside_one_in_c() {
     let fortran = "use mpi\ncall MPI_Init(i)\nn = 40
         call MPI_Allreduce(MPI_IN_PLACE, n, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, i)

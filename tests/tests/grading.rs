@@ -96,7 +96,7 @@ fn submissions_are_taken_as_they_come() {
         ("packed/lab/include/RING.H", "int ring(int, char **);"),
         ("packed/lab/Makefile", "all:\n\ttouch /tmp/made"),
         ("packed/__MACOSX/lab/._ring.c", "\0\u{5}"),
-        ("in/fortran/ring.F90", "end"),
+        ("in/java/Ring.java", "class Ring {}"),
         ("in/nothing/report.pdf", ""),
         ("in/two/a.c", "int main() { return 1; }"),
         ("in/two/b.c", "int main() { return 2; }"),
@@ -111,8 +111,8 @@ fn submissions_are_taken_as_they_come() {
         r#"student,passed,2 ranks,notes
 Ren\xe9,1,pass,
 cut,0,unreadable,left out cut.zip: it is not a whole zip file. no source file could be read
-fortran,0,other-language,"ring.F90 is Fortran, and only C and C++ can be graded"
-nothing,0,no-source,there is no C or C++ file
+java,0,other-language,"Ring.java is Java, and only C, C++ and Fortran can be graded"
+nothing,0,no-source,"there is no C, C++ or Fortran file"
 packed,1,pass,"took lab/src/MAIN.C of the programs lab/old/main.c, lab/src/MAIN.C"
 two,0,several-programs,"cannot tell which to grade of a.c, b.c"
 "#,

@@ -29,7 +29,9 @@ pub(crate) fn run(profile: &str) -> Result<()> {
     }
     let mut setup = shell::command(&binary);
     setup.env("WASMPI_DATA_DIR", folder.join("data"));
-    setup.args(["setup", "--python"]).run()?;
+    // flang is packaged for no other machine.
+    let fortran = cfg!(all(target_os = "linux", target_arch = "x86_64")).then_some("--fortran");
+    setup.args(["setup", "--python"]).args(fortran).run()?;
 
     let archive = target.join(format!("{name}.tar.gz"));
     let mut tar = shell::command("tar");

@@ -21,6 +21,7 @@ pub(crate) enum Part {
     Sdk,
     /// C and C++
     C,
+    Fortran,
     Python,
     /// The timeline's page, and its test
     Javascript,
@@ -40,6 +41,7 @@ pub(crate) fn run(parts: &[Part]) -> Result<()> {
             Part::Host => host(),
             Part::Sdk => sdk(),
             Part::C => c(),
+            Part::Fortran => fortran(),
             Part::Python => python(),
             Part::Javascript => javascript(),
             Part::Shell => shell_scripts(),
@@ -120,6 +122,13 @@ fn bindings() -> Result<PathBuf> {
     folders
         .find(|folder| folder.join("imports.h").exists())
         .context("the build made no imports.h")
+}
+
+fn fortran() -> Result<()> {
+    let mut fortitude = shell::command(setup::python()?.join("bin/fortitude"));
+    // MPI's own callbacks have no intents, and its modules are used whole. It reads only free form.
+    fortitude.args(["check", "--line-length=120", "--ignore=C061,C121"]);
+    fortitude.args(files(&["*.f90"])?).run()
 }
 
 fn python() -> Result<()> {

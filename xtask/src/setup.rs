@@ -46,9 +46,10 @@ const TEST_PACKAGES: &[&str] = &[
     "libc6-dev-s390x-cross",
     "qemu-user",
 ];
-/// mpi4py and NumPy are here for their types.
+/// Fortitude lints Fortran. mpi4py and NumPy are here for their types.
 const PYTHON_PACKAGES: &[&str] = &[
     "componentize-py",
+    "fortitude-lint==0.10.0",
     "mpi4py==4.1.2",
     "mypy",
     "numpy==2.4.6",
@@ -62,7 +63,9 @@ pub(crate) fn everything() -> Result<()> {
     python()?;
     javascript("node")?;
     guest_cargo()?;
-    shell::command(wasmpi()?).args(["setup", "--python"]).run()
+    shell::command(wasmpi()?)
+        .args(["setup", "--fortran", "--python"])
+        .run()
 }
 
 /// Builds the development binary, installs its C compiler, and returns the binary's path.

@@ -33,6 +33,7 @@ use self::{
 };
 pub(crate) use self::{
     confined::{Bounds, build, to_wasm},
+    fortran::is_source as is_fortran,
     setup::{Options as SetupOptions, setup},
 };
 use crate::platform;

@@ -1,5 +1,6 @@
 C     MPI as Fortran 77 programs use it, on three ranks.
       PROGRAM OLD
+      USE EXPECTATIONS
       IMPLICIT NONE
       INCLUDE 'mpif.h'
       INTEGER IERR, RANK, OP, N, KEY, COMM, HANDLER, INFO, TYPE, I
@@ -72,6 +73,7 @@ C     One call gets a string, which has a hidden length, and a number.
       END
 
       SUBROUTINE LARGER(IN, INOUT, N, TYPE)
+      USE EXPECTATIONS
       INCLUDE 'mpif.h'
       INTEGER N, IN(N), INOUT(N), TYPE
       CALL EXPECT(TYPE .EQ. MPI_INTEGER, 'datatype')

@@ -1,6 +1,9 @@
 !> Prints what it prints with gfortran, which `language.txt` has.
 module shapes
-   implicit none
+   use, intrinsic :: iso_fortran_env, only: real64
+   implicit none (type, external)
+   private
+   public :: shape, square, doubled, automatic
    type, abstract :: shape
    contains
       procedure(measure), deferred :: area
@@ -8,6 +11,7 @@ module shapes
    abstract interface
       real function measure(this)
          import :: shape
+         implicit none (type, external)
          class(shape), intent(in) :: this
       end function measure
    end interface
@@ -24,8 +28,8 @@ contains
       area = this%side**2
    end function area
 
-   complex(8) function doubled(z)
-      complex(8), value :: z
+   complex(real64) function doubled(z)
+      complex(real64), value :: z
       doubled = 2*z
    end function doubled
 
@@ -44,7 +48,7 @@ program language
    use, intrinsic :: iso_fortran_env, only: int8, int16, int64, real64
    use omp_lib, only: omp_get_thread_num
    use shapes
-   implicit none
+   implicit none (type, external)
    class(shape), allocatable :: figure
    complex(real64), volatile :: z = (3, 4)
    complex, volatile :: w = (0, 2)
@@ -59,7 +63,8 @@ program language
    print *, sqrt(z), abs(z), doubled(z), z**2, w/(1, 1), cmplx(1e-9, -1)
    print *, [(i*i, i=1, 12)]
    print "(i5.3, f8.2, es12.3, l2, 1x, a)", 7, 3.14159, 12345.678d0, ieee_is_nan(1.0), "end"
-   print "(*(g0, 1x))", 1.5, -1e-3, 1d100, 0d0, 7, nint([real(z)/2, -2.5d0, nearest(0.5d0, -aimag(z))]), nint(aimag(w)/4, int64)
+   print "(*(g0, 1x))", 1.5, -1e-3, 1d100, 0d0, 7, &
+      nint([real(z)/2, -2.5d0, nearest(0.5d0, -aimag(z))]), nint(aimag(w)/4, int64)
    print *, max(real(z), aimag(z)), min(real(w), aimag(w)), real(z) > aimag(z)
    write (text, *) 12, 2.5
    read (text, *) i

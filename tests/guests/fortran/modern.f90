@@ -2,7 +2,10 @@
 module callbacks
    use mpi_f08
    use, intrinsic :: iso_c_binding, only: c_ptr, c_f_pointer
-   implicit none
+   use, intrinsic :: iso_fortran_env, only: real64
+   implicit none (type, external)
+   private
+   public :: freed, add, query, release, cancel
    integer :: freed = 0
 
 contains
@@ -11,7 +14,7 @@ contains
       type(c_ptr), value :: invec, inoutvec
       integer :: len
       type(MPI_Datatype) :: datatype
-      complex(8), pointer :: from(:), to(:)
+      complex(real64), pointer :: from(:), to(:)
       call c_f_pointer(invec, from, [len])
       call c_f_pointer(inoutvec, to, [len])
       if (datatype == MPI_DOUBLE_COMPLEX) to = to + from
@@ -42,8 +45,12 @@ contains
 end module callbacks
 
 program modern
+   use, intrinsic :: iso_c_binding, only: c_ptr, c_f_pointer
+   use, intrinsic :: iso_fortran_env, only: real64
    use callbacks
-   implicit none
+   use expectations
+   use mpi_f08
+   implicit none (type, external)
    type(MPI_Comm) :: parent, comm
    type(MPI_Op) :: op
    type(MPI_Request) :: request
@@ -55,7 +62,7 @@ program modern
    integer(MPI_COUNT_KIND) :: bytes
    integer, pointer :: shared(:)
    integer :: rank, key, dims(1), coords(1), received(3), i
-   complex(8) :: z
+   complex(real64) :: z
    logical :: flag, periods(1)
    character(200) :: word
 
@@ -69,7 +76,7 @@ program modern
       stop
    end if
 
-   z = cmplx(rank, 1, 8)
+   z = cmplx(rank, 1, real64)
    call MPI_Op_create(operation, .true., op)
    call MPI_Allreduce(MPI_IN_PLACE, z, 1_MPI_COUNT_KIND, MPI_DOUBLE_COMPLEX, op, MPI_COMM_WORLD)
    call MPI_Type_size(MPI_DOUBLE_COMPLEX, bytes)

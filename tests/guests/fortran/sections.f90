@@ -1,7 +1,8 @@
 !> Array sections with gaps, as the buffers of every kind of operation, on three ranks.
 program sections
+   use expectations
    use mpi
-   implicit none
+   implicit none (type, external)
    integer :: grid(6, 5), original(6, 5), flat(15), requests(2), status(MPI_STATUS_SIZE)
    integer :: rank, ierror, i, count, window, file
    integer, volatile :: exposed(5)

@@ -26,7 +26,7 @@ use tempfile::TempDir;
 
 use super::{
     process::first_words,
-    systems::{APPLICATIONS, CASES, KERNELS, SIMULATED, SPAWN},
+    systems::{APPLICATIONS, CASES, FORTRAN, KERNELS, SIMULATED, SPAWN},
 };
 use crate::{
     setup,
@@ -169,7 +169,11 @@ impl Artifacts {
         output: PathBuf,
     ) -> Result<PathBuf> {
         let wasmpi = self.path(binary)?;
-        shell::command(&wasmpi).arg("setup").read()?;
+        let languages = (program == FORTRAN).then_some("--fortran");
+        shell::command(&wasmpi)
+            .arg("setup")
+            .args(languages)
+            .read()?;
         build_guest(&wasmpi, flags, program, &output)?;
         precompiled(&wasmpi, output)
     }
@@ -190,8 +194,13 @@ fn precompiled(wasmpi: &Path, guest: PathBuf) -> Result<PathBuf> {
 
 fn build_guest(wasmpi: &Path, flags: &[&str], program: &str, output: &Path) -> Result<()> {
     let build = |sources: &[PathBuf]| {
+        // flang writes its modules where it runs.
+        let folder = tempfile::tempdir()?;
         compile(
-            shell::command(wasmpi).arg("cc").args(flags),
+            shell::command(wasmpi)
+                .arg("cc")
+                .args(flags)
+                .current_dir(&folder),
             sources,
             output,
         )
@@ -224,6 +233,13 @@ fn build_native(prefix: &Path, program: &str, output: &Path) -> Result<()> {
     if program == KERNELS {
         mpicc.args(["-Wl,--no-as-needed", "-lstdc++"]);
     }
+    // gfortran writes its modules where it runs.
+    let modules = tempfile::tempdir()?;
+    if program == FORTRAN {
+        setup::debian(&["gfortran"])?;
+        mpicc.args(["-Wl,--no-as-needed", "-lgfortran"]);
+        mpicc.current_dir(&modules);
+    }
     compile(&mut mpicc, &portable_sources(program)?, output)
 }
 
@@ -250,13 +266,13 @@ fn compile(compiler: &mut Command, sources: &[PathBuf], output: &Path) -> Result
 /// The files of a program that any MPI can build.
 fn portable_sources(program: &str) -> Result<Vec<PathBuf>> {
     match program {
-        APPLICATIONS | CASES | KERNELS | SPAWN => sources(&["harness", program]),
+        APPLICATIONS | CASES | FORTRAN | KERNELS | SPAWN => sources(&["harness", program]),
         SIMULATED => sources(&[program]),
         _ => Ok(vec![shell::root().join(format!("examples/{program}.c"))]),
     }
 }
 
-/// The C and C++ files in these `folders` of the benchmark.
+/// The sources in these `folders` of the benchmark.
 fn sources(folders: &[&str]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for folder in folders {
@@ -266,7 +282,7 @@ fn sources(folders: &[&str]) -> Result<Vec<PathBuf>> {
     }
     files.retain(|file| {
         file.extension()
-            .is_some_and(|extension| extension == "c" || extension == "cpp")
+            .is_some_and(|extension| ["c", "cpp", "f90"].iter().any(|known| extension == *known))
     });
     files.sort();
     Ok(files)

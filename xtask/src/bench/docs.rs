@@ -16,7 +16,9 @@ pub(super) fn write(docs: &Path, tables: &[ComparedTable<'_>], runs: &[Run]) -> 
         .split_once(MARKER)
         .with_context(|| format!("{} lacks the line {MARKER}", page.display()))?;
 
-    let settings: Vec<_> = runs.iter().map(|run| run.setting.as_str()).collect();
+    let mut settings: Vec<_> = runs.iter().map(|run| run.setting.as_str()).collect();
+    settings.sort_unstable();
+    settings.dedup();
     let mut text = format!("{method}{MARKER}\n\nMeasured {}.\n\n", settings.join("; "));
     if let Some(svg) = plot::svg(tables) {
         fs::write(docs.join("performance.svg"), svg)?;

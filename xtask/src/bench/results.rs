@@ -30,9 +30,10 @@ impl Run {
             .find(|line| line.starts_with("model name"));
         let model = model.and_then(|line| line.split_once(": "));
         let model = model.map_or(std::env::consts::ARCH, |(_, name)| name);
-        let time = humantime::format_rfc3339_seconds(SystemTime::now());
+        let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+        let (day, _) = time.split_once('T').expect("it has a date and a time");
         Self {
-            setting: format!("{time} on {} cores of {model}", cores()),
+            setting: format!("{day} on {} cores of {model}", cores()),
             series: BTreeMap::new(),
         }
     }

@@ -3,6 +3,7 @@
 mod extensions;
 mod files;
 mod floors;
+mod fortran;
 mod heterogeneous;
 mod kernels;
 mod many;
@@ -33,6 +34,7 @@ pub(super) const ALL: &[Suite] = &[
     ("check", whole_jobs::check),
     ("simulation", simulation::tables),
     ("rust", rust::tables),
+    ("fortran", fortran::tables),
     ("python", python::tables),
     ("floors", floors::tables),
 ];

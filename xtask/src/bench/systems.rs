@@ -7,6 +7,7 @@ use super::plan::Launch;
 /// The benchmark's own programs, in `tests/bench`.
 pub(super) const CASES: &str = "cases";
 pub(super) const KERNELS: &str = "kernels";
+pub(super) const FORTRAN: &str = "fortran";
 pub(super) const SPAWN: &str = "spawn";
 pub(super) const APPLICATIONS: &str = "applications";
 pub(super) const SIMULATED: &str = "simulated";

@@ -22,7 +22,7 @@ use self::{flang::Flang, runtime::Runtime};
 use super::{Driver, session::Session, target::Target, toolchain::subfolder};
 
 /// Whether `path` names a Fortran source, in either form and with or without the preprocessor.
-pub(super) fn is_source(path: &Path) -> bool {
+pub(crate) fn is_source(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let known = ["f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08"];
     known.iter().any(|known| extension == *known)

@@ -118,7 +118,11 @@ pub(super) fn trials(
     trials: &[Trial],
 ) -> String {
     let is_c = |path: &Path| path.extension().is_some_and(|extension| extension == "c");
-    let compiler = if program.sources.iter().all(|path| is_c(path)) {
+    let compiler = if program
+        .sources
+        .iter()
+        .all(|path| is_c(path) || crate::compile::is_fortran(path))
+    {
         "cc"
     } else {
         "c++"

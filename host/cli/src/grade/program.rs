@@ -125,6 +125,8 @@ fn compilable(source: &Source, folder: &Path, prefers_cxx: bool) -> Result<PathB
         .to_ascii_lowercase();
     let copy = source.path.with_extension(match source.kind {
         Kind::C | Kind::Cxx => own,
+        // Upper case asks for the preprocessor.
+        Kind::Fortran => return Ok(source.path.clone()),
         _ if prefers_cxx => "cpp".into(),
         _ => "c".into(),
     });

@@ -34,7 +34,7 @@ pub(super) fn choose(
     assignment: &Assignment,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Vec<Source>>> {
-    require_c(submission)?;
+    require_compiled(submission)?;
     let provided = add_provided(submission, &assignment.provided);
     let all = sources(submission);
     let (mains, others): (Vec<_>, Vec<_>) = all.iter().partition(|source| source.has_main());
@@ -100,7 +100,7 @@ pub(super) fn choose_script(
         .clone())
 }
 
-fn require_c(submission: &Submission) -> Result<()> {
+fn require_compiled(submission: &Submission) -> Result<()> {
     let mut language = None;
     for (path, (kind, _)) in &submission.files {
         match kind {
@@ -113,9 +113,9 @@ fn require_c(submission: &Submission) -> Result<()> {
     Err(match language {
         Some((path, name)) => rejection(
             "other-language",
-            format!("{path} is {name}, and only C and C++ can be graded"),
+            format!("{path} is {name}, and only C, C++ and Fortran can be graded"),
         ),
-        None => rejection("no-source", "there is no C or C++ file"),
+        None => rejection("no-source", "there is no C, C++ or Fortran file"),
     })
 }
 
@@ -139,7 +139,12 @@ fn add_provided(submission: &mut Submission, provided: &Submission) -> BTreeSet<
 /// The files that could be compiled, but for second copies and those that another includes.
 fn sources(submission: &Submission) -> Vec<Source> {
     let mut files: Vec<_> = submission.files.iter().collect();
-    files.retain(|(_, (kind, _))| matches!(kind, Kind::C | Kind::Cxx | Kind::COrCxx | Kind::Text));
+    files.retain(|(_, (kind, _))| {
+        matches!(
+            kind,
+            Kind::C | Kind::Cxx | Kind::COrCxx | Kind::Fortran | Kind::Text
+        )
+    });
     files.sort_by_key(|(path, (kind, _))| (*kind == Kind::Text, path.iter().count()));
     let mut seen = BTreeSet::new();
     files.retain(|(_, (_, bytes))| seen.insert(bytes));
@@ -150,8 +155,18 @@ fn sources(submission: &Submission) -> Vec<Source> {
     }));
     let lines = sources.iter().flat_map(|source| source.code.lines());
     let included: BTreeSet<_> = lines
-        .filter(|line| line.trim_start().starts_with('#') && line.contains("include"))
-        .filter_map(|line| Some(Path::new(line.split('"').nth(1)?).file_name()?.to_owned()))
+        .filter(|line| {
+            line.trim_start_matches([' ', '\t', '#'])
+                .to_lowercase()
+                .starts_with("include")
+        })
+        .filter_map(|line| {
+            Some(
+                Path::new(line.split(['"', '\'']).nth(1)?)
+                    .file_name()?
+                    .to_owned(),
+            )
+        })
         .collect();
     let is_own = |source: &Source| !included.contains(source.path.file_name().unwrap_or_default());
     if sources.iter().any(is_own) {
@@ -199,6 +214,13 @@ impl Source {
     }
 
     fn has_main(&self) -> bool {
+        if self.kind == Kind::Fortran {
+            let mut first_words = self
+                .code
+                .lines()
+                .filter_map(|line| line.split_whitespace().next());
+            return first_words.any(|word| word.eq_ignore_ascii_case("program"));
+        }
         let is_name = |letter: char| letter.is_alphanumeric() || letter == '_';
         let mut outside_text = self.code.lines().filter_map(|line| line.split('"').next());
         outside_text.any(|line| {
@@ -228,7 +250,11 @@ fn choose_main<'a>(
         &|source| Some(stem(&source.path)) == wanted,
         &|source| source.kind != Kind::Text,
         &|source| !source.path.parent().is_some_and(is_aside),
-        &|source| source.code.contains("MPI_") || source.code.contains("mpi4py"),
+        &|source| {
+            ["mpi_", "mpi4py"]
+                .iter()
+                .any(|sign| source.code.to_lowercase().contains(sign))
+        },
         &|source| !is_aside(&source.path),
     ];
     let mut best = all.clone();

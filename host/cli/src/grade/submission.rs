@@ -32,6 +32,7 @@ pub(super) enum Kind {
     /// `.C`, which is C++ on Linux and C on Windows.
     COrCxx,
     Header,
+    Fortran,
     Python,
     OtherLanguage(&'static str),
     /// Kept only if it is a program that was saved as `.txt`, or with no extension.
@@ -50,10 +51,9 @@ impl Kind {
             _ if extension == "C" => Self::COrCxx,
             "c" => Self::C,
             "cpp" | "cc" | "cxx" | "c++" => Self::Cxx,
-            "h" | "hh" | "hpp" | "hxx" | "h++" | "inc" | "inl" | "ipp" | "tpp" | "def" => {
-                Self::Header
-            }
-            "f" | "for" | "f77" | "f90" | "f95" | "f03" | "f08" => Self::OtherLanguage("Fortran"),
+            "h" | "hh" | "hpp" | "hxx" | "h++" | "inc" | "inl" | "ipp" | "tpp" | "def" | "fh"
+            | "fi" | "cmn" => Self::Header,
+            "f" | "for" | "f77" | "f90" | "f95" | "f03" | "f08" => Self::Fortran,
             "py" => Self::Python,
             "ipynb" => Self::OtherLanguage("a notebook"),
             "rs" => Self::OtherLanguage("Rust"),
@@ -102,7 +102,7 @@ impl Submission {
     /// A C program may come with scripts, as for its plots.
     pub(super) fn is_python(&self) -> bool {
         let has = |kinds: &[Kind]| self.files.values().any(|(kind, _)| kinds.contains(kind));
-        has(&[Kind::Python]) && !has(&[Kind::C, Kind::Cxx, Kind::COrCxx])
+        has(&[Kind::Python]) && !has(&[Kind::C, Kind::Cxx, Kind::COrCxx, Kind::Fortran])
     }
 
     /// Unlike a student's, these may be links, and must all be readable.

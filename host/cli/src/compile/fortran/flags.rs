@@ -47,7 +47,16 @@ const FOR_FRONT_END: &[&str] = &[
 /// Flags that a C file in the same command needs too.
 #[rustfmt::skip]
 const FOR_BOTH: &[&str] = &["-I*", "-D*", "-U*", "-w", "-fopenmp", "-ffast-math", "-fwrapv", "-P", "-dM"];
-const TAKES_NEXT_WORD: &[&str] = &["-I", "-D", "-U", "-J", "-module-dir", "-isystem"];
+const TAKES_NEXT_WORD: &[&str] = &[
+    "-I",
+    "-D",
+    "-U",
+    "-J",
+    "-module-dir",
+    "-isystem",
+    "-idirafter",
+    "-iquote",
+];
 /// With these flang makes no code.
 const ALONE: &[&str] = &["-E", "-fsyntax-only"];
 
@@ -115,6 +124,11 @@ impl Flags {
                     front_end.extend(["-O3".into(), "-ffast-math".into()]);
                     words.extend(quiet(vec!["-O3".into(), "-ffast-math".into()]));
                 }
+                _ if let Some(folder) = flag.strip_prefix("-idirafter") => {
+                    front_end.extend(["-I".into(), whole.get(1).cloned().unwrap_or(folder.into())]);
+                    words.extend(quiet(whole));
+                }
+                _ if flag.starts_with("-iquote") || flag == "--check" => words.extend(quiet(whole)),
                 "-isystem" => {
                     front_end.extend(["-I".into(), whole[1].clone()]);
                     words.extend(quiet(whole));
