@@ -89,7 +89,8 @@ int wasmpi_handle(const char *call, MPI_Errhandler errhandler, struct owner owne
         // The handlers of all kinds have one signature in Wasm.
         MPI_Comm handle = POINTER(owner.handle);
         int passed = code;
-        if (callback->is_fortran) ((void (*)(MPI_Comm *, int *))callback->function)(&handle, &passed);
+        // C's is variadic, and so has a third parameter. Clang would merge the two calls all the same.
+        if (callback->is_fortran) __attribute__((nomerge)) ((void (*)(MPI_Comm *, int *))callback->function)(&handle, &passed);
         else ((MPI_Comm_errhandler_function *)callback->function)(&handle, &passed);
         // A file's handler may change the code, as it may in MPICH and Open MPI.
         if (owner.kind == OPEN_FILE) code = passed;
