@@ -3,8 +3,8 @@
 use std::{fs, process::Command};
 
 use wasmpi_tests::{
-    Execute, Finished, Job, Project, example, guest, launcher, root, run, simulate, wasmpi,
-    wat_guest,
+    Execute, Finished, Job, Project, example, guest, guest_from_source, launcher, root, run,
+    simulate, wasmpi, wat_guest,
 };
 
 const LATENCY: f64 = 50e-6;
@@ -37,6 +37,53 @@ fn a_lone_message_takes_the_latency_and_its_size_over_the_bandwidth() {
         let measured = seconds(scene(2, "round_trip", bytes));
         assert_close(measured, 2.0 * (LATENCY + transfer(bytes)));
     }
+}
+
+/// Simulates two ranks of a C program whose `main` has this body, which may use `rank` and `data`.
+fn in_main(body: &str) -> Finished {
+    let text = format!(
+        "#include <mpi.h>\n#include <stdio.h>\nchar data[1000000];\nint main(void) {{ int rank; MPI_Init(0, 0);
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank); {body} return MPI_Finalize(); }}"
+    );
+    let job = simulate(2, guest_from_source("body.c", &text));
+    job.options(["--latency", "10ms", "--bandwidth", "1Gbps"])
+        .report()
+        .finish()
+}
+
+#[test]
+fn an_acknowledgement_and_a_late_answer_cross_the_network() {
+    let sender_is_done = |call: &str, bytes: usize, delay: f64| {
+        let finished = in_main(&format!(
+            "if (rank) MPIX_Charge_time({delay}, 0), MPI_Recv(data, {bytes}, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            else {call}(data, {bytes}, MPI_BYTE, 1, 0, MPI_COMM_WORLD), printf(\"%f\", MPI_Wtime());"
+        ));
+        finished.assert_ok().stdout.parse().unwrap()
+    };
+    assert_close(sender_is_done("MPI_Ssend", 8, 0.0), 0.02);
+    assert_close(sender_is_done("MPI_Ssend", 8, 0.05), 0.06);
+    assert_close(
+        sender_is_done("MPI_Send", 1_000_000, 0.05),
+        0.06 + transfer(1_000_000),
+    );
+}
+
+#[test]
+fn a_loop_that_counts_its_rounds_has_them_all() {
+    let finished =
+        in_main("long k = 0; while (MPI_Wtime() < 0.01) k++; if (rank) printf(\"%ld\", k);");
+    // A round is one call of 20 ns, and a few operations.
+    let rounds: u32 = finished.assert_ok().stdout.parse().unwrap();
+    assert!((400_000..500_000).contains(&rounds), "{rounds}");
+}
+
+#[test]
+fn a_trap_comes_after_the_work_before_it() {
+    let finished = in_main(
+        "MPIX_Charge_time(rank ? 5 : 2, 0); if (rank) __builtin_trap(); puts(\"at 2 s\"); fflush(0);",
+    );
+    finished.assert_outcome("trap").assert_stdout("at 2 s\n");
+    assert_close(finished.report["simulated_seconds"].as_f64().unwrap(), 5.0);
 }
 
 #[test]

@@ -84,8 +84,8 @@ pub(crate) fn main(
     if let Some(ranks) = sweep.step {
         (job.ranks, model.is_step) = (vec![ranks], true);
     } else if job.ranks.len() > 1 || sweep.wants_table() {
-        let status = model
-            .describe()
+        let status = (model.check_speeds(job.ranks.iter().copied().max().unwrap_or(1)))
+            .and_then(|()| model.describe())
             .and_then(|platform| sweep.run(&job, &platform));
         return status.unwrap_or_else(|error| {
             eprintln!("error: {error:#}");
@@ -129,6 +129,20 @@ impl Model {
             group.cores = self.cores.unwrap_or(group.cores);
         }
         Ok(platform)
+    }
+
+    /// Each job of a sweep takes the speeds of the ranks that it has, and some job must have one.
+    fn check_speeds(&self, most_ranks: u32) -> Result<()> {
+        for list in self.speeds.iter().filter_map(|(list, _)| list.as_ref()) {
+            let chosen = list
+                .within(most_ranks, true)
+                .map_err(|error| anyhow!("--speed: {error}"))?;
+            ensure!(
+                !chosen.is_empty(),
+                "--speed: no job of the sweep has the ranks that it names"
+            );
+        }
+        Ok(())
     }
 
     /// The platform in a few words.

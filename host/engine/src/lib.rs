@@ -63,7 +63,7 @@ pub use request::{Manner, Progress, Quorum, Status, Step, Waiting};
 pub use statistics::{CommunicatorTraffic, Traffic};
 pub use topology::{Dimension, Edge, Graph, Neighborhood, Topology, balance};
 pub use transport::remote::{
-    Arriving, Bulk, FrameError, Inbox, Links, MAX_FRAME, MAX_PIECE, is_clear_to_send,
+    Arriving, Bulk, FrameError, Handshake, HandshakeStep, Inbox, Links, MAX_FRAME, MAX_PIECE,
 };
 #[cfg(debug_assertions)]
 pub use transport::sync::LOCK_TRACE;

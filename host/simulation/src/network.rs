@@ -1,8 +1,9 @@
 //! The engine's [`Links`] in virtual time.
 //!
 //! A frame is carried, and then takes the route's latency. Long data has waited that long for its
-//! request to send; the answer and the data itself take none again, so a lone message of
-//! any length takes the latency plus its size over the bandwidth.
+//! request to send; a prompt answer and the data itself take none again, so a lone message of
+//! any length takes the latency plus its size over the bandwidth. An answer that is late, or that
+//! acknowledges a synchronous send, takes its time.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
@@ -11,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use wasmpi_engine::{Arriving, Bulk, FrameError, Inbox, Links, Node};
+use wasmpi_engine::{Arriving, Bulk, FrameError, Handshake, HandshakeStep, Inbox, Links, Node};
 use wasmpi_marshal::{Room, Source, Span};
 
 use crate::flows::{Flows, Route};
@@ -22,6 +23,9 @@ use crate::platform::Cluster;
 const OUT: usize = 0;
 const IN: usize = 1;
 const BACKBONE: usize = 2;
+
+/// A message that is no longer than this asks to be sent only if its sender waits for the match.
+const LONGEST_EAGER: u64 = 64 << 10;
 
 /// What led to a message: a number of the caller's choice, and the time if that is past.
 #[derive(Clone, Copy, Debug)]
@@ -58,8 +62,18 @@ struct Traffic {
     /// What has been carried, by the time at which it arrives and then in order.
     arrivals: BTreeMap<(u64, u64), (Channel, Cargo)>,
     carried: u64,
+    /// Each request to send that has arrived, by its channel and its number.
+    requests: FxHashMap<(Channel, u64), Request>,
+    /// When the last answer that is on a channel arrives. Data comes in their order, so none overtakes another.
+    answers: FxHashMap<Channel, u64>,
     /// That of whatever is sent now.
     cause: Option<Cause>,
+}
+
+#[derive(Clone, Copy)]
+enum Request {
+    Arrived(u64),
+    Synchronous,
 }
 
 /// Joins the nodes of a simulated job.
@@ -87,10 +101,31 @@ impl Links for Port {
         };
         let (traffic, now) = (&mut *network.traffic.lock(), network.now.load(Relaxed));
         let cargo = traffic.cargo(now, Contents::Frame(frame), payload.len());
-        match wasmpi_engine::is_clear_to_send(header) {
-            true => traffic.arrive(now, channel, cargo),
-            false => network.enqueue(traffic, channel, cargo),
-        }
+        let Some(Handshake {
+            id,
+            step: HandshakeStep::Clear,
+        }) = Handshake::of(header)
+        else {
+            return network.enqueue(traffic, channel, cargo);
+        };
+        let request = (
+            Channel {
+                from: to,
+                to: from,
+                ..channel
+            },
+            id,
+        );
+        let latency = || network.route(channel).1;
+        let arrival = match traffic.requests.remove(&request) {
+            Some(Request::Arrived(at)) => now.saturating_add(latency().min(now - at)),
+            Some(Request::Synchronous) => now.saturating_add(latency()),
+            None => now,
+        };
+        let latest = traffic.answers.entry(channel).or_default();
+        *latest = arrival.max(*latest);
+        let arrival = *latest;
+        traffic.arrive(arrival, channel, cargo);
     }
 
     fn send_bulk(&self, to: u32, bulk: Box<dyn Bulk>) {
@@ -132,6 +167,8 @@ impl Network {
                 queues: FxHashMap::default(),
                 arrivals: BTreeMap::new(),
                 carried: 0,
+                requests: FxHashMap::default(),
+                answers: FxHashMap::default(),
                 cause: None,
             }),
         }));
@@ -235,6 +272,11 @@ impl Network {
         let first = traffic.arrivals.first_entry()?;
         let (channel, cargo) = (first.key().0 <= now).then(|| first.remove())?;
         traffic.cause = cargo.cause;
+        if let Contents::Frame(frame) = &cargo.contents
+            && let Some(handshake) = Handshake::of(frame)
+        {
+            traffic.note_arrival(now, channel, handshake);
+        }
         Some((channel, cargo))
     }
 
@@ -318,6 +360,20 @@ impl Traffic {
             bytes: bytes as u64,
             cause: self.cause.map(stamp),
         }
+    }
+
+    fn note_arrival(&mut self, now: u64, channel: Channel, Handshake { id, step }: Handshake) {
+        let request = match step {
+            HandshakeStep::Request(Some(..=LONGEST_EAGER)) => Request::Synchronous,
+            HandshakeStep::Request(_) => Request::Arrived(now),
+            HandshakeStep::Clear => {
+                if self.answers.get(&channel) <= Some(&now) {
+                    self.answers.remove(&channel);
+                }
+                return;
+            }
+        };
+        self.requests.insert((channel, id), request);
     }
 
     fn arrive(&mut self, at: u64, channel: Channel, cargo: Cargo) {

@@ -62,9 +62,7 @@ static void compute(void) {
 static void polls(void) {
     double start = begin();
     if (rank == 0) usleep(length), MPI_Send(buffer, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
-    int rounds = 0;
-    for (int found = rank == 0; !found; rounds++) MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
-    fprintf(stderr, "%d rounds\n", rounds);
+    for (int found = rank == 0; !found;) MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
     if (rank == 1) MPI_Recv(buffer, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     end(start);
 }

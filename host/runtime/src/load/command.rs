@@ -6,11 +6,12 @@ use wasmparser::Parser;
 use wasmpi_marshal::Memory;
 use wasmtime::component::{self, Component, types::ComponentItem};
 use wasmtime::{AsContextMut, Engine, Instance, InstancePre, Linker, Module, Store, WasmBacktrace};
+use wasmtime_wasi::I32Exit;
 use wasmtime_wasi::p2::bindings::CommandPre;
 
 use super::layout::Layout;
 use super::{LoadError, fault, rewrite};
-use crate::guest::Guest;
+use crate::guest::{Guest, Stop};
 use crate::imports::Realloc;
 use crate::job::{Cause, FULL_TANK, ImportKind, advance, advance_component};
 use crate::memory::{Owner, with_created_memory};
@@ -121,8 +122,14 @@ impl Command {
                 store.data_mut().realloc = Realloc::of(&instance, store);
                 let start = instance.get_typed_func::<(), ()>(&mut *store, START)?;
                 let outcome = start.call_async(&mut *store, ()).await;
-                outcome.map_err(|error| fault::explain(error, *layout, &instance, store))?;
-                if let Some(counter) = instance.get_global(&mut *store, rewrite::COUNTER) {
+                let outcome =
+                    outcome.map_err(|error| fault::explain(error, *layout, &instance, store));
+                // A rank that traps has worked up to there, and other ranks act in the meantime.
+                let is_settled =
+                    |error: &wasmtime::Error| error.is::<Stop>() || error.is::<I32Exit>();
+                if let Some(counter) = instance.get_global(&mut *store, rewrite::COUNTER)
+                    && !outcome.as_ref().is_err_and(is_settled)
+                {
                     let counted = counter.get(&mut *store).i64().unwrap_or(0).cast_unsigned();
                     advance(
                         store.data_mut(),
@@ -131,7 +138,7 @@ impl Command {
                     )
                     .await?;
                 }
-                Ok(())
+                outcome
             }
             // Boxed, so that it does not enlarge the task of every module's rank.
             Self::Component(component) => {

@@ -168,7 +168,17 @@ fn numbers(radical: &str) -> Result<Vec<RangeInclusive<u32>>, String> {
         let [first, last] = [first, last].map(|number| number.trim().parse::<u32>().ok());
         Some(first?..=last?).filter(|range| !range.is_empty())
     };
-    let ranges: Option<_> = radical.split(',').map(range).collect();
-    ranges
-        .ok_or_else(|| format!("`{radical}` is not a list of numbers and ranges, such as 0-15,20"))
+    let ranges: Option<Vec<_>> = radical.split(',').map(range).collect();
+    let ranges = ranges.ok_or_else(|| {
+        format!("`{radical}` is not a list of numbers and ranges, such as 0-15,20")
+    })?;
+    let mut sorted = ranges.clone();
+    sorted.sort_by_key(|range| *range.start());
+    match sorted
+        .windows(2)
+        .find(|pair| pair[1].start() <= pair[0].end())
+    {
+        Some(pair) => Err(format!("the radical has {} twice", pair[1].start())),
+        None => Ok(ranges),
+    }
 }

@@ -122,8 +122,42 @@ impl Header {
     }
 }
 
-/// Whether a frame with this header asks for long data that its receiver has announced.
-pub fn is_clear_to_send(header: &[u8]) -> bool {
-    Header::decode(header)
-        .is_some_and(|(header, _)| matches!(header.kind, Kind::ClearToSend | Kind::LastClearToSend))
+/// A frame of the rendezvous that `id` names at its sender.
+pub struct Handshake {
+    /// It is unique among the requests from one node to another.
+    pub id: u64,
+    /// Which frame it is.
+    pub step: HandshakeStep,
+}
+
+/// The frames of a rendezvous.
+pub enum HandshakeStep {
+    /// A request to send, with its length if it is for a point-to-point message.
+    Request(Option<u64>),
+    /// A clear to send.
+    Clear,
+}
+
+impl Handshake {
+    /// None for any other frame.
+    pub fn of(frame: &[u8]) -> Option<Self> {
+        let (
+            Header {
+                kind,
+                id,
+                len,
+                envelope,
+                ..
+            },
+            _,
+        ) = Header::decode(frame)?;
+        let step = match kind {
+            Kind::RequestToSend => {
+                HandshakeStep::Request((envelope.kind == PacketType::MESSAGE).then_some(len))
+            }
+            Kind::ClearToSend | Kind::LastClearToSend => HandshakeStep::Clear,
+            _ => return None,
+        };
+        Some(Self { id, step })
+    }
 }

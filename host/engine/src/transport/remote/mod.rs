@@ -22,7 +22,7 @@ use sparse::Sparse;
 use wasmpi_marshal::Source;
 
 pub(crate) use eager::Hold;
-pub use frame::is_clear_to_send;
+pub use frame::{Handshake, HandshakeStep};
 pub(crate) use intake::Landing;
 pub use links::{Arriving, Bulk, FrameError, Inbox, Links, MAX_FRAME, MAX_PIECE};
 pub(crate) use requests::RequestToSend;

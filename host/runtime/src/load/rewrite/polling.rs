@@ -21,9 +21,9 @@ const POLLS: &[&str] = &[
     "MPI_Request_get_status",
     "MPI_Win_test",
     "MPI_Parrived",
+    "MPI_Wtime",
 ];
 const CLOCKS: &[&str] = &[
-    "MPI_Wtime",
     "omp_get_wtime",
     "clock",
     "clock_gettime",
@@ -38,14 +38,21 @@ const MOST_LOCALS: usize = 128;
 const MOST_LOOPS: usize = 16;
 const MULTIPLIER: i64 = 0x2545_f491_4f6c_dd1d;
 
-/// The functions of the C library whose names start with one of [`POLLS`], and the [`CLOCKS`].
+/// The libraries' functions whose names start with one of [`POLLS`], and the [`CLOCKS`].
 pub(super) struct Polls(FxHashSet<u32>);
 
 impl Polls {
     pub(super) fn of(module: &[u8]) -> Self {
         let is_poll = |name: &str| {
-            let name = name.strip_prefix('P').unwrap_or(name);
-            POLLS.iter().any(|poll| name.starts_with(poll)) || CLOCKS.contains(&name)
+            // Fortran's entry points are like `wasmpi_mpi_test_`.
+            let name = name
+                .strip_prefix('P')
+                .or(name.strip_prefix("wasmpi_"))
+                .unwrap_or(name);
+            let starts = |poll: &&str| {
+                (name.get(..poll.len())).is_some_and(|start| start.eq_ignore_ascii_case(poll))
+            };
+            POLLS.iter().any(starts) || CLOCKS.contains(&name)
         };
         let sections = Parser::new(0)
             .parse_all(module)
@@ -204,8 +211,7 @@ impl PollingLoops {
     }
 }
 
-/// The locals that a loop sets, and may read before it has set them in the same round. One that is
-/// only counted up has no bearing on what the loop does, and is left out.
+/// The locals that a loop sets, and may read before it has set them in the same round.
 fn carried_locals(
     body: &FunctionBody<'_>,
     offsets: &std::ops::Range<usize>,
@@ -214,40 +220,21 @@ fn carried_locals(
     let (mut set, mut read_early) = (BTreeSet::new(), BTreeSet::new());
     // What is sure to have been set here, and which of that was set in each open block.
     let (mut sure, mut blocks) = (FxHashSet::default(), Vec::<Vec<u32>>::new());
-    let mut operators = Vec::new();
     for operator in body.get_operators_reader()?.into_iter_with_offsets() {
         let (operator, offset) = operator?;
-        operators.extend(offsets.contains(&offset).then_some(operator));
-    }
-    let mut rest = &operators[..];
-    while let Some((operator, after)) = rest.split_first() {
-        rest = after;
-        match (operator, after) {
-            (
-                LocalGet { local_index },
-                [
-                    I32Const { .. } | I64Const { .. } | F64Const { .. },
-                    I32Add | I64Add | F64Add,
-                    LocalSet { local_index: sum },
-                    after @ ..,
-                ],
-            ) if sum == local_index => {
-                set.insert(*sum);
-                rest = after;
-            }
-            (LocalGet { local_index }, _) if !sure.contains(local_index) => {
+        match &operator {
+            _ if !offsets.contains(&offset) => {}
+            LocalGet { local_index } if !sure.contains(local_index) => {
                 read_early.insert(*local_index);
             }
-            (LocalSet { local_index } | LocalTee { local_index }, _) => {
+            LocalSet { local_index } | LocalTee { local_index } => {
                 set.insert(*local_index);
                 if let (true, Some(block)) = (sure.insert(*local_index), blocks.last_mut()) {
                     block.push(*local_index);
                 }
             }
-            (Block { .. } | Loop { .. } | If { .. } | TryTable { .. }, _) => {
-                blocks.push(Vec::new())
-            }
-            (Else | End, _) => {
+            Block { .. } | Loop { .. } | If { .. } | TryTable { .. } => blocks.push(Vec::new()),
+            Else | End => {
                 for local in blocks.pop().into_iter().flatten() {
                     sure.remove(&local);
                 }
