@@ -1,6 +1,6 @@
 //! Generates the C bindings of the WIT, which the binary embeds beside the C library's source.
 //!
-//! `wit`, `c-sdk` and `rust-sdk` link into the repository, so that a packaged crate carries them.
+//! `wit` and the `-sdk` folders link into the repository, so that a packaged crate carries them.
 
 use std::{env, fs, path::PathBuf};
 
@@ -13,7 +13,14 @@ const TYPE_OBJECT_STUB: &str = "\nvoid __component_type_object_force_link_import
 
 fn main() -> anyhow::Result<()> {
     // The compiler tracks the files that are embedded, but would not notice a new one.
-    for folder in ["wit", "c-sdk", "rust-sdk", "templates"] {
+    for folder in [
+        "wit",
+        "c-sdk",
+        "fortran-sdk",
+        "python-sdk",
+        "rust-sdk",
+        "templates",
+    ] {
         println!("cargo::rerun-if-changed={folder}");
     }
 

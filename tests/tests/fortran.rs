@@ -130,6 +130,60 @@ fn files_link_in_any_order_with_c_and_their_common_blocks() {
 }
 
 #[test]
+fn old_habits_give_gfortrans_answers() {
+    let main = "external omp_get_thread_num\ninteger omp_get_thread_num
+        common /given/ k\ncommon /a$x/ small\ncommon /after/ guard
+        character(24) today
+        guard = 5
+        call fdate(today)
+        do i = 1, 3\ncall count(i)\nend do
+        !$omp parallel\nprint '(2i3, f4.1)', k, omp_get_thread_num(), guard\n!$omp end parallel
+        #ifdef PASSED\nprint '(a)', 'passed'\n#endif\nstop 4\nend";
+    let library = "block data\ncommon /given/ k\ndata k/42/\nend";
+    let count = "subroutine count(i)\nreal w(100000)\ncommon /a$x/ large(1000)\nlarge = 1
+        if (i == 1) w(5) = 0\nw(5) = w(5) + 1\nprint '(f3.1)', w(5)\nend";
+    let project = Project::with(&[
+        ("main.F90", main),
+        ("data.f90", library),
+        ("count.f90", count),
+    ]);
+    let finished = project.shell(
+        "mkdir m; wasmpi fc -c -fopenmp -Wp,-DPASSED -module-dirm -x f95-cpp-input main.F90 data.f90 count.f90
+         ar rcs libdata.a data.o; wasmpi cc main.o count.o libdata.a; ./a.out",
+    );
+    finished
+        .assert_status(4)
+        .assert_stdout("1.0\n2.0\n3.0\n 42  0 5.0\npassed\n");
+    assert!(
+        finished.stderr.starts_with("STOP 4\nerror"),
+        "{}",
+        finished.stderr
+    );
+}
+
+#[test]
+fn c_gets_short_integers_and_structures_by_value() {
+    let fortran = "use iso_c_binding
+        type, bind(c) :: pair\nreal(c_double) :: x, y\nend type
+        interface
+        subroutine show(n, p) bind(c)\nimport\ninteger(c_short), value :: n\ntype(pair), value :: p\nend
+        subroutine alone(n) bind(c)\nimport\ninteger(c_short), value :: n\nend
+        end interface
+        procedure(alone), pointer :: it
+        integer(c_short), volatile :: n = -3
+        it => alone\ncall show(n, pair(1, 2))\ncall it(n)\nend";
+    let in_c = r#"#include <stdio.h>
+        struct pair { double x, y; };
+        void show(short n, struct pair p) { printf("%d %g %g\n", n, p.x, p.y); }
+        void alone(short n) { printf("%d\n", n); }"#;
+    let project = Project::with(&[("a.f90", fortran), ("b.c", in_c)]);
+    project
+        .shell("wasmpi fc -O0 a.f90 b.c; ./a.out")
+        .assert_ok()
+        .assert_stdout("-3 1 2\n-3\n");
+}
+
+#[test]
 fn cmake_finds_the_compiler_and_its_modules() {
     let recipe = "cmake_minimum_required(VERSION 3.20)
         project(answer Fortran)
@@ -220,6 +274,7 @@ fn failures_are_never_ignored() {
     finished
         .assert_stderr_has("rounds only to the nearest")
         .assert_stderr_has("it.f90:2");
+    run("x = 1e30 + command_argument_count()\nprint *, nint(x, 16)\nend").assert_status(125);
     run("real(16) :: x\nend")
         .assert_status(125)
         .assert_stderr_has("no REAL(16)");

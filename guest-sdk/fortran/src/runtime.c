@@ -9,6 +9,18 @@ void *wasmpi_allocate_or_stop(size_t bytes) {
     return memory;
 }
 
+/// A long local array, with the values that the last call left in it.
+void *wasmpi_take_local(void **shelf, size_t bytes) {
+    void *array = *shelf ?: calloc(1, bytes);
+    *shelf = NULL;
+    return array ?: wasmpi_allocate_or_stop(bytes);
+}
+
+void wasmpi_keep_local(void **shelf, void *array) {
+    free(*shelf);
+    *shelf = array;
+}
+
 /// As LLVM numbers the modes of rounding.
 enum { TO_NEAREST = 1 };
 

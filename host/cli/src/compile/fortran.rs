@@ -151,12 +151,19 @@ impl Fortran {
                 .join(source.file_name().unwrap_or_default())
                 .with_extension("ll");
             let mut command = self.front_end(session, flags)?;
-            let ended = session.run(flang::emitting(&mut command, source, &unit))?;
+            let mut ended = session.run(flang::emitting(&mut command, source, &unit))?;
+            // It says so of what it has not yet implemented, and may go on.
+            ended.succeeded &= !String::from_utf8_lossy(&ended.messages).contains("error: loc(");
             let help = flags::help(&ended.messages).filter(|_| !ended.succeeded);
             session.say(ended.messages);
             session.say(help.unwrap_or_default());
             if !ended.succeeded {
                 return Ok(false);
+            }
+            if flags.has_wide_integers()
+                && String::from_utf8_lossy(&fs::read(&unit)?).contains("@mpi_")
+            {
+                session.say("warning: MPI takes integers of 4 bytes, and under -fdefault-integer-8 they must be declared so\n");
             }
             retarget::in_place(&unit)?;
             words[index] = unit.into();

@@ -18,7 +18,9 @@ use wasmpi_runtime::{Functions, NULL_GUARD_SECTION};
 
 use self::adapters::Adapters;
 pub(super) use self::executable::launcher;
-use super::{Driver, arguments::Arguments, missing, session::Session, steps::Step};
+use super::{
+    Driver, arguments::Arguments, fortran::Fortran, missing, session::Session, steps::Step,
+};
 use crate::platform;
 
 const STRIPS: &[&str] = &["-s", "--strip-all"];
@@ -39,12 +41,18 @@ pub(super) fn run(
         return archive(session, driver, &step, &output);
     }
     if driver.fortran.is_some() {
-        commons::define_largest(session, driver, &mut step)?;
+        commons::define(session, driver, &mut step)?;
     }
     // Only a finished program appears, so that `make` never takes another for done.
     let linked = session.temporary("linked.wasm");
     step.0.extend(["-o".into(), linked.clone().into()]);
     let mut ended = session.run(&mut step.command())?;
+    // A build may link Fortran's objects with the C compiler, as CMake does.
+    if driver.fortran.is_none() && needs_fortran(&ended.messages) {
+        commons::define(session, driver, &mut step)?;
+        step.0.extend(Fortran::find(driver)?.libraries());
+        ended = session.run(&mut step.command())?;
+    }
     let mut libraries = driver.libraries()?;
     libraries.retain(|word| Path::new(word).is_absolute());
     // The linker looks at the types of functions only once no variable clashes.
@@ -80,6 +88,16 @@ pub(super) fn run(
         written.with_context(|| format!("cannot write {}", output.display()))?;
     }
     Ok(true)
+}
+
+fn needs_fortran(messages: &[u8]) -> bool {
+    let messages = String::from_utf8_lossy(messages);
+    let mut missing = messages
+        .lines()
+        .filter_map(|line| line.split_once("undefined symbol: "));
+    missing.any(|(_, name)| {
+        name.starts_with("_FortranA") || name.starts_with("mpi_") && name.ends_with('_')
+    })
 }
 
 /// The functions whose types the linker warns of, and the rest of what it says.
@@ -128,6 +146,8 @@ fn adapt(session: &mut Session, module: &[u8]) -> Result<Vec<u8>> {
             }
             // Fortran adds the length of a buffer that is a string.
             true if of_fortran.is_some() => {}
+            // Under -fdefault-integer-8 it counts its arguments in 8 bytes.
+            true if name == "_FortranAProgramStart" => {}
             // The compiler has warned of it.
             true if is_main => {}
             true => session.say(format!("warning: the program calls {call}\n")),

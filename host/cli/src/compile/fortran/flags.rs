@@ -13,11 +13,13 @@ const REFUSED: &[(&str, &str)] = &[
     ("-freal-*", OTHER_KINDS), ("-finteger-4-*", OTHER_KINDS), ("-fdefault-real-1*", OTHER_KINDS),
     ("-finit-local-zero", NO_VALUES), ("-finit-real=zero", NO_VALUES), ("-finit-integer=0", NO_VALUES),
     ("-ff2c", OTHER_CALLS), ("-fsecond-underscore", OTHER_CALLS), ("-fno-underscoring", OTHER_CALLS),
+    ("-M", NO_RULES), ("-MM", NO_RULES),
     ("-fpack-derived", "flang has one layout for derived types"),
     ("-frecord-marker=8", "the markers of records have 4 bytes"),
 ];
 const OTHER_KINDS: &str =
     "flang has only -fdefault-real-8, -fdefault-double-8 and -fdefault-integer-8";
+const NO_RULES: &str = "flang writes no rules for make";
 const NO_VALUES: &str =
     "flang gives local variables no value; -fno-automatic makes them static, and so zero";
 const OTHER_CALLS: &str =
@@ -35,7 +37,7 @@ const DROPPED: &[&str] = &[
     "-fstack-arrays", "-fno-stack-arrays", "-fprotect-parens", "-fno-protect-parens", "-ffrontend-*", "-fno-frontend-*",
     "-finline-matmul-limit=*", "-fexternal-blas", "-fall-intrinsics", "-ffpe-summary=*", "-frecord-marker=4",
     "-fno-align-commons", "-falign-commons", "-fno-backslash", "-static-libgfortran", "-static-libquadmath", "-lquadmath",
-    "-fpreprocessed", "-fsign-zero", "-fno-sign-zero",
+    "-fcoarray=none", "-fpreprocessed", "-fsign-zero", "-fno-sign-zero",
 ];
 
 #[rustfmt::skip]
@@ -56,6 +58,7 @@ const TAKES_NEXT_WORD: &[&str] = &[
     "-isystem",
     "-idirafter",
     "-iquote",
+    "-x",
 ];
 /// With these flang makes no code.
 const ALONE: &[&str] = &["-E", "-fsyntax-only"];
@@ -73,13 +76,19 @@ pub(in crate::compile) struct Flags {
 }
 
 impl Flags {
+    pub(super) fn has_wide_integers(&self) -> bool {
+        self.front_end
+            .iter()
+            .any(|flag| flag == "-fdefault-integer-8")
+    }
+
     /// Takes them out of `words`, and leaves what clang can be given.
     pub(in crate::compile) fn take(words: &mut Vec<OsString>) -> Result<Self> {
         let mut flags = Self::default();
         let mut given = std::mem::take(words).into_iter();
         while let Some(word) = given.next() {
             let flag = word.to_string_lossy().into_owned();
-            if let Some(reason) = look_up(REFUSED, &flag) {
+            if let Some(reason) = look_up(REFUSED, &flag).filter(|_| flag != "-fcoarray=none") {
                 bail!("{flag} cannot work: {reason}");
             }
             let mut whole = vec![word];
@@ -100,8 +109,23 @@ impl Flags {
                 _ if let Some(length) = flag.strip_prefix("-ffixed-line-length-") => {
                     front_end.push(format!("-ffixed-line-length={length}").into());
                 }
-                _ if flag == "-module-dir" || is_among(FOR_FRONT_END, &flag) => {
-                    front_end.extend(whole)
+                _ if is_among(FOR_FRONT_END, &flag) => front_end.extend(whole),
+                _ if let Some(folder) = flag.strip_prefix("-module-dir") => {
+                    front_end.extend(["-J".into(), whole.get(1).cloned().unwrap_or(folder.into())]);
+                }
+                _ if let Some(list) = flag.strip_prefix("-Wp,") => {
+                    front_end.extend(
+                        list.split(',')
+                            .filter(|flag| is_among(FOR_BOTH, flag))
+                            .map(OsString::from),
+                    );
+                    words.extend(quiet(whole));
+                }
+                "-x" if let Some(language) =
+                    whole[1].to_str().filter(|name| name.starts_with('f')) =>
+                {
+                    front_end.extend(language.ends_with("-cpp-input").then(|| "-cpp".into()));
+                    front_end.extend(language.starts_with("f77").then(|| "-ffixed-form".into()));
                 }
                 "--version" => {
                     flags.is_alone = true;

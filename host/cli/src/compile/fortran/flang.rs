@@ -42,7 +42,7 @@ const FLAGS: &[&str] = &[
     // flang's own passes run, and LLVM's are left to clang, which knows the true target.
     "-mllvm", "-opt-bisect-limit=0", "-mllvm", "-opt-bisect-verbose=0",
     // As with gfortran, no long array takes room on the stack.
-    "-mmlir", "-fdynamic-heap-array", "-mmlir", "-fstack-array-size=16384",
+    "-mmlir", "-fdynamic-heap-array", "-mmlir", "-fstack-array-size=8192",
     // Every program that uses mpif.h passes buffers of several types to one call.
     "-Wno-incompatible-implicit-interfaces",
 ];
@@ -131,7 +131,7 @@ impl Flang {
 
     /// Of what decides the code that it makes.
     pub(super) fn key() -> String {
-        store::key((VERSION, FLAGS, include_str!("retarget.rs")))
+        store::key((VERSION, FLAGS, super::retarget::SOURCES))
     }
 }
 

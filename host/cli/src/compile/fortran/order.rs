@@ -4,14 +4,18 @@ use std::{collections::HashMap, fs, path::PathBuf, sync::LazyLock};
 
 use regex::bytes::Regex;
 
-static DEFINITION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"module[ \t]+(\w+)[ \t]*(?:[!;\r]|$)"));
+static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?:module[ \t]+|submodule[ \t]*\([^)]*\)[ \t]*)(\w+)[ \t]*(?:[!;\r]|$)")
+});
 static USE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?:use\b[ \t]*(?:,[ \t]*non_intrinsic)?[ \t:]*|submodule[ \t]*\([ \t]*)(\w+)")
+    pattern(
+        r"(?:use\b[ \t]*(?:,[ \t]*non_intrinsic)?[ \t:]*|submodule[ \t]*\((?:[^):]*:)?[ \t]*)(\w+)",
+    )
 });
 
 fn pattern(statement: &str) -> Regex {
-    Regex::new(&format!(r"(?mi-u)(?:^|;)[ \t]*{statement}")).expect("the pattern is valid")
+    Regex::new(&format!(r"(?mi-u)(?:^|;|\xEF\xBB\xBF)[ \t]*{statement}"))
+        .expect("the pattern is valid")
 }
 
 /// The indices of `sources`, each after those whose modules it uses, and otherwise in order.
@@ -73,6 +77,8 @@ mod tests {
             "MODULE kinds\nend",
         ];
         assert_eq!(sorted(&texts), [3, 2, 0, 1]);
+        let family = ["submodule (a:z) b", "submodule (a) z", "\u{feff}module a"];
+        assert_eq!(sorted(&family), [2, 1, 0]);
         assert_eq!(sorted(&["module a; use b", "module b; use a"]), [1, 0]);
     }
 }

@@ -70,6 +70,10 @@ const PATCHES: &[Patch] = &[
     ("flang-rt/lib/runtime/complex-reduction.h", "operation, x, y, source", "operation, x, source"),
     // It takes GNU's `strerror_r` for POSIX's.
     ("flang-rt/lib/runtime/execute.cpp", "strerror_r(errno, err_buffer, sizeof(err_buffer)) != 0", "!std::strcpy(err_buffer, \"no shell\")"),
+    ("flang-rt/lib/runtime/extensions.cpp", "#elif _POSIX_C_SOURCE >= 1 ||", "#elif 1 ||"),
+    // Wasm has no such flags, and asking for them prints a note. This flang has no wider reals.
+    ("flang-rt/lib/runtime/stop.cpp", "    DescribeIEEESignaledExceptions();", ""),
+    ("flang-rt/lib/runtime/numeric.cpp", "#if LDBL_MANT_DIG < 64 ||", "#if 1 ||"),
     // Nothing that a rank has printed may be lost when the job is stopped.
     ("flang-rt/lib/runtime/file.cpp", "isTerminal_ = fd == 2 ||", "isTerminal_ = fd != 0 ||"),
     // Trying to write would stop a job that may only read the file.

@@ -21,8 +21,8 @@ type Reencoded<T = ()> = std::result::Result<T, reencode::Error>;
 /// Copies of the table cost every rank memory, so a program with a long table gets only a few.
 const MOST_COPIED_SLOTS: usize = 4096;
 const FEWEST_COPIES: usize = 4;
-/// The index of a table must fit the first byte of its operand.
-const MOST_COPIES: usize = 100;
+/// A module may have 100 tables, among them the original and the copy that calls share.
+const MOST_COPIES: usize = 98;
 /// The linker leaves this much room for the index in a call.
 const PADDED_INDEX_BYTES: usize = 5;
 

@@ -1,29 +1,57 @@
-//! Gives each of Fortran's common blocks the largest size that any file has for it. Wasm has no
-//! common symbols, and of weak ones the linker keeps the first.
+//! Fortran's common blocks. Wasm has no common symbols, and of weak ones the linker keeps the first.
+//! So this gives each the largest size that any file has for it, and its `BLOCK DATA` from an archive.
 
 use std::{collections::BTreeMap, fs};
 
 use anyhow::{Result, ensure};
 
-use super::{inputs, symbols::names};
+use super::{
+    inputs,
+    symbols::{archived, names},
+};
 use crate::compile::{Driver, Language, session::Session, steps::Step};
 
-/// Puts an object that defines those whose sizes differ before the others in `step`.
-pub(super) fn define_largest(session: &Session, driver: &Driver, step: &mut Step) -> Result<()> {
+/// Puts the objects that decide the blocks before the others in `step`.
+pub(super) fn define(session: &Session, driver: &Driver, step: &mut Step) -> Result<()> {
+    // Our own libraries define some blocks, for C to see.
+    let own = driver.libraries()?;
+    let files = inputs::files(step).filter(|file| !own.contains(file));
+    let files: Vec<_> = files.filter_map(|file| fs::read(file).ok()).collect();
     let mut sizes = BTreeMap::new();
-    for file in inputs::files(step).filter_map(|file| fs::read(file).ok()) {
-        for (name, size) in names(&file).filter_map(|name| Some((name.text, name.weak_bytes?))) {
-            let (least, most) = sizes.entry(name.to_owned()).or_insert((size, size));
-            (*least, *most) = (size.min(*least), size.max(*most));
-        }
+    for (name, size) in files
+        .iter()
+        .flat_map(|file| names(file))
+        .filter_map(|name| Some((name.text, name.weak_bytes?)))
+    {
+        let (least, most) = sizes.entry(name).or_insert((size, size));
+        (*least, *most) = (size.min(*least), size.max(*most));
     }
     let is_block = |name: &str| {
         name.ends_with('_')
             && name
                 .chars()
-                .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+                .all(|letter| letter.is_ascii_alphanumeric() || "_$".contains(letter))
     };
-    sizes.retain(|name, (least, most)| least != most && is_block(name));
+    sizes.retain(|name, _| is_block(name));
+
+    let mut takes_its_data = |object: &[u8]| {
+        let strong = names(object).filter(|name| name.is_definition && name.weak_bytes.is_none());
+        strong
+            .filter(|name| sizes.remove(name.text).is_some())
+            .count()
+            > 0
+    };
+    for object in files.iter().filter(|file| archived(file).is_none()) {
+        takes_its_data(object);
+    }
+    let members = files.iter().filter_map(|file| archived(file)).flatten();
+    for (number, member) in members.filter(|member| takes_its_data(member)).enumerate() {
+        let object = session.temporary(&format!("block-data-{number}.o"));
+        fs::write(&object, member)?;
+        step.0.insert(1, object.into());
+    }
+
+    sizes.retain(|_, (least, most)| least != most);
     if sizes.is_empty() {
         return Ok(());
     }

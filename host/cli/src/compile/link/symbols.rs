@@ -12,11 +12,13 @@ pub(super) struct Name<'a> {
 
 /// Those in an object, or in an archive of them, as far as it can be read.
 pub(super) fn names(file: &[u8]) -> impl Iterator<Item = Name<'_>> {
-    let objects = match file.strip_prefix(b"!<arch>\n") {
-        Some(archive) => members(archive).collect(),
-        None => vec![file],
-    };
+    let objects = archived(file).unwrap_or_else(|| vec![file]);
     (objects.into_iter()).flat_map(|object| names_in_object(object).unwrap_or_default())
+}
+
+/// The members of a file that is an archive.
+pub(super) fn archived(file: &[u8]) -> Option<Vec<&[u8]>> {
+    Some(members(file.strip_prefix(b"!<arch>\n")?).collect())
 }
 
 fn members(mut archive: &[u8]) -> impl Iterator<Item = &[u8]> {
