@@ -111,7 +111,7 @@ fn critical_sections_of_several_files_link() {
 
 #[test]
 fn the_smallest_parallel_region_loads() {
-    let text = "int main(int argc, char **argv) {\n#pragma omp parallel\n__builtin_puts(argv[argc - 1]);\n}";
+    let text = "#include <stdio.h>\nint main(int argc, char **argv) {\n#pragma omp parallel\nputs(argv[argc - 1]);\n}";
     let project = Project::with(&[("main.c", text)]);
     let finished = project.shell("wasmpi cc -fopenmp main.c; ./a.out word");
     finished.assert_ok().assert_stdout("word\n");

@@ -159,12 +159,18 @@ fn a_deadlock_says_who_waits_for_whom() {
     finished.assert_status(121).assert_outcome("deadlock");
     let folder = format!("{}/", root().join("tests/guests/runtime").display());
     let (receive, barrier) = (line("receive"), line("barrier"));
+    let (after, scene) = (receive + 1, line("scene"));
     let expected = format!(
         "\
 error: deadlock: ranks 0 and 1 wait for each other
   rank 0  MPI_Recv from 1, tag 7, MPI_COMM_WORLD   failures.c:{receive}
   rank 1  MPI_Recv from 0, tag 7, MPI_COMM_WORLD   failures.c:{receive}
   ranks 2-63  MPI_Barrier, MPI_COMM_WORLD          failures.c:{barrier}
+  ranks 0 and 1:
+    called from main, failures.c:{scene}
+  ranks 2-63:
+    called from both_receive, failures.c:{after}
+    called from main, failures.c:{scene}
 help: neither has sent yet; let one send first, or use MPI_Sendrecv
 "
     );

@@ -111,9 +111,12 @@ fn the_sdk_calls_every_import_that_it_has_a_use_for() {
         // The SDK's types have the same size in every guest, so bytes will do.
         "datatypes::indexed_in_extents",
         "datatypes::strided_in_extents",
-        // A panic says itself where it began.
+        // A panic says itself where it began, and sites and resources serve interpreters.
         "job::fail_on_throw",
+        "job::mirror_site",
         "job::note_throw",
+        "job::read_resource",
+        "job::resource_size",
         // Buffered sends need no attached buffer.
         "point_to_point::flush_buffer",
         "point_to_point::use_buffer",

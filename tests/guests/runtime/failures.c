@@ -133,7 +133,7 @@ static void mistyped_handler(void) {
     MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER); // handler
 }
 
-SCENES(SCENE(wild_store), SCENE(divide), SCENE(unequal_tags), SCENE(sends_before_the_barrier), SCENE(buffers_a_long_send), SCENE(assertion), SCENE(aborts), SCENE(exits), SCENE(usage),
+SCENES(SCENE(wild_store), SCENE(divide), SCENE(unequal_tags), SCENE(sends_before_the_barrier), SCENE(buffers_a_long_send), SCENE(assertion), SCENE(aborts), SCENE(exits), SCENE(usage), // scene
        SCENE(bad_rank), SCENE(both_receive), SCENE(sender_exits), SCENE(exits_while_sending),
        SCENE(trap_in_operator), SCENE(exits_after_finalizing), SCENE(mistyped_handler),
        SCENE(lone_barrier))
