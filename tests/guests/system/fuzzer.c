@@ -147,8 +147,8 @@ static const char *call(int number) {
         POSIX("lock-file", lock_file, (I, I, I), file(), below(3))
         POSIX("lock-range", lock_range, (I, I, L, L, I), file(), below(3), position(), position())
         POSIX("find-lock", find_lock, (I, I, L, L, I), file(), below(3), position(), position())
-        POSIX("map-file", map_file, (I, L, L, L, I, I), below(10) ? -1 : file(), grains(0), mapping(), grains(1), below(2))
-        POSIX("sync-mapping", sync_mapping, (L, I), below(4) ? AT(results) : mapping())
+        POSIX("map-file", map_file, (I, L, L, L, I, I), below(3) ? -1 : file(), grains(0), mapping(), grains(1), below(2))
+        POSIX("sync-mapping", sync_mapping, (L, I), below(10) ? mapping() : AT(results))
         POSIX("unmap", unmap, (L, I), mapping())
     }
     return NULL;
