@@ -21,7 +21,7 @@ pub use limits::Limit;
 pub use load::{
     COMMANDS_RESOURCE, Functions, MODULE_SECTION, NULL_GUARD, NULL_GUARD_SECTION, RESOURCE_SECTION,
 };
-pub use memory::IMAGE_SECTION;
+pub use memory::{IMAGE_SECTION, WASM_PAGE};
 pub use plan::{Application, Compute, Directory, Limits, Plan, Simulation, Ungranted};
 pub use signals::{catch as catch_signals, pass_on_signal, received as received_signal};
 pub use wasmpi_engine::check_set_name;

@@ -22,8 +22,8 @@ use wasmtime::{Config, MemoryCreator, MemoryType, StackCreator, StackMemory};
 use self::address_space::{
     AddressSpace, EXCEPTION_HEAP, GUARD_PAGE, GUEST_STACK, HUGE_PAGE, STACK,
 };
-pub use self::image::IMAGE_SECTION;
 pub(crate) use self::image::Image;
+pub use self::image::{IMAGE_SECTION, WASM_PAGE};
 use self::reservation::Reservation;
 pub(crate) use self::shared::{allow_view, counted_again, make_private, share};
 pub(crate) use self::tenancy::Tenancy;

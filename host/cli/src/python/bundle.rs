@@ -56,13 +56,7 @@ impl Bundle {
         let file = format!("folder/{file}");
         self.add_file(&real, &file)?;
         let names = imported_names(self.file(&file));
-        let (bundle, root) = (self, real.parent().unwrap_or(&real));
-        Search {
-            bundle,
-            root,
-            granted,
-        }
-        .run(names)
+        Search::new(self, real.parent().unwrap_or(&real), granted).run(names)
     }
 
     /// Adds the modules of the working folder, for an interpreter that is given these `words`.
@@ -73,13 +67,8 @@ impl Bundle {
     ) -> Result<()> {
         self.files.insert("script".to_owned(), Vec::new());
         let root = Path::new(".").canonicalize();
-        let (bundle, root) = (self, &root.context("cannot read the working folder")?);
-        Search {
-            bundle,
-            root,
-            granted,
-        }
-        .run(words.iter().flat_map(|word| names_in(word)))
+        let root = root.context("cannot read the working folder")?;
+        Search::new(self, &root, granted).run(words.iter().flat_map(|word| names_in(word)))
     }
 
     pub(super) fn file(&self, name: &str) -> &[u8] {

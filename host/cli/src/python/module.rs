@@ -4,9 +4,7 @@
 use anyhow::{Context, Result, bail};
 use wasm_encoder::{ConstExpr, CustomSection, DataSection, Module, RawSection, Section};
 use wasmparser::{DataKind, Operator, Parser, Payload};
-use wasmpi_runtime::{IMAGE_SECTION, RESOURCE_SECTION};
-
-const WASM_PAGE: usize = 64 << 10;
+use wasmpi_runtime::{IMAGE_SECTION, RESOURCE_SECTION, WASM_PAGE};
 
 /// A linked module, taken apart.
 pub(super) struct Parts {
@@ -43,7 +41,7 @@ impl Parts {
                 }
             }
         }
-        memory.resize(memory.len().next_multiple_of(WASM_PAGE), 0);
+        memory.resize(memory.len().next_multiple_of(WASM_PAGE as usize), 0);
         Ok(Self {
             code: code.finish(),
             start: start.context("it has no data")?,

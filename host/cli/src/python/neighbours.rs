@@ -15,10 +15,9 @@ use super::{
 };
 
 pub(super) struct Search<'a> {
-    pub(super) bundle: &'a mut Bundle,
-    /// With no link on the way, as are the next.
-    pub(super) root: &'a Path,
-    pub(super) granted: &'a [PathBuf],
+    bundle: &'a mut Bundle,
+    root: &'a Path,
+    granted: &'a [PathBuf],
 }
 
 enum Step {
@@ -29,7 +28,16 @@ enum Step {
     Mention(String),
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    /// `root` and `granted` have no link on the way.
+    pub(super) fn new(bundle: &'a mut Bundle, root: &'a Path, granted: &'a [PathBuf]) -> Self {
+        Self {
+            bundle,
+            root,
+            granted,
+        }
+    }
+
     /// Adds the modules to the bundle, for a script that has these `names`.
     pub(super) fn run(self, names: impl IntoIterator<Item = String>) -> Result<()> {
         let (path, name) = (self.root.to_owned(), "folder".to_owned());

@@ -13,7 +13,8 @@ use super::shared::{ACCESS, Size, allow_view};
 
 /// A custom section with an address of 8 bytes, and then whole pages of memory from there on.
 pub const IMAGE_SECTION: &str = "wasmpi:image";
-const WASM_PAGE: u64 = 64 << 10;
+/// An image's address and length are multiples of this.
+pub const WASM_PAGE: u64 = 64 << 10;
 
 pub(crate) struct Image {
     /// A copy, since the program's file could be cut short under a running job.
