@@ -5,6 +5,7 @@ mod programs;
 mod scenarios;
 mod schedules;
 mod tutorial;
+mod window_races;
 
 use wasmpi_tests::Finished;
 

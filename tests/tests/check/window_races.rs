@@ -1,0 +1,1 @@
+//! Conflicting accesses to a window.
