@@ -40,6 +40,14 @@ pub enum Kind {
     BufferModified,
     /// A buffer is of another type than its datatype, or shorter than its count.
     BufferType,
+    /// Memory outside any object is used, or an object that is gone.
+    InvalidAccess,
+    /// Data that was never written is sent or reduced.
+    UnwrittenData,
+    /// A signed integer overflows, or an integer is divided by zero.
+    Arithmetic,
+    /// Two accesses to the same bytes of a window conflict, in no defined order.
+    WindowRace,
     /// Only in a report of 0.1.0, where a write through a null pointer did not trap.
     NullPointer,
     /// A message's receiver ended without it.

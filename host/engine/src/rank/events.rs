@@ -4,6 +4,7 @@
 //! each call around them. A rank without observers pays one branch at each such place.
 
 mod call;
+mod memory;
 mod queries;
 mod telling;
 
@@ -12,6 +13,7 @@ use std::cell::Cell;
 use wasmpi_marshal::PeerBuffer;
 
 pub use call::{Access, Call, Transfer};
+pub use memory::{MemoryEvent, Touch};
 pub use queries::{Hold, Holding, View};
 
 use crate::file::Direction;
@@ -73,6 +75,8 @@ pub enum Event<'a> {
     Made(u32),
     /// The rank serves its mailbox as its turn ends, perhaps between calls.
     Served,
+    /// The guest uses its memory.
+    Memory(MemoryEvent),
     /// The guest is about to sleep.
     Sleeping,
     /// The guest has ended.

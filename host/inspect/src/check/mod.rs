@@ -15,6 +15,7 @@ mod files;
 mod holdings;
 mod inbox;
 mod log;
+mod memory;
 mod messages;
 mod observer;
 mod pending;
@@ -41,6 +42,7 @@ use self::inbox::Inbox;
 pub use self::inbox::lost_message;
 use self::log::Log;
 pub use self::log::merge;
+pub use self::memory::*;
 use self::observer::RankChecker;
 pub use self::races::{Choice, Schedule, Wildcard};
 use self::races::{Clock, Races};
@@ -132,8 +134,8 @@ impl Checker {
     }
 
     /// The reader of one rank's events.
-    pub fn observer(&'static self, rank: u32, types: TypeFinder) -> Box<dyn Observer> {
-        Box::new(RankChecker::new(self, rank, types))
+    pub fn observer(&'static self, rank: u32, memory: Memory) -> Box<dyn Observer> {
+        Box::new(RankChecker::new(self, rank, memory))
     }
 
     /// Ends the checks. `resolve` spells out a site.

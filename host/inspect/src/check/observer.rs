@@ -17,13 +17,13 @@ use super::pending::{Owner, Pending, Use};
 use super::polling::{Comparison, Verdict};
 use super::races::Wildcards;
 use super::variables::Description;
-use super::{Checker, Rule, Shared, TypeFinder};
+use super::{Checker, Memory, Rule, Shared};
 
 pub(super) struct RankChecker {
     pub(super) checker: &'static Checker,
     pub(super) shared: &'static Shared,
     pub(super) rank: u32,
-    pub(super) types: TypeFinder,
+    pub(super) memory: Memory,
 
     /// The call that the rank is in, or last left.
     pub(super) site: SiteId,
@@ -55,12 +55,12 @@ pub(super) struct RankChecker {
 }
 
 impl RankChecker {
-    pub(super) fn new(checker: &'static Checker, rank: u32, types: TypeFinder) -> Self {
+    pub(super) fn new(checker: &'static Checker, rank: u32, memory: Memory) -> Self {
         Self {
             checker,
             shared: checker.shared(rank).expect("a rank runs on its own node"),
             rank,
-            types,
+            memory,
             site: SiteId::default(),
             call: Call::Other,
             descriptions: Vec::new(),
@@ -182,7 +182,9 @@ impl RankChecker {
 
 impl Observer for RankChecker {
     fn observe(&mut self, mpi: &mut Rank, event: &Event<'_>) {
+        self.observe_memory(mpi, event);
         match *event {
+            Event::Memory(_) => {}
             Event::Enter { site, call } => self.enter(mpi, site, call),
             Event::Leave(outcome) => self.leave(mpi, outcome),
             Event::Sent(ref sent) => self.sent(mpi, sent),

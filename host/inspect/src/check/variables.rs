@@ -229,7 +229,7 @@ impl RankChecker {
         if self.descriptions.len() == MOST_DESCRIPTIONS {
             self.descriptions.remove(0);
         }
-        let pointee = (self.types)(marker);
+        let pointee = (self.memory.types)(marker);
         self.descriptions.push(Description {
             address,
             size,

@@ -1,6 +1,7 @@
 //! Who reads a rank's events.
 
 use wasmpi_engine::events::Observer;
+use wasmpi_inspect::check::Memory;
 
 use super::Job;
 use crate::load::Program;
@@ -21,7 +22,7 @@ pub(super) fn observers(
     }
     if let Some(checker) = job.checker {
         let types = Box::new(|marker| program.buffer_types.pointee(marker));
-        observers.push(checker.observer(rank, types));
+        observers.push(checker.observer(rank, Memory::new(types)));
     }
     observers
 }
