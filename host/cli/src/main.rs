@@ -4,6 +4,7 @@
 mod printing;
 
 mod compile;
+mod debug;
 mod embedded;
 mod grade;
 mod html;
@@ -69,6 +70,13 @@ Examples:
   wasmpi check -n 4 --explore 50 ring.c
   wasmpi check -n 4 --report findings.json ring.wasm")]
     Check(run::Options),
+
+    /// Run a job with one of its ranks in gdb
+    #[command(after_help = "\
+Examples:
+  wasmpi debug -n 4 --rank 1 ring.c      then `break 12`, `run`, `next`, `print token`, `backtrace`
+  wasmpi debug -n 4 solver.wasm 1000     for a program that was built with -g -O0")]
+    Debug(debug::Options),
 
     /// Run a job in virtual time, on a cluster that you describe
     #[command(after_help = "\
@@ -183,8 +191,8 @@ fn main() -> ExitCode {
 
 /// Carries out the command line `wasmpi WORDS`.
 fn execute(mut words: Vec<OsString>) -> Result<ExitCode> {
-    let starts_job = (words.first())
-        .is_some_and(|word| ["run", "check", "simulate"].iter().any(|name| word == name));
+    let jobs = ["run", "check", "debug", "simulate"];
+    let starts_job = (words.first()).is_some_and(|word| jobs.iter().any(|name| word == name));
     if starts_job {
         run::respell_rank_count(&mut words[1..]);
     }
@@ -201,6 +209,7 @@ fn execute(mut words: Vec<OsString>) -> Result<ExitCode> {
     match command {
         Command::Run(options) => return Ok(run::main(options, run::Kind::Run)),
         Command::Check(options) => return Ok(run::main(options, run::Kind::Check)),
+        Command::Debug(options) => return debug::main(options),
         Command::Simulate(options) => return Ok(simulate::main(options)),
         Command::Grade(options) => return grade::main(&options),
         Command::Cc(words) => return compile::main(Language::C, words.arguments),

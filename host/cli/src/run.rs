@@ -1,4 +1,4 @@
-//! `wasmpi run`, `check` and `simulate`: from the command line to the report and the exit status.
+//! `wasmpi run`, `check`, `debug` and `simulate`: from the command line to the report and the exit status.
 
 mod child;
 mod cluster;
@@ -11,6 +11,7 @@ mod spelling;
 pub(crate) mod values;
 
 use std::{
+    path::PathBuf,
     process::ExitCode,
     sync::mpsc,
     thread,
@@ -26,7 +27,7 @@ pub(crate) use self::options::Options;
 pub(crate) use self::output_file::OutputFile;
 use self::results::Results;
 pub(crate) use self::spelling::{rank_flag, respell_rank_count, takes_value};
-use crate::{compile, python, simulate::Model, waiting::Stopped};
+use crate::{compile, debug::Attachment, python, simulate::Model, waiting::Stopped};
 
 /// How long a job that has to end waits for the reader of its last words.
 const LAST_WAIT: Duration = Duration::from_secs(1);
@@ -36,6 +37,7 @@ const LAST_WAIT: Duration = Duration::from_secs(1);
 pub(crate) enum Kind<'a> {
     Run,
     Check,
+    Debug(&'static Attachment),
     Simulate(&'a Model),
 }
 
@@ -44,6 +46,7 @@ impl Kind<'_> {
         match self {
             Self::Run => "run",
             Self::Check => "check",
+            Self::Debug(_) => "debug",
             Self::Simulate(_) => "simulate",
         }
     }
@@ -79,6 +82,9 @@ pub(crate) fn main(options: Options, kind: Kind<'_>) -> ExitCode {
     }
     options.nodes.lifeline.leave(report.status);
     wasmpi_runtime::pass_on_signal();
+    if let Kind::Debug(attachment) = kind {
+        attachment.debugger.conclude(report.status);
+    }
     ExitCode::from(report.status)
 }
 
@@ -114,12 +120,16 @@ fn prepare_programs(plan: &mut Plan, options: &Options) -> Result<()> {
     python::prepare(plan, &options.python_path)
 }
 
-fn compile_sources(plan: &mut Plan) -> Result<()> {
-    let readable: Vec<_> = plan
-        .directories
-        .iter()
+/// The folders in which a source may include any file.
+pub(crate) fn readable(plan: &Plan) -> Vec<PathBuf> {
+    let directories = plan.directories.iter();
+    directories
         .map(|directory| directory.host.clone())
-        .collect();
+        .collect()
+}
+
+fn compile_sources(plan: &mut Plan) -> Result<()> {
+    let readable = readable(plan);
     let bounds = compile::Bounds {
         deadline: plan.deadline(),
         readable: &readable,

@@ -1,6 +1,7 @@
 //! Runs the ranks of a wasmpi job on Wasmtime.
 
 mod clock;
+mod debugger;
 mod disk;
 mod guest;
 mod imports;
@@ -16,6 +17,7 @@ mod watchdog;
 
 use wasmpi_scheduler as scheduler;
 
+pub use debugger::{Debugger, SymbolFile};
 pub use job::{Cause, Cluster, fail, run};
 pub use limits::Limit;
 pub use load::{
@@ -23,7 +25,10 @@ pub use load::{
 };
 pub use memory::{IMAGE_SECTION, WASM_PAGE};
 pub use plan::{Application, Compute, Directory, Limits, Plan, Simulation, Ungranted};
-pub use signals::{catch as catch_signals, pass_on_signal, received as received_signal};
+pub use signals::{
+    catch as catch_signals, leave_interrupts_to_debugger, pass_on_signal,
+    received as received_signal,
+};
 pub use wasmpi_engine::check_set_name;
 pub use wasmpi_inspect::check::{Choice, Settings as CheckSettings, Wildcard};
 pub use wasmpi_inspect::timeline::Timeline;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::{CheckSettings, Cluster};
+use crate::{CheckSettings, Cluster, Debugger};
 
 /// One program of the command line.
 #[derive(Clone, Debug)]
@@ -114,6 +114,8 @@ pub struct Plan {
     pub profile: bool,
     /// How the job is checked, if it is.
     pub check: Option<CheckSettings>,
+    /// What debugs one of its ranks. It then has no other node.
+    pub debugger: Option<&'static Debugger>,
     /// What this node is called.
     pub node_name: String,
     /// The other nodes, if there are any.
@@ -138,6 +140,20 @@ impl Plan {
     pub fn world_size(&self) -> u32 {
         self.cluster
             .map_or_else(|| self.local_ranks(), Cluster::world_size)
+    }
+
+    /// The index of the application that the `index`-th rank of this node runs.
+    pub fn application_of(&self, index: u32) -> Option<usize> {
+        let mut end = 0;
+        self.applications.iter().position(|application| {
+            end += application.ranks;
+            index < end
+        })
+    }
+
+    /// For how long a debugger has held a rank stopped, which no limit counts.
+    pub(crate) fn stopped_for(&self) -> Duration {
+        self.debugger.map_or(Duration::ZERO, Debugger::stopped_for)
     }
 
     /// The number of nodes in this process.

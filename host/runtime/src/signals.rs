@@ -2,9 +2,10 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
+static HAS_DEBUGGER: AtomicBool = AtomicBool::new(false);
 
 /// Those by which a user, a batch system or a limit ends a process.
 #[rustfmt::skip]
@@ -19,11 +20,26 @@ extern "C" fn note(signal: c_int) {
 /// A write past `ulimit -f` then fails, and can be reported. Children do not inherit a handler.
 extern "C" fn go_on(_: c_int) {}
 
+/// From now on Ctrl-C does nothing here. It reaches the debugger too, which decides what it means.
+pub fn leave_interrupts_to_debugger() {
+    HAS_DEBUGGER.store(true, Relaxed);
+    // SAFETY: the handler does nothing.
+    unsafe { libc::signal(libc::SIGINT, go_on as extern "C" fn(c_int) as usize) };
+}
+
+/// For when the debugger has gone.
+pub(crate) fn take_back_interrupts() {
+    if HAS_DEBUGGER.swap(false, Relaxed) {
+        catch();
+    }
+}
+
 /// Catches each signal once; a second one ends the process on the spot.
 pub fn catch() {
     // SAFETY: the handler does nothing.
     unsafe { libc::signal(libc::SIGXFSZ, go_on as extern "C" fn(c_int) as usize) };
-    for signal in ENDING {
+    let is_ours = |&signal: &c_int| signal != libc::SIGINT || !HAS_DEBUGGER.load(Relaxed);
+    for signal in ENDING.into_iter().filter(is_ours) {
         // SAFETY: all zeros is a valid `sigaction`, the pointers are to locals, and the handler only
         // stores to an atomic.
         unsafe {

@@ -65,11 +65,10 @@ impl Watchdog {
 
     /// A signal, or the time limit.
     pub(crate) fn check_patience(&self, now: Instant) -> Result<(), Cause> {
+        let ran_for = (now - self.plan.started).saturating_sub(self.plan.stopped_for());
         match (signals::received(), self.plan.limits.time) {
             (Some(signal), _) => Err(Cause::Signal(signal)),
-            (_, Some(limit)) if now - self.plan.started >= limit => {
-                Err(Cause::Limit(Limit::Time(limit)))
-            }
+            (_, Some(limit)) if ran_for >= limit => Err(Cause::Limit(Limit::Time(limit))),
             _ => Ok(()),
         }
     }

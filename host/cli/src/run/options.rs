@@ -302,6 +302,7 @@ impl Options {
             statistics: self.wants_statistics() || cluster.is_some_and(Cluster::wants_statistics),
             timeline: self.timeline.is_some(),
             profile: self.profile.is_some(),
+            debugger: None,
             node_name: self.nodes.name(),
             cluster,
             check: self.checks.settings(matches!(kind, Kind::Check))?,
@@ -311,10 +312,21 @@ impl Options {
                 .map(|store| store.folder().to_owned()),
             on_compiling: || Box::new(Spinner::new("Compiling for this processor, once".into())),
         };
-        if let Kind::Simulate(model) = kind {
-            model.apply(&mut plan)?;
+        match kind {
+            Kind::Simulate(model) => model.apply(&mut plan)?,
+            Kind::Debug(attachment) => attachment.apply(&mut plan)?,
+            Kind::Run | Kind::Check => {}
         }
         Ok(plan)
+    }
+
+    /// The plan of a job that is yet to be given its debugger.
+    pub(crate) fn debugged_plan(&self, started: Instant) -> Result<Plan> {
+        ensure!(
+            !self.nodes.are_several() && self.timeline.is_none() && self.profile.is_none(),
+            "a debugged job has one node, and no --timeline or --profile"
+        );
+        self.plan(started, Kind::Run, None)
     }
 
     pub(super) fn applications(&self) -> Result<Vec<Application>> {

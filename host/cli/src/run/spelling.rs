@@ -22,9 +22,11 @@ pub(crate) fn rank_flag(word: &OsStr) -> Option<Option<&str>> {
 
 /// Turns `-np` into `-n` among the options before the program, where clap would read it as `-n p`.
 pub(crate) fn respell_rank_count(words: &mut [OsString]) {
-    /// It has the options of every other job too.
+    /// They have the options of every other job too.
     static SIMULATE: LazyLock<clap::Command> =
         LazyLock::new(|| crate::simulate::Options::augment_args(clap::Command::new("simulate")));
+    static DEBUG: LazyLock<clap::Command> =
+        LazyLock::new(|| crate::debug::Options::augment_args(clap::Command::new("debug")));
     let mut words = words.iter_mut();
     while let Some(word) = words.next() {
         let has_next = match rank_flag(word) {
@@ -34,7 +36,10 @@ pub(crate) fn respell_rank_count(words: &mut [OsString]) {
                 has_next
             }
             None if word == "--" || !word.as_encoded_bytes().starts_with(b"-") => return,
-            None => find_takes_value(&SIMULATE, &word.to_string_lossy()) == Some(true),
+            None => [&SIMULATE, &DEBUG]
+                .into_iter()
+                .find_map(|command| find_takes_value(command, &word.to_string_lossy()))
+                .unwrap_or(false),
         };
         if has_next {
             words.next();

@@ -103,7 +103,7 @@ impl Cause {
         })
     }
 
-    fn trap(trap: Trap, innermost: Option<&str>) -> Self {
+    pub(super) fn trap(trap: Trap, innermost: Option<&str>) -> Self {
         let (what, help) = match trap {
             Trap::UnreachableCodeReached
                 if innermost

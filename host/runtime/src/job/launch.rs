@@ -19,6 +19,7 @@ use super::supervisor::Supervisor;
 use super::{Cause, Cluster, Job, Simulator};
 use crate::clock::Clock;
 use crate::disk::Disk;
+use crate::load::Debuggable;
 use crate::plan::{Plan, Simulation};
 use crate::scheduler::{Poller, Scheduler};
 use crate::wasi::{Console, Files, ProcessorClock};
@@ -140,6 +141,12 @@ fn prepare(plan: &'static Plan, watchdog: &mut Watchdog) -> Result<&'static Job,
     check_room(ranks).map_err(Cause::Launch)?;
     let files = Files::new(plan)?;
     let programs = crate::load::programs(plan, watchdog)?;
+    if let Some(debugger) = plan.debugger {
+        let index = plan.application_of(debugger.rank);
+        let index = index.ok_or_else(|| Cause::Launch("the job lacks the rank to debug".into()))?;
+        let (program, application) = (&programs[index], &plan.applications[index]);
+        debugger.load(Debuggable::of(program, application, plan, watchdog)?);
+    }
     let cluster = plan.cluster;
     let placement = cluster.map_or_else(
         || Placement::single(ranks),

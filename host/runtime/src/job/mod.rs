@@ -175,11 +175,7 @@ impl Job {
     }
 
     fn role_of(&'static self, task: usize) -> Option<Role> {
-        let mut end = 0;
-        let application = self.plan.applications.iter().position(|application| {
-            end += application.ranks as usize;
-            task < end
-        })?;
+        let application = self.plan.application_of(task as u32)?;
         Some(Role {
             rank: self.nodes.ranks().start + task as u32,
             program: &self.programs[application],
@@ -194,7 +190,9 @@ impl Job {
         if self.stalls_seen_at.swap(now.as_secs(), Relaxed) != now.as_secs() {
             (self.nodes.all.iter()).for_each(|node| node.buffer_stalled_sends(now));
         }
-        self.expire_waits(now.as_nanos() as u64);
+        // A virtual clock stands still with its rank.
+        let stopped_for = (self.plan.seed).map_or(self.plan.stopped_for(), |_| Default::default());
+        self.expire_waits(now.saturating_sub(stopped_for).as_nanos() as u64);
     }
 }
 

@@ -14,10 +14,11 @@ use super::deadlock::Waiter;
 use super::observers::observers;
 use super::sites::mirrored_site;
 use super::{Cause, Job};
+use crate::debugger::Debugger;
 use crate::guest::{Guest, Stop};
 use crate::imports::Suspension;
 use crate::limits::MemoryAccount;
-use crate::load::Program;
+use crate::load::{Debuggable, Program};
 use crate::memory::Tenancy;
 use crate::sampling;
 use crate::wasi::{Wasi, mappings};
@@ -67,9 +68,12 @@ pub(super) async fn live(job: &'static Job, role: Role) {
         most_bytes_by_value,
     };
     guest.mpi.observe_with(observers(job, rank, program));
+    let debugger = job.plan.debugger.filter(|debugger| debugger.rank == rank);
+    let debugged = debugger.map(Debugger::code);
+    let command = debugged.map_or(&program.command, |code| &code.command);
     // Unless it leaves a slot, it is never dropped: that would complete its peers' operations, and
     // the process frees it faster.
-    let mut kept = ManuallyDrop::new(Store::new(program.command.engine(), guest));
+    let mut kept = ManuallyDrop::new(Store::new(command.engine(), guest));
     let store = &mut *kept;
     store.limiter(|guest| &mut guest.memory);
     store.set_hostcall_fuel(most_bytes_by_value);
@@ -77,17 +81,11 @@ pub(super) async fn live(job: &'static Job, role: Role) {
     if program.reads_processor_time {
         clock.start();
     }
-    let outcome = match job.is_ending() {
-        true => Err(Stop::Interrupted.into()),
-        false => {
-            clock
-                .count(sampling::attributed(
-                    rank,
-                    program,
-                    program.command.run(store),
-                ))
-                .await
-        }
+    let outcome = match debugger {
+        _ if job.is_ending() => Err(Stop::Interrupted.into()),
+        // Boxed, so that it does not enlarge the task of every rank.
+        Some(debugger) => Box::pin(clock.count(debugger.run(store))).await,
+        None => (clock.count(sampling::attributed(rank, program, command.run(store)))).await,
     };
     job.reporting.fetch_add(1, AcqRel);
     let status = match &outcome {
@@ -99,7 +97,7 @@ pub(super) async fn live(job: &'static Job, role: Role) {
         (_, Some(status)) if is_orderly && status != 0 => {
             job.ending.lock().late_exits.push((rank, status));
         }
-        (Err(error), _) => account_for(store.data(), program, &error),
+        (Err(error), _) => account_for(store.data(), debugged, &error),
         (Ok(()), _) => {}
     }
     store.data_mut().mpi.tell(Event::Exit { is_orderly });
@@ -122,19 +120,22 @@ pub(super) async fn live(job: &'static Job, role: Role) {
     }
 }
 
-fn account_for(guest: &Guest, program: &Program, error: &wasmtime::Error) {
-    let Guest { job, rank, .. } = *guest;
+fn account_for(guest: &Guest, debugged: Option<&Debuggable>, error: &wasmtime::Error) {
+    let (job, rank, source) = (guest.job, guest.rank, &guest.program.source);
     let frames = error.downcast_ref().map_or(&[][..], WasmBacktrace::frames);
     // An interpreter's own functions are of interest only if one of them has trapped.
-    let sites = || match mirrored_site(guest).filter(|_| !error.is::<Trap>()) {
-        Some(site) => vec![site],
-        None => program.source.sites(frames),
+    let sites = || match (mirrored_site(guest), debugged) {
+        (Some(site), _) if !error.is::<Trap>() => vec![site],
+        (_, Some(code)) => source.sites_at(&code.usual_frames(frames)),
+        (_, None) => source.sites(frames),
     };
-    match Cause::of(
-        error,
-        frames.first().and_then(FrameInfo::func_name),
-        job.plan,
-    ) {
+    let innermost = frames.first().and_then(FrameInfo::func_name);
+    let cause = match error.downcast_ref() {
+        // Its types are looked up by an offset, which in debugged code is another.
+        Some(&trap @ Trap::BadSignature) if debugged.is_some() => Some(Cause::trap(trap, None)),
+        _ => Cause::of(error, innermost, job.plan),
+    };
+    match cause {
         Some(cause) => {
             // Reading DWARF takes a while, and the end of the job should not wait to begin.
             if let Some(culprit) = job.fail_rank(rank, cause) {

@@ -10,6 +10,7 @@ use wasmpi_inspect::check::PollWatch;
 
 use super::samples::Samples;
 use super::{Cause, Job};
+use crate::debugger::Debugger;
 use crate::scheduler::Rescuer;
 use crate::wasi::mappings;
 use crate::watchdog::{TICK, Watchdog};
@@ -64,13 +65,17 @@ impl<'a> Supervisor<'a> {
         } else {
             GRACE
         };
+        // A debugged rank is slow, and should get to the fault that another has met first.
+        let mut debugged_at = job.plan.started;
         self.serve_until(|now, _| {
+            if job.plan.debugger.is_some_and(Debugger::is_active) {
+                debugged_at = now;
+            }
             let ending = job.ending.lock();
             job.is_over()
-                || ending
-                    .first
-                    .as_ref()
-                    .is_some_and(|failure| !failure.is_of_rank || now - failure.at >= grace)
+                || ending.first.as_ref().is_some_and(|failure| {
+                    !failure.is_of_rank || now - failure.at.max(debugged_at) >= grace
+                })
         });
         job.is_ending.store(true, Release);
         let cause = job.ending.lock().cause();
@@ -172,6 +177,13 @@ impl<'a> Supervisor<'a> {
 
     fn tick(&mut self, now: Instant) {
         let job = self.job;
+        if let Some(debugger) = job.plan.debugger {
+            match debugger.listen(now) {
+                Ok(true) => job.scheduler.wake(job.nodes.task_of(debugger.rank)),
+                Ok(false) => {}
+                Err(cause) => job.fail(cause),
+            }
+        }
         self.watchdog.allow_ranks(job.live.load(Acquire));
         if let Err(cause) = self
             .watchdog

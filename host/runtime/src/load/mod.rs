@@ -2,6 +2,7 @@
 
 mod cache;
 mod command;
+mod debuggable;
 mod fault;
 mod file;
 mod functions;
@@ -29,6 +30,7 @@ use wasmtime::{Config, Engine};
 
 use self::cache::Entry;
 use self::command::{Command, Compiled};
+pub(crate) use self::debuggable::{DebugInfo, Debuggable, Reader};
 pub use self::file::MODULE_SECTION;
 use self::file::{LARGEST_FILE, WasmFile};
 pub use self::functions::Functions;
@@ -269,7 +271,10 @@ fn compiled(
     let (engine, file) = (engine.clone(), Arc::clone(file));
     let (sender, receiver) = mpsc::channel();
     let compiler = move || {
-        let compiled = Compiled::new(&engine, &file.binary, layout);
+        let compiled = match engine.get_guest_debug() {
+            true => debuggable::compile(&engine, &file.binary, layout),
+            false => Compiled::new(&engine, &file.binary, layout),
+        };
         if let (Some(entry), Ok(compiled)) = (entry, &compiled) {
             // A full or read-only cache only costs time.
             let _ = entry.store(compiled);

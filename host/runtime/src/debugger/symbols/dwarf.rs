@@ -1,0 +1,190 @@
+//! Copies a module's DWARF for the machine that gdb is shown.
+
+use gimli::write::{
+    Address, AttributeValue, ConvertUnit, ConvertUnitEntry, Dwarf, Location, LocationList, Range,
+    RangeList, UnitEntryId,
+};
+use gimli::{Attribute, UnitOffset, UnitRef, read};
+
+use super::Written;
+use super::expressions::{self, Use};
+use crate::debugger::addresses::Addresses;
+use crate::load::Reader;
+
+/// More names for one type than a real program has.
+const LONGEST_TYPE_CHAIN: usize = 64;
+
+/// Returns whether it has any variable.
+pub(super) fn translate(
+    from: &read::Dwarf<Reader>,
+    addresses: Addresses,
+    code_len: u64,
+    into: &mut Written,
+) -> anyhow::Result<bool> {
+    let translator = Translator {
+        addresses,
+        code_len,
+    };
+    let (mut dwarf, mut has_variables) = (Dwarf::new(), false);
+    let mut units = dwarf.convert(from)?;
+    while let Some((mut unit, mut entry)) = units.read_unit()? {
+        if let Some(lines) = unit.read_line_program(None, None)? {
+            // What has no place in the code goes to 0, where gdb ignores it.
+            let moved = |address| translator.code(address).or(Some(Address::Constant(0)));
+            let (lines, files) = lines.convert(&moved)?;
+            unit.set_line_program(lines, files);
+        }
+        let root = unit.unit.root();
+        translator.entry(&mut unit, root, &entry);
+        while let Some(id) = unit.read_entry(&mut entry)? {
+            has_variables |= matches!(
+                entry.tag,
+                gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter
+            );
+            let id = unit.add_entry(id, &entry);
+            translator.entry(&mut unit, id, &entry);
+        }
+    }
+    dwarf.write(into)?;
+    Ok(has_variables)
+}
+
+struct Translator {
+    addresses: Addresses,
+    code_len: u64,
+}
+
+impl Translator {
+    /// None for code that the linker has dropped. No function starts the section.
+    fn code(&self, address: u64) -> Option<Address> {
+        let is_kept = (1..=self.code_len).contains(&address);
+        is_kept.then(|| Address::Constant(self.addresses.code + address))
+    }
+
+    fn range(&self, range: gimli::Range) -> Option<(Address, Address)> {
+        let bounds = self.code(range.begin).zip(self.code(range.end));
+        bounds.filter(|_| range.begin < range.end)
+    }
+
+    /// Leaves out the attributes that cannot be translated.
+    fn entry(
+        &self,
+        unit: &mut ConvertUnit<'_, Reader>,
+        id: UnitEntryId,
+        entry: &ConvertUnitEntry<'_, Reader>,
+    ) {
+        for attribute in &entry.attrs {
+            if let Some(value) = self.attribute(unit, entry.read_unit, attribute) {
+                unit.unit.get_mut(id).set(attribute.name(), value);
+            }
+        }
+        let is_root = id == unit.unit.root();
+        // Lists count from a unit's lowest address, but ours hold whole ones.
+        if is_root && let Ok(mut ranges) = entry.read_unit.unit_ranges() {
+            let ranges = self.ranges(unit, || ranges.next());
+            let root = unit.unit.get_mut(id);
+            root.delete(gimli::DW_AT_low_pc);
+            root.set(gimli::DW_AT_ranges, ranges);
+        }
+        let written = unit.unit.get_mut(id);
+        if written.get(gimli::DW_AT_low_pc).is_none() {
+            written.delete(gimli::DW_AT_high_pc);
+        }
+        let name = entry.attr_value(gimli::DW_AT_name);
+        let name = name.and_then(|name| entry.read_unit.attr_string(name).ok());
+        match (entry.tag, name.map(|name| name.slice())) {
+            // Under its own name gdb would read it as x86 has it.
+            (gimli::DW_TAG_base_type, Some(b"long double")) => {
+                written.set(
+                    gimli::DW_AT_name,
+                    AttributeValue::String(b"_Float128".into()),
+                );
+            }
+            // Wasm returns these in memory, where `finish` would show what x86 keeps in registers.
+            (gimli::DW_TAG_subprogram, _) if returns_in_memory(entry) => {
+                let convention = AttributeValue::CallingConvention(gimli::DW_CC_nocall);
+                written.set(gimli::DW_AT_calling_convention, convention);
+            }
+            // Clang's own name for it in Wasm would replace this one.
+            (gimli::DW_TAG_subprogram, Some(b"main")) if entry.parent.is_none() => {
+                written.delete(gimli::DW_AT_linkage_name);
+            }
+            _ => {}
+        }
+    }
+
+    fn attribute(
+        &self,
+        unit: &mut ConvertUnit<'_, Reader>,
+        from: UnitRef<'_, Reader>,
+        attribute: &Attribute<Reader>,
+    ) -> Option<AttributeValue> {
+        let used_as = match attribute.name() {
+            gimli::DW_AT_frame_base => Use::FrameBase,
+            _ => Use::Other,
+        };
+        let translated = |data| expressions::translate(data, from, self.addresses, used_as);
+        let value = attribute.value();
+        if let read::AttributeValue::Exprloc(expression) = value {
+            return translated(expression).map(AttributeValue::Exprloc);
+        }
+        if let Some(mut list) = from.attr_locations(value).ok()? {
+            let mut locations = Vec::new();
+            while let Some(location) = list.next().ok()? {
+                let kept = self.range(location.range).zip(translated(location.data));
+                locations.extend(kept.map(|((begin, end), data)| Location::StartEnd {
+                    begin,
+                    end,
+                    data,
+                }));
+            }
+            let list = unit.unit.locations.add(LocationList(locations));
+            return Some(AttributeValue::LocationListRef(list));
+        }
+        if let Some(mut ranges) = from.attr_ranges(value).ok()? {
+            return Some(self.ranges(unit, || ranges.next()));
+        }
+        let code = |address| self.code(address);
+        unit.convert_attribute_value(from, attribute, &code).ok()
+    }
+
+    fn ranges(
+        &self,
+        unit: &mut ConvertUnit<'_, Reader>,
+        mut next: impl FnMut() -> gimli::Result<Option<gimli::Range>>,
+    ) -> AttributeValue {
+        let kept = std::iter::from_fn(|| next().ok()?).filter_map(|range| self.range(range));
+        let list = kept.map(|(begin, end)| Range::StartEnd { begin, end });
+        AttributeValue::RangeListRef(unit.unit.ranges.add(RangeList(list.collect())))
+    }
+}
+
+/// Whether the result of `function` is anything but a pointer or a number of up to 8 bytes.
+fn returns_in_memory(function: &ConvertUnitEntry<'_, Reader>) -> bool {
+    let target = |value| match value {
+        Some(read::AttributeValue::UnitRef(offset)) => Some::<UnitOffset>(offset),
+        _ => None,
+    };
+    let entry = |value| function.read_unit.entry(target(value)?).ok();
+    let result = entry(function.attr_value(gimli::DW_AT_type));
+    let names = std::iter::successors(result, |kind| entry(kind.attr_value(gimli::DW_AT_type)));
+    let is_alias = |tag| {
+        matches!(
+            tag,
+            gimli::DW_TAG_typedef | gimli::DW_TAG_const_type | gimli::DW_TAG_volatile_type
+        )
+    };
+    let kind = (names.take(LONGEST_TYPE_CHAIN)).find(|kind| !is_alias(kind.tag));
+    kind.is_some_and(|kind| match kind.tag {
+        gimli::DW_TAG_pointer_type
+        | gimli::DW_TAG_reference_type
+        | gimli::DW_TAG_rvalue_reference_type => false,
+        gimli::DW_TAG_base_type | gimli::DW_TAG_enumeration_type => {
+            let size = kind.attr_value(gimli::DW_AT_byte_size);
+            let is_complex = kind.attr_value(gimli::DW_AT_encoding)
+                == Some(read::AttributeValue::Encoding(gimli::DW_ATE_complex_float));
+            is_complex || size.and_then(|size| size.udata_value()) > Some(8)
+        }
+        _ => true,
+    })
+}
