@@ -74,7 +74,7 @@ fn judge(scenario: &Scenario, finished: &Finished) {
 }
 
 /// Each runs on real threads, and under a seed.
-fn run_all(file: &str, flags: &[&str]) {
+pub(crate) fn run_all(file: &str, flags: &[&str]) {
     let path = root().join("tests/guests/check").join(file);
     let program = compiled(&path, &[&["-Wall", "-Wextra", "-Werror"], flags].concat());
     let source = fs::read_to_string(path).unwrap();

@@ -12,7 +12,7 @@ use std::cell::Cell;
 
 use wasmpi_marshal::PeerBuffer;
 
-pub use call::{Access, Call, Transfer};
+pub use call::{Access, Action, Call, Synchronization, Targets, Transfer};
 pub use memory::{MemoryEvent, Touch};
 pub use queries::{Hold, Holding, View};
 

@@ -1,7 +1,7 @@
 //! One-sided communication: the memory of windows, and the buffers of accesses.
 
-use wasmpi_engine::Rank;
-use wasmpi_engine::events::{Access, Outcome, SiteId};
+use wasmpi_engine::events::{Access, Outcome, SiteId, Targets};
+use wasmpi_engine::{Rank, Region};
 use wasmpi_marshal::PeerBuffer;
 
 use super::Rule;
@@ -63,11 +63,22 @@ impl RankChecker {
 
     /// For an access that the engine has accepted.
     pub(super) fn access(&mut self, mpi: &Rank, access: Access, outcome: Outcome) {
-        let target = access.target.unwrap_or(SEVERAL);
+        let (target, blocks) = match access.targets {
+            Targets::One(target) => (target, 1),
+            Targets::Group(group) => (
+                SEVERAL,
+                mpi.window_members(access.window, group)
+                    .map_or(0, |it| it.len()),
+            ),
+        };
         let Some(window) = mpi.window_view(access.window).filter(|_| target >= 0) else {
             return;
         };
-        for (region, usage) in [(access.outgoing, Use::Read), (access.incoming, Use::Write)] {
+        let incoming = access.incoming.map(|first| Region {
+            count: first.count.saturating_mul(blocks as i64),
+            ..first
+        });
+        for (region, usage) in [(access.outgoing, Use::Read), (incoming, Use::Write)] {
             let Some(data) = region.and_then(|region| mpi.resolve(region)) else {
                 continue;
             };

@@ -6,16 +6,17 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wasmpi_engine::events::{Call, Collective, SiteId, Transfer};
 use wasmpi_engine::{Mode, Operation, Rank};
-use wasmpi_marshal::ElementKind;
+use wasmpi_marshal::{ElementKind, PeerBuffer};
 
 use super::budget::Share;
+use super::clock::{Clock, SharedClock};
 use super::log::Part;
 use super::messages::UNTYPED_BYTES;
 use super::observer::RankChecker;
-use super::pending::Owner;
-use super::races::Clock;
+use super::pending::{Owner, Use};
 use super::stalls::{Held, Suspicion};
 use super::terms::Terms;
+use super::window_races::Exchange;
 use super::{Checker, MOST_UNRECEIVED, Rule, agreement, at};
 use crate::{Kind, Ranks, Site};
 
@@ -56,6 +57,7 @@ struct Meeting {
     expected: Arc<[u32]>,
     members: Vec<Member>,
     clock: Clock,
+    accesses: SharedClock,
 }
 
 /// The collectives that some members on this node have not joined, by context and number.
@@ -116,9 +118,7 @@ impl RankChecker {
         if mode == Mode::Persistent {
             self.templates.insert(request, buffers);
         } else {
-            for (data, usage) in &buffers {
-                self.begin_use(mpi, Owner::Request(request), data, *usage);
-            }
+            self.use_buffers(mpi, request, &buffers);
         }
         if !matches!(operation, Operation::FreeWindow | Operation::CloseFile) {
             self.collectives
@@ -150,6 +150,7 @@ impl RankChecker {
                     expected: expected.clone(),
                     members: Vec::new(),
                     clock: Clock::default(),
+                    accesses: SharedClock::default(),
                 })
             }
         };
@@ -157,6 +158,11 @@ impl RankChecker {
         let is_last = meeting.members.len() + 1 >= meeting.expected.len();
         let hold = (may_wait && !is_last).then(|| mpi.hold(request)).flatten();
         meeting.clock.join(&clock);
+        self.exchange(
+            request,
+            mode,
+            Exchange::new(collective, meeting.accesses.clone()),
+        );
         meeting.members.push(Member {
             rank: self.rank,
             site: self.site,
@@ -208,9 +214,15 @@ impl RankChecker {
 
     pub(super) fn start_collectives(&mut self, mpi: &Rank, requests: &[u32]) {
         for &request in requests {
-            for (data, usage) in self.templates.get(&request).cloned().unwrap_or_default() {
-                self.begin_use(mpi, Owner::Request(request), &data, usage);
-            }
+            let buffers = self.templates.get(&request).cloned().unwrap_or_default();
+            self.use_buffers(mpi, request, &buffers);
+        }
+    }
+
+    fn use_buffers(&mut self, mpi: &Rank, request: u32, buffers: &[(PeerBuffer, Use)]) {
+        for &(ref data, usage) in buffers {
+            self.begin_use(mpi, Owner::Request(request), data, usage);
+            self.use_in_windows(request, data, data.len(), usage, self.site);
         }
     }
 

@@ -66,8 +66,10 @@ impl RankChecker {
         self.count_traffic();
         self.check_variable(mpi, used.data);
         self.check_unwatched(used.data, used.direction == Direction::Read);
+        let is_filled = used.direction == Direction::Read;
+        self.touch_buffer(used.data, used.data.len(), is_filled, self.site);
         // Other threads fill a read's buffer at any time, so a change there tells nothing.
-        if used.direction == Direction::Read {
+        if is_filled {
             return;
         }
         self.written_to_file = Some(used.data.clone());

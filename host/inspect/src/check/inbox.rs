@@ -10,8 +10,9 @@ use wasmpi_engine::events::SiteId;
 use wasmpi_marshal::PeerBuffer;
 
 use super::budget::Share;
+use super::clock::{Clock, SharedClock};
 use super::log::{Part, items};
-use super::races::{Clock, Decision};
+use super::races::Decision;
 use super::stalls::{Held, Suspicion};
 use super::{Checker, MOST_UNRECEIVED, Rule, at};
 use crate::{Finding, Kind, Location, Site};
@@ -34,8 +35,12 @@ pub(super) struct Channel {
 pub(super) struct Letter {
     pub(super) channel: Channel,
     pub(super) site: SiteId,
-    /// What its sender had heard of.
+    /// The wildcard matches that its sender had heard of.
     pub(super) clock: Clock,
+    /// The same for accesses to windows.
+    pub(super) accesses: Clock,
+    /// What a synchronous send hears of those from its receiver.
+    pub(super) reply: Option<SharedClock>,
     /// Its place among its receiver's messages.
     pub(super) serial: u64,
     pub(super) destination: i32,

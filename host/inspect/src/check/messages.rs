@@ -53,6 +53,7 @@ impl RankChecker {
         if !matches!(self.call, Call::Replace) {
             self.begin_use(mpi, Owner::Request(sent.request), data, Use::Read);
         }
+        self.touch_buffer(data, data.len(), false, self.site);
         if !data.is_empty()
             && sent.communicator.is_unlike(sent.destination)
             && data.datatype().signature().is_untyped()
@@ -73,7 +74,9 @@ impl RankChecker {
             return;
         };
         let clock = self.shared.clock.lock().clone();
-        let bytes = 3 * size_of::<Letter>() + clock.footprint() + data.datatype().footprint();
+        let accesses = self.accessor.clock.clone();
+        let clocks = clock.footprint() + accesses.footprint();
+        let bytes = 3 * size_of::<Letter>() + clocks + data.datatype().footprint();
         let Some(share) = checker.afford(bytes) else {
             return;
         };
@@ -85,6 +88,8 @@ impl RankChecker {
         let communicator = self.name(sent.communicator);
         let is_blocking = mpi.mode_of(sent.request) == Some(Mode::Blocking);
         let may_wait = may_wait && checker.stalls.is_strict(self.site);
+        let reply =
+            (completion == Completion::Synchronous).then(|| self.expect_reply(sent.request));
 
         let serial = receiver.inbox.lock().push(|inbox, serial| {
             let hold = (may_wait && !inbox.is_closed).then(|| mpi.hold(sent.request));
@@ -92,6 +97,8 @@ impl RankChecker {
                 channel,
                 site: self.site,
                 clock,
+                accesses,
+                reply,
                 serial,
                 destination: sent.destination,
                 communicator,
@@ -182,6 +189,7 @@ impl RankChecker {
             return;
         };
         let (clock, site) = (letter.clock.clone(), letter.site);
+        self.accessor.clock.join(&letter.accesses);
         let letter = takes.then(|| inbox.take(channel, 0)).flatten();
         drop(inbox);
         letter
@@ -203,6 +211,7 @@ impl RankChecker {
                     (mpi.resolve(region), self.wildcards.taken.remove(&taken))
             {
                 self.compare(&letter, &data, self.site);
+                self.use_in_windows(handle, &data, message.bytes, Use::Receive, self.site);
             }
             return;
         };
@@ -219,6 +228,9 @@ impl RankChecker {
             return;
         }
         self.compare(&letter, &data, request.site);
+        (letter.reply.iter()).for_each(|reply| reply.release(&self.accessor.clock));
+        self.hear_sender(mpi, handle, &letter.accesses);
+        self.use_in_windows(handle, &data, message.bytes, Use::Receive, request.site);
         self.look_for_races(&letter, &request);
         self.hear(&letter.clock, &request, channel, letter.site);
         match (letter.completion, self.checker.shared(message.peer)) {

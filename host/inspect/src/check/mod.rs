@@ -9,6 +9,7 @@ mod accesses;
 mod agreement;
 mod attached;
 mod budget;
+mod clock;
 mod collectives;
 mod errors;
 mod files;
@@ -24,6 +25,7 @@ mod races;
 mod stalls;
 mod terms;
 mod variables;
+mod window_races;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -35,6 +37,7 @@ use wasmpi_engine::Placement;
 use wasmpi_engine::events::{Observer, SiteId};
 
 use self::budget::Budget;
+use self::clock::Clock;
 use self::collectives::Meetings;
 pub use self::errors::{classify, drop_repeated_errors};
 use self::files::Writes;
@@ -44,11 +47,12 @@ use self::log::Log;
 pub use self::log::merge;
 pub use self::memory::*;
 use self::observer::RankChecker;
+use self::races::Races;
 pub use self::races::{Choice, Schedule, Wildcard};
-use self::races::{Clock, Races};
 pub use self::stalls::PollWatch;
 use self::stalls::{Activity, Stalls};
 pub use self::variables::{CType, Field, Shape};
+use self::window_races::WindowRaces;
 use crate::{Finding, Kind, Site};
 
 /// How many of each kind [`Conclusion::unreceived`] holds.
@@ -78,6 +82,7 @@ pub struct Checker {
     meetings: Mutex<Meetings>,
     writes: Mutex<Writes>,
     races: Races,
+    window_races: WindowRaces,
     stalls: Stalls,
     budget: Budget,
     log: Log,
@@ -120,6 +125,7 @@ impl Checker {
             meetings: Mutex::default(),
             writes: Mutex::default(),
             races: Races::new(choices, is_repeatable),
+            window_races: WindowRaces::default(),
             stalls: Stalls::default(),
             budget: Budget::default(),
             log: Log::default(),

@@ -17,6 +17,7 @@ use super::pending::{Owner, Pending, Use};
 use super::polling::{Comparison, Verdict};
 use super::races::Wildcards;
 use super::variables::Description;
+use super::window_races::Accessor;
 use super::{Checker, Memory, Rule, Shared};
 
 pub(super) struct RankChecker {
@@ -51,6 +52,7 @@ pub(super) struct RankChecker {
     pub(super) written_to_file: Option<PeerBuffer>,
     pub(super) wildcards: Wildcards,
     pub(super) pending: Pending,
+    pub(super) accessor: Accessor,
     last_name: Option<(u64, Arc<str>)>,
 }
 
@@ -77,6 +79,7 @@ impl RankChecker {
             written_to_file: None,
             wildcards: Wildcards::default(),
             pending: Pending::default(),
+            accessor: Accessor::default(),
             last_name: None,
         }
     }
@@ -121,9 +124,11 @@ impl RankChecker {
             Call::Expose(address, size) => self.check_exposed(mpi, address, size),
             Call::FreeWindow(window) => self.release_window(mpi, window),
             Call::Synchronize => self.share_window_clock(),
-            Call::CompleteAccesses { window, target } => {
+            Call::Epoch(window, step) => {
                 self.share_window_clock();
-                self.complete_accesses(mpi, window, target);
+                if let Some(target) = step.completes() {
+                    self.complete_accesses(mpi, window, target);
+                }
             }
             Call::Failed {
                 class,
@@ -155,7 +160,7 @@ impl RankChecker {
             }
             Call::Expose(address, _) => self.expose(mpi, outcome.value, address),
             Call::Access(access) => self.access(mpi, access, outcome),
-            Call::Synchronize | Call::CompleteAccesses { .. } => self.share_window_clock(),
+            Call::Synchronize | Call::Epoch(..) => self.share_window_clock(),
             _ => {}
         }
         self.watch_written(mpi, outcome.value);
@@ -183,6 +188,7 @@ impl RankChecker {
 impl Observer for RankChecker {
     fn observe(&mut self, mpi: &mut Rank, event: &Event<'_>) {
         self.observe_memory(mpi, event);
+        self.observe_windows(mpi, event);
         match *event {
             Event::Memory(_) => {}
             Event::Enter { site, call } => self.enter(mpi, site, call),

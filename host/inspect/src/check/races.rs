@@ -5,7 +5,6 @@
 //! matches wildcards, so other programs pay nothing for it.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -14,6 +13,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use wasmpi_engine::events::{Selection, SiteId};
 
+use super::clock::Clock;
 use super::inbox::{Channel, Letter};
 use super::log::Part;
 use super::observer::RankChecker;
@@ -57,47 +57,6 @@ pub struct Schedule {
     pub wildcards: Vec<Wildcard>,
     /// False if the job stopped only because a choice could not be met.
     pub is_feasible: bool,
-}
-
-/// For each rank that matches wildcards, how many of its matches are known.
-#[derive(Clone, Default)]
-pub(super) struct Clock(Option<Arc<[u64]>>);
-
-impl Clock {
-    fn ticks(&self) -> &[u64] {
-        self.0.as_deref().unwrap_or_default()
-    }
-
-    fn at(&self, place: usize) -> u64 {
-        self.ticks().get(place).copied().unwrap_or(0)
-    }
-
-    pub(super) fn footprint(&self) -> usize {
-        size_of_val(self.ticks())
-    }
-
-    pub(super) fn join(&mut self, other: &Self) {
-        let len = self.ticks().len().max(other.ticks().len());
-        if (0..len).all(|place| self.at(place) <= other.at(place)) {
-            self.clone_from(other);
-        } else if (0..len).any(|place| self.at(place) < other.at(place)) {
-            self.0 = Some(
-                (0..len)
-                    .map(|place| self.at(place).max(other.at(place)))
-                    .collect(),
-            );
-        }
-    }
-
-    fn tick(&mut self, own: usize) -> u64 {
-        let places = 0..self.ticks().len().max(own + 1);
-        self.0 = Some(
-            places
-                .map(|place| self.at(place) + u64::from(place == own))
-                .collect(),
-        );
-        self.at(own)
-    }
 }
 
 pub(super) struct Races {

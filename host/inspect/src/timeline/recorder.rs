@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use wasmpi_engine::Rank;
-use wasmpi_engine::events::{Access, Call, Event, Message, Observer, SiteId};
+use wasmpi_engine::events::{Access, Call, Event, Message, Observer, SiteId, Targets};
 
 use super::lane::{Lane, Transfer};
 use super::{ClusterRecording, ranks_in_cell};
@@ -271,11 +271,12 @@ impl Observer for Pen {
 }
 
 fn as_message(rank: &Rank, access: &Access) -> Option<Message> {
+    let Targets::One(target) = access.targets else {
+        return None;
+    };
     Some(Message {
         context: 0,
-        peer: rank
-            .window_view(access.window)?
-            .world_rank(access.target?)?,
+        peer: rank.window_view(access.window)?.world_rank(target)?,
         tag: ONE_SIDED,
         bytes: rank.resolve(access.incoming.or(access.outgoing)?)?.len(),
     })

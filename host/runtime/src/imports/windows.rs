@@ -1,7 +1,7 @@
 //! One-sided communication.
 
 use wasmpi_engine as engine;
-use wasmpi_engine::events::{Access, Call};
+use wasmpi_engine::events::{Access, Action, Call, Synchronization, Targets};
 use wasmpi_marshal::Operator;
 
 use super::interface;
@@ -17,45 +17,53 @@ interface! {
         waits allocate_shared(mpi, size: i64, unit: i64, alignment: u64, contiguous: bool, communicator: u32) =
             mpi.allocate_shared(engine::SharedRequest { size, unit, alignment, contiguous }, communicator, crate::memory::share);
         local shared_part(mpi, member: i32, window: u32) -> Part = mpi.shared_part(member, window).map(Into::into);
-        local attach(mpi, base: i64, size: i64, window: u32) -> () = mpi.attach(base, size, window) => Call::Other;
-        local detach(mpi, base: i64, window: u32) -> () = mpi.detach(base, window) => Call::Other;
+        local attach(mpi, base: i64, size: i64, window: u32) -> () = mpi.attach(base, size, window) => Call::Attach(window, base, size);
+        local detach(mpi, base: i64, window: u32) -> () = mpi.detach(base, window) => Call::Detach(window, base);
         local members(mpi, window: u32) -> u32 = mpi.window_group(window) => Call::Make;
         local set_name(mpi, window: u32, name: String) -> () = mpi.name_window(window, &name);
         waits free(mpi, window: u32, mode: Mode) = mpi.free_window(window, mode.into()) => Call::FreeWindow(window);
 
         starts put(mpi, data: Buffer, target: i32, place: Place, window: u32, tracked: bool) =
-            mpi.put(data.into(), to(target, place, window, tracked)) => access(Some(data), None, Some(target), place, window);
+            mpi.put(data.into(), to(target, place, window, tracked))
+            => access(Action::Put, [Some(data), None], Targets::One(target), place, window, tracked);
         starts get(mpi, data: Buffer, target: i32, place: Place, window: u32, tracked: bool) =
-            mpi.get(data.into(), to(target, place, window, tracked)) => access(None, Some(data), Some(target), place, window);
+            mpi.get(data.into(), to(target, place, window, tracked))
+            => access(Action::Get, [None, Some(data)], Targets::One(target), place, window, tracked);
         starts accumulate(mpi, data: Buffer, target: i32, place: Place, operator: u32, window: u32, tracked: bool) =
             mpi.accumulate(data.into(), None, operator, to(target, place, window, tracked))
-            => access(Some(data), None, Some(target), place, window);
+            => access(Action::Accumulate(operator), [Some(data), None], Targets::One(target), place, window, tracked);
         starts fetch_accumulate(mpi, data: Buffer, previous: Buffer, target: i32, place: Place, operator: u32, window: u32, tracked: bool) =
             mpi.accumulate(data.into(), Some(previous.into()), operator, to(target, place, window, tracked))
-            => access((operator != Operator::NoOp.handle()).then_some(data), Some(previous), Some(target), place, window);
+            => {
+                let buffers = [(operator != Operator::NoOp.handle()).then_some(data), Some(previous)];
+                access(Action::Accumulate(operator), buffers, Targets::One(target), place, window, tracked)
+            };
         starts compare_and_swap(mpi, data: i64, expected: i64, previous: i64, datatype: u32, target: i32, displacement: i64, window: u32, tracked: bool) =
             mpi.compare_and_swap([data, expected, previous], to(target, Place { displacement, count: 1, datatype }, window, tracked))
             => {
-                let item = |address| Some(Buffer { address, count: 1, datatype });
-                access(item(data), item(previous), Some(target), Place { displacement, count: 1, datatype }, window)
+                let items = [data, previous].map(|address| Some(Buffer { address, count: 1, datatype }));
+                access(Action::CompareAndSwap, items, Targets::One(target), Place { displacement, count: 1, datatype }, window, tracked)
             };
         starts put_all(mpi, data: Buffer, targets: u32, place: Place, window: u32) = mpi.put_all(data.into(), targets, place.into(), window)
-            => access(Some(data), None, None, place, window);
+            => access(Action::Put, [Some(data), None], Targets::Group(targets), place, window, false);
         starts get_all(mpi, first: Buffer, targets: u32, place: Place, window: u32) = mpi.get_all(first.into(), targets, place.into(), window)
-            => access(None, Some(first), None, place, window);
+            => access(Action::Get, [None, Some(first)], Targets::Group(targets), place, window, false);
 
         waits fence(mpi, assertions: Assertions, window: u32) = mpi.fence(assertions.into(), window)
-            => Call::CompleteAccesses { window, target: None };
-        acts post(mpi, origins: u32, _assertions: Assertions, window: u32) -> () = mpi.post(origins, window) => Call::Synchronize;
-        waits start(mpi, targets: u32, _assertions: Assertions, window: u32) = mpi.start_epoch(targets, window) => Call::Synchronize;
-        waits complete(mpi, window: u32) = mpi.complete_epoch(window) => Call::CompleteAccesses { window, target: None };
-        waits wait(mpi, block: bool, window: u32) = mpi.wait_for_origins(block, window) => Call::Synchronize;
+            => Call::Epoch(window, Synchronization::Fence);
+        acts post(mpi, origins: u32, _assertions: Assertions, window: u32) -> () = mpi.post(origins, window)
+            => Call::Epoch(window, Synchronization::Post);
+        waits start(mpi, targets: u32, _assertions: Assertions, window: u32) = mpi.start_epoch(targets, window)
+            => Call::Epoch(window, Synchronization::Start(targets));
+        waits complete(mpi, window: u32) = mpi.complete_epoch(window) => Call::Epoch(window, Synchronization::Complete);
+        waits wait(mpi, block: bool, window: u32) = mpi.wait_for_origins(block, window) => Call::Epoch(window, Synchronization::Wait);
         waits lock(mpi, target: Option<i32>, exclusive: bool, assertions: Assertions, window: u32) =
-            mpi.lock(target, exclusive, assertions.contains(Assertions::NO_CHECK), window) => Call::Synchronize;
-        waits unlock(mpi, target: Option<i32>, window: u32) = mpi.unlock(target, window) => Call::CompleteAccesses { window, target };
+            mpi.lock(target, exclusive, assertions.contains(Assertions::NO_CHECK), window)
+            => Call::Epoch(window, Synchronization::Lock { target, is_exclusive: exclusive });
+        waits unlock(mpi, target: Option<i32>, window: u32) = mpi.unlock(target, window) => Call::Epoch(window, Synchronization::Unlock(target));
         waits flush(mpi, target: Option<i32>, local: bool, window: u32) = mpi.flush(target, local, window)
-            => Call::CompleteAccesses { window, target };
-        waits sync(mpi, window: u32) = mpi.sync_window(window);
+            => Call::Epoch(window, Synchronization::Flush { target, is_local: local });
+        waits sync(mpi, window: u32) = mpi.sync_window(window) => Call::Epoch(window, Synchronization::Sync);
     }
 }
 
@@ -70,18 +78,21 @@ fn to(rank: i32, place: Place, window: u32, tracked: bool) -> engine::WindowTarg
 }
 
 fn access(
-    outgoing: Option<Buffer>,
-    incoming: Option<Buffer>,
-    target: Option<i32>,
+    action: Action,
+    [outgoing, incoming]: [Option<Buffer>; 2],
+    targets: Targets,
     place: Place,
     window: u32,
+    has_request: bool,
 ) -> Call {
     Call::Access(Access {
         outgoing: outgoing.map(Into::into),
         incoming: incoming.map(Into::into),
-        target,
+        action,
+        targets,
         place: place.into(),
         window,
+        has_request,
     })
 }
 

@@ -41,15 +41,14 @@ pub enum Call {
     FreeWindow(u32),
     /// A one-sided access.
     Access(Access),
-    /// Opens an epoch on a window, or waits for its origins.
+    /// Attaches to this window so many bytes from this address.
+    Attach(u32, i64, i64),
+    /// Detaches from this window the memory at this address.
+    Detach(u32, i64),
+    /// Synchronizes this window.
+    Epoch(u32, Synchronization),
+    /// Publishes or looks up a name, by which ranks can signal.
     Synchronize,
-    /// Completes the accesses through a window, to one target or to all.
-    CompleteAccesses {
-        /// The window.
-        window: u32,
-        /// The target's rank in it.
-        target: Option<i32>,
-    },
     /// Tells what the compiler knew about a buffer of the next call.
     Describe {
         /// Where it starts.
@@ -107,14 +106,72 @@ pub enum Transfer {
 /// A one-sided access.
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
+    /// What it does at its target.
+    pub action: Action,
     /// What goes to the target.
     pub outgoing: Option<Region>,
-    /// Where what comes from the target goes.
+    /// Where what comes from the target goes; for a group, from the first.
     pub incoming: Option<Region>,
-    /// The target's rank in the window; none for a group of them.
-    pub target: Option<i32>,
+    /// Whom it is to.
+    pub targets: Targets,
     /// The items there.
     pub place: Place,
     /// The window.
     pub window: u32,
+    /// Whether it gives a request.
+    pub has_request: bool,
+}
+
+/// What an access does at its target.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum Action {
+    Put,
+    Get,
+    /// With this operator.
+    Accumulate(u32),
+    CompareAndSwap,
+}
+
+/// Whom an access is to.
+#[derive(Clone, Copy, Debug)]
+pub enum Targets {
+    /// This rank of the window.
+    One(i32),
+    /// Each member of this group.
+    Group(u32),
+}
+
+/// A synchronization of a window. A target that is none stands for all.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum Synchronization {
+    Fence,
+    Post,
+    /// To this group.
+    Start(u32),
+    Complete,
+    /// Or a test.
+    Wait,
+    Lock {
+        target: Option<i32>,
+        is_exclusive: bool,
+    },
+    Unlock(Option<i32>),
+    Flush {
+        target: Option<i32>,
+        is_local: bool,
+    },
+    Sync,
+}
+
+impl Synchronization {
+    /// The target whose accesses it completes at their origin, if it completes any.
+    pub fn completes(self) -> Option<Option<i32>> {
+        match self {
+            Self::Fence | Self::Complete => Some(None),
+            Self::Unlock(target) | Self::Flush { target, .. } => Some(target),
+            _ => None,
+        }
+    }
 }

@@ -122,6 +122,12 @@ impl Rank {
         Some(View(&self.windows.handles.find(window)?.communicator))
     }
 
+    /// The ranks in a window of a group's members.
+    pub fn window_members(&self, window: u32, group: u32) -> Option<Vec<u32>> {
+        let members = self.members_of(self.windows.handles.find(window)?, group);
+        Some(members.ok()?.iter().collect())
+    }
+
     /// The mode of a request.
     pub fn mode_of(&self, request: u32) -> Option<Mode> {
         Some(self.requests.handles.find(request)?.purpose.mode)
