@@ -1,6 +1,7 @@
 //! `wasmpi cc`, `c++` and `fc`: clang with what it takes to build an MPI program for wasmpi.
 
 mod arguments;
+mod checking;
 mod confined;
 mod fortran;
 mod ir;

@@ -28,7 +28,7 @@ pub use datatype::{Datatype, DistributedDimension, Distribution, Element, Slice}
 pub use error::{Cause, Error};
 pub use limits::{MAX_BUFFER_BYTES, MAX_TYPE_BYTES, MAX_TYPE_DEPTH};
 pub use memory::{
-    Buffer, LinearMemory, Memory, OVERWRITTEN_BYTES, PeerBuffer, Room, Source, Span,
+    Buffer, LinearMemory, Memory, OVERWRITTEN_BYTES, PeerBuffer, Room, Shadow, Source, Span, Watch,
     has_fast_string_moves,
 };
 pub use memory::{MAX_FILE_BYTES, Selection, Tiling};

@@ -11,6 +11,7 @@ mod copy;
 mod fold;
 mod overlap;
 mod peer;
+mod shadow;
 mod source;
 mod span;
 mod tiling;
@@ -25,6 +26,7 @@ pub use buffer::Buffer;
 pub use copy::{OVERWRITTEN_BYTES, has_fast_string_moves};
 pub(crate) use fold::{Combine, Kernel};
 pub use peer::PeerBuffer;
+pub use shadow::{Shadow, Watch};
 pub use source::Source;
 pub use span::{Room, Span};
 pub use tiling::{MAX_FILE_BYTES, Selection, Tiling};
@@ -39,6 +41,7 @@ pub struct LinearMemory {
     start: usize,
     len: AtomicUsize,
     is_writable_by_peers: bool,
+    has_shadow: bool,
 }
 
 // SAFETY: the memory belongs to no thread, and is reached only by raw copies.
@@ -56,6 +59,7 @@ impl LinearMemory {
             start: 0,
             len: AtomicUsize::new(len),
             is_writable_by_peers: false,
+            has_shadow: false,
         }
     }
 
@@ -72,6 +76,19 @@ impl LinearMemory {
     pub unsafe fn writable_by_peers(self) -> Self {
         Self {
             is_writable_by_peers: true,
+            ..self
+        }
+    }
+
+    /// Gives it a [`Shadow`].
+    ///
+    /// # Safety
+    ///
+    /// Whatever length it has, an eighth as many bytes from [`Shadow::START`] on must be readable and
+    /// writable too, and no reference may point into them.
+    pub unsafe fn with_shadow(self) -> Self {
+        Self {
+            has_shadow: true,
             ..self
         }
     }

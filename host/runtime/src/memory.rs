@@ -16,7 +16,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::task::Poll;
 
-use wasmpi_marshal::{LinearMemory, Memory};
+use wasmpi_marshal::{LinearMemory, Memory, Shadow};
 use wasmtime::{Config, MemoryCreator, MemoryType, StackCreator, StackMemory};
 
 use self::address_space::{
@@ -73,6 +73,8 @@ pub(crate) async fn with_created_memory<T>(
 pub(crate) struct Allocator {
     space: AddressSpace,
     huge_pages: bool,
+    /// Whether modules get a [`Shadow`]. Their capacity must then be all 4 GiB.
+    pub(crate) has_shadows: bool,
 }
 
 impl Allocator {
@@ -80,6 +82,7 @@ impl Allocator {
         Ok(Self {
             space: AddressSpace::reserve(ranks as usize, memory_limit)?,
             huge_pages: ranks <= MOST_RANKS_WITH_HUGE_PAGES,
+            has_shadows: false,
         })
     }
 
@@ -113,6 +116,7 @@ impl Allocator {
             size: 0,
             capacity: EXCEPTION_HEAP,
             huge_from: None,
+            has_shadow: false,
             shared: None,
         })
     }
@@ -135,6 +139,14 @@ impl Allocator {
             }
             Owner::Component => (empty, 0),
         };
+        let has_shadow = self.has_shadows
+            && matches!(OWNER.get(), Owner::Module { .. })
+            && minimum as u64 <= Shadow::START;
+        let shared = match has_shadow {
+            // SAFETY: `grow_to` opens the shadow before it sets a length.
+            true => unsafe { shared.with_shadow() },
+            false => shared,
+        };
         let shared = match TENANCY.take() {
             Some(tenancy) => {
                 Memory::counted_guest(shared, Arc::new((reservation.clone(), tenancy)))
@@ -150,6 +162,7 @@ impl Allocator {
             size: closed,
             capacity: self.space.capacity,
             huge_from: self.huge_pages.then_some(huge_from),
+            has_shadow,
             shared: Some(shared),
         })
     }
@@ -157,7 +170,8 @@ impl Allocator {
 
 // SAFETY: a memory is zeroed, page-aligned and ours alone, and everything from its size to the end of
 // the capacity and guard that `configure` set is reserved and inaccessible. A null guard is too, which
-// only compiled code can touch: `load::rewrite` keeps Wasmtime's own copies away from it.
+// only compiled code can touch: `load::rewrite` keeps Wasmtime's own copies away from it. A shadow
+// is open, though past the size, so a stray access to it does not trap; but it is the guest's alone.
 unsafe impl MemoryCreator for Allocator {
     fn new_memory(
         &self,
@@ -186,8 +200,23 @@ struct Region {
     capacity: usize,
     /// The offset from which to ask for huge pages, until that is done.
     huge_from: Option<usize>,
+    has_shadow: bool,
     /// How the engine sees a guest's memory.
     shared: Option<Memory>,
+}
+
+impl Region {
+    /// Opens the shadow of `size` bytes, and the shadow of that, which the guest tests as it writes
+    /// the first. The rest stays closed, so that most wild pointers still trap.
+    fn open_shadow(&self, size: usize) -> io::Result<()> {
+        let of = |address: usize| Shadow::START as usize + address / Shadow::GRANULE as usize;
+        for shadow in [of(0)..of(size), of(of(0))..of(of(size))] {
+            // The test of a last byte reads a few more.
+            let end = (shadow.end + 1).next_multiple_of(GUARD_PAGE);
+            (self.reservation).open(self.base + shadow.start..self.base + end)?;
+        }
+        Ok(())
+    }
 }
 
 // SAFETY: the first `size` bytes are open, but for a null guard, and `base` never changes.
@@ -201,19 +230,26 @@ unsafe impl wasmtime::LinearMemory for Region {
     }
 
     fn grow_to(&mut self, size: usize) -> wasmtime::Result<()> {
+        let most = match self.has_shadow {
+            true => Shadow::START as usize,
+            false => self.capacity,
+        };
         wasmtime::ensure!(
-            (self.size..=self.capacity).contains(&size),
+            (self.size..=most).contains(&size),
             "a memory of {size} bytes"
         );
         if let Some(offset) = self.huge_from.take_if(|offset| size >= *offset + HUGE_PAGE) {
             self.reservation.advise(
-                self.base + offset..self.base + self.capacity,
+                self.base + offset..self.base + most,
                 wasmpi_platform::HUGE_PAGES,
             );
         }
         if size > self.size {
             self.reservation
                 .open(self.base + self.size..self.base + size)?;
+        }
+        if self.has_shadow {
+            self.open_shadow(size)?;
         }
         self.size = size;
         if let Some(shared) = self.shared.as_ref().and_then(Memory::linear) {

@@ -17,7 +17,7 @@
 #include <wasmpi_heap.h>
 #include <wasmpi_limitation.h>
 
-enum { GRAIN = 16, HEADER = 8, LEAST_BLOCK = 32, PAGE = 65536, MAX_PAGES = 65535, LINUX_PAGE = 4096 };
+enum { GRAIN = 16, HEADER = 8, LEAST_BLOCK = 32, PAGE = 65536, MAX_PAGES = 65535 };
 enum { IN_USE = 1, FOLLOWS_FREE = 2, FLAGS = GRAIN - 1 };
 /* Each power of two is divided into 16 bins. */
 enum { BIN_BITS = 4, BINS = 400, BIN_WORDS = BINS / 32 + 1 };
@@ -198,43 +198,40 @@ static block *take(size_t request) {
     return NULL;
 }
 
-bool wasmpi_heap_block_size(const void *pointer, size_t *size) {
-    uintptr_t address = (uintptr_t)pointer;
-    if (address % GRAIN || address <= (uintptr_t)&__heap_base || address >= region_end) return false;
-    const block *b = at(pointer, -HEADER);
-    *size = b->sealed_request ^ seal(b);
-    return b->size_and_flags & IN_USE && size_for(*size) == size_of(b);
-}
-
 /* The size that the block at `pointer` was asked to have. Ends the rank if there is no such block. */
 static size_t request_of(const void *pointer) {
-    size_t request;
-    if (wasmpi_heap_block_size(pointer, &request)) return request;
+    uintptr_t address = (uintptr_t)pointer;
+    if (address % GRAIN == 0 && address > (uintptr_t)&__heap_base && address < region_end) {
+        const block *b = at(pointer, -HEADER);
+        size_t request = b->sealed_request ^ seal(b);
+        if (b->size_and_flags & IN_USE && size_for(request) == size_of(b)) return request;
+    }
     fputs("free or realloc of a pointer that is not from malloc, was already freed, "
           "or follows a block that overflowed\n",
           stderr);
     __builtin_trap();
 }
 
-void *malloc(size_t request) {
+static void *take_plain(size_t request) {
     block *b = take(request);
     return b ? carve(b, request) : NULL;
 }
 
-void free(void *pointer) {
-    if (!pointer) return;
+void *malloc(size_t request) { return wasmpi_shadow ? wasmpi_guarded_allocate(GRAIN, request) : take_plain(request); }
+
+void wasmpi_heap_give_back(void *pointer) {
     request_of(pointer);
     release(at(pointer, -HEADER));
 }
 
-static size_t saturating_product(size_t count, size_t size) {
-    size_t product;
-    return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
+size_t wasmpi_heap_room(const void *pointer) { return size_of(at(pointer, -HEADER)) - HEADER; }
+
+void free(void *pointer) {
+    if (pointer) wasmpi_shadow ? wasmpi_guarded_free(pointer) : wasmpi_heap_give_back(pointer);
 }
 
 /* Leaves untouched pages alone, so that they cost the host nothing until they are used. */
-void *calloc(size_t count, size_t size) {
-    size_t request = saturating_product(count, size);
+void *wasmpi_heap_take_zeroed(size_t request) {
     block *b = take(request);
     if (!b) return NULL;
     uintptr_t start = (uintptr_t)b + HEADER;
@@ -244,12 +241,18 @@ void *calloc(size_t count, size_t size) {
     return memset(pointer, 0, dirty < request ? dirty : request);
 }
 
+void *calloc(size_t count, size_t size) {
+    size_t request = saturating_product(count, size);
+    return wasmpi_shadow ? wasmpi_guarded_zeroed(request) : wasmpi_heap_take_zeroed(request);
+}
+
 void *realloc(void *pointer, size_t request) {
     if (!pointer) return malloc(request);
     if (!request) {
         free(pointer);
         return NULL;
     }
+    if (wasmpi_shadow) return wasmpi_guarded_resize(pointer, request);
     size_t old_request = request_of(pointer);
     block *b = at(pointer, -HEADER), *following = after(b);
     if (request <= MAX_REQUEST) {
@@ -270,16 +273,12 @@ void *realloc(void *pointer, size_t request) {
     return moved;
 }
 
-void *aligned_alloc(size_t alignment, size_t request) {
-    if (alignment & (alignment - 1)) {
-        errno = EINVAL;
-        return NULL;
-    }
-    if (alignment <= GRAIN) return malloc(request);
+void *wasmpi_heap_take_aligned(size_t alignment, size_t skew, size_t request) {
+    if (alignment <= GRAIN) return take_plain(request);
     bool could_fit = request <= MAX_REQUEST && alignment <= MAX_REQUEST;
     block *b = take(could_fit ? size_for(request) + alignment : SIZE_MAX);
     if (!b) return NULL;
-    size_t lead = -((uintptr_t)b + HEADER) & (alignment - 1);
+    size_t lead = -((uintptr_t)b + HEADER + skew) & (alignment - 1);
     if (lead) {
         at(b, lead)->size_and_flags = size_of(b) - lead;
         add_free(b, lead);
@@ -287,26 +286,18 @@ void *aligned_alloc(size_t alignment, size_t request) {
     return carve(at(b, lead), request);
 }
 
-int posix_memalign(void **result, size_t alignment, size_t request) {
-    if (alignment < sizeof(void *)) return EINVAL;
-    void *pointer = aligned_alloc(alignment, request);
-    if (!pointer) return errno;
-    *result = pointer;
-    return 0;
+void *aligned_alloc(size_t alignment, size_t request) {
+    if (alignment & (alignment - 1)) {
+        errno = EINVAL;
+        return NULL;
+    }
+    if (alignment <= GRAIN) return malloc(request);
+    return wasmpi_shadow ? wasmpi_guarded_allocate(alignment, request) : wasmpi_heap_take_aligned(alignment, 0, request);
 }
 
-void *reallocarray(void *pointer, size_t count, size_t size) {
-    return realloc(pointer, saturating_product(count, size));
+size_t malloc_usable_size(void *pointer) {
+    return !pointer ? 0 : wasmpi_shadow ? wasmpi_guarded_size(pointer) : request_of(pointer);
 }
-
-void *memalign(size_t alignment, size_t request) { return aligned_alloc(alignment, request); }
-void *valloc(size_t request) { return aligned_alloc(LINUX_PAGE, request); }
-
-void *pvalloc(size_t request) {
-    return valloc(saturating_product(request / LINUX_PAGE + (request % LINUX_PAGE != 0), LINUX_PAGE));
-}
-
-size_t malloc_usable_size(void *pointer) { return pointer ? request_of(pointer) : 0; }
 
 struct wasmpi_heap_usage wasmpi_heap_usage(void) {
     struct wasmpi_heap_usage usage = {.total = region_bytes};
@@ -314,8 +305,3 @@ struct wasmpi_heap_usage wasmpi_heap_usage(void) {
         for (block *b = linked(bins[bin]); b; b = linked(b->next)) usage.free += size_of(b), usage.free_blocks++;
     return usage;
 }
-
-/* The names by which the C library allocates for itself. */
-void *__libc_malloc(size_t request) { return malloc(request); }
-void *__libc_calloc(size_t count, size_t size) { return calloc(count, size); }
-void __libc_free(void *pointer) { free(pointer); }

@@ -2,6 +2,7 @@
  * export, so around each allocation that the host asks for. */
 
 #include <stdlib.h>
+#include <wasmpi_heap.h>
 
 void __wasm_call_ctors(void);
 void __wasm_call_dtors(void);
@@ -11,6 +12,7 @@ int __main_void(void);
 __attribute__((weak)) void wasmpi_terminate_on_throw(void (*program)(void));
 
 static void __wasmpi_run(void) {
+    wasmpi_find_shadow();
     __wasm_call_ctors();
     int status = __main_void();
     __wasm_call_dtors();

@@ -10,6 +10,7 @@
 #include "imports.h"
 
 extern "C" void *__cxa_begin_catch(void *) noexcept;
+extern "C" void __asan_handle_no_return();
 
 namespace {
 
@@ -70,6 +71,8 @@ int _Unwind_RaiseException(void *exception) {
         unwinding = exception;
         wasmpi_mpi_job_note_throw();
     }
+    // The code that throws may not be built for checking, though its callers are.
+    __asan_handle_no_return();
     __builtin_wasm_throw(0, exception);
 }
 

@@ -5,7 +5,7 @@ use std::{ffi::OsString, path::Path};
 
 use anyhow::{Result, bail};
 
-use super::{Language, fortran, target::Target};
+use super::{Language, checking, fortran, target::Target};
 
 /// In these tables, a pattern that ends in `*` stands for every flag that starts so.
 const REFUSED: &[(&str, &str)] = &[
@@ -16,7 +16,7 @@ const REFUSED: &[(&str, &str)] = &[
     ),
     (
         "-fsanitize=*",
-        "there is no sanitizer for WebAssembly; `wasmpi check` finds MPI errors",
+        "there is no sanitizer for WebAssembly; `wasmpi check` finds errors in the use of memory and of MPI",
     ),
     (
         "-pg",
@@ -86,9 +86,6 @@ const DOES_NOT_LINK: &[&str] = &[
     "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--version", "-dumpversion", "-dumpmachine", "-print-*",
 ];
 
-/// What `--check` stands for: the macros of `mpi_checked.h`, and the types in DWARF.
-pub(super) const CHECK_FLAGS: [&str; 2] = ["-DWASMPI_CHECK", "-g"];
-
 /// A C compiler is given one of these to link objects that are Fortran.
 #[rustfmt::skip]
 pub(super) const FORTRAN_LIBRARIES: &[&str] = &[
@@ -134,7 +131,7 @@ impl Arguments {
         } else if words.iter().any(names_library) {
             parsed.fortran = Some(fortran::Flags::default());
         }
-        let (mut has_input, mut stops_early) = (false, false);
+        let (mut has_input, mut stops_early, mut is_checked) = (false, false, false);
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
             let flag = word.to_string_lossy().into_owned();
@@ -147,7 +144,7 @@ impl Arguments {
                 "-m32" => parsed.target = Target::Wasm32,
                 "-m64" => parsed.target = Target::Wasm64,
                 "-shared" | "-r" => parsed.makes_library = true,
-                "--check" => parsed.words.extend(CHECK_FLAGS.map(OsString::from)),
+                "--check" => is_checked = true,
                 _ if is_among(SHOWS_COMMAND) => parsed.only_show = true,
                 _ if let Some(name) = look_up(RESPELLED, &flag) => parsed.words.push(name.into()),
                 _ if is_dropped(&flag) => {}
@@ -172,6 +169,9 @@ impl Arguments {
                     parsed.words.push(word);
                 }
             }
+        }
+        if is_checked {
+            parsed.words.splice(..0, checking::flags(&parsed.words));
         }
         parsed.links = (has_input || parsed.only_show) && !stops_early;
         Ok(parsed)

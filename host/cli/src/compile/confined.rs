@@ -24,8 +24,8 @@ use serde_json::json;
 use self::inputs::Input;
 use super::{
     Driver, Language,
-    arguments::{Arguments, CHECK_FLAGS},
-    fortran,
+    arguments::Arguments,
+    checking, fortran,
     session::Session,
     steps::{self, Outcome},
     toolchain::Toolchain,
@@ -181,8 +181,10 @@ impl<'a> Compilation<'a> {
     }
 
     fn compiler(&self, sources: &[PathBuf]) -> Command {
-        let check = CHECK_FLAGS.iter().filter(|_| self.check);
-        let mut words: Vec<_> = check.map(OsString::from).collect();
+        let mut words = match self.check {
+            true => checking::flags(&self.arguments.words),
+            false => Vec::new(),
+        };
         words.extend(sources.iter().map(OsString::from));
         words.extend(self.arguments.words.iter().cloned());
         words.push("-fno-gnu-inline-asm".into());

@@ -1,22 +1,18 @@
 //! The buffers that MPI is using: no two may overlap if one is written, and the program may not
-//! change or free any.
-//!
-//! A change shows as a different digest. MPI itself writes a rank's memory only during its calls,
-//! so a buffer that is written is compared only across stretches in which MPI cannot have.
+//! change or free any, nor read one that is written.
+
+mod changes;
 
 use std::collections::BTreeMap;
-use std::hash::Hasher;
 use std::ops::RangeInclusive;
 
-use rustc_hash::FxHasher;
 use wasmpi_engine::events::SiteId;
 use wasmpi_engine::{Mode, Rank};
-use wasmpi_marshal::PeerBuffer;
+use wasmpi_marshal::{PeerBuffer, Watch};
 
 use super::Rule;
 use super::log::{Part, items};
 use super::observer::RankChecker;
-use super::variables::heap_block;
 use crate::Kind;
 
 const OVERLAP: Rule = Rule(
@@ -31,18 +27,12 @@ const FOLDED: Rule = Rule(
     Kind::BufferOverlap,
     "check the strides, displacements and extent of the datatype",
 );
-const MODIFIED: Rule = Rule(
-    Kind::BufferModified,
-    "leave a buffer alone until its request is completed, or its window is synchronized",
-);
 
 const MOST_BUFFERS: usize = 1 << 14;
 /// A new buffer is compared with this many that start before its end.
 const NEIGHBOURS: usize = 32;
 /// Comparing buffers with gaps takes memory in proportion to their span.
 const LONGEST_SPAN_WITH_GAPS: i64 = 256 << 20;
-/// A receive's buffer may be far longer than any message, so only its start is watched.
-const WATCHED_INCOMING_BYTES: usize = 64 << 10;
 
 /// What MPI does with a buffer.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,25 +67,9 @@ struct Entry {
     is_heap_block: bool,
     /// Whether it overlaps another, which may be what changes it.
     is_shared: bool,
+    /// How a change is noticed: by what the shadow flags, or else by its digest.
+    watch: Option<Watch>,
     digest: Option<u64>,
-}
-
-impl Entry {
-    fn digest(&self) -> u64 {
-        let watched = if self.usage == Use::Read {
-            usize::MAX
-        } else {
-            WATCHED_INCOMING_BYTES
-        };
-        let source = self.data.source().slice(0, watched);
-        let (mut hasher, mut chunk) = (FxHasher::default(), [0; 2048]);
-        for offset in (0..source.len()).step_by(chunk.len()) {
-            let part = source.slice(offset, chunk.len());
-            part.read(&mut chunk);
-            hasher.write(&chunk[..part.len()]);
-        }
-        hasher.finish()
-    }
 }
 
 #[derive(Default)]
@@ -110,12 +84,16 @@ pub(super) struct Pending {
     fresh: Vec<Key>,
     /// Those of the last call that MPI may write during the next.
     exposed: Vec<Key>,
+    /// The buffers whose flags are to be cleared.
+    released: Vec<PeerBuffer>,
+    /// Whether the last call only paused for an upcall.
+    serves_upcall: bool,
 }
 
 impl Pending {
     pub(super) fn forget(&mut self, owner: Owner) {
         for key in self.owners.remove(&owner).unwrap_or_default() {
-            self.entries.remove(&key);
+            self.remove(key);
         }
     }
 
@@ -134,15 +112,30 @@ impl Pending {
         keys.filter_map(|key| Some(self.entries.get(key)?.site))
     }
 
+    fn remove(&mut self, key: Key) {
+        self.stop_watching(key);
+        self.entries.remove(&key);
+    }
+
+    /// Some of the entries whose spans meet `(low, high)`, the highest first.
+    fn near(
+        &self,
+        (low, high): (i64, i64),
+        is_written: bool,
+    ) -> impl Iterator<Item = (&Key, &Entry)> {
+        let candidates =
+            (self.entries).range((is_written, low - self.longest, 0)..(is_written, high, 0));
+        (candidates.rev().take(NEIGHBOURS)).filter(move |(_, entry)| entry.data.span().1 > low)
+    }
+
+    /// Those of them that share a byte with `data`.
+    fn sharing(&self, data: &PeerBuffer, is_written: bool) -> impl Iterator<Item = (&Key, &Entry)> {
+        (self.near(data.span(), is_written))
+            .filter(move |(_, entry)| is_comparable(&entry.data) && entry.data.overlaps(data))
+    }
+
     fn overlapping(&self, data: &PeerBuffer, is_written: bool) -> Option<Key> {
-        let (low, high) = data.span();
-        let candidates = self
-            .entries
-            .range((is_written, low - self.longest, 0)..(is_written, high, 0));
-        let mut candidates = candidates.rev().take(NEIGHBOURS);
-        let found =
-            candidates.find(|(_, entry)| is_comparable(&entry.data) && entry.data.overlaps(data));
-        found.map(|(&key, _)| key)
+        self.sharing(data, is_written).next().map(|(&key, _)| key)
     }
 }
 
@@ -157,6 +150,7 @@ impl RankChecker {
         if data.is_empty() || !data.is_guest() {
             return;
         }
+        self.check_written(data, usage);
         let is_written = usage != Use::Read;
         let is_shared = is_comparable(data) && self.check_overlap(data, is_written);
         let pending = &mut self.pending;
@@ -188,6 +182,7 @@ impl RankChecker {
             request,
             is_heap_block: false,
             is_shared,
+            watch: None,
             digest: None,
         };
         pending.entries.insert(key, entry);
@@ -230,82 +225,5 @@ impl RankChecker {
                 .note(OVERLAP, message, [first, self.part(items(data))]);
         }
         true
-    }
-
-    /// For a rank that returns to its own code.
-    pub(super) fn begin_gap(&mut self, mpi: &Rank, serves_upcall: bool) {
-        let Pending {
-            entries,
-            fresh,
-            exposed,
-            calls,
-            ..
-        } = &mut self.pending;
-        *calls += 1;
-        for key in fresh.drain(..) {
-            let Some(entry) = entries.get_mut(&key) else {
-                continue;
-            };
-            entry.is_heap_block = heap_block(mpi, entry.data.address()).is_some();
-            let is_settled = match entry.usage {
-                Use::Read => true,
-                Use::Receive => {
-                    !entry.is_filling || entry.request.is_some_and(|request| mpi.is_done(request))
-                }
-                Use::Write => {
-                    exposed.push(key);
-                    !serves_upcall
-                }
-            };
-            entry.digest = is_settled.then(|| entry.digest());
-        }
-    }
-
-    /// For a rank in which MPI is about to go on.
-    pub(super) fn end_gap(&mut self, mpi: &Rank) {
-        while let Some(key) = self.pending.exposed.pop() {
-            self.verify(mpi, key);
-        }
-    }
-
-    /// For a receive whose message is about to be written.
-    pub(super) fn begin_filling(&mut self, mpi: &Rank, owner: Owner) {
-        let keys = self.pending.owners.get(&owner).into_iter().flatten();
-        if let Some(key) = keys.copied().find(|key| key.0) {
-            self.verify(mpi, key);
-            self.pending
-                .entries
-                .entry(key)
-                .and_modify(|entry| entry.is_filling = true);
-        }
-    }
-
-    pub(super) fn finish_uses(&mut self, mpi: &Rank, owner: Owner) {
-        for key in self.pending.owners.remove(&owner).unwrap_or_default() {
-            self.verify(mpi, key);
-            self.pending.entries.remove(&key);
-        }
-    }
-
-    /// Compares a buffer with its digest, which it then forgets.
-    fn verify(&mut self, mpi: &Rank, key: Key) {
-        let Some(entry) = self.pending.entries.get_mut(&key) else {
-            return;
-        };
-        let digest = entry.digest.take();
-        let what = if entry.is_heap_block && heap_block(mpi, entry.data.address()).is_none() {
-            "freed"
-        } else if !entry.is_shared && digest.is_some_and(|digest| digest != entry.digest()) {
-            "changed"
-        } else {
-            return;
-        };
-        let started = Part::new(self.rank, entry.site, items(&entry.data));
-        let message = format_args!("a buffer is {what} while its operation is under way");
-        self.checker.log.note(
-            MODIFIED,
-            message,
-            [started, self.part("where it was noticed")],
-        );
     }
 }

@@ -5,10 +5,11 @@ use wasmpi_marshal::{Element, ElementKind, PeerBuffer};
 
 use super::Rule;
 use super::log::items;
+use super::memory::live_block;
 use super::observer::RankChecker;
 use crate::Kind;
 
-const TOO_SHORT: Rule = Rule(
+pub(super) const TOO_SHORT: Rule = Rule(
     Kind::BufferType,
     "a count is in items of the datatype, not in bytes, and a collective may need room for a block from every rank",
 );
@@ -188,6 +189,10 @@ impl Description {
     }
 }
 
+pub(super) fn too_short(needed: i64, room: u64) -> String {
+    format!("the call uses {needed} bytes of a buffer that has {room}")
+}
+
 pub(super) fn bytes(mpi: &Rank, address: i64, count: i64) -> Option<PeerBuffer> {
     let datatype = BYTE;
     mpi.resolve(Region {
@@ -198,7 +203,7 @@ pub(super) fn bytes(mpi: &Rank, address: i64, count: i64) -> Option<PeerBuffer> 
 }
 
 /// The size that was asked of `malloc`, if a live block of the C library's heap starts at
-/// `address`. Such a block follows two words: its length with flags, and that size under a seal
+/// `address`. Without redzones, it follows two words: its length with flags, and that size under a seal
 /// (`guest-sdk/c/shims/always/heap.c`).
 pub(super) fn heap_block(mpi: &Rank, address: i64) -> Option<u64> {
     const GRAIN: u32 = 16;
@@ -206,6 +211,9 @@ pub(super) fn heap_block(mpi: &Rank, address: i64) -> Option<u64> {
     const LEAST_GRAINS: u32 = 2;
     const IN_USE: u32 = 1;
     const SEAL: u32 = 0x9e37_79b1;
+    if let Some(size) = live_block(mpi.memory(), address) {
+        return Some(size);
+    }
     let start = u32::try_from(address)
         .ok()
         .filter(|start| start % GRAIN == 0)?;
@@ -250,7 +258,9 @@ impl RankChecker {
         if let Some((rule, message)) = misfits.into_iter().flatten().next() {
             return self.note(rule, message, items(data));
         }
-        self.check_length(mpi, data);
+        if self.check_usable(data) {
+            self.check_length(mpi, data);
+        }
     }
 
     fn check_length(&self, mpi: &Rank, data: &PeerBuffer) {
@@ -274,8 +284,7 @@ impl RankChecker {
         let crosses_end =
             || bytes(mpi, address + room as i64, 8).is_some_and(|end| end.overlaps(data));
         if !data.datatype().has_displacements() || allocated.is_some() && crosses_end() {
-            let message = format_args!("the call uses {needed} bytes of a buffer that has {room}");
-            self.note(TOO_SHORT, message, items(data));
+            self.note(TOO_SHORT, too_short(needed, room), items(data));
         }
     }
 }

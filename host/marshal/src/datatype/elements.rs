@@ -45,6 +45,25 @@ impl Datatype {
         elements
     }
 
+    /// Visits the whole elements among the first `bytes` of its items' data, as runs of one basic
+    /// type: their kind, the size of each in a guest, and their number.
+    pub fn for_each_run(&self, bytes: u64, mut visit: impl FnMut(Kind, usize, usize)) {
+        let (node, mut left) = (self.node(), bytes as usize);
+        let signature = &node.parts.signature;
+        let items = bytes.div_ceil(self.size().max(1));
+        let elements = signature.elements().saturating_mul(items).min(bytes);
+        signature.for_each_run(0..elements, |basic, run| {
+            let size = basic.size(node.guest);
+            let count = (run as usize).min(left / size);
+            left = if count < run as usize {
+                0
+            } else {
+                left - count * size
+            };
+            visit(basic.kind, size, count);
+        });
+    }
+
     /// Whether any part of it was placed by a list of displacements, and so may lie in another
     /// variable than the rest.
     pub fn has_displacements(&self) -> bool {

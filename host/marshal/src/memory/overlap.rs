@@ -107,7 +107,7 @@ impl PeerBuffer {
     }
 
     /// Whether `test` holds for the addresses of any run of its data. It is not empty.
-    fn any_run(&self, mut test: impl FnMut(Range<i64>) -> bool) -> bool {
+    pub fn any_run(&self, mut test: impl FnMut(Range<i64>) -> bool) -> bool {
         if self.is_contiguous() {
             let (low, high) = self.span();
             return test(low..high);

@@ -3,7 +3,7 @@
 use wasmtime::{Linker, Result, component};
 
 use super::wit::{INTERFACES, VERSION};
-use super::{Binding, wait};
+use super::{Binding, checking, wait};
 use crate::guest::Guest;
 use crate::job::advance;
 use crate::load::Counted;
@@ -13,6 +13,8 @@ const PACKAGE: &str = "wasmpi:mpi/";
 pub(crate) const RESUME: (&str, &str) = ("wasmpi:host", "resume");
 /// The one through which a simulated module tells what it has counted, before each other import.
 pub(crate) const ADVANCE: (&str, &str) = ("wasmpi:host", "advance");
+/// The one through which a checked module tells of an access that its shadow marks.
+pub(crate) const SUSPECT: (&str, &str) = ("wasmpi:host", "suspect");
 
 /// The package only grows, so a function is the same in every version that has it.
 fn binding(module: &str, name: &str) -> Option<Binding> {
@@ -46,6 +48,9 @@ pub(crate) fn add_to_module_linker(
                 async move { Ok(advance(caller.data_mut(), Counted(counted), kind.into()).await?) },
             )
         })?;
+    }
+    if (module, name) == SUSPECT {
+        linker.func_wrap(module, name, checking::suspect)?;
     }
     binding(module, name).map_or(Ok(()), |binding| (binding.for_module)(linker, module, name))
 }

@@ -23,7 +23,7 @@ use wasmtime::{AsContextMut, StoreContextMut};
 use self::binding::Binding;
 pub(crate) use self::canonical::Realloc;
 pub(crate) use self::linking::{
-    ADVANCE, RESUME, add_to_component_linker, add_to_module_linker, can_suspend,
+    ADVANCE, RESUME, SUSPECT, add_to_component_linker, add_to_module_linker, can_suspend,
 };
 use self::table::interface;
 pub(crate) use self::wait::{SUSPENDED, Suspension};

@@ -1,6 +1,8 @@
 //! Numbers the places from which ranks make calls, so that an event carries four bytes and only
 //! the places that a report names are looked up in DWARF.
 
+mod accesses;
+
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use parking_lot::RwLock;
@@ -9,6 +11,7 @@ use wasmpi_engine::events::SiteId;
 use wasmpi_inspect::Site;
 use wasmtime::WasmBacktrace;
 
+use self::accesses::Instructions;
 use crate::guest::Guest;
 use crate::load::Source;
 
@@ -21,7 +24,10 @@ const MOST_SITES: usize = 1 << 14;
 const LONGEST_NAME: usize = 512;
 
 #[derive(Default)]
-pub(crate) struct Sites(RwLock<Known>);
+pub(crate) struct Sites {
+    known: RwLock<Known>,
+    instructions: Instructions,
+}
 
 #[derive(Default)]
 struct Known {
@@ -32,29 +38,44 @@ struct Known {
 
 enum Place {
     Backtrace(&'static Source, WasmBacktrace),
-    Mirrored(Site),
+    Line(Site),
 }
 
 impl Sites {
     pub(crate) fn intern(&self, guest: &Guest, capture: impl FnOnce() -> WasmBacktrace) -> SiteId {
+        self.intern_place(place(guest, capture), MOST_SITES)
+    }
+
+    /// A program may allocate from many more places than it calls MPI from, and must leave room for those.
+    pub(crate) fn of_allocation(
+        &self,
+        guest: &Guest,
+        capture: impl FnOnce() -> WasmBacktrace,
+    ) -> SiteId {
+        self.intern_place(place(guest, capture), MOST_SITES / 2)
+    }
+
+    pub(super) fn intern_line(&self, site: Site) -> SiteId {
+        self.intern_place(Place::Line(site), MOST_SITES)
+    }
+
+    fn intern_place(&self, place: Place, most_sites: usize) -> SiteId {
         let mut hasher = FxBuildHasher.build_hasher();
-        let place = if let Some(site) = mirrored_site(guest) {
-            site.hash(&mut hasher);
-            Place::Mirrored(site)
-        } else {
-            let (source, backtrace) = (&guest.program.source, capture());
-            std::ptr::hash(source, &mut hasher);
-            for frame in backtrace.frames().iter().take(TELLING_FRAMES) {
-                frame.module_offset().hash(&mut hasher);
+        match &place {
+            Place::Line(site) => site.hash(&mut hasher),
+            Place::Backtrace(source, backtrace) => {
+                std::ptr::hash(*source, &mut hasher);
+                for frame in backtrace.frames().iter().take(TELLING_FRAMES) {
+                    frame.module_offset().hash(&mut hasher);
+                }
             }
-            Place::Backtrace(source, backtrace)
-        };
+        }
         let key = hasher.finish();
-        if let Some(&id) = self.0.read().ids.get(&key) {
+        if let Some(&id) = self.known.read().ids.get(&key) {
             return id;
         }
-        let Known { ids, places } = &mut *self.0.write();
-        if places.len() == MOST_SITES {
+        let Known { ids, places } = &mut *self.known.write();
+        if places.len() >= most_sites {
             return SiteId::default();
         }
         *ids.entry(key).or_insert_with(|| {
@@ -65,14 +86,21 @@ impl Sites {
 
     /// The user's line, and the MPI call that was made there.
     pub(crate) fn resolve(&self, SiteId(id): SiteId) -> Site {
-        let known = self.0.read();
+        let known = self.known.read();
         match known.places.get((id as usize).wrapping_sub(1)) {
             Some(Place::Backtrace(source, backtrace)) => {
                 source.sites(backtrace.frames()).swap_remove(0)
             }
-            Some(Place::Mirrored(site)) => site.clone(),
+            Some(Place::Line(site)) => site.clone(),
             None => Site::default(),
         }
+    }
+}
+
+fn place(guest: &Guest, capture: impl FnOnce() -> WasmBacktrace) -> Place {
+    match mirrored_site(guest) {
+        Some(site) => Place::Line(site),
+        None => Place::Backtrace(&guest.program.source, capture()),
     }
 }
 

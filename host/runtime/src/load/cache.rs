@@ -45,6 +45,7 @@ impl Entry {
             env!("CARGO_PKG_VERSION"),
             env!("LOADER_FINGERPRINT"),
             layout.compute,
+            layout.is_shadowed,
         )
             .hash(&mut settings);
         // The program comes first, where its length lets the hash use wide vectors.

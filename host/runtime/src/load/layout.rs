@@ -1,6 +1,7 @@
 //! What a program declares about its memory, and which of that wasmpi refuses.
 
 use wasmparser::{ConstExpr, DataKind, MemoryType, Operator, Parser, Payload, TypeRef};
+use wasmpi_marshal::Shadow;
 
 use super::LoadError;
 use crate::plan::Compute;
@@ -27,6 +28,10 @@ pub(crate) struct Layout {
     pub(super) added_to_stack: u64,
     /// In a simulated job, where the time of its computing comes from.
     pub(crate) compute: Option<Compute>,
+    /// The size with which its memory starts.
+    pub(super) static_bytes: u64,
+    /// Whether its code is to test a shadow, or before that is decided, whether it could.
+    pub(super) is_shadowed: bool,
 }
 
 impl Layout {
@@ -37,10 +42,11 @@ impl Layout {
     pub(super) fn of(binary: &[u8]) -> Result<Self, LoadError> {
         let is_module = Parser::is_core_wasm(binary);
         let (mut memories, mut stack_top, mut lowest_data) = (Vec::new(), None, None);
-        let mut is_padded = false;
+        let (mut is_padded, mut has_imports) = (false, false);
         for payload in Parser::new(0).parse_all(binary) {
             match payload? {
                 Payload::ImportSection(imports) if is_module => {
+                    has_imports = true;
                     for import in imports.into_imports() {
                         if let TypeRef::Memory(memory) = import?.ty {
                             check(memory, is_module)?;
@@ -89,6 +95,8 @@ impl Layout {
             stack_top,
             added_to_stack: NULL_GUARD * u64::from(is_padded && stack_top >= Some(NULL_GUARD)),
             compute: None,
+            static_bytes: memory.initial << 16,
+            is_shadowed: has_imports && memory.initial << 16 <= Shadow::START,
         })
     }
 

@@ -3,6 +3,7 @@
 mod cache;
 mod command;
 mod debuggable;
+mod declarations;
 mod fault;
 mod file;
 mod functions;
@@ -31,6 +32,8 @@ use wasmtime::{Config, Engine};
 use self::cache::Entry;
 use self::command::{Command, Compiled};
 pub(crate) use self::debuggable::{DebugInfo, Debuggable, Reader};
+pub(crate) use self::declarations::Declaration;
+use self::declarations::Variables;
 pub use self::file::MODULE_SECTION;
 use self::file::{LARGEST_FILE, WasmFile};
 pub use self::functions::Functions;
@@ -123,6 +126,9 @@ pub(crate) struct Program {
     pub(crate) resources: Resources,
     image: Option<Image>,
     pub(crate) buffer_types: BufferTypes,
+    pub(crate) variables: Variables,
+    /// If its code tests a shadow, the size with which its memory starts.
+    pub(crate) shadowed_static_bytes: Option<u64>,
     /// Whether its `long` and its pointers have 8 bytes.
     pub(crate) is_64_bit: bool,
     /// Whether it may ask for the processor time that a rank has used since it started.
@@ -151,6 +157,10 @@ impl Program {
             }
             Ok(layout) => Layout {
                 compute: (plan.simulation.as_ref()).map(|simulation| simulation.compute),
+                // An interpreter's accesses say nothing of its user's lines, and it is slow to compile.
+                is_shadowed: layout.is_shadowed
+                    && has_shadows(plan, memory_capacity)
+                    && file.image().is_none(),
                 ..layout
             },
             Err(error) => return Ok(Err(error)),
@@ -179,6 +189,8 @@ impl Program {
                 machine_code: MachineCode::addresses(&command),
                 command,
                 buffer_types: BufferTypes::new(Arc::clone(&file)),
+                variables: Variables::new(Arc::clone(&file)),
+                shadowed_static_bytes: layout.is_shadowed.then_some(layout.static_bytes),
                 source: Source::new(file, layout),
                 is_64_bit: layout.is_64_bit,
                 reads_processor_time: compiled.imports("processor-time"),
@@ -207,9 +219,10 @@ impl Program {
 
 /// The program of each application.
 pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Program>, Cause> {
-    let allocator =
+    let mut allocator =
         Allocator::new(plan.local_ranks(), plan.limits.memory).map_err(Cause::Launch)?;
     let memory_capacity = allocator.capacity();
+    allocator.has_shadows = has_shadows(plan, memory_capacity);
     let read = |application: &Application| {
         WasmFile::read(&application.path).map_err(|error| error.of(application))
     };
@@ -230,6 +243,11 @@ pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Progr
     plan.applications.iter().zip(files).map(load).collect()
 }
 
+/// A shadow lies past its memory's end, which only code without bounds checks can reach.
+fn has_shadows(plan: &Plan, memory_capacity: usize) -> bool {
+    plan.check.is_some() && memory_capacity as u64 == layout::MOST_PAGES << 16
+}
+
 /// A component is not rewritten, so Wasmtime must count its operations.
 fn needs_fuel(file: &WasmFile, plan: &Plan) -> bool {
     let is_counted =
@@ -239,6 +257,7 @@ fn needs_fuel(file: &WasmFile, plan: &Plan) -> bool {
 
 fn engine(allocator: Allocator, uses_fuel: bool) -> wasmtime::Result<Engine> {
     let mut config = Config::new();
+    config.wasm_branch_hinting(allocator.has_shadows);
     allocator.configure(&mut config);
     if uses_fuel {
         config

@@ -5,6 +5,7 @@ mod accesses;
 mod comparisons;
 mod counting;
 mod polling;
+mod shadow;
 mod stubs;
 
 use wasm_encoder::reencode::{self, Reencode, utils};
@@ -25,6 +26,7 @@ pub(crate) use self::counting::Counted;
 use self::counting::Counter;
 pub(super) use self::counting::fuel_costs;
 use self::polling::{PollingLoops, Polls};
+use self::shadow::Instrumentation;
 use self::stubs::Stubs;
 use super::LoadError;
 use super::layout::{self, Layout, MOST_PAGES};
@@ -83,8 +85,9 @@ struct Rewriter {
     /// The index of [`COUNTER`], and the functions that poll.
     counter: Option<(u32, Polls)>,
     has_written_globals: bool,
-    /// Whether the instruction that was last reencoded loads or stores.
-    has_accessed: bool,
+    instrumentation: Option<Instrumentation>,
+    /// That of the instruction that was last reencoded, if it loads or stores.
+    accessed: Option<wasmparser::MemArg>,
     origins: Option<Vec<(u32, u32)>>,
     /// The bytes of all new functions.
     code_len: usize,
@@ -99,19 +102,28 @@ impl Rewriter {
         // From here on, every index and operand is known to make sense.
         let types = Validator::new().validate_all(module)?;
         let counter = (layout.compute).map(|_| types.as_ref().global_count() + 1);
+        let stubs = Stubs::for_imports(module, &types, counter)?;
+        let first_defined = stubs.function_index(stubs.imported_functions());
         let mut this = Self {
             layout,
-            stubs: Stubs::for_imports(module, &types, counter)?,
+            stubs,
+            instrumentation: (layout.is_shadowed)
+                .then(|| Instrumentation::new(module, first_defined, layout)),
             counter: counter.map(|global| (global, Polls::of(module))),
             has_written_globals: false,
             types,
-            has_accessed: false,
+            accessed: None,
             origins,
             code_len: 0,
         };
         let mut rewritten = Module::new();
         match this.parse_core_module(&mut rewritten, Parser::new(0), module) {
-            Ok(()) => Ok((rewritten.finish(), this)),
+            Ok(()) => {
+                if let Some(instrumentation) = &this.instrumentation {
+                    rewritten.section(&instrumentation.hints);
+                }
+                Ok((rewritten.finish(), this))
+            }
             Err(reencode::Error::UserError(error)) => Err(error),
             Err(error) => Err(LoadError::Invalid(error.to_string())),
         }
@@ -127,7 +139,8 @@ impl Rewriter {
             locals.push((number, self.val_type(kind)?));
             count += number;
         }
-        let mut accesses = Accesses::new(self.layout, count, &mut locals);
+        let tests = (self.instrumentation.as_ref()).and_then(|added| added.tests(index, body));
+        let mut accesses = Accesses::new(self.layout, tests, count, &mut locals);
         let mut counting = match &self.counter {
             Some((global, polls)) => Some((
                 (self.layout.compute == Some(Compute::Counted))
@@ -145,14 +158,13 @@ impl Rewriter {
             let (operator, offset) = operators.read_with_offset()?;
             self.note_origin(function.byte_len(), offset);
             let instruction = self.instruction(operator.clone())?;
-            let is_access = std::mem::take(&mut self.has_accessed);
             if let Some((counter, loops)) = &mut counting {
                 if let Some(counter) = counter {
                     counter.before(&operator, &mut function.instructions());
                 }
                 loops.before(&operator, offset, &mut function.instructions());
             }
-            accesses.before(&operator, is_access, &mut function.instructions());
+            accesses.before(&operator, offset, self.accessed.take(), &mut function);
             if let Operator::CallIndirect { table_index, .. } = operator
                 && let Some(callee) = self.callee_global()
                 && self.types.as_ref().table_at(table_index).table64 == self.layout.is_64_bit
@@ -170,6 +182,10 @@ impl Rewriter {
             }
         }
         code.function(&function);
+        let index = self.function_index(index)?;
+        if let Some((added, tests)) = self.instrumentation.as_mut().zip(accesses.tests) {
+            added.hints.function_hints(index, tests.hints);
+        }
         let start = (code.byte_len() - function.byte_len()) as u32;
         if let Some(origins) = &mut self.origins {
             origins[first..]
@@ -242,7 +258,10 @@ impl Reencode for Rewriter {
     type Error = LoadError;
 
     fn function_index(&mut self, function: u32) -> Result<u32> {
-        Ok(self.stubs.function_index(function))
+        let index = self.stubs.function_index(function);
+        let follows_import =
+            (self.instrumentation.as_ref()).is_some_and(|added| index >= added.import);
+        Ok(index + u32::from(follows_import))
     }
 
     fn memory_type(&mut self, memory: wasmparser::MemoryType) -> Result<wasm_encoder::MemoryType> {
@@ -254,7 +273,7 @@ impl Reencode for Rewriter {
     }
 
     fn mem_arg(&mut self, argument: wasmparser::MemArg) -> Result<wasm_encoder::MemArg> {
-        self.has_accessed = true;
+        self.accessed = Some(argument);
         Ok(wasm_encoder::MemArg {
             offset: accesses::saturated(argument.offset).into(),
             ..utils::mem_arg(self, argument)?
@@ -267,7 +286,12 @@ impl Reencode for Rewriter {
         section: wasmparser::TypeSectionReader<'_>,
     ) -> Result<()> {
         utils::parse_type_section(self, types, section)?;
+        let own = types.len();
         self.stubs.add_types(types);
+        if let Some(added) = &mut self.instrumentation {
+            let index = self.types.as_ref().core_type_count_in_module() + types.len() - own;
+            added.add_type(types, index);
+        }
         Ok(())
     }
 
@@ -278,6 +302,9 @@ impl Reencode for Rewriter {
     ) -> Result<()> {
         utils::parse_import_section(self, imports, section)?;
         self.stubs.add_imports(imports);
+        if let Some(added) = &self.instrumentation {
+            added.add_import(imports);
+        }
         Ok(())
     }
 
@@ -288,6 +315,9 @@ impl Reencode for Rewriter {
     ) -> Result<()> {
         utils::parse_function_section(self, functions, section)?;
         self.stubs.add_declarations(functions);
+        if let Some(added) = &mut self.instrumentation {
+            added.add_declaration(functions);
+        }
         Ok(())
     }
 
@@ -343,6 +373,9 @@ impl Reencode for Rewriter {
         }
         self.note_origin(code.byte_len(), 0);
         self.stubs.add_bodies(code);
+        if let Some(added) = &self.instrumentation {
+            code.function(&added.filter_body());
+        }
         self.code_len = code.byte_len();
         Ok(())
     }
@@ -374,7 +407,7 @@ impl Reencode for Rewriter {
         let defined = self.stubs.imported_functions()..self.types.as_ref().function_count();
         let mut functions = NameMap::new();
         for naming in function_names(&section).filter(|naming| defined.contains(&naming.index)) {
-            functions.append(self.stubs.function_index(naming.index), naming.name);
+            functions.append(self.function_index(naming.index)?, naming.name);
         }
         let mut names = NameSection::new();
         names.functions(&functions);

@@ -150,8 +150,9 @@ pub(crate) struct Source {
 
 #[derive(Default)]
 struct Known {
-    /// With the origins of a module's code; a component is not rewritten.
-    symbols: Option<(Symbols, Option<Origins>)>,
+    symbols: Option<Symbols>,
+    /// Those of a module's code; a component is not rewritten.
+    origins: Option<Option<Origins>>,
     offsets: FxHashMap<usize, Vec<Symbol>>,
 }
 
@@ -168,6 +169,15 @@ impl Source {
         &self.file.binary
     }
 
+    /// The user's line of the instruction at `offset` in the file, unless that is a library's.
+    pub(crate) fn user_line(&self, offset: usize) -> Option<Site> {
+        let known = &mut *self.known.lock();
+        let symbols = (known.symbols).get_or_insert_with(|| Symbols::read(&self.file));
+        let inlined = symbols.at(offset as u64);
+        let is_users = inlined.iter().any(Symbol::has_user_file);
+        is_users.then(|| sites_of(&Vec::from_iter(&inlined)).swap_remove(0))
+    }
+
     /// The user's functions in a backtrace, the innermost first, each with the MPI call it was in.
     pub(crate) fn sites(&self, frames: &[FrameInfo]) -> Vec<Site> {
         self.sites_at(&Vec::from_iter(frames.iter().map(Frame::from)))
@@ -176,10 +186,11 @@ impl Source {
     /// The same for any stack. If it is as deep as a backtrace can be, an unknown place ends it.
     pub(crate) fn sites_at(&self, frames: &[Frame<'_>]) -> Vec<Site> {
         let known = &mut *self.known.lock();
-        let (symbols, origins) = known.symbols.get_or_insert_with(|| {
+        let symbols = (known.symbols).get_or_insert_with(|| Symbols::read(&self.file));
+        let origins = known.origins.get_or_insert_with(|| {
             let binary = &self.file.binary;
             let origins = Parser::is_core_wasm(binary).then(|| Origins::of(binary, self.layout));
-            (Symbols::read(&self.file), origins.flatten())
+            origins.flatten()
         });
         // What rewriting a module adds is no part of the program.
         let offsets = || {

@@ -38,6 +38,16 @@ pub(super) fn function_name(raw: &str) -> String {
     shortened(name)
 }
 
+/// A file of the user's as it is named from the `directory` in which it was compiled.
+pub(super) fn relative_path(file: &str, directory: Option<Reader>) -> String {
+    let directory = directory.filter(|_| !super::source::is_library_file(file));
+    let within = |directory: Reader| {
+        file.strip_prefix(&*directory.to_string_lossy())?
+            .strip_prefix('/')
+    };
+    shortened(directory.and_then(within).unwrap_or(file))
+}
+
 fn shortened(text: &str) -> String {
     text[..text.floor_char_boundary(LONGEST_NAME)].to_owned()
 }
@@ -95,24 +105,17 @@ impl Symbols {
             return symbols;
         };
         let unit = context.find_dwarf_and_unit(address).skip_all_loads();
-        let directory = unit
-            .and_then(|unit| unit.comp_dir)
-            .map(|directory| format!("{}/", directory.to_string_lossy()));
+        let directory = unit.and_then(|unit| unit.comp_dir);
         while let Ok(Some(frame)) = frames.next() {
             let location = frame.location.as_ref();
             let file = location
                 .and_then(|location| location.file)
-                .map(|file| match &directory {
-                    Some(directory) if !super::source::is_library_file(file) => {
-                        file.strip_prefix(directory).unwrap_or(file)
-                    }
-                    _ => file,
-                });
+                .map(|file| relative_path(file, directory));
             symbols.push(Symbol {
                 function: frame
                     .function
                     .and_then(|function| Some(function_name(&function.raw_name().ok()?))),
-                file: file.map(shortened),
+                file,
                 line: location
                     .and_then(|location| location.line)
                     .filter(|&line| line > 0),

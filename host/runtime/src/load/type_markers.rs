@@ -19,7 +19,7 @@ const MOST_ENTRIES: u32 = 200_000;
 const DEEPEST_TYPE: u32 = 24;
 const LONGEST_NAME: usize = 80;
 
-type Entry = DebuggingInformationEntry<Reader>;
+pub(super) type Entry = DebuggingInformationEntry<Reader>;
 
 /// The types of one program's buffers. Nothing is read until one is asked for.
 pub(crate) struct BufferTypes {
@@ -86,16 +86,20 @@ fn marker(unit: UnitRef<'_, Reader>, entry: &Entry) -> Option<(u64, UnitOffset)>
     if entry.tag() != gimli::DW_TAG_variable || name(unit, entry)? != MARKER {
         return None;
     }
-    let location = entry.attr_value(gimli::DW_AT_location)?.exprloc_value()?;
-    let address = match location.operations(unit.encoding()).next().ok()?? {
-        Operation::Address { address } => address,
-        Operation::AddressIndex { index } => unit.address(index).ok()?,
-        _ => return None,
-    };
-    Some((address, type_of(entry)?))
+    Some((static_address(unit, entry)?, type_of(entry)?))
 }
 
-fn name(unit: UnitRef<'_, Reader>, entry: &Entry) -> Option<&'static [u8]> {
+/// That of a variable which is not on the stack.
+pub(super) fn static_address(unit: UnitRef<'_, Reader>, entry: &Entry) -> Option<u64> {
+    let location = entry.attr_value(gimli::DW_AT_location)?.exprloc_value()?;
+    match location.operations(unit.encoding()).next().ok()?? {
+        Operation::Address { address } => Some(address),
+        Operation::AddressIndex { index } => unit.address(index).ok(),
+        _ => None,
+    }
+}
+
+pub(super) fn name(unit: UnitRef<'_, Reader>, entry: &Entry) -> Option<&'static [u8]> {
     Some(
         unit.attr_string(entry.attr_value(gimli::DW_AT_name)?)
             .ok()?
@@ -110,7 +114,7 @@ fn type_of(entry: &Entry) -> Option<UnitOffset> {
     }
 }
 
-fn number(entry: &Entry, attribute: gimli::DwAt) -> Option<u64> {
+pub(super) fn number(entry: &Entry, attribute: gimli::DwAt) -> Option<u64> {
     entry.attr_value(attribute)?.udata_value()
 }
 

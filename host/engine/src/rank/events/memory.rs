@@ -2,7 +2,7 @@
 
 use super::SiteId;
 
-/// A load or a store of the guest's own, of bytes that an observer watches.
+/// Loads or stores of the guest's own, all from one line, of bytes that an observer watches.
 #[derive(Clone, Copy, Debug)]
 pub struct Touch {
     /// Its first byte.
@@ -15,9 +15,37 @@ pub struct Touch {
     pub site: SiteId,
 }
 
+impl Touch {
+    /// Its bytes.
+    pub fn range(&self) -> std::ops::Range<i64> {
+        self.address..self.address + i64::from(self.bytes)
+    }
+}
+
 /// One thing that a guest did between its calls.
 #[derive(Clone, Copy, Debug)]
 pub enum MemoryEvent {
-    /// It is about to load or store.
+    /// It has loaded or stored in a window since its last call. The checker makes these from
+    /// suspects, and tells them before the next event of any other kind.
     Touch(Touch),
+    /// It is about to load or store bytes that its shadow marks.
+    Suspect(Touch),
+    /// It frees what is no live block of its heap.
+    BadFree {
+        /// What it gave.
+        address: i64,
+        /// Where.
+        site: SiteId,
+    },
+    /// The result of an operation on signed integers does not exist or does not fit.
+    Overflow {
+        /// As C spells it. A negation subtracts from 0.
+        operator: char,
+        /// Its operands.
+        operands: [i64; 2],
+        /// Their width.
+        bits: u8,
+        /// Where.
+        site: SiteId,
+    },
 }

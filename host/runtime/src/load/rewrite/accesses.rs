@@ -6,9 +6,10 @@
 //! Wasmtime copies and fills memory in the host's own code, where a fault would end the process. So
 //! under a null guard the guest first touches the lowest byte of each range itself.
 
-use wasm_encoder::{BlockType, InstructionSink, MemArg, ValType};
+use wasm_encoder::{BlockType, Function, InstructionSink, MemArg, ValType};
 use wasmparser::Operator;
 
+use super::shadow::{Access, Tests};
 use crate::load::layout::{Layout, address_constant};
 
 /// A length or an offset of 4 GiB and more must fail, and so cannot wrap round.
@@ -46,6 +47,7 @@ const BYTE: MemArg = MemArg {
 /// Rewrites one function.
 pub(super) struct Accesses {
     layout: Layout,
+    pub(super) tests: Option<Tests>,
     first_scratch: u32,
     /// What the previous instruction pushed, if it was a constant.
     constant: Option<u64>,
@@ -53,35 +55,57 @@ pub(super) struct Accesses {
 
 impl Accesses {
     /// Adds to the `locals` of a function that has `count` of them, its parameters included.
-    pub(super) fn new(layout: Layout, count: u32, locals: &mut Vec<(u32, ValType)>) -> Self {
+    pub(super) fn new(
+        layout: Layout,
+        tests: Option<Tests>,
+        count: u32,
+        locals: &mut Vec<(u32, ValType)>,
+    ) -> Self {
         locals.extend(SCRATCH_TYPES);
         Self {
             layout,
+            tests,
             first_scratch: count,
             constant: None,
         }
     }
 
-    /// Prepares the operands of `operator`, which loads or stores if `is_access`.
+    /// Prepares the operands of `operator`, which is at `offset` in the original, and has an
+    /// `argument` if it loads or stores.
     pub(super) fn before(
-        &self,
+        &mut self,
         operator: &Operator<'_>,
-        is_access: bool,
-        code: &mut InstructionSink<'_>,
+        offset: usize,
+        argument: Option<wasmparser::MemArg>,
+        function: &mut Function,
     ) {
-        let is_64_bit = self.layout.is_64_bit;
-        match operator {
-            _ if is_bulk(operator) => self.before_bulk(operator, code),
-            Operator::MemoryGrow { .. } if is_64_bit => self.saturate(code),
-            _ if is_access && is_64_bit => match operand_above_address(operator) {
-                Some(operand) => {
-                    let operand = self.local(operand);
-                    code.local_set(operand).i32_wrap_i64().local_get(operand);
+        let (is_64_bit, code) = (self.layout.is_64_bit, &mut function.instructions());
+        match (operator, argument) {
+            _ if is_bulk(operator) => self.before_bulk(operator, offset, code),
+            (Operator::MemoryGrow { .. }, _) if is_64_bit => self.saturate(code),
+            (_, Some(argument)) if is_64_bit || self.tests.is_some() => {
+                let operand = operand_above_address(operator).map(|operand| self.local(operand));
+                if let Some(operand) = operand {
+                    code.local_set(operand);
                 }
-                None => {
+                if is_64_bit {
                     code.i32_wrap_i64();
                 }
-            },
+                let address = self.local(Scratch::Destination);
+                if let Some(tests) = &mut self.tests {
+                    code.local_tee(address);
+                    let is_store = operand.is_some() && !is_lane_load(operator);
+                    let access = Access {
+                        argument,
+                        is_store,
+                        offset,
+                    };
+                    tests.one(&access, address, function);
+                }
+                if let Some(operand) = operand {
+                    function.instructions().local_get(operand);
+                }
+            }
             _ => {}
         }
     }
@@ -104,7 +128,7 @@ impl Accesses {
         is_bulk(operator).then(|| self.local(Scratch::Length))
     }
 
-    fn before_bulk(&self, operator: &Operator<'_>, code: &mut InstructionSink<'_>) {
+    fn before_bulk(&self, operator: &Operator<'_>, offset: usize, code: &mut InstructionSink<'_>) {
         let [destination, source, length] =
             [Scratch::Destination, Scratch::Source, Scratch::Length].map(|local| self.local(local));
         let is_64_bit = self.layout.is_64_bit;
@@ -138,6 +162,12 @@ impl Accesses {
                 code.end();
             }
         }
+        if let Some(tests) = &self.tests {
+            if is_copy {
+                tests.call(offset, false, code.local_get(source).local_get(length));
+            }
+            tests.call(offset, true, code.local_get(destination).local_get(length));
+        }
         code.local_get(destination)
             .local_get(source)
             .local_get(length);
@@ -167,6 +197,17 @@ pub(super) fn may_store(operator: &Operator<'_>) -> bool {
     is_bulk(operator) || operand_above_address(operator).is_some()
 }
 
+fn is_lane_load(access: &Operator<'_>) -> bool {
+    use Operator::*;
+    matches!(
+        access,
+        V128Load8Lane { .. }
+            | V128Load16Lane { .. }
+            | V128Load32Lane { .. }
+            | V128Load64Lane { .. }
+    )
+}
+
 fn operand_above_address(access: &Operator<'_>) -> Option<Scratch> {
     use Operator::*;
     Some(match access {
@@ -178,11 +219,8 @@ fn operand_above_address(access: &Operator<'_>) -> Option<Scratch> {
         | V128Store8Lane { .. }
         | V128Store16Lane { .. }
         | V128Store32Lane { .. }
-        | V128Store64Lane { .. }
-        | V128Load8Lane { .. }
-        | V128Load16Lane { .. }
-        | V128Load32Lane { .. }
-        | V128Load64Lane { .. } => Scratch::V128,
+        | V128Store64Lane { .. } => Scratch::V128,
+        _ if is_lane_load(access) => Scratch::V128,
         _ => return None,
     })
 }
