@@ -53,6 +53,7 @@ program language
    complex(real64), volatile :: z = (3, 4)
    complex, volatile :: w = (0, 2)
    real(real64), allocatable :: matrix(:, :)
+   real(real64), volatile :: gaps(9)
    character(40) :: text
    real :: single
    integer :: i, total, unit
@@ -74,6 +75,11 @@ program language
    matrix = reshape([(real(i, real64), i=1, 4)], [2, 2])
    print *, figure%area(), matmul(matrix, transpose(matrix)), maxloc(matrix), nint(2.5), sum([z, z])
    print *, automatic(4000000)
+
+   gaps = [(real(modulo(7*i, 11) - 5, real64), i=1, size(gaps))]
+   gaps([1, 2, 6, 9]) = ieee_value(1d0, ieee_quiet_nan)
+   print *, maxval(gaps), minval(real(gaps)), maxval(gaps(:2)), minval(gaps(2:4)), maxval(gaps(:0)), minloc(gaps)
+   print *, maxval(gaps, mask=gaps < 3), minval(reshape(gaps, [3, 3]), dim=1)
 
    call random_seed(size=total)
    call random_seed(put=[(37*i, i=1, total)])

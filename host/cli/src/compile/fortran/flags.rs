@@ -63,6 +63,9 @@ const TAKES_NEXT_WORD: &[&str] = &[
 /// With these flang makes no code.
 const ALONE: &[&str] = &["-E", "-fsyntax-only"];
 
+/// Array expressions become loops so short that, one vector at a time, counting takes half their time.
+const TWO_VECTORS_A_ROUND: &str = "-mllvm=-force-target-max-vector-interleave=2";
+
 const NO_WIDE_REALS: &str =
     "help: there is no REAL(16), REAL(10) or COMPLEX of those kinds; the widest kind is 8\n";
 
@@ -86,6 +89,7 @@ impl Flags {
     pub(in crate::compile) fn take(words: &mut Vec<OsString>) -> Result<Self> {
         let mut flags = Self::default();
         let mut given = std::mem::take(words).into_iter();
+        words.extend(quiet(vec![TWO_VECTORS_A_ROUND.into()]));
         while let Some(word) = given.next() {
             let flag = word.to_string_lossy().into_owned();
             if let Some(reason) = look_up(REFUSED, &flag).filter(|_| flag != "-fcoarray=none") {

@@ -1,6 +1,7 @@
 //! Turns flang's unoptimised IR for AArch64 into IR for wasm64.
 
 mod arguments;
+mod extrema;
 mod locals;
 
 use std::{borrow::Cow, fs, path::Path, sync::LazyLock};
@@ -11,9 +12,10 @@ use regex::{Captures, Regex};
 use crate::compile::ir;
 
 /// What decides the result.
-pub(super) const SOURCES: [&str; 3] = [
+pub(super) const SOURCES: [&str; 4] = [
     include_str!("retarget.rs"),
     include_str!("retarget/arguments.rs"),
+    include_str!("retarget/extrema.rs"),
     include_str!("retarget/locals.rs"),
 ];
 
@@ -44,11 +46,9 @@ static NEAREST_INTEGER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^llvm\.(l?lround\.(i[0-9]+)\.f(32|64))$"));
 
 pub(super) fn in_place(unit: &Path) -> Result<()> {
-    let text = String::from_utf8_lossy(&fs::read(unit)?).into_owned();
-    Ok(fs::write(
-        unit,
-        retargeted(&locals::kept(&arguments::as_in_c(&text))),
-    )?)
+    let text = arguments::as_in_c(&String::from_utf8_lossy(&fs::read(unit)?));
+    let text = locals::kept(&extrema::with_one_test(&text));
+    Ok(fs::write(unit, retargeted(&text))?)
 }
 
 fn retargeted(text: &str) -> String {

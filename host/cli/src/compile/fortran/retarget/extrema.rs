@@ -29,7 +29,8 @@ const BY_FLANG: &str = "$beats = fcmp contract $order $real $next, $best$place
   $either = or i1 $beats, $replaces$place
   %$result = select i1 $either, $real $next, $real $best$place";
 /// The old tests stay for the optimiser to remove, since values are numbered in order.
-const WITH_ONE_TEST: &str = "$tests  %best.$result = select i1 $is_nan, $real $next, $real $best$place
+const WITH_ONE_TEST: &str =
+    "$tests  %best.$result = select i1 $is_nan, $real $next, $real $best$place
   %beats.$result = fcmp $order $real $next, %best.$result$place
   %$result = select i1 %beats.$result, $real $next, $real %best.$result$place";
 
