@@ -166,7 +166,7 @@ impl<T> SideTable<T> {
         Self(Vec::new())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert(&mut self, handle: u32, value: T) {
         let index = (handle & INDEX_MASK) as usize;
         if index >= self.0.len() {

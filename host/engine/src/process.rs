@@ -5,7 +5,7 @@ mod upcalls;
 
 use std::cell::{Cell, RefCell};
 
-use wasmpi_marshal::{Buffer, Datatype, Profile};
+use wasmpi_marshal::{Buffer, Datatype, Memory, Profile};
 
 pub use self::upcalls::Upcall;
 use self::upcalls::Upcalls;
@@ -52,9 +52,19 @@ impl Process {
     /// Checks an address from the guest.
     #[inline(always)]
     pub(crate) fn buffer(&self, address: i64, count: u64, datatype: &Datatype) -> Result<Buffer> {
-        if address >= STAGED_ADDRESSES && count > 0 {
-            return self.staging.borrow().buffer(address, count, datatype);
-        }
+        // The buffer is made in one place, or else it would be copied through the stack.
+        let staged;
+        let (memory, address) = if address >= STAGED_ADDRESSES && count > 0 {
+            staged = self.staging.borrow().area(address)?;
+            (&staged.0, staged.1)
+        } else {
+            (self.guest_memory(address, count)?, address)
+        };
+        Ok(Buffer::new(memory, address, count, datatype)?)
+    }
+
+    #[inline(always)]
+    fn guest_memory(&self, address: i64, count: u64) -> Result<&Memory> {
         let memory = self.port.bound_memory.get().ok_or_else(|| {
             error!(
                 OTHER,
@@ -66,7 +76,7 @@ impl Process {
             BUFFER,
             "MPI_IN_PLACE is not allowed for this buffer"
         );
-        Ok(Buffer::new(memory, address, count, datatype)?)
+        Ok(memory)
     }
 
     #[inline]

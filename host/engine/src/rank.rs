@@ -58,7 +58,7 @@ use crate::p2p::{AttachedBuffers, Matcher, Pairings};
 use crate::process::Process;
 use crate::request::{Frame, Manner, Many, Requests, Status, Task};
 use crate::sessions::Sessions;
-use crate::transport::mailbox::{Immediate, Reader};
+use crate::transport::mailbox::Immediate;
 use crate::transport::{Envelope, Node, Packet, PacketType};
 use crate::window::Windows;
 
@@ -75,9 +75,6 @@ pub struct Rank {
     /// Its world and its parents, if it was spawned.
     family: Option<Arc<Family>>,
     has_taken_parent: bool,
-    /// Taken out while a packet is being served.
-    reader: Option<Box<Reader<Packet>>>,
-    has_served: bool,
     observers: Vec<Box<dyn Observer>>,
 
     // The current call.
@@ -134,13 +131,10 @@ impl Rank {
 
     fn of(process: Process, family: Option<Arc<Family>>) -> Self {
         let process = Rc::new(process);
-        let (account, endpoint) = (process.account, process.port.endpoint);
-        let reader = endpoint.vacant_reader.lock().take();
+        let account = process.account;
         Self {
             family,
             has_taken_parent: false,
-            reader: reader.or_else(|| Some(Box::new(endpoint.mailbox.reader()))),
-            has_served: false,
             observers: Vec::new(),
             goal: None,
             manner: Manner::Wait,
@@ -225,14 +219,15 @@ impl Rank {
     /// Whether a packet or an invitation is waiting. Cheap enough to spin on.
     #[inline]
     pub fn has_mail(&self) -> bool {
-        self.reader.as_ref().is_some_and(|reader| reader.has_item())
-            || self.process.port.endpoint.invitations.are_any()
+        let port = &self.process.port;
+        (port.reader.borrow().as_ref()).is_some_and(|reader| reader.has_item())
+            || port.endpoint.invitations.are_any()
     }
 
     /// Arranges for the next packet to call `waker`; false, arranging nothing, if one is waiting.
     pub fn park(&mut self, waker: &Waker) -> bool {
-        !self.files.dispatcher.must_stop()
-            && (self.reader.as_mut()).is_some_and(|reader| reader.park(waker))
+        let mut reader = self.process.port.reader.borrow_mut();
+        !self.files.dispatcher.must_stop() && reader.as_mut().is_some_and(|it| it.park(waker))
     }
 
     /// Whether a receiver has fallen behind since this was last asked, so that it should run first.
@@ -249,10 +244,10 @@ impl Rank {
     /// Serves waiting packets, unless the rank's calls have served some since this was last called.
     pub fn serve_if_neglected(&mut self) {
         self.tell(Event::Served);
-        if !self.has_served {
+        if !self.process.port.has_read.get() {
             self.serve_waiting();
         }
-        self.has_served = false;
+        self.process.port.has_read.set(false);
     }
 
     fn serve_waiting(&mut self) {
@@ -266,11 +261,19 @@ impl Rank {
     #[inline]
     fn serve_one(&mut self) -> bool {
         self.process.port.endpoint.invitations.accept();
-        let Some(mut reader) = self.reader.take() else {
+        if let Some(request) = self.match_queues.next_reader(&self.process.port) {
+            self.process.port.has_read.set(false);
+            self.poll_task(request);
+            if self.process.port.has_read.get() {
+                return true;
+            }
+        }
+        let Some(mut reader) = self.process.port.reader.take() else {
             return false;
         };
         let served = reader.pop(|packet, immediate| self.dispatch(packet, immediate));
-        (self.reader, self.has_served) = (Some(reader), true);
+        self.process.port.reader.replace(Some(reader));
+        self.process.port.has_read.set(true);
         served
     }
 

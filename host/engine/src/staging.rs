@@ -1,7 +1,7 @@
 //! Host memory that a guest without addresses uses as its buffers.
 
 use slab::Slab;
-use wasmpi_marshal::{Buffer, Datatype, Memory};
+use wasmpi_marshal::Memory;
 
 use crate::account::{Account, Charge};
 use crate::error::{Result, error, require};
@@ -55,10 +55,10 @@ impl Staging {
         Ok(())
     }
 
-    pub(crate) fn buffer(&self, address: i64, count: u64, datatype: &Datatype) -> Result<Buffer> {
+    /// The area that has this address, and the offset there.
+    pub(crate) fn area(&self, address: i64) -> Result<(Memory, i64)> {
         let (key, offset) = self.locate(address)?;
-        let memory = &self.areas[key].memory;
-        Ok(Buffer::new(memory, offset, count, datatype)?)
+        Ok((self.areas[key].memory.clone(), offset))
     }
 
     fn locate(&self, address: i64) -> Result<(usize, i64)> {

@@ -67,24 +67,25 @@ fn a_cancelled_send_is_charged_until_its_receiver_drops_it() {
 }
 
 #[test]
-fn blocks_that_wait_for_a_late_rank_are_charged_to_their_sender() {
+fn operands_that_wait_for_a_late_rank_are_charged_to_their_sender() {
     const CALLS: usize = 50;
     const WORDS: usize = 1000;
     Job::new(&[3], 1, 0).run(async |guest| {
-        let (own, all) = (guest.zeros(WORDS), guest.zeros(3 * WORDS));
-        let layout = BlockLayout::Even(Region {
-            count: own.count,
-            ..all
-        });
+        let (own, sum) = (guest.zeros(WORDS), guest.zeros(WORDS));
+        let operands = Operands {
+            input: Some(own.address),
+            output: sum.address,
+            datatype: UINT64,
+            operator: SUM,
+        };
         if guest.rank > 0 {
             await_signal(guest, 0).await;
         }
         let mut requests = Vec::new();
         for _ in 0..CALLS {
-            let layout = layout.clone();
-            let gather =
-                guest.call(|mpi| mpi.gather(Some(own), layout, 0, WORLD, Mode::Nonblocking));
-            requests.push(gather.await);
+            let reduce =
+                guest.call(|mpi| mpi.reduce(operands, own.count, 0, WORLD, Mode::Nonblocking));
+            requests.push(reduce.await);
         }
         if guest.rank == 0 {
             let before = guest.node.charged(1);

@@ -635,6 +635,32 @@ fn only_the_rank_whose_buffer_is_short_fails_in_a_broadcast_between_nodes() {
 }
 
 #[test]
+fn the_root_of_a_short_reduction_fails_whichever_member_gives_another_count() {
+    for ranks in [2, 3, 6, 18] {
+        for (odd, seed) in (0..ranks).zip(0..) {
+            Job::new(&[ranks], 1, seed).run(async |guest| {
+                let (data, sum) = (guest.words(&[1, 2]), guest.zeros(2));
+                let operands = Operands {
+                    input: Some(data.address),
+                    output: sum.address,
+                    datatype: UINT64,
+                    operator: SUM,
+                };
+                let count = 1 + i64::from(guest.rank == odd);
+                let call =
+                    guest.try_call(|mpi| mpi.reduce(operands, count, 1, WORLD, Mode::Blocking));
+                let expected = match (call.await.error(), odd) {
+                    (error, _) if guest.rank != 1 => error == 0,
+                    (error, 1) => error == Class::COUNT.0,
+                    (error, _) => error == Class::TRUNCATE.0,
+                };
+                assert!(expected, "{ranks} ranks, {odd}: {}", guest.mpi.last_error());
+            });
+        }
+    }
+}
+
+#[test]
 fn a_long_reduction_reaches_the_users_operator_in_parts() {
     const WORDS: u64 = (1 << 20) + 3;
     // Room for the buffer and a workspace of two parts, but not for one of two buffers.

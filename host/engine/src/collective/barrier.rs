@@ -1,40 +1,58 @@
 //! Barriers.
 
-use wasmpi_marshal::Buffer;
+use wasmpi_marshal::{Buffer, Source};
 
 use super::bundle::Bundle;
 use super::call::{Call, Stage};
+use super::direct::{Collective, Missing};
 use super::exchange::{DIRECT_MEMBERS, Pattern};
 use crate::communicator::Communicator;
 use crate::error::Result;
 use crate::group::Group;
+use crate::transport::Packet;
 
-impl Call {
-    /// Returns once every member has called it.
-    pub(crate) async fn synchronize(&self) -> Result<()> {
-        let (node_map, nothing) = (&self.communicator.node_map, self.raw(Buffer::empty()));
-        let others = node_map.local.len() as usize - 1;
-        if !node_map.spans_nodes() && node_map.local.len() <= DIRECT_MEMBERS {
-            self.send_to_all(&node_map.local, Stage::Direct, &nothing)?;
-            self.recycle(self.collect(Stage::Direct, others).await?);
-        } else {
-            Box::pin(self.synchronize_through_tree()).await?;
+pub(crate) struct Barrier;
+
+impl Collective for Barrier {
+    /// Across nodes: in through each one's tree, between their leaders, and out again.
+    async fn run(&self, call: &Call) -> Result<()> {
+        let leader = call.communicator.node_map.leader();
+        if call.fan_in(None, Some(leader), None).await?.is_none() {
+            return call.subscribe().await.map(drop);
         }
-        self.next_phase();
-        Ok(())
+        Box::pin(async { call.route(Pattern::AllGather, &mut Bundle::default()).await }).await?;
+        call.publish(&call.raw(Buffer::empty()))
     }
 
-    async fn synchronize_through_tree(&self) -> Result<()> {
-        let node_map = &self.communicator.node_map;
-        let leader = node_map.spans_nodes().then(|| node_map.leader());
-        if self.fan_in(None, leader, None).await?.is_none() {
-            return self.subscribe().await.map(drop);
+    #[inline(always)]
+    fn is_direct(&self, on: &Communicator) -> bool {
+        !on.node_map.spans_nodes()
+    }
+
+    #[inline(always)]
+    fn send(&self, call: &Call) -> Result<Missing> {
+        let members = call.communicator.members();
+        if members <= DIRECT_MEMBERS {
+            call.send_each(0..members, Stage::Direct, false, |_| Buffer::empty())?;
+            return Ok(Missing::any(Stage::Direct, members - 1));
         }
-        if node_map.spans_nodes() {
-            Box::pin(async { self.route(Pattern::AllGather, &mut Bundle::default()).await })
-                .await?;
+        if call.climb(None, None)?.is_none() {
+            return call.subscribe_for(self);
         }
-        self.publish(&self.raw(Buffer::empty()))
+        call.publish(&call.raw(Buffer::empty()))?;
+        Ok(Missing::NONE)
+    }
+
+    fn read(&self, _: &Call, _: &Packet, _: Source<'_>) {}
+}
+
+impl Call {
+    /// A barrier as a part of another call.
+    #[inline(always)]
+    pub(crate) async fn synchronize(&self) -> Result<()> {
+        self.perform(&Barrier).await?;
+        self.next_phase();
+        Ok(())
     }
 
     /// A barrier within this node. Until the last member enters nothing is sent, so the first can

@@ -36,6 +36,15 @@ impl Blocks {
         }
     }
 
+    /// The length of the longest.
+    #[inline(always)]
+    pub(super) fn longest(&self) -> usize {
+        match self {
+            Self::Even(whole, count) => (count * whole.datatype().size()) as usize,
+            Self::Listed(blocks, _) => blocks.iter().map(|block| block.len()).max().unwrap_or(0),
+        }
+    }
+
     /// Each peer's member and block, as they leave this rank.
     #[inline]
     pub(crate) fn outgoing<'a>(

@@ -128,13 +128,13 @@ pub(crate) struct Call {
 
 impl Call {
     /// The communicator's next collective.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next(on: Rc<Communicator>, queues: &Rc<MatchQueues>, header: Header) -> Self {
         let sequence = on.sequence.replace(on.sequence.get().wrapping_add(1));
         Self::new((on.context, sequence), header.signature(), on, queues)
     }
 
-    #[inline]
+    #[inline(always)]
     fn new(
         (context, sequence): (u64, u64),
         signature: u16,
@@ -330,20 +330,42 @@ impl Call {
         arrivals.insert(place, self.own(own));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn send(&self, member: u32, stage: Stage, outgoing: &Outgoing) -> Result<()> {
-        let to = self.communicator.world_rank(member);
-        let envelope = self.envelope(stage, outgoing.representation);
-        let (process, data) = (self.process(), outgoing.data.source());
+        if self.try_send_copy(
+            member,
+            stage,
+            outgoing.representation,
+            outgoing.data.source(),
+        ) {
+            return Ok(());
+        }
+        // A clone, so that the caller's can stay in registers.
+        self.send_by_rendezvous(member, stage, outgoing.clone())
+    }
+
+    #[inline(always)]
+    fn try_send_copy(
+        &self,
+        member: u32,
+        stage: Stage,
+        representation: Representation,
+        data: Source<'_>,
+    ) -> bool {
+        let (process, to) = (self.process(), self.communicator.world_rank(member));
         // Among many, one rank would make all the second copies while the others wait.
         let is_among_many = data.len() > SHORT_BYTES
             && self.communicator.node_map.local.len() > DIRECT_MEMBERS
             && process.node.endpoint(to).is_some();
-        if is_among_many || !process.port.try_send_copy(to, envelope, data) {
-            process
-                .port
-                .send_attached(to, envelope, self.rendezvous(outgoing)?);
-        }
+        !is_among_many
+            && (process.port).try_send_copy(to, self.envelope(stage, representation), data)
+    }
+
+    #[inline(never)]
+    fn send_by_rendezvous(&self, member: u32, stage: Stage, outgoing: Outgoing) -> Result<()> {
+        let (port, to) = (&self.process().port, self.communicator.world_rank(member));
+        let envelope = self.envelope(stage, outgoing.representation);
+        port.send_attached(to, envelope, self.rendezvous(&outgoing)?);
         Ok(())
     }
 
@@ -355,11 +377,13 @@ impl Call {
         stage: Stage,
         outgoing: &Outgoing,
     ) -> Result<()> {
-        if members.len() <= 2 || outgoing.data.len() <= COPIED_TO_MANY_BYTES {
-            return (self.others(members))
-                .try_for_each(|member| self.send(member, stage, outgoing));
+        if members.len() > 2 && outgoing.data.len() > COPIED_TO_MANY_BYTES {
+            return self.share_with_all(members, stage, outgoing.clone());
         }
-        self.share_with_all(members, stage, outgoing)
+        for member in self.others(members) {
+            self.send(member, stage, outgoing)?;
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -368,8 +392,8 @@ impl Call {
     }
 
     #[inline(never)]
-    fn share_with_all(&self, members: &Group, stage: Stage, outgoing: &Outgoing) -> Result<()> {
-        let payload = self.payload_for_many(outgoing)?;
+    fn share_with_all(&self, members: &Group, stage: Stage, outgoing: Outgoing) -> Result<()> {
+        let payload = self.payload_for_many(&outgoing)?;
         let envelope = self.envelope(stage, outgoing.representation);
         for member in self.others(members) {
             let to = self.communicator.world_rank(member);
@@ -382,10 +406,14 @@ impl Call {
 
     pub(super) fn piece_for_many(&self, stage: Stage, outgoing: &Outgoing) -> Result<Piece> {
         let envelope = self.envelope(stage, outgoing.representation);
-        if outgoing.data.len() <= COPIED_TO_MANY_BYTES && self.may_run_ahead() {
+        if self.is_copied_to_many(outgoing.data.len()) {
             return Ok(Piece::copied(envelope, outgoing.data.source()));
         }
         Ok(Piece::attached(envelope, self.payload_for_many(outgoing)?))
+    }
+
+    pub(super) fn is_copied_to_many(&self, bytes: usize) -> bool {
+        bytes <= COPIED_TO_MANY_BYTES && self.may_run_ahead()
     }
 
     fn payload_for_many(&self, outgoing: &Outgoing) -> Result<Arc<Attachment>> {
@@ -428,7 +456,7 @@ impl Call {
     }
 
     /// The same for bytes that nobody can help with.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn place(&self, data: Source<'_>, representation: Representation, to: &Buffer) {
         self.check(self.communicator.deliver(data, representation, to));
     }

@@ -10,7 +10,7 @@ use super::exchange::DIRECT_MEMBERS;
 use crate::abi::PREDEFINED_HANDLES;
 use crate::error::{Class, Error, Result, error};
 use crate::process::Upcall;
-use crate::transport::{Arrival, Contents, Endpoint};
+use crate::transport::{Arrival, Contents, Endpoint, Envelope};
 
 /// The most that a user's function is given at once, since the guest must find room for two such.
 const APPLIED_BYTES: u64 = 8 << 20;
@@ -75,6 +75,14 @@ impl Combiner {
         !matches!(self, Self::User { operator, .. } if operator % 2 == 0)
     }
 
+    /// For a predefined operator, and operands that are known to fit.
+    #[inline(always)]
+    pub(super) fn fold_now(&self, operands: &[Source<'_>], into: &Buffer) {
+        if let Self::Predefined(reduction, _) = self {
+            reduction.fold(operands, into);
+        }
+    }
+
     /// As [`Self::fold`], for operands as long as `into`.
     #[inline(always)]
     pub(super) fn fold_whole(
@@ -132,7 +140,8 @@ fn align(call: &Call, operands: &mut [Arrival], count: u64, into: &Buffer) -> Re
             convert(call, operand, count, into.datatype())?;
         }
         if operand.contents.len() as u64 != count * size {
-            call.note(wrong_length(operand, count * size));
+            let len = operand.contents.len();
+            call.note(wrong_length(&operand.envelope, len, count * size));
             return Ok(false);
         }
     }
@@ -233,9 +242,8 @@ fn convert(call: &Call, operand: &mut Arrival, count: u64, datatype: &Datatype) 
 }
 
 #[cold]
-fn wrong_length(operand: &Arrival, expected: u64) -> Error {
-    let len = operand.contents.len() as u64;
-    let class = if len > expected {
+pub(super) fn wrong_length(operand: &Envelope, len: usize, expected: u64) -> Error {
+    let class = if len as u64 > expected {
         Class::TRUNCATE
     } else {
         Class::COUNT
@@ -244,7 +252,7 @@ fn wrong_length(operand: &Arrival, expected: u64) -> Error {
         class,
         format_args!(
             "world rank {} gave {len} bytes to a reduction of {expected}",
-            operand.envelope.sender
+            operand.sender
         ),
     )
 }

@@ -14,6 +14,7 @@ use super::Blocks;
 use super::bundle::{Bundle, EVERYONE};
 use super::call::{Call, Outgoing, Stage};
 use super::received::Received;
+use crate::communicator::Communicator;
 use crate::error::{Result, require};
 use crate::group::Group;
 use crate::transport::{Arrival, Attachment, Piece};
@@ -42,6 +43,37 @@ enum Route {
     Bundles,
 }
 
+impl Pattern {
+    #[inline(always)]
+    fn route(self, communicator: &Communicator) -> Route {
+        let one_node = !communicator.node_map.spans_nodes();
+        let is_few = |most: u32| one_node && communicator.members() <= most;
+        match self {
+            Self::AllGather if is_few(DIRECT_MEMBERS) => Route::Direct,
+            // No block is read twice, so a bundle saves only packets.
+            Self::AllToAll if is_few(2 * DIRECT_MEMBERS) => Route::Direct,
+            Self::AllGather | Self::AllToAll | Self::Sparse => Route::Bundles,
+            // A bystander is not told the root, and so can take no part.
+            _ if is_few(DIRECT_MEMBERS) || communicator.is_inter() => Route::Direct,
+            _ if !one_node => Route::Bundles,
+            // Ranks that share a core gain nothing by taking their blocks themselves.
+            Self::Scatter(_) if !communicator.process.node.has_core_per_rank() => Route::Direct,
+            _ => Route::Tree,
+        }
+    }
+
+    /// Whether a member whose blocks have up to so many bytes needs no [`Exchange`].
+    #[inline(always)]
+    pub(super) fn is_direct(self, on: &Communicator, bytes: usize) -> bool {
+        on.copies_plainly(bytes) && self.route(on) == Route::Direct
+    }
+
+    #[inline(always)]
+    pub(super) fn is_in_tree(self, on: &Communicator) -> bool {
+        self.route(on) == Route::Tree
+    }
+}
+
 /// One exchange: `share` or `address` if the caller has blocks, then `finish`.
 pub(crate) struct Exchange<'a> {
     call: &'a Call,
@@ -57,26 +89,11 @@ pub(crate) struct Exchange<'a> {
 impl<'a> Exchange<'a> {
     #[inline(always)]
     pub(crate) fn new(call: &'a Call, pattern: Pattern) -> Self {
-        let communicator = &call.communicator;
-        let one_node = !communicator.node_map.spans_nodes();
-        let is_few = |most: u32| one_node && communicator.members() <= most;
-        let route = match pattern {
-            Pattern::AllGather if is_few(DIRECT_MEMBERS) => Route::Direct,
-            // No block is read twice, so a bundle saves only packets.
-            Pattern::AllToAll if is_few(2 * DIRECT_MEMBERS) => Route::Direct,
-            Pattern::AllGather | Pattern::AllToAll | Pattern::Sparse => Route::Bundles,
-            // A bystander is not told the root, and so can take no part.
-            _ if is_few(DIRECT_MEMBERS) || communicator.is_inter() => Route::Direct,
-            _ if !one_node => Route::Bundles,
-            // Ranks that share a core gain nothing by taking their blocks themselves.
-            Pattern::Scatter(_) if !call.process().node.has_core_per_rank() => Route::Direct,
-            _ => Route::Tree,
-        };
         Self {
             call,
             pattern,
-            peers: communicator.peers.clone(),
-            route,
+            peers: call.communicator.peers.clone(),
+            route: pattern.route(&call.communicator),
             own: None,
             piece: None,
         }

@@ -39,6 +39,7 @@ impl Fold<'_> {
 }
 
 impl Call {
+    #[inline(always)]
     fn visit(&self, folds: bool) -> (&Tree, Visit) {
         let ((tree, position), (context, number)) = (self.communicator.tree(), self.key());
         let visit = Visit {
@@ -104,7 +105,11 @@ impl Call {
         Ok(Some(pieces.into_iter().map(Arrival::from).collect()))
     }
 
-    fn climb(&self, piece: Option<Piece>, fold: Option<Fold<'_>>) -> Result<Option<Pieces>> {
+    pub(super) fn climb(
+        &self,
+        piece: Option<Piece>,
+        fold: Option<Fold<'_>>,
+    ) -> Result<Option<Pieces>> {
         let (tree, visit) = self.visit(fold.is_some());
         let mut deferred = self.defer_if_ahead()?;
         let deposit = |pieces: &Pieces, must_pay: bool| {
@@ -121,7 +126,7 @@ impl Call {
         (self.process().account).record(MESSAGE_OVERHEAD + size_of_val(pieces) + immediate)
     }
 
-    fn hand_over(&self, pieces: Pieces, member: u32) {
+    pub(super) fn hand_over(&self, pieces: Pieces, member: u32) {
         let (process, to) = (self.process(), self.communicator.world_rank(member));
         if let [only] = &pieces[..] {
             return process.port.forward(to, only);
@@ -138,6 +143,15 @@ impl Call {
             return Ok(());
         }
         self.publish_piece(&self.piece_for_many(Stage::Down, data)?)
+    }
+
+    /// The same for a piece that has come up the tree.
+    pub(super) fn publish_result(&self, mut piece: Piece) -> Result<()> {
+        if !self.is_copied_to_many(piece.immediate.len()) {
+            return self.publish(&self.raw(Buffer::from_vec(piece.immediate.into_vec())));
+        }
+        piece.packet.envelope = self.envelope(Stage::Down, piece.packet.envelope.representation);
+        self.publish_piece(&piece)
     }
 
     /// Publishes a piece for each member, which then gets its own from [`Self::dealt`].
@@ -171,24 +185,29 @@ impl Call {
 
     /// Waits for what one member publishes.
     pub(super) async fn subscribe(&self) -> Result<Arrival> {
-        let (tree, visit) = self.visit(false);
-        let (found, served) = (tree.subscribe(&visit)).map_err(|other| self.disagreement(other))?;
+        let (found, served) = self.look_in_tree()?;
         let arrival = match found {
             Some(piece) => piece.into(),
             None => self.only(self.collect(Stage::Down, 1).await?),
         };
         if served > 0 {
-            let piece = Piece::from(&arrival);
-            let send = |to| self.process().port.forward(to, &piece);
-            tree.pass_on(
-                &visit,
-                served,
-                &piece,
-                || self.charge_publisher(&piece),
-                send,
-            );
+            self.pass_on(served, &Piece::from(&arrival));
         }
         Ok(arrival)
+    }
+
+    /// As [`Tree::subscribe`].
+    #[inline(always)]
+    pub(super) fn look_in_tree(&self) -> Result<(Option<Piece>, usize)> {
+        let (tree, visit) = self.visit(false);
+        (tree.subscribe(&visit)).map_err(|other| self.disagreement(other))
+    }
+
+    /// As [`Tree::pass_on`].
+    pub(super) fn pass_on(&self, served: usize, piece: &Piece) {
+        let (tree, visit) = self.visit(false);
+        let send = |to| self.process().port.forward(to, piece);
+        tree.pass_on(&visit, served, piece, || self.charge_publisher(piece), send);
     }
 
     /// For a copy that waits for a late member. An attachment is paid for already.

@@ -5,6 +5,7 @@ use std::future::poll_fn;
 use std::task::{Poll, ready};
 
 use rustc_hash::FxHashMap;
+use wasmpi_marshal::Source;
 
 use super::call::{Call, Stage};
 use crate::error::{Error, Result, error};
@@ -39,6 +40,8 @@ struct MatchQueue {
     signature: u16,
     /// Its task cannot go on with fewer arrivals than this.
     wanted: usize,
+    /// Whether that task can read a packet in the mailbox.
+    reads_in_place: bool,
     /// Whether it is one of the others, of which a guest can make any number.
     is_other: bool,
 }
@@ -61,6 +64,14 @@ impl Queues {
             self.first.0 = key;
         }
         &mut self.first.1
+    }
+
+    #[inline(always)]
+    fn has_arrivals(&self, key: Key) -> bool {
+        match self.first.0 == key {
+            true => !self.first.1.arrivals.is_empty(),
+            false => !self.others.is_empty() && self.others.contains_key(&key),
+        }
     }
 
     #[inline(never)]
@@ -87,6 +98,17 @@ impl MatchQueues {
         let Queues { first, others } = self.0.take();
         let queues = others.into_values().chain([first.1]);
         queues.flat_map(|queue| queue.arrivals)
+    }
+
+    /// The request whose task waits to read the mailbox's next packet there.
+    #[inline(always)]
+    pub(crate) fn next_reader(&self, port: &Port) -> Option<u32> {
+        let (key, queue) = &self.0.borrow().first;
+        if queue.request == 0 || !queue.reads_in_place {
+            return None;
+        }
+        let Envelope { context, tag, .. } = port.reader.borrow().as_ref()?.peek()?.envelope;
+        (*key == (context, tag)).then_some(queue.request)
     }
 
     /// Files a collective's packet, and returns the request to poll, if one can go on.
@@ -139,6 +161,50 @@ impl Call {
         count: usize,
     ) -> impl Future<Output = Result<Vec<Arrival>>> {
         self.receive(stage, None, count)
+    }
+
+    /// Has one packet from a member on this node `read`. If it is next in the mailbox, it is never filed.
+    pub(super) fn read_next(
+        &self,
+        stage: Stage,
+        source: Option<u32>,
+        read: &dyn Fn(&Packet, Source<'_>),
+    ) -> Poll<Result<()>> {
+        let (process, key) = (self.process(), self.key());
+        let mut queues = self.queues.0.borrow_mut();
+        if queues.has_arrivals(key) {
+            drop(queues);
+            return self.read_filed(stage, source, read);
+        }
+        let is_next = |Packet { envelope, .. }: &Packet| {
+            (envelope.context, envelope.tag) == key
+                && self.wants(envelope, stage, source)
+                && self.is_from_member(envelope)
+        };
+        let mut reader = process.port.reader.borrow_mut();
+        let Some(reader) = reader.as_mut().filter(|it| it.peek().is_some_and(is_next)) else {
+            self.listen(queues.at(key), 1, true);
+            return Poll::Pending;
+        };
+        if self.listening.replace(false) {
+            queues.leave(key);
+        }
+        process.port.has_read.set(true);
+        reader.pop(|packet, immediate| read(&packet, packet.source(immediate.bytes)));
+        Poll::Ready(Ok(()))
+    }
+
+    #[inline(never)]
+    fn read_filed(
+        &self,
+        stage: Stage,
+        source: Option<u32>,
+        read: &dyn Fn(&Packet, Source<'_>),
+    ) -> Poll<Result<()>> {
+        let arrivals = ready!(self.take(stage, source, 1))?;
+        read(&arrivals[0].packet(), arrivals[0].contents.source());
+        self.recycle(arrivals);
+        Poll::Ready(Ok(()))
     }
 
     /// Drops what [`Self::collect`] gave, and leaves a short list's memory for the next call.
@@ -236,15 +302,10 @@ impl Call {
     }
 
     fn take(&self, stage: Stage, source: Option<u32>, count: usize) -> Poll<Result<Vec<Arrival>>> {
-        let (process, kind) = (self.process(), self.kind(stage));
         let mut queues = self.queues.0.borrow_mut();
         let key = self.key();
         let queue = queues.at(key);
-        let is_wanted = |envelope: &Envelope| {
-            envelope.kind == kind
-                && envelope.signature == self.signature
-                && source.is_none_or(|source| envelope.source == source)
-        };
+        let is_wanted = |envelope: &Envelope| self.wants(envelope, stage, source);
         let mut found = 0;
         for Arrival { envelope, .. } in &queue.arrivals {
             if envelope.signature != self.signature && !self.overlooks(envelope)
@@ -257,16 +318,15 @@ impl Call {
             }
             found += usize::from(is_wanted(envelope));
         }
-        self.listening.set(found < count);
         if found < count {
-            queue.wanted = queue.arrivals.len() + count - found;
             if !queue.is_other {
                 // The caller may add a block of its own.
                 queue.arrivals.reserve(count - found + 1);
             }
-            (queue.request, queue.signature) = (process.running.get(), self.signature);
+            self.listen(queue, count - found, false);
             return Poll::Pending;
         }
+        self.listening.set(false);
         let mut taken = if queue.arrivals.len() == count {
             std::mem::take(&mut queue.arrivals)
         } else {
@@ -283,7 +343,23 @@ impl Call {
         Poll::Ready(Ok(taken))
     }
 
+    #[inline(always)]
+    fn wants(&self, envelope: &Envelope, stage: Stage, source: Option<u32>) -> bool {
+        envelope.kind == self.kind(stage)
+            && envelope.signature == self.signature
+            && source.is_none_or(|source| envelope.source == source)
+    }
+
+    /// Has the running task polled when so many more packets have come.
+    #[inline(always)]
+    fn listen(&self, queue: &mut MatchQueue, missing: usize, reads_in_place: bool) {
+        self.listening.set(true);
+        (queue.wanted, queue.reads_in_place) = (queue.arrivals.len() + missing, reads_in_place);
+        (queue.request, queue.signature) = (self.process().running.get(), self.signature);
+    }
+
     /// Another node could say anything, and the algorithms trust what comes from their own.
+    #[inline(always)]
     fn is_from_member(&self, envelope: &Envelope) -> bool {
         envelope.source < self.communicator.members()
             && self.communicator.world_rank(envelope.source) == envelope.sender

@@ -1,11 +1,15 @@
 //! The collectives that move blocks whose sizes both sides know. Each root is a member.
 
-use wasmpi_marshal::{Buffer, Representation};
+use wasmpi_marshal::{Buffer, Representation, Source};
 
 use super::Blocks;
-use super::call::Call;
+use super::call::{Call, Stage};
+use super::direct::{Collective, Missing};
 use super::exchange::{Exchange, Pattern};
+use crate::communicator::Communicator;
 use crate::error::{Result, require};
+use crate::group::Group;
+use crate::transport::Packet;
 
 /// From here up, a broadcast across more than two nodes is a scatter and an all-gather, so that
 /// each node sends it about twice in all instead of once a round.
@@ -13,93 +17,280 @@ const SPLIT_BROADCAST_BYTES: usize = 256 << 10;
 /// Marks the empty block that announces that. No data of a homogeneous communicator has it.
 const SPLIT_NOTICE: Representation = Representation::OPAQUE;
 
-impl Call {
-    #[inline(always)]
-    pub(crate) async fn broadcast(&self, data: &Buffer, root: u32) -> Result<()> {
-        let communicator = &self.communicator;
+const FROM_ROOT: Missing = Missing::any(Stage::Direct, 1);
+
+pub(crate) struct Broadcast {
+    pub(crate) data: Buffer,
+    pub(crate) root: u32,
+}
+
+impl Collective for Broadcast {
+    async fn run(&self, call: &Call) -> Result<()> {
+        let (communicator, data, root) = (&call.communicator, &self.data, self.root);
         let may_split = communicator.node_map.leaders.len() > 2
             && !communicator.is_inter()
             && !communicator.codec.is_heterogeneous();
         // The root decides, since the others' buffers may be of the wrong length.
         let mut split = may_split && data.len() >= SPLIT_BROADCAST_BYTES;
         let is_root = root == communicator.me;
-        let mut exchange = Exchange::new(self, Pattern::Broadcast(root));
+        let mut exchange = Exchange::new(call, Pattern::Broadcast(root));
         if is_root && split {
-            let mut notice = self.raw(Buffer::empty());
+            let mut notice = call.raw(Buffer::empty());
             notice.representation = SPLIT_NOTICE;
             exchange.share(notice)?;
         } else if is_root {
-            exchange.share(self.typed(data.clone(), false)?)?;
+            exchange.share(call.typed(data.clone(), false)?)?;
         }
         let received = exchange.finish().await?;
         if !is_root {
             let block = received.only()?;
             split = may_split && block.representation == SPLIT_NOTICE;
             if !split {
-                block.deliver(self, data);
+                block.deliver(call, data);
             }
         }
         if split {
             drop(received);
-            Box::pin(broadcast_in_parts(self, data, root)).await?;
+            Box::pin(broadcast_in_parts(call, data, root)).await?;
         }
         Ok(())
     }
 
-    /// The root has `all`, and no block of its `own` if that is in place.
     #[inline(always)]
-    pub(crate) async fn gather(
-        &self,
-        own: Option<&Buffer>,
-        all: Option<&Blocks>,
-        root: u32,
-    ) -> Result<()> {
-        let mut exchange = Exchange::new(self, Pattern::Gather(root));
-        exchange.contribute(root, own)?;
+    fn is_direct(&self, on: &Communicator) -> bool {
+        on.copies_plainly(self.data.len())
+    }
+
+    #[inline(always)]
+    fn send(&self, call: &Call) -> Result<Missing> {
+        let (on, data) = (&call.communicator, call.raw(self.data.clone()));
+        match (
+            Pattern::Broadcast(self.root).is_in_tree(on),
+            self.root == on.me,
+        ) {
+            (false, false) => return Ok(FROM_ROOT),
+            (true, false) => return call.subscribe_for(self),
+            (false, true) => {
+                call.send_to_all(&Group::range(0..on.members()), Stage::Direct, &data)?
+            }
+            (true, true) => call.publish(&data)?,
+        }
+        Ok(Missing::NONE)
+    }
+
+    fn read(&self, call: &Call, packet: &Packet, data: Source<'_>) {
+        call.place(data, packet.envelope.representation, &self.data);
+    }
+}
+
+/// The buffers of a gather or scatter.
+pub(crate) struct Rooted {
+    /// None at a root whose block is in place, or that has none.
+    pub(crate) own: Option<Buffer>,
+    /// At the root.
+    pub(crate) all: Option<Blocks>,
+    pub(crate) root: u32,
+}
+
+impl Rooted {
+    /// With no buffers yet.
+    #[inline(always)]
+    pub(crate) fn at(root: u32) -> Self {
+        let (own, all) = (None, None);
+        Self { own, all, root }
+    }
+}
+
+pub(crate) struct Gather(pub(crate) Rooted);
+
+impl Collective for Gather {
+    async fn run(&self, call: &Call) -> Result<()> {
+        let Rooted { own, all, root } = &self.0;
+        let mut exchange = Exchange::new(call, Pattern::Gather(*root));
+        exchange.contribute(*root, own.as_ref())?;
         let received = exchange.finish().await?;
         if let Some(all) = all {
-            all.fill(self, &received, own.is_none());
+            all.fill(call, &received, own.is_none());
         }
         Ok(())
     }
 
-    /// The reverse of [`Self::gather`].
     #[inline(always)]
-    pub(crate) async fn scatter(
-        &self,
-        all: Option<&Blocks>,
-        own: Option<&Buffer>,
-        root: u32,
-    ) -> Result<()> {
-        let mut exchange = Exchange::new(self, Pattern::Scatter(root));
-        if let Some(all) = all {
-            exchange.address(all.outgoing(self, false))?;
+    fn is_direct(&self, on: &Communicator) -> bool {
+        let Rooted { own, all, root } = &self.0;
+        Pattern::Gather(*root).is_direct(on, longest(own, all.as_ref()))
+    }
+
+    #[inline(always)]
+    fn send(&self, call: &Call) -> Result<Missing> {
+        let root = self.0.root;
+        match (&self.0.own, &self.0.all) {
+            (Some(own), Some(all)) => call.place_own(own, &all.at(root)),
+            (Some(own), None) => call.send(root, Stage::Direct, &call.raw(own.clone()))?,
+            (None, _) => {}
+        }
+        Ok((self.0.all.as_ref()).map_or(Missing::NONE, |_| from_others(call)))
+    }
+
+    fn read(&self, call: &Call, packet: &Packet, data: Source<'_>) {
+        if let Some(all) = &self.0.all {
+            call.place(
+                data,
+                packet.envelope.representation,
+                &all.at(packet.envelope.source),
+            );
+        }
+    }
+}
+
+pub(crate) struct Scatter(pub(crate) Rooted);
+
+impl Collective for Scatter {
+    async fn run(&self, call: &Call) -> Result<()> {
+        let mut exchange = Exchange::new(call, Pattern::Scatter(self.0.root));
+        if let Some(all) = &self.0.all {
+            exchange.address(all.outgoing(call, false))?;
         }
         let received = exchange.finish().await?;
-        if let Some(own) = own {
-            received.only()?.deliver(self, own);
+        if let Some(own) = &self.0.own {
+            received.only()?.deliver(call, own);
         }
         Ok(())
     }
 
-    /// The caller has no block of its `own` if that is in place.
     #[inline(always)]
-    pub(crate) async fn all_gather(&self, own: Option<&Buffer>, all: &Blocks) -> Result<()> {
-        let mut exchange = Exchange::new(self, Pattern::AllGather);
-        let block = own.map_or_else(|| all.at(self.communicator.me), Buffer::clone);
-        exchange.share(self.typed(block, false)?)?;
-        all.fill(self, &exchange.finish().await?, own.is_none());
+    fn is_direct(&self, on: &Communicator) -> bool {
+        let Rooted { own, all, root } = &self.0;
+        Pattern::Scatter(*root).is_direct(on, longest(own, all.as_ref()))
+    }
+
+    #[inline(always)]
+    fn send(&self, call: &Call) -> Result<Missing> {
+        let Some(all) = &self.0.all else {
+            return Ok(FROM_ROOT);
+        };
+        send_to_others(call, false, |to| all.at(to))?;
+        if let Some(own) = &self.0.own {
+            call.place_own(&all.at(self.0.root), own);
+        }
+        Ok(Missing::NONE)
+    }
+
+    fn read(&self, call: &Call, packet: &Packet, data: Source<'_>) {
+        if let Some(own) = &self.0.own {
+            call.place(data, packet.envelope.representation, own);
+        }
+    }
+}
+
+pub(crate) struct AllGather {
+    /// None if it is in place.
+    pub(crate) own: Option<Buffer>,
+    pub(crate) all: Blocks,
+}
+
+impl AllGather {
+    #[inline(always)]
+    fn block(&self, call: &Call) -> Buffer {
+        (self.own.clone()).unwrap_or_else(|| self.all.at(call.communicator.me))
+    }
+}
+
+impl Collective for AllGather {
+    async fn run(&self, call: &Call) -> Result<()> {
+        let mut exchange = Exchange::new(call, Pattern::AllGather);
+        exchange.share(call.typed(self.block(call), false)?)?;
+        (self.all).fill(call, &exchange.finish().await?, self.own.is_none());
         Ok(())
     }
 
-    /// Without blocks to send `from`, it is in place.
     #[inline(always)]
-    pub(crate) async fn all_to_all(&self, from: Option<&Blocks>, to: &Blocks) -> Result<()> {
-        let mut exchange = Exchange::new(self, Pattern::AllToAll);
-        exchange.address_all(from.unwrap_or(to), from.is_none())?;
-        to.fill(self, &exchange.finish().await?, from.is_none());
+    fn is_direct(&self, on: &Communicator) -> bool {
+        Pattern::AllGather.is_direct(on, longest(&self.own, Some(&self.all)))
+    }
+
+    #[inline(always)]
+    fn send(&self, call: &Call) -> Result<Missing> {
+        let members = Group::range(0..call.communicator.members());
+        call.send_to_all(&members, Stage::Direct, &call.raw(self.block(call)))?;
+        if let Some(own) = &self.own {
+            call.place_own(own, &self.all.at(call.communicator.me));
+        }
+        Ok(from_others(call))
+    }
+
+    fn read(&self, call: &Call, packet: &Packet, data: Source<'_>) {
+        call.place(
+            data,
+            packet.envelope.representation,
+            &self.all.at(packet.envelope.source),
+        );
+    }
+}
+
+pub(crate) struct AllToAll {
+    /// None if it is in place.
+    pub(crate) from: Option<Blocks>,
+    pub(crate) to: Blocks,
+}
+
+impl AllToAll {
+    #[inline(always)]
+    fn sent(&self) -> &Blocks {
+        self.from.as_ref().unwrap_or(&self.to)
+    }
+}
+
+impl Collective for AllToAll {
+    async fn run(&self, call: &Call) -> Result<()> {
+        let mut exchange = Exchange::new(call, Pattern::AllToAll);
+        exchange.address_all(self.sent(), self.from.is_none())?;
+        (self.to).fill(call, &exchange.finish().await?, self.from.is_none());
         Ok(())
     }
+
+    #[inline(always)]
+    fn is_direct(&self, on: &Communicator) -> bool {
+        Pattern::AllToAll.is_direct(on, self.sent().longest().max(self.to.longest()))
+    }
+
+    #[inline(always)]
+    fn send(&self, call: &Call) -> Result<Missing> {
+        send_to_others(call, self.from.is_none(), |to| self.sent().at(to))?;
+        if let Some(from) = &self.from {
+            let me = call.communicator.me;
+            call.place_own(&from.at(me), &self.to.at(me));
+        }
+        Ok(from_others(call))
+    }
+
+    fn read(&self, call: &Call, packet: &Packet, data: Source<'_>) {
+        call.place(
+            data,
+            packet.envelope.representation,
+            &self.to.at(packet.envelope.source),
+        );
+    }
+}
+
+#[inline(always)]
+fn send_to_others(call: &Call, volatile: bool, block: impl Fn(u32) -> Buffer) -> Result<()> {
+    call.send_each(
+        0..call.communicator.members(),
+        Stage::Direct,
+        volatile,
+        block,
+    )
+}
+
+#[inline(always)]
+fn from_others(call: &Call) -> Missing {
+    Missing::any(Stage::Direct, call.communicator.members() - 1)
+}
+
+#[inline(always)]
+fn longest(own: &Option<Buffer>, all: Option<&Blocks>) -> usize {
+    (own.as_ref().map_or(0, |own| own.len())).max(all.map_or(0, Blocks::longest))
 }
 
 /// The root deals one part to each node's leader, and the leaders tell everyone.

@@ -6,16 +6,17 @@
 
 use std::ops::Range;
 
-use wasmpi_marshal::{Buffer, Representation};
+use wasmpi_marshal::{Buffer, Representation, Source};
 
 use super::call::{Call, Outgoing, Stage};
 use super::combiner::Combiner;
+use super::direct::{Collective, Missing};
 use super::exchange::DIRECT_MEMBERS;
 use super::fan::Fold;
 use crate::communicator::Communicator;
 use crate::error::Result;
 use crate::group::Group;
-use crate::transport::{Arrival, SHORT_BYTES};
+use crate::transport::{Arrival, Attachment, Packet, Piece, SHORT_BYTES};
 
 /// Up to here, a few members each combine everything, which saves a step.
 const REPEATED_BYTES: usize = 1 << 10;
@@ -63,9 +64,8 @@ struct Plan {
     in_tree: bool,
 }
 
-impl Reduce {
-    #[inline(always)]
-    pub(crate) async fn run(&self, call: &Call) -> Result<()> {
+impl Collective for Reduce {
+    async fn run(&self, call: &Call) -> Result<()> {
         let communicator = &call.communicator;
         let node_map = &communicator.node_map;
         if node_map.spans_nodes()
@@ -94,15 +94,123 @@ impl Reduce {
             .await
     }
 
+    /// Among a few, each of the audience gets every operand whole, and folds them in turn into its
+    /// output. Among more, the tree folds them.
+    #[inline(always)]
+    fn is_direct(&self, on: &Communicator) -> bool {
+        let bytes = self.input.as_ref().map_or(0, |input| input.len());
+        let is_overwritten_early = self.in_place && (on.me > 1 || self.first > 0);
+        on.copies_plainly(bytes)
+            && self.combiner.is_predefined()
+            && match on.members() {
+                1 => false,
+                members @ ..=DIRECT_MEMBERS => {
+                    self.is_repeated(members, self.takers(on).len(), bytes)
+                        && self.parts.is_none()
+                        && !is_overwritten_early
+                }
+                _ => bytes <= SHORT_BYTES,
+            }
+    }
+
+    #[inline(always)]
+    fn send(&self, call: &Call) -> Result<Missing> {
+        let (on, takers) = (&call.communicator, self.takers(&call.communicator));
+        let input = (self.input.as_ref()).expect("only an intercommunicator's root has none");
+        if on.members() > DIRECT_MEMBERS {
+            return self.send_up_the_tree(call, input);
+        }
+        let mut outgoing = call.raw(input.clone());
+        outgoing.volatile = self.in_place;
+        call.send_to_all(&takers, Stage::Up, &outgoing)?;
+        let others = u32::from(takers.contains(on.me)) * (on.members() - 1);
+        Ok(Missing::any(Stage::Up, others).in_order())
+    }
+
+    fn read(&self, call: &Call, packet: &Packet, data: Source<'_>) {
+        if let Some(Attachment::Pieces(pieces, _)) = packet.attachment.as_deref() {
+            return self.read_result(call, pieces);
+        }
+        let (me, output) = (call.communicator.me, &self.output);
+        let Some(own) = (self.input.as_ref()).filter(|own| call.is_operand(packet, data, own))
+        else {
+            return;
+        };
+        let offset = (self.first * output.datatype().size()) as usize;
+        let (theirs, own) = (
+            data.slice(offset, output.len()),
+            own.source().slice(offset, output.len()),
+        );
+        let fold = |operands: &[Source<'_>]| self.combiner.fold_now(operands, output);
+        match (packet.envelope.source, me) {
+            _ if call.communicator.members() > DIRECT_MEMBERS => output.write(0, theirs),
+            (0, 1) => fold(&[theirs, own]),
+            (1, 0) => fold(&[own, theirs]),
+            (0, _) => output.write(0, theirs),
+            (source, _) if source + 1 == me => fold(&[output.source(), theirs, own]),
+            _ => fold(&[output.source(), theirs]),
+        }
+    }
+}
+
+impl Reduce {
+    /// The audience on an intracommunicator.
+    #[inline(always)]
+    fn takers(&self, on: &Communicator) -> Group {
+        match self.audience {
+            Audience::Root(root) => Group::one(root),
+            _ => Group::range(0..on.members()),
+        }
+    }
+
+    /// The last to come has the result, and gives it to the audience.
+    fn send_up_the_tree(&self, call: &Call, input: &Buffer) -> Result<Missing> {
+        let (me, representation) = (call.communicator.me, call.communicator.codec.memory());
+        let piece = Piece::copied(call.envelope(Stage::Up, representation), input.source());
+        let mut pieces = match (
+            call.climb(Some(piece), self.fold_in_tree(call))?,
+            self.audience,
+        ) {
+            (Some(pieces), Audience::Root(root)) if root != me => {
+                call.hand_over(pieces, root);
+                return Ok(Missing::NONE);
+            }
+            (Some(pieces), _) => pieces,
+            (None, Audience::Root(root)) => {
+                return Ok(Missing::any(Stage::Up, (root == me).into()));
+            }
+            (None, _) => return call.subscribe_for(self),
+        };
+        self.read_result(call, &pieces);
+        if !matches!(self.audience, Audience::Root(_)) {
+            call.publish_result(pieces.swap_remove(0))?;
+        }
+        Ok(Missing::NONE)
+    }
+
+    /// The tree leaves several pieces only if their lengths differ.
+    fn read_result(&self, call: &Call, pieces: &[Piece]) {
+        let len = self.input.as_ref().map_or(0, |input| input.len());
+        let misfit = pieces.iter().find(|piece| piece.source().len() != len);
+        let piece = misfit.unwrap_or(&pieces[0]);
+        self.read(call, &piece.packet, piece.source());
+    }
+
+    /// Whether, within a node, it is cheapest that each taker combines everything that it wants.
+    #[inline(always)]
+    fn is_repeated(&self, givers: u32, takers: u32, bytes: usize) -> bool {
+        let is_cheap = bytes <= REPEATED_BYTES
+            || self.audience == Audience::Parts
+            || givers <= 2 && (takers == 1 || bytes <= REPEATED_BY_TWO_BYTES);
+        givers.max(takers) <= DIRECT_MEMBERS && is_cheap
+    }
+
     #[inline(always)]
     fn plan(&self, call: &Call, contributors: Group, audience: Group, one_node: bool) -> Plan {
         let communicator = &call.communicator;
         let bytes = (self.count * communicator.codec.agreed_size(self.output.datatype())) as usize;
         let (givers, takers) = (contributors.len(), audience.len());
-        let cheap = bytes <= REPEATED_BYTES
-            || self.audience == Audience::Parts
-            || givers <= 2 && (takers == 1 || bytes <= REPEATED_BY_TWO_BYTES);
-        if takers == 0 || one_node && givers.max(takers) <= DIRECT_MEMBERS && cheap {
+        if takers == 0 || one_node && self.is_repeated(givers, takers, bytes) {
             return Plan {
                 contributors,
                 reducers: audience.clone(),

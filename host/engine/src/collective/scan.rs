@@ -2,15 +2,17 @@
 //! pipelines when calls follow each other, and the nodes' totals are scanned in log2(nodes) rounds.
 //! Members with a core each scan short integers in such rounds too, which gives the same bits.
 
-use wasmpi_marshal::{Buffer, ElementKind};
+use wasmpi_marshal::{Buffer, ElementKind, Source};
 
 use super::between_nodes::distances;
 use super::call::{Call, Stage};
 use super::combiner::Combiner;
+use super::direct::{Collective, Missing};
 use super::exchange::DIRECT_MEMBERS;
+use crate::communicator::Communicator;
 use crate::error::Result;
 use crate::group::Group;
-use crate::transport::{Arrival, SHORT_BYTES};
+use crate::transport::{Arrival, Packet, SHORT_BYTES};
 
 pub(crate) struct Scan {
     pub(crate) combiner: Combiner,
@@ -20,11 +22,11 @@ pub(crate) struct Scan {
     pub(crate) in_place: bool,
 }
 
-impl Scan {
-    pub(crate) async fn run(&self, call: &Call) -> Result<()> {
+impl Collective for Scan {
+    async fn run(&self, call: &Call) -> Result<()> {
         let (combiner, input, output) = (&self.combiner, &self.input, &self.output);
         let (node_map, me) = (&call.communicator.node_map, call.communicator.me);
-        if call.communicator.members() > DIRECT_MEMBERS && self.is_for_doubling(call) {
+        if self.is_for_doubling(&call.communicator) {
             return Box::pin(self.by_doubling(call)).await;
         }
         let by_node = node_map.spans_nodes() && node_map.consecutive;
@@ -72,14 +74,55 @@ impl Scan {
         Ok(())
     }
 
-    fn is_for_doubling(&self, call: &Call) -> bool {
-        let communicator = &call.communicator;
+    #[inline(always)]
+    fn is_direct(&self, on: &Communicator) -> bool {
+        on.copies_plainly(self.input.len())
+            && self.combiner.is_predefined()
+            && !self.is_for_doubling(on)
+    }
+
+    #[inline(always)]
+    fn send(&self, call: &Call) -> Result<Missing> {
+        if call.communicator.me > 0 {
+            return Ok(Missing::any(Stage::Up, 1));
+        }
+        pass_on(call, &self.input, false)?;
+        if self.inclusive && !self.in_place {
+            call.place_own(&self.input, &self.output);
+        }
+        Ok(Missing::NONE)
+    }
+
+    fn read(&self, call: &Call, packet: &Packet, earlier: Source<'_>) {
+        let (input, output, on) = (&self.input, &self.output, &call.communicator);
+        if (self.inclusive || on.me + 1 < on.members()) && call.is_operand(packet, earlier, input) {
+            self.combiner.fold_now(&[earlier, input.source()], output);
+        }
+        pass_on(call, output, !self.inclusive).unwrap_or_else(|error| call.note(error));
+        if !self.inclusive {
+            call.place(earlier, packet.envelope.representation, output);
+        }
+    }
+}
+
+/// To the next member, if there is one.
+#[inline(always)]
+fn pass_on(call: &Call, total: &Buffer, volatile: bool) -> Result<()> {
+    let next = call.communicator.me + 1;
+    let end = call.communicator.members().min(next + 1);
+    call.send_each(next..end, Stage::Up, volatile, |_| total.clone())
+}
+
+impl Scan {
+    #[inline(always)]
+    fn is_for_doubling(&self, communicator: &Communicator) -> bool {
         let is_integer = || {
             let elements = self.input.datatype().elements(1, 1);
             (elements.first())
                 .is_some_and(|it| matches!(it.kind, ElementKind::Signed | ElementKind::Unsigned))
         };
-        call.process().node.has_core_per_rank()
+        communicator.members() > DIRECT_MEMBERS
+            && communicator.process.node.has_core_per_rank()
             && !communicator.node_map.spans_nodes()
             && !communicator.codec.is_heterogeneous()
             && self.combiner.is_predefined()

@@ -62,6 +62,8 @@ impl Shape {
 pub(crate) struct Communicator {
     pub(crate) context: u64,
     pub(crate) codec: Codec,
+    /// Whether it is an intracommunicator of like members, all on this node.
+    is_plain: bool,
     /// The caller's member.
     pub(crate) me: u32,
     /// The members of the caller's group.
@@ -103,13 +105,15 @@ impl Communicator {
             Some(first) if me < first => (0..first, first..size),
             Some(first) => (first..size, 0..first),
         };
+        let codec = shape.encodings.codec(Profile {
+            memory: session.memory,
+            ..shape.encodings.at(me)
+        });
         let shared = 16 * size as usize / shape.node_map.local.len() as usize;
         Ok(Some(Rc::new(Self {
             _charge: process.account.charge(2 * size_of::<Self>() + shared)?,
-            codec: shape.encodings.codec(Profile {
-                memory: session.memory,
-                ..shape.encodings.at(me)
-            }),
+            codec,
+            is_plain: own == peers && !codec.is_heterogeneous() && !shape.node_map.spans_nodes(),
             context: shape.context,
             node_map: shape.node_map,
             encodings: shape.encodings,
@@ -173,6 +177,7 @@ impl Communicator {
         derive(Domain::Child, [self.context, sequence, which])
     }
 
+    #[inline]
     pub(crate) fn tree(&self) -> (&Tree, u32) {
         let (tree, position) = self.tree.get_or_init(|| {
             let (local, process) = (&self.node_map.local, &self.process);
@@ -200,6 +205,12 @@ impl Communicator {
     #[inline]
     pub(crate) fn rank(&self) -> u32 {
         self.me - self.own.start
+    }
+
+    /// Whether blocks of up to so many bytes need nothing but a copy by their receiver.
+    #[inline(always)]
+    pub(crate) fn copies_plainly(&self, bytes: usize) -> bool {
+        self.is_plain && !self.process.port.is_worth_cooperating(bytes)
     }
 
     /// The number of members.

@@ -1,6 +1,6 @@
 //! The calls of `windows` that read and write a window.
 
-use wasmpi_marshal::{Buffer, Operator};
+use wasmpi_marshal::Operator;
 
 use super::Rank;
 use super::tasks::Finished;
@@ -73,7 +73,9 @@ impl Rank {
     ) -> Result<Step> {
         let window = self.windows.get(handle)?;
         let targets = self.members_of(window, targets)?;
-        window.put_all(&self.check(Origin::Put(data), place, window)?, &targets)?;
+        let mut access = Access::to(self.reach(place)?);
+        self.check(&mut access, Origin::Put(data), window)?;
+        window.put_all(&access, &targets)?;
         self.end_access(handle, Operation::Put, PROC_NULL)
     }
 
@@ -90,41 +92,49 @@ impl Rank {
         let count = first.count.saturating_mul(targets.len().into());
         let blocks = self.buffer(Region { count, ..first })?;
         if targets.len() > 0 {
-            let access = self.check(Origin::Get(first), place, window)?;
+            let mut access = Access::to(self.reach(place)?);
+            self.check(&mut access, Origin::Get(first), window)?;
             window.get_all(access, &blocks, &targets)?;
         }
         self.end_access(handle, Operation::Get, PROC_NULL)
     }
 
-    /// Checks the arguments of an access, apart from its target.
     #[inline(always)]
-    fn check(&self, origin: Origin, place: Place, window: &Window) -> Result<Access<'_>> {
-        let reach = Reach {
+    fn reach(&self, place: Place) -> Result<Reach<'_>> {
+        Ok(Reach {
             displacement: place.displacement,
             count: count(place.count)?,
             datatype: self.datatypes.committed(place.datatype)?,
-        };
-        let (action, data, result) = match origin {
-            Origin::Put(data) => (Action::Put, self.buffer(data)?, Buffer::empty()),
-            Origin::Get(data) => (Action::Get, Buffer::empty(), self.buffer(data)?),
+        })
+    }
+
+    /// Checks the origin's side of an access, and fills that in.
+    #[inline(always)]
+    fn check(&self, access: &mut Access<'_>, origin: Origin, window: &Window) -> Result<()> {
+        match origin {
+            Origin::Put(data) => access.data = self.buffer(data)?.into(),
+            Origin::Get(data) => {
+                access.action = Action::Get;
+                access.result = self.buffer(data)?;
+            }
             Origin::Accumulate(data, previous, operator) => {
-                let data = match operator == Operator::NoOp.handle() {
-                    true => Buffer::empty(),
-                    false => self.buffer(data)?,
-                };
-                let action = Action::accumulate(operator, &data, previous.is_some(), reach)?;
-                match previous {
-                    Some(previous) => (action, data, self.buffer(previous)?),
-                    None => (action, data, Buffer::empty()),
+                if operator != Operator::NoOp.handle() {
+                    access.data = self.buffer(data)?.into();
+                }
+                access.action =
+                    Action::accumulate(operator, &access.data, previous.is_some(), access.reach)?;
+                if let Some(previous) = previous {
+                    access.result = self.buffer(previous)?;
                 }
             }
             Origin::CompareAndSwap([data, expected, previous]) => {
-                let item = |address| self.process.buffer(address, 1, reach.datatype);
-                let action = window.compare_with(item(expected)?)?;
-                (action, item(data)?, item(previous)?)
+                let datatype = access.reach.datatype;
+                let item = |address| self.process.buffer(address, 1, datatype);
+                access.action = window.compare_with(item(expected)?)?;
+                (access.data, access.result) = (item(data)?.into(), item(previous)?);
             }
-        };
-        window.check(action, data, result, reach)
+        }
+        window.check(access)
     }
 
     #[inline(always)]
@@ -152,7 +162,8 @@ impl Rank {
         if to.rank == PROC_NULL {
             return Ok(false);
         }
-        let access = self.check(origin, to.place, window)?;
+        let mut access = Access::to(self.reach(to.place)?);
+        self.check(&mut access, origin, window)?;
         window.issue(&access, window.admit(to.rank)?, reply)
     }
 

@@ -6,7 +6,11 @@ use wasmpi_marshal::Buffer;
 
 use super::Rank;
 use crate::abi::{PROC_NULL, ROOT};
-use crate::collective::{BlockLayout, Blocks, Header, leave_barrier};
+use crate::account::Charge;
+use crate::collective::{
+    AllGather, AllToAll, Barrier, BlockLayout, Blocks, Broadcast, Gather, Header, Rooted, Scatter,
+    leave_barrier,
+};
 use crate::communicator::Communicator;
 use crate::datatypes::Region;
 use crate::error::{Class, Result, require};
@@ -61,7 +65,7 @@ impl Rank {
         let communicator = self.communicators.get(communicator)?.clone();
         let header = Header::new(Operation::Barrier, mode);
         if mode != Mode::Nonblocking || communicator.node_map.spans_nodes() {
-            return self.launch(communicator, header, async |call| call.synchronize().await);
+            return self.launch_collective(communicator, header, Barrier);
         }
         let request = self.requests.handles.reserve()?;
         let sequence = communicator.sequence.get();
@@ -90,14 +94,12 @@ impl Rank {
         mode: Mode,
     ) -> Result<Step> {
         let (communicator, role) = self.rooted(communicator, root)?;
-        let data = self.buffer_if(role.root.is_some(), data)?;
         let header = Header::new(Operation::Broadcast, mode).rooted(role.root);
-        self.launch(communicator, header, async move |call| {
-            match (&data, role.root) {
-                (Some(data), Some(root)) => call.broadcast(data, root).await,
-                _ => Ok(()),
-            }
-        })
+        let Some(root) = role.root else {
+            return self.stand_by(communicator, header);
+        };
+        let data = self.buffer(data)?;
+        self.launch_collective(communicator, header, Broadcast { data, root })
     }
 
     /// `collectives.gather`
@@ -110,12 +112,13 @@ impl Rank {
         mode: Mode,
     ) -> Result<Step> {
         let (communicator, role) = self.rooted(communicator, root)?;
-        let (own, all) = self.own_and_all(outgoing, incoming, &communicator, role)?;
         let header = Header::new(Operation::Gather, mode).rooted(role.root);
-        self.launch(communicator, header, async move |call| match role.root {
-            Some(root) => call.gather(own.as_ref(), all.as_ref(), root).await,
-            None => Ok(()),
-        })
+        let Some(root) = role.root else {
+            return self.stand_by(communicator, header);
+        };
+        let mut gather = Gather(Rooted::at(root));
+        self.check_rooted(&mut gather.0, outgoing, incoming, &communicator, role)?;
+        self.launch_collective(communicator, header, gather)
     }
 
     /// `collectives.scatter`
@@ -128,12 +131,13 @@ impl Rank {
         mode: Mode,
     ) -> Result<Step> {
         let (communicator, role) = self.rooted(communicator, root)?;
-        let (own, all) = self.own_and_all(incoming, outgoing, &communicator, role)?;
         let header = Header::new(Operation::Scatter, mode).rooted(role.root);
-        self.launch(communicator, header, async move |call| match role.root {
-            Some(root) => call.scatter(all.as_ref(), own.as_ref(), root).await,
-            None => Ok(()),
-        })
+        let Some(root) = role.root else {
+            return self.stand_by(communicator, header);
+        };
+        let mut scatter = Scatter(Rooted::at(root));
+        self.check_rooted(&mut scatter.0, incoming, outgoing, &communicator, role)?;
+        self.launch_collective(communicator, header, scatter)
     }
 
     /// `collectives.all-gather`
@@ -147,11 +151,12 @@ impl Rank {
         let communicator = self.communicators.get(communicator)?.clone();
         check_in_place(outgoing.is_none(), !communicator.is_inter())?;
         let all = self.blocks(incoming, communicator.peers.len())?;
-        let own = outgoing.map(|block| self.buffer(block)).transpose()?;
+        let mut all_gather = AllGather { own: None, all };
+        if let Some(own) = outgoing {
+            all_gather.own = Some(self.buffer(own)?);
+        }
         let header = Header::new(Operation::AllGather, mode);
-        self.launch(communicator, header, async move |call| {
-            call.all_gather(own.as_ref(), &all).await
-        })
+        self.launch_collective(communicator, header, all_gather)
     }
 
     /// `collectives.all-to-all`
@@ -164,12 +169,19 @@ impl Rank {
     ) -> Result<Step> {
         let communicator = self.communicators.get(communicator)?.clone();
         check_in_place(outgoing.is_none(), !communicator.is_inter())?;
-        let blocks = |layout| self.blocks(layout, communicator.peers.len());
-        let (from, to) = (outgoing.map(blocks).transpose()?, blocks(incoming)?);
+        let to = self.blocks(incoming, communicator.peers.len())?;
+        let mut all_to_all = AllToAll { from: None, to };
+        if let Some(from) = outgoing {
+            all_to_all.from = Some(self.blocks(from, communicator.peers.len())?);
+        }
         let header = Header::new(Operation::AllToAll, mode);
-        self.launch(communicator, header, async move |call| {
-            call.all_to_all(from.as_ref(), &to).await
-        })
+        self.launch_collective(communicator, header, all_to_all)
+    }
+
+    /// The call of a bystander in the root's group of an intercommunicator.
+    #[cold]
+    pub(super) fn stand_by(&mut self, on: Rc<Communicator>, header: Header) -> Result<Step> {
+        self.launch(on, header, async |_| Ok(()))
     }
 
     #[inline(always)]
@@ -184,20 +196,25 @@ impl Rank {
         is_used.then(|| self.buffer(region)).transpose()
     }
 
-    /// In a gather or scatter: the caller's block unless it has none or that is in place, and at the
-    /// root those of all.
+    /// Fills in the buffers of a gather or scatter where they lie. A wide copy of what narrow stores
+    /// have just written would stall the processor.
     #[inline(always)]
-    fn own_and_all(
+    fn check_rooted(
         &self,
+        buffers: &mut Rooted,
         own: Option<Region>,
         all: BlockLayout,
         on: &Communicator,
         role: Role,
-    ) -> Result<(Option<Buffer>, Option<Blocks>)> {
+    ) -> Result<()> {
         check_in_place(own.is_none() && role.has_block, role.is_root)?;
-        let own = own.map_or(Ok(None), |own| self.buffer_if(role.has_block, own))?;
-        let all = role.is_root.then(|| self.blocks(all, on.peers.len()));
-        Ok((own, all.transpose()?))
+        if let Some(own) = own.filter(|_| role.has_block) {
+            buffers.own = Some(self.buffer(own)?);
+        }
+        if role.is_root {
+            buffers.all = Some(self.blocks(all, on.peers.len())?);
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -211,7 +228,13 @@ impl Rank {
         }
     }
 
+    #[inline(always)]
     pub(super) fn listed_blocks(&self, regions: &[Region], peers: usize) -> Result<Blocks> {
+        let (blocks, charge) = self.listed_buffers(regions, peers)?;
+        Ok(Blocks::Listed(blocks, charge))
+    }
+
+    fn listed_buffers(&self, regions: &[Region], peers: usize) -> Result<(Vec<Buffer>, Charge)> {
         let len = regions.len();
         require!(
             len == peers,
@@ -225,9 +248,11 @@ impl Rank {
         }
         for &region in regions {
             // Programs pass any type, even a null one, for a block that is empty.
-            let block = self.buffer_if(region.count != 0, region)?;
-            blocks.push(block.unwrap_or_else(Buffer::empty));
+            match region.count {
+                0 => blocks.push(Buffer::empty()),
+                _ => blocks.push(self.buffer(region)?),
+            }
         }
-        Ok(Blocks::Listed(blocks, charge))
+        Ok((blocks, charge))
     }
 }

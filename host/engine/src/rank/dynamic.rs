@@ -170,7 +170,7 @@ impl Rank {
                 in_place: operands.input.is_none(),
                 parts: None,
             };
-            reduce.run(call).await
+            call.perform(&reduce).await
         })
     }
 

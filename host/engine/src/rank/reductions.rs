@@ -90,7 +90,7 @@ impl Rank {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn launch_reduce(
         &mut self,
         communicator: Rc<Communicator>,
@@ -98,9 +98,7 @@ impl Rank {
         reduce: Reduce,
     ) -> Result<Step> {
         let header = header.combining(&reduce.combiner);
-        self.launch(communicator, header, async move |call| {
-            reduce.run(call).await
-        })
+        self.launch_collective(communicator, header, reduce)
     }
 
     /// `collectives.reduce`
@@ -115,7 +113,7 @@ impl Rank {
         let (communicator, role) = self.rooted(communicator, root)?;
         let header = Header::new(Operation::Reduce, mode).rooted(role.root);
         let Some(root) = role.root else {
-            return self.launch(communicator, header, async |_| Ok(()));
+            return self.stand_by(communicator, header);
         };
         let (audience, taken) = (Audience::Root(root), if role.is_root { count } else { 0 });
         let reduce = self.check_reduce(operands, &communicator, audience, count, taken)?;
@@ -204,7 +202,7 @@ impl Rank {
             false => Operation::ExclusiveScan,
         };
         let header = Header::new(operation, mode).combining(&scan.combiner);
-        self.launch(communicator, header, async move |call| scan.run(call).await)
+        self.launch_collective(communicator, header, scan)
     }
 
     /// `collectives.reduce-local`

@@ -132,7 +132,7 @@ impl Rank {
             arrival.contents.attachment().is_some() && arrival.envelope.sender != me
         });
         endpoint.disk_operations.store(0, Relaxed);
-        *endpoint.vacant_reader.lock() = self.reader.take();
+        *endpoint.vacant_reader.lock() = self.process.port.reader.take();
     }
 
     /// In a job that can spawn, up to `most` world ranks of each communicator that it waits on.

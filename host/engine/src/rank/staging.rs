@@ -30,7 +30,7 @@ impl Rank {
     }
 
     fn staged_bytes(&self, address: i64, size: u64) -> Result<Buffer> {
-        let staging = self.process.staging.borrow();
-        staging.buffer(address, size, Datatype::byte())
+        let (area, offset) = self.process.staging.borrow().area(address)?;
+        Ok(Buffer::new(&area, offset, size, Datatype::byte())?)
     }
 }

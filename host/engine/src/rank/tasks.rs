@@ -1,13 +1,14 @@
 //! Runs the operations that take several steps: collectives, synchronizations and file accesses.
 //! Each is an async function, polled whenever something that it may wait for has happened.
 
+use std::future::poll_fn;
 use std::rc::Rc;
 use std::task::Poll;
 
 use super::Rank;
 use super::persistent::Template;
 use super::wait::Goal;
-use crate::collective::{Call, Header, Receipt};
+use crate::collective::{Call, Collective, Header, Missing, Receipt};
 use crate::communicator::Communicator;
 use crate::error::{Error, Result};
 use crate::file::File;
@@ -39,8 +40,11 @@ impl From<Option<Rc<Communicator>>> for Made {
     }
 }
 
-/// How a task ended. It can both fail and make something.
-pub(super) struct Finished {
+/// How a task ended: mostly with nothing to tell, which then stays in a register.
+pub(super) struct Finished(Option<Box<Outcome>>);
+
+/// A task can both fail and make something.
+struct Outcome {
     made: Made,
     /// What its status reports.
     bytes: u64,
@@ -50,22 +54,73 @@ pub(super) struct Finished {
 impl Finished {
     #[inline(always)]
     pub(super) fn new(outcome: Result<impl Into<Made>>, bytes: u64) -> Self {
-        let (made, error) = match outcome {
-            Ok(made) => (made.into(), None),
-            Err(error) => (Made::Nothing, Some(error)),
-        };
-        Self { made, bytes, error }
+        Self::with(outcome, bytes, None)
     }
 
     #[inline(always)]
     fn of(call: &Call, outcome: Result<impl Into<Made>>) -> Self {
-        let mut finished = Self::new(outcome, call.bytes.get());
-        finished.error = finished.error.or_else(|| call.take_error());
-        finished
+        Self::with(outcome, call.bytes.get(), call.take_error())
+    }
+
+    #[inline(always)]
+    fn with(outcome: Result<impl Into<Made>>, bytes: u64, noted: Option<Error>) -> Self {
+        let (made, error) = match outcome {
+            Ok(made) => (made.into(), noted),
+            Err(error) => (Made::Nothing, Some(error)),
+        };
+        let is_silent = matches!(made, Made::Nothing) && bytes == 0 && error.is_none();
+        Self((!is_silent).then(|| Box::new(Outcome { made, bytes, error })))
     }
 }
 
 impl Rank {
+    /// As [`Self::launch`]. A blocking call of one round becomes a task only if it has to wait.
+    #[inline(always)]
+    pub(super) fn launch_collective(
+        &mut self,
+        communicator: Rc<Communicator>,
+        header: Header,
+        collective: impl Collective,
+    ) -> Result<Step> {
+        if header.mode != Mode::Blocking
+            || self.is_observed()
+            || !collective.is_direct(&communicator)
+        {
+            return self.launch_whole(communicator, header, collective);
+        }
+        self.process.running.set(self.requests.handles.reserve()?);
+        let call = Call::next(communicator, &self.match_queues, header);
+        let mut missing = Missing::NONE;
+        let round = match collective.send(&call).map(|all| missing = all) {
+            Ok(()) => call.poll_round(&collective, &mut missing),
+            Err(error) => Poll::Ready(Err(error)),
+        };
+        if let Poll::Ready(outcome) = round {
+            let finished = Finished::of(&call, outcome);
+            return self.end_first_poll(|| header.purpose(&call.communicator), Ok(finished));
+        }
+        let purpose = header.purpose(&call.communicator);
+        let task = Task::new(&mut self.spare_frame, || {
+            poll_fn(move |_| {
+                let round = call.poll_round(&collective, &mut missing);
+                round.map(|outcome| Finished::of(&call, outcome))
+            })
+        });
+        self.end_first_poll(|| purpose, Err(task))
+    }
+
+    #[inline(never)]
+    fn launch_whole(
+        &mut self,
+        communicator: Rc<Communicator>,
+        header: Header,
+        collective: impl Collective,
+    ) -> Result<Step> {
+        self.launch(communicator, header, async move |call| {
+            call.perform(&collective).await
+        })
+    }
+
     /// Starts the communicator's next collective, or describes it if it is persistent.
     #[inline(always)]
     pub(super) fn launch<M: Into<Made> + 'static>(
@@ -115,17 +170,22 @@ impl Rank {
         F: Future<Output = Finished> + 'static,
     {
         self.process.running.set(self.requests.handles.reserve()?);
-        match Task::start(&mut self.spare_frame, task) {
-            Ok(Finished {
-                made: Made::Nothing,
-                bytes,
-                error: None,
-            }) if self.process.new_leases.get() == 0 => Ok(self.finished(Status {
-                bytes,
-                ..Status::EMPTY
-            })),
+        let started = Task::start(&mut self.spare_frame, task);
+        self.end_first_poll(|| purpose, started)
+    }
+
+    #[inline(always)]
+    fn end_first_poll(
+        &mut self,
+        purpose: impl FnOnce() -> Purpose,
+        started: Result<Finished, Task<Finished>>,
+    ) -> Result<Step> {
+        match started {
+            Ok(Finished(None)) if self.process.new_leases.get() == 0 => {
+                Ok(self.finished(Status::EMPTY))
+            }
             started => {
-                let request = self.requests.add(purpose)?;
+                let request = self.requests.add(purpose())?;
                 self.follow(request, started);
                 Ok(self.wait_for(Goal::Request(request)))
             }
@@ -144,6 +204,7 @@ impl Rank {
     }
 
     /// Makes a task that has been polled once a part of `request`.
+    #[inline(always)]
     fn follow(&mut self, request: u32, started: Result<Finished, Task<Finished>>) {
         self.requests.at(request).parts += 1 + self.process.new_leases.take();
         match started {
@@ -167,8 +228,16 @@ impl Rank {
         }
     }
 
-    #[inline]
-    fn finish_task(&mut self, handle: u32, Finished { made, bytes, error }: Finished) {
+    #[inline(always)]
+    fn finish_task(&mut self, handle: u32, Finished(outcome): Finished) {
+        if let Some(outcome) = outcome {
+            self.keep_outcome(handle, *outcome);
+        }
+        self.requests.finish_part(handle);
+    }
+
+    #[inline(never)]
+    fn keep_outcome(&mut self, handle: u32, Outcome { made, bytes, error }: Outcome) {
         let value = match made {
             Made::Nothing => Ok(0),
             Made::Communicator(communicator) => self.communicators.add(communicator),
@@ -183,7 +252,6 @@ impl Rank {
             Ok(value) => request.status.value = value,
             Err(error) => request.error = Some(error),
         }
-        self.requests.finish_part(handle);
     }
 
     /// `upcalls.next`

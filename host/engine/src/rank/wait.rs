@@ -40,9 +40,9 @@ impl Rank {
     pub fn resume(&mut self) -> Option<Progress> {
         let untested = (self.manner != Manner::Wait).then(|| Progress::pending(0));
         for _ in 0..PACKETS_PER_VISIT {
-            if let Some(status) = self.reach_goal() {
+            if let Some(progress) = self.reach_goal() {
                 self.goal = None;
-                return Some(self.report(status));
+                return Some(progress);
             }
             if self.process.upcalls.is_pending() {
                 return Some(self.pause_for_upcalls());
@@ -58,12 +58,13 @@ impl Rank {
     }
 
     #[inline(always)]
-    fn reach_goal(&mut self) -> Option<Status> {
+    fn reach_goal(&mut self) -> Option<Progress> {
+        // Each arm reports its own status, which then never passes through memory.
         match self.goal {
-            Some(Goal::Request(request)) => self.collect(request),
-            Some(Goal::Reached(status)) => Some(status),
+            Some(Goal::Request(request)) => self.collect(request).map(|it| self.report(it)),
+            Some(Goal::Reached(status)) => Some(self.report(status)),
             Some(Goal::Receive) => None,
-            _ => self.reach_rarer_goal(),
+            _ => self.reach_rarer_goal().map(|it| self.report(it)),
         }
     }
 

@@ -24,10 +24,9 @@ pub(crate) struct Task<T> {
 }
 
 impl<T> Task<T> {
-    /// Makes a future in the `spare` frame and polls it. Only if that does not end it does it become
-    /// a task, which takes the frame.
+    /// Makes a future in the `spare` frame, which the task takes.
     #[inline(always)]
-    pub(crate) fn start<F>(spare: &mut Frame, make: impl FnOnce() -> F) -> Result<T, Self>
+    pub(crate) fn new<F>(spare: &mut Frame, make: impl FnOnce() -> F) -> Self
     where
         F: Future<Output = T> + 'static,
     {
@@ -38,20 +37,28 @@ impl<T> Task<T> {
         let future = NonNull::new(frame.0.as_mut_ptr().cast::<F>()).expect("no vector is at 0");
         // SAFETY: the frame is vacant, and large and aligned enough.
         unsafe { future.write(make()) };
-        // SAFETY: the future stays in the frame, whose memory does not move, until it is dropped.
-        let Poll::Ready(output) = (unsafe { poll(future) }) else {
-            return Err(Self { future, frame });
+        Self { future, frame }
+    }
+
+    /// As [`Self::new`], and polls it. If that ends it, the frame is spare again.
+    #[inline(always)]
+    pub(crate) fn start<F>(spare: &mut Frame, make: impl FnOnce() -> F) -> Result<T, Self>
+    where
+        F: Future<Output = T> + 'static,
+    {
+        let mut task = Self::new(spare, make);
+        let Poll::Ready(output) = task.poll() else {
+            return Err(task);
         };
-        // SAFETY: it is not used again.
-        unsafe { future.drop_in_place() };
-        *spare = frame;
+        *spare = task.into_frame();
         Ok(output)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll(&mut self) -> Poll<T> {
-        // SAFETY: as in `start`.
-        unsafe { poll(self.future) }
+        // SAFETY: the future stays in the frame, whose memory does not move, until it is dropped.
+        let future = unsafe { Pin::new_unchecked(self.future.as_mut()) };
+        future.poll(&mut Context::from_waker(Waker::noop()))
     }
 
     /// Drops its future.
@@ -62,17 +69,8 @@ impl<T> Task<T> {
     }
 }
 
-/// # Safety
-///
-/// `future` is valid, is not borrowed, and will be dropped where it is.
-#[inline(always)]
-unsafe fn poll<F: Future + ?Sized>(mut future: NonNull<F>) -> Poll<F::Output> {
-    // SAFETY: the caller's promise.
-    let future = unsafe { Pin::new_unchecked(future.as_mut()) };
-    future.poll(&mut Context::from_waker(Waker::noop()))
-}
-
 impl<T> Drop for Task<T> {
+    #[inline(always)]
     fn drop(&mut self) {
         // SAFETY: the future is valid until now, and its memory is freed only afterwards.
         unsafe { self.future.drop_in_place() };

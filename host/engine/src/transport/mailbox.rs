@@ -123,7 +123,10 @@ impl<T> Mailbox<T> {
     #[inline(always)]
     pub(crate) fn try_push(&self, item: T, len: usize, fill: impl FnOnce(&mut [u8])) -> bool {
         len <= self.arena_bytes as usize / 2
-            && self.write(|writers| self.place(writers, item, len as u32, fill).is_none())
+            && self.write(
+                #[inline(always)]
+                |writers| self.place(writers, item, len as u32, fill).is_none(),
+            )
     }
 
     pub(crate) fn has_overflowed(&self) -> bool {
@@ -141,10 +144,13 @@ impl<T> Mailbox<T> {
 
     #[inline(always)]
     fn write(&self, queue: impl FnOnce(&mut Writers<T>) -> bool) -> bool {
-        let (queued, sleeper) = self.writers.with(|writers| {
-            let queued = queue(writers);
-            (queued, writers.sleeper.take_if(|_| queued))
-        });
+        let (queued, sleeper) = self.writers.with(
+            #[inline(always)]
+            |writers| {
+                let queued = queue(writers);
+                (queued, writers.sleeper.take_if(|_| queued))
+            },
+        );
         if let Some(sleeper) = sleeper {
             sleeper.wake();
         }

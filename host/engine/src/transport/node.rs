@@ -183,7 +183,12 @@ impl Endpoint {
             envelope,
             attachment,
         };
-        (self.mailbox).try_push(packet, data.len(), |immediate| data.stream(immediate))
+        (self.mailbox).try_push(
+            packet,
+            data.len(),
+            #[inline(always)]
+            |immediate| data.stream(immediate),
+        )
     }
 
     /// Tells the rank something about one of its requests.

@@ -83,6 +83,15 @@ pub(crate) struct Packet {
     pub(crate) attachment: Option<Arc<Attachment>>,
 }
 
+impl Packet {
+    /// The data that came with it from this node.
+    #[inline(always)]
+    pub(crate) fn source<'a>(&'a self, immediate: &'a [u8]) -> Source<'a> {
+        let payload = self.attachment.as_deref().and_then(Attachment::payload);
+        payload.map_or(immediate.into(), |payload| payload.data().source())
+    }
+}
+
 const _: () = assert!(
     size_of::<Packet>() == 32,
     "a packet, its flag and short immediate data share a cache line"
@@ -107,6 +116,19 @@ impl Piece {
         }
     }
 
+    /// A packet that has left its mailbox, with the `data` that came either way.
+    pub(crate) fn of(packet: &Packet, data: Source<'_>) -> Self {
+        match &packet.attachment {
+            Some(attachment) => Self::attached(packet.envelope, attachment.clone()),
+            None => Self::copied(packet.envelope, data),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn source(&self) -> Source<'_> {
+        self.packet.source(&self.immediate)
+    }
+
     pub(crate) fn attached(envelope: Envelope, attachment: Arc<Attachment>) -> Self {
         let attachment = Some(attachment);
         Self {
@@ -121,10 +143,7 @@ impl Piece {
 
 impl From<&Arrival> for Piece {
     fn from(arrival: &Arrival) -> Self {
-        match &arrival.contents {
-            Contents::Attached(attachment) => Self::attached(arrival.envelope, attachment.clone()),
-            contents => Self::copied(arrival.envelope, contents.source()),
-        }
+        Self::of(&arrival.packet(), arrival.contents.source())
     }
 }
 
@@ -205,6 +224,18 @@ pub(crate) struct Arrival {
 }
 
 impl Arrival {
+    /// What it came as, without any immediate data.
+    pub(crate) fn packet(&self) -> Packet {
+        let attachment = match &self.contents {
+            Contents::Attached(attachment) => Some(attachment.clone()),
+            _ => None,
+        };
+        Packet {
+            envelope: self.envelope,
+            attachment,
+        }
+    }
+
     /// One that nobody is charged for.
     #[inline(always)]
     pub(crate) fn free(envelope: Envelope, contents: Contents) -> Self {

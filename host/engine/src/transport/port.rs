@@ -1,10 +1,11 @@
 //! A rank's own end of the transport, and the choice of a path for what it sends.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 
 use wasmpi_marshal::{Buffer, Codec, Memory, Source};
 
+use super::mailbox::Reader;
 use super::{
     Arrival, Attachment, Contents, EAGER_LIMIT, Endpoint, Envelope, Expense, Lease,
     MESSAGE_OVERHEAD, Node, Packet, Payload, Piece, SHORT_BYTES, may_be_converted,
@@ -22,6 +23,10 @@ pub(crate) struct Port {
     pub(super) node: &'static Node,
     pub(crate) endpoint: &'static Endpoint,
     pub(super) world_rank: u32,
+    /// Taken out while a packet is being dispatched.
+    pub(crate) reader: RefCell<Option<Box<Reader<Packet>>>>,
+    /// Set whenever a packet is read.
+    pub(crate) has_read: Cell<bool>,
     /// Its guest's, once that has been instantiated.
     pub(crate) bound_memory: OnceCell<Memory>,
     /// Where senders put what this rank combines, scatters or converts.
@@ -34,9 +39,13 @@ pub(crate) struct Port {
 
 impl Port {
     pub(crate) fn new(node: &'static Node, world_rank: u32) -> Self {
+        let endpoint = (node.endpoint(world_rank)).expect("a rank is made on its own node");
+        let reader = endpoint.vacant_reader.lock().take();
         Self {
             node,
-            endpoint: (node.endpoint(world_rank)).expect("a rank is made on its own node"),
+            endpoint,
+            reader: (reader.or_else(|| Some(Box::new(endpoint.mailbox.reader())))).into(),
+            has_read: Cell::new(false),
             world_rank,
             bound_memory: OnceCell::new(),
             bounce_buffer: OnceCell::new(),

@@ -25,13 +25,27 @@ pub struct Place {
 
 /// An access whose arguments have been checked, apart from its target.
 pub(crate) struct Access<'a> {
-    pub(super) action: Action,
+    pub(crate) action: Action,
     /// As it leaves the origin.
-    pub(super) data: PeerBuffer,
+    pub(crate) data: PeerBuffer,
     pub(super) representation: Representation,
     /// Where what the window held goes.
-    pub(super) result: Buffer,
-    pub(super) reach: Reach<'a>,
+    pub(crate) result: Buffer,
+    pub(crate) reach: Reach<'a>,
+}
+
+impl<'a> Access<'a> {
+    /// A put of nothing, which is then filled in where it lies.
+    #[inline(always)]
+    pub(crate) fn to(reach: Reach<'a>) -> Self {
+        Self {
+            action: Action::Put,
+            data: Buffer::empty().into(),
+            representation: Representation::WASM32,
+            result: Buffer::empty(),
+            reach,
+        }
+    }
 }
 
 /// Who hears how an access that was sent has ended.
@@ -49,7 +63,7 @@ impl Action {
     #[inline(always)]
     pub(crate) fn accumulate(
         handle: u32,
-        data: &Buffer,
+        data: &PeerBuffer,
         fetches: bool,
         reach: Reach<'_>,
     ) -> Result<Self> {
@@ -96,42 +110,44 @@ impl Window {
         Ok(Action::CompareAndSwap(item))
     }
 
-    /// An access that sends `data` and fetches into `result`. Either may be empty.
+    /// Checks the lengths of an access, and brings its data into the representation in which it leaves.
     #[inline(always)]
-    pub(crate) fn check<'a>(
-        &self,
-        action: Action,
-        data: Buffer,
-        result: Buffer,
-        reach: Reach<'a>,
-    ) -> Result<Access<'a>> {
+    pub(crate) fn check(&self, access: &mut Access<'_>) -> Result<()> {
+        let Access {
+            action,
+            data,
+            result,
+            reach,
+            ..
+        } = &*access;
         // Between unlike ranks, the length of packed data is known only when it is delivered.
-        let is_unmeasured = |buffer: &Buffer| {
+        let is_unmeasured = |buffer: &PeerBuffer| {
             self.communicator.codec.is_heterogeneous()
                 && (buffer.datatype().is_packed() || reach.datatype.is_packed())
         };
         require!(
-            data.len() as u64 <= reach.bytes() || is_unmeasured(&data),
+            data.len() as u64 <= reach.bytes() || is_unmeasured(data),
             TRUNCATE,
             "the origin's {} bytes do not fit the target's count and datatype, which hold {}",
             data.len(),
             reach.bytes()
         );
         require!(
-            !action.fetches() || reach.bytes() <= result.len() as u64 || is_unmeasured(&result),
+            !action.fetches() || reach.bytes() <= result.len() as u64 || is_unmeasured(result),
             TRUNCATE,
             "the target's {} bytes do not fit the origin's count and datatype, which hold {}",
             reach.bytes(),
             result.len()
         );
-        let (data, representation) = self.communicator.outgoing(data)?;
-        Ok(Access {
-            action,
-            data: data.into(),
-            representation,
-            result,
-            reach,
-        })
+        access.representation = self.communicator.codec.memory();
+        if self.communicator.codec.is_heterogeneous() {
+            let own = access.data.writable_by(self.process().port.memory());
+            let (data, representation) = self
+                .communicator
+                .outgoing(own.expect("the data is the origin's").clone())?;
+            (access.data, access.representation) = (data.into(), representation);
+        }
+        Ok(())
     }
 
     /// The member that is `target`, if the caller's epoch lets it be accessed.
@@ -159,19 +175,24 @@ impl Window {
         let Some(segment) = self.direct_segment(target) else {
             return self.send_access(access, target, &[], reply).map(|()| true);
         };
-        let located = segment.locate(reach, self.process().port.memory())?;
-        if self.communicator.codec.is_heterogeneous() {
-            return self
-                .convert(access, segment, &located.place)
-                .map(|()| false);
-        }
-        let place = &located.place;
-        if place.len() <= SHORT_BYTES || !self.copy_from_owner(access, target, segment, place)? {
-            segment.apply(action, data.source(), place, &access.result)?;
-        }
-        let fetched = place.len() * usize::from(action.fetches());
-        self.communicator.count(1, data.len() + fetched, 0);
-        Ok(false)
+        segment.at(
+            reach,
+            self.process().port.memory(),
+            #[inline(always)]
+            |place| {
+                if self.communicator.codec.is_heterogeneous() {
+                    return self.convert(access, segment, place).map(|()| false);
+                }
+                if place.len() <= SHORT_BYTES
+                    || !self.copy_from_owner(access, target, segment, place)?
+                {
+                    segment.apply(action, data.source(), place, &access.result)?;
+                }
+                let fetched = place.len() * usize::from(action.fetches());
+                self.communicator.count(1, data.len() + fetched, 0);
+                Ok(false)
+            },
+        )
     }
 
     /// Does a long access as a message's sender would, on a node where the rank that has the data
@@ -223,7 +244,7 @@ impl Window {
         let own = self.process().port.memory();
         (targets.filter(|_| reach.bytes() > 0))
             .filter_map(|target| self.direct_segment(target))
-            .try_for_each(|segment| segment.locate(reach, own).map(drop))
+            .try_for_each(|segment| segment.at(reach, own, |_| Ok(())))
     }
 
     fn admit_all(&self, targets: &Group, reach: Reach<'_>) -> Result<()> {

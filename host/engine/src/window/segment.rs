@@ -54,12 +54,6 @@ pub(crate) struct Reach<'a> {
     pub(crate) datatype: &'a Datatype,
 }
 
-/// Items that are exposed, and stay attached until this is dropped.
-pub(super) struct Located {
-    pub(super) place: Buffer,
-    _access: Option<Arc<()>>,
-}
-
 impl Reach<'_> {
     #[inline(always)]
     pub(super) fn bytes(&self) -> u64 {
@@ -123,18 +117,30 @@ impl Segment {
         self.is_closed.store(true, Ordering::Relaxed);
     }
 
-    /// The items, if all their bytes are exposed. `reach` is not empty, and `own` is the caller's
-    /// memory.
+    /// Does `work` on the items, if all their bytes are exposed. They stay attached meanwhile. `reach`
+    /// is not empty, and `own` is the caller's memory.
     #[inline(always)]
-    pub(super) fn locate(&self, reach: Reach<'_>, own: &Memory) -> Result<Located> {
+    pub(super) fn at<T>(
+        &self,
+        reach: Reach<'_>,
+        own: &Memory,
+        work: impl FnOnce(&Buffer) -> Result<T>,
+    ) -> Result<T> {
         let datatype = self.codec.held(reach.datatype)?;
         let reach = Reach { datatype, ..reach };
-        let located = match &self.memory {
+        let (fixed, attached);
+        let place = match &self.memory {
             _ if self.is_closed.load(Ordering::Relaxed) => None,
-            Exposure::Fixed { bytes, unit, .. } => locate_fixed(bytes, *unit, reach, own),
-            Exposure::Dynamic(attached) => locate_attached(attached, reach, own),
+            Exposure::Fixed { bytes, unit, .. } => {
+                fixed = locate_fixed(bytes, *unit, reach, own);
+                fixed.as_ref()
+            }
+            Exposure::Dynamic(regions) => {
+                attached = locate_attached(regions, reach, own);
+                attached.as_ref().map(|(place, _access)| place)
+            }
         };
-        located.ok_or_else(|| self.refuse(reach))
+        work(place.ok_or_else(|| self.refuse(reach))?)
     }
 
     #[cold]
@@ -207,16 +213,17 @@ impl Segment {
 }
 
 #[inline(always)]
-fn locate_fixed(bytes: &PeerBuffer, unit: i64, reach: Reach<'_>, own: &Memory) -> Option<Located> {
+fn locate_fixed(bytes: &PeerBuffer, unit: i64, reach: Reach<'_>, own: &Memory) -> Option<Buffer> {
     let offset = reach.displacement.checked_mul(unit)?;
-    Some(Located {
-        place: (bytes.writable_by(own)?).inner(offset, reach.count, reach.datatype)?,
-        _access: None,
-    })
+    (bytes.writable_by(own)?).inner(offset, reach.count, reach.datatype)
 }
 
 #[inline(never)]
-fn locate_attached(attached: &RwLock<Attached>, reach: Reach<'_>, own: &Memory) -> Option<Located> {
+fn locate_attached(
+    attached: &RwLock<Attached>,
+    reach: Reach<'_>,
+    own: &Memory,
+) -> Option<(Buffer, Arc<()>)> {
     let Attached { regions, accesses } = &*attached.read();
     // `MPI_Aint` is signed, and a guest's addresses are not.
     let unsigned = |address: i64| i32::try_from(address).map_or(address, |low| (low as u32).into());
@@ -230,8 +237,7 @@ fn locate_attached(attached: &RwLock<Attached>, reach: Reach<'_>, own: &Memory) 
             let place = Buffer::new(bytes.memory(), address, reach.count, reach.datatype).ok()?;
             (place.is_guest() && misses_gaps(regions, &place)?).then_some(place)
         })?;
-    let _access = Some(accesses.clone());
-    Some(Located { place, _access })
+    Some((place, accesses.clone()))
 }
 
 /// A datatype may reach into several regions, so long as it misses what lies between.

@@ -104,8 +104,9 @@ impl Window {
         let is_plain = put.action == Action::Put
             && put.others.is_empty()
             && matches!(own.memory, Exposure::Fixed { .. });
-        let located = own.locate(put.reach(), self.process().port.memory());
-        let place = located.ok().filter(|_| is_plain)?.place;
+        let memory = self.process().port.memory();
+        let place = own.at(put.reach(), memory, |place| Ok(place.clone()));
+        let place = place.ok().filter(|_| is_plain)?;
         arriving.queue.remove(&key);
         arriving.streams.insert(key, place.clone());
         self.serve_arrived(&mut arriving, key.0);
@@ -119,17 +120,17 @@ impl Window {
             [] => data.source(),
             joined => joined.into(),
         };
-        let located = own.locate(access.reach(), self.process().port.memory())?;
-        if !access.others.is_empty() {
-            let data = (data.buffer()).map_or_else(
-                || Buffer::from_vec(bytes.to_vec()).into(),
-                |(data, _)| data.clone(),
-            );
-            return self.relay(key, &access, data).map(|()| None);
-        }
-        let operand = Operand(bytes, access.representation);
-        self.serve(access.action, operand, own, &located.place)
-            .map(Some)
+        own.at(access.reach(), self.process().port.memory(), |place| {
+            if !access.others.is_empty() {
+                let data = (data.buffer()).map_or_else(
+                    || Buffer::from_vec(bytes.to_vec()).into(),
+                    |(data, _)| data.clone(),
+                );
+                return self.relay(key, &access, data).map(|()| None);
+            }
+            let operand = Operand(bytes, access.representation);
+            self.serve(access.action, operand, own, place).map(Some)
+        })
     }
 
     /// Puts `data` to this rank and to the others, as their origin.

@@ -100,6 +100,15 @@ impl<T> Reader<T> {
             || self.mailbox.overflowed.load(Ordering::Acquire)
     }
 
+    /// The oldest item, unless that has overflowed.
+    #[inline]
+    pub(crate) fn peek(&self) -> Option<&T> {
+        let item = &self.mailbox.slot(self.next).item;
+        // SAFETY: as in `pop`, which alone releases the slot, and cannot run during the borrow.
+        (self.spilled.is_empty() && self.ring_has_item())
+            .then(|| unsafe { item.with(|item| (*item).assume_init_ref()) })
+    }
+
     /// Gives the oldest item and its immediate data to `handle`; false if there is none.
     #[inline]
     pub(crate) fn pop(&mut self, handle: impl FnOnce(T, Immediate<'_>)) -> bool {
