@@ -32,6 +32,8 @@ void allocate_buffers(size_t length) {
     out = allocate(length);
     in = allocate(length);
     fill(out, length);
+    // Otherwise each new root of a gather would take its page faults while it is timed.
+    fill(in, length);
 }
 
 void fill(double *buffer, size_t length) {
