@@ -5,16 +5,19 @@ use wasmpi_inspect::{Ranks, Site};
 
 const MOST_STACKS: usize = 8;
 
-/// The notes for `stacks`, which are in order of rank and have the innermost function first.
-pub(super) fn notes<'a>(stacks: impl IntoIterator<Item = (u32, &'a [Site])>) -> Vec<String> {
+/// Those in a stack that has the innermost function first.
+pub(super) fn of(stack: &[Site]) -> &[Site] {
+    stack.get(1..).unwrap_or_default()
+}
+
+/// The notes for the callers of each rank, in order of rank.
+pub(super) fn notes<'a>(each: impl IntoIterator<Item = (u32, &'a [Site])>) -> Vec<String> {
     let (mut groups, mut group_of) = (Vec::new(), FxHashMap::default());
-    for (rank, stack) in stacks {
-        let group = *group_of
-            .entry(stack.get(1..).unwrap_or_default())
-            .or_insert_with_key(|&callers| {
-                groups.push((Vec::new(), callers));
-                groups.len() - 1
-            });
+    for (rank, callers) in each {
+        let group = *group_of.entry(callers).or_insert_with(|| {
+            groups.push((Vec::new(), callers));
+            groups.len() - 1
+        });
         groups[group].0.push(rank);
     }
     let are_alike = groups.len() == 1;

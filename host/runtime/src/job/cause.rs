@@ -252,7 +252,8 @@ impl Cause {
                 detail: None,
             }
         };
-        let notes = callers::notes(culprits.iter().map(|(rank, sites)| (*rank, &sites[..])));
+        let each = culprits.iter();
+        let notes = callers::notes(each.map(|(rank, sites)| (*rank, callers::of(sites))));
         Some(Finding {
             help: help.map(str::to_owned),
             notes,

@@ -14,8 +14,8 @@ const MOST_PARTNERS: usize = 64;
 #[derive(Clone, Deserialize, Serialize)]
 pub(super) struct Waiter {
     pub(super) location: Location,
-    /// The functions that it was in, the innermost first.
-    pub(super) stack: Vec<Site>,
+    /// The functions that led there, the innermost first.
+    pub(super) callers: Vec<Site>,
     /// A rank that it waits for.
     peer: Option<u32>,
     is_sending: bool,
@@ -45,7 +45,8 @@ fn operation_help(waiting: &Waiting) -> Option<&'static str> {
 
 impl Waiter {
     pub(super) fn new(rank: u32, stack: Vec<Site>, mpi: &Rank) -> Self {
-        let site = stack.first().cloned().unwrap_or_default();
+        let mut stack = stack.into_iter();
+        let site = stack.next().unwrap_or_default();
         let operations = mpi.waiting_for();
         let mut details: Vec<String> = operations
             .iter()
@@ -65,7 +66,7 @@ impl Waiter {
         let first = operations.iter().find(|operation| operation.peer.is_some());
         Self {
             location: Location { rank, site, detail },
-            stack,
+            callers: stack.collect(),
             peer: first.and_then(|first| first.peer),
             partners: mpi.awaited_members(MOST_PARTNERS),
             is_sending: first.is_some_and(sends),

@@ -132,30 +132,30 @@ impl Ending {
         // Nobody in particular failed, so the user will want to know what each rank was doing.
         let running = self.running(0).map(|rank| Location {
             rank,
-            site: self.stack_of(rank).first().cloned().unwrap_or_default(),
+            site: (self.computing_stack(rank).first())
+                .cloned()
+                .unwrap_or_default(),
             detail: Some("running outside MPI".to_owned()),
         });
         let waiting = self.waiters.iter().map(|waiter| waiter.location.clone());
         vec![self.with_callers(finding.at(running.chain(waiting)))]
     }
 
+    fn computing_stack(&self, rank: u32) -> &[Site] {
+        self.computing.get(&rank).map_or(&[], Vec::as_slice)
+    }
+
     /// Of a rank that did not fail itself. Needs the waiters in order.
-    fn stack_of(&self, rank: u32) -> &[Site] {
-        match self
-            .waiters
-            .binary_search_by_key(&rank, |waiter| waiter.location.rank)
-        {
-            Ok(index) => &self.waiters[index].stack,
-            Err(_) => self.computing.get(&rank).map_or(&[], Vec::as_slice),
+    fn callers_of(&self, rank: u32) -> &[Site] {
+        match (self.waiters).binary_search_by_key(&rank, |waiter| waiter.location.rank) {
+            Ok(index) => &self.waiters[index].callers,
+            Err(_) => callers::of(self.computing_stack(rank)),
         }
     }
 
     fn with_callers(&self, mut finding: Finding) -> Finding {
-        let stacks = finding
-            .ranks
-            .iter()
-            .map(|&rank| (rank, self.stack_of(rank)));
-        finding.notes.extend(callers::notes(stacks));
+        let each = (finding.ranks.iter()).map(|&rank| (rank, self.callers_of(rank)));
+        finding.notes.extend(callers::notes(each));
         finding
     }
 }

@@ -12,38 +12,47 @@ use crate::sampling::{self, Sample};
 /// Further stacks count for their innermost function alone.
 const MOST_STACKS: usize = 1 << 16;
 
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    Profile,
+    Stacks,
+}
+
 #[derive(Default)]
 pub(super) struct Samples {
-    is_started: bool,
+    purpose: Option<Purpose>,
     /// By the address of the program.
     counts: FxHashMap<(usize, Vec<u32>), (&'static Program, u64)>,
     latest: BTreeMap<u32, Sample>,
 }
 
 impl Samples {
-    pub(super) fn start(&mut self) {
-        self.is_started = true;
-        self.latest.clear();
+    /// Keeps samples for this purpose alone from now on.
+    pub(super) fn start(&mut self, purpose: Purpose) {
+        self.purpose = Some(purpose);
         sampling::start();
     }
 
     pub(super) fn collect(&mut self) {
-        for sample in self.is_started.then(sampling::drain).into_iter().flatten() {
-            let mut key = (
-                std::ptr::from_ref(sample.program).addr(),
-                sample.offsets.clone(),
-            );
-            if self.counts.len() >= MOST_STACKS && !self.counts.contains_key(&key) {
-                key.1.truncate(1);
-            }
-            self.counts.entry(key).or_insert((sample.program, 0)).1 += 1;
-            if !sample.offsets.is_empty() {
-                self.latest.insert(sample.rank, sample);
+        let Some(purpose) = self.purpose else { return };
+        for sample in sampling::drain() {
+            match purpose {
+                Purpose::Profile => self.count(sample),
+                Purpose::Stacks if sample.offsets.is_empty() => {}
+                Purpose::Stacks => _ = self.latest.insert(sample.rank, sample),
             }
         }
     }
 
-    /// How many ranks have been seen computing since the last start.
+    fn count(&mut self, sample: Sample) {
+        let mut key = (std::ptr::from_ref(sample.program).addr(), sample.offsets);
+        if self.counts.len() >= MOST_STACKS && !self.counts.contains_key(&key) {
+            key.1.truncate(1);
+        }
+        self.counts.entry(key).or_insert((sample.program, 0)).1 += 1;
+    }
+
+    /// How many ranks have been seen computing.
     pub(super) fn ranks_seen(&self) -> usize {
         self.latest.len()
     }

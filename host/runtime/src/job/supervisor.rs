@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::time::{ClockId, clock_gettime};
 use wasmpi_inspect::check::PollWatch;
 
-use super::samples::Samples;
+use super::samples::{Purpose, Samples};
 use super::{Cause, Job};
 use crate::debugger::Debugger;
 use crate::scheduler::Rescuer;
@@ -58,7 +58,7 @@ impl<'a> Supervisor<'a> {
     pub(super) fn run(mut self) {
         let job = self.job;
         if job.plan.profile {
-            self.samples.start();
+            self.samples.start(Purpose::Profile);
         }
         let grace = if job.plan.seed.is_some() {
             SEEDED_GRACE
@@ -110,7 +110,7 @@ impl<'a> Supervisor<'a> {
         let is_sampled =
             *cause != Cause::Deadlock && job.wants_waiters() && job.plan.seed.is_none();
         if is_sampled {
-            self.samples.start();
+            self.samples.start(Purpose::Stacks);
         }
         let mut progress = (job.live.load(Acquire), 0, start);
         self.serve_until(|now, samples| {
