@@ -31,8 +31,8 @@ SCENARIO(buffer_changed) {
     MPI_Request request;
     MPI_File_open(WORLD, "data", MODE, MPI_INFO_NULL, &fh);
     MPI_File_iwrite_shared(fh, items, 1, MPI_INT, &request); // here
-    items[0]++;
-    MPI_Wait(&request, IGNORE); // here
+    items[0]++; // here
+    MPI_Wait(&request, IGNORE);
     MPI_File_close(&fh);
 }
 

@@ -42,6 +42,40 @@ SCENARIO(datatypes_kept) {
     for (int i = 0; i < 1000; i++) MPI_Type_contiguous(i, MPI_INT, &datatype); // here
 }
 
+static void combine(void *from, void *to, int *count, MPI_Datatype *datatype) {
+    (void)from, (void)to, (void)count, (void)datatype;
+}
+
+// 2 ranks: 0 leak: an operator is not freed
+SCENARIO(bare_operator_kept) {
+    MPI_Op freed, kept;
+    MPI_Init(NULL, NULL);
+    MPI_Op_create(combine, 0, &freed);
+    MPI_Op_create(combine, 1, &kept);
+    MPI_Op_free(&freed);
+    MPI_Finalize(); // here
+}
+
+// 2 ranks: 0 leak: an info object is not freed
+SCENARIO(bare_info_kept) {
+    MPI_Info hints;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_get_info(WORLD, &hints);
+    MPI_Finalize(); // here
+}
+
+// 1 ranks: clean
+SCENARIO(operator_and_info_freed) {
+    MPI_Op op;
+    MPI_Info info;
+    int keys;
+    MPI_Op_create(combine, 0, &op);
+    MPI_Op_free(&op);
+    MPI_Info_create(&info);
+    MPI_Info_free(&info);
+    MPI_Info_get_nkeys(MPI_INFO_ENV, &keys);
+}
+
 // 1 ranks: 0 leak: a persistent request is never freed
 SCENARIO(persistent_request_kept) {
     MPI_Request request;

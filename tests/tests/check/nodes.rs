@@ -53,3 +53,28 @@ fn a_message_to_another_node_can_be_lost() {
 fn a_correct_program_passes() {
     check("check/collectives.c", "ignored_arguments_and_in_place").assert_ok();
 }
+
+#[test]
+fn datatypes_and_counts_are_compared_between_nodes() {
+    for (scenario, message) in [
+        (
+            "third_message_differs",
+            "type-mismatch: MPI_INT is sent, but MPI_FLOAT is received",
+        ),
+        (
+            "reduced_types_differ",
+            "collective-mismatch: ranks reduce 1 MPI_INT with 1 MPI_FLOAT",
+        ),
+        (
+            "gathered_block_is_short",
+            "from rank 3 to rank 0, a block of 1 element is received as one of 2",
+        ),
+    ] {
+        let finished = check("check/halves.c", scenario);
+        finished
+            .assert_status(120)
+            .assert_stderr_has(message)
+            .assert_stderr_has("halves.c:");
+    }
+    check("check/halves.c", "types_alternate").assert_ok();
+}

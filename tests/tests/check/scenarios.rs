@@ -62,12 +62,12 @@ fn judge(scenario: &Scenario, finished: &Finished) {
     );
     let mut lines = BTreeSet::new();
     for location in finding["locations"].as_array().unwrap() {
-        assert!(
-            location["call"]
-                .as_str()
-                .is_some_and(|call| call.starts_with("MPI_")),
-            "{finished}"
-        );
+        // An access, an allocation or a declaration is no call, and says what it is instead.
+        let is_named = match location["call"].as_str() {
+            Some(call) => call.starts_with("MPI_"),
+            None => location["detail"].is_string(),
+        };
+        assert!(is_named, "{finished}");
         lines.extend(location["line"].as_u64());
     }
     assert_eq!(lines, scenario.lines, "{finished}");
@@ -108,6 +108,12 @@ fn races() {
 #[test]
 fn collectives() {
     run_all("collectives.c", &[]);
+    run_all("halves.c", &[]);
+}
+
+#[test]
+fn sparse_collectives() {
+    run_all("sparse_collectives.c", &[]);
 }
 
 #[test]

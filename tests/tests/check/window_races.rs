@@ -6,3 +6,9 @@ use crate::scenarios::run_all;
 fn one_sided_accesses() {
     run_all("window_races.c", &[]);
 }
+
+#[test]
+fn loads_and_stores() {
+    run_all("window_touches.c", &[]);
+    run_all("window_touches.c", &["--check"]);
+}

@@ -51,12 +51,32 @@ API(Init_thread, UNUSED int *argc, UNUSED char ***argv, int required, int *provi
     return RAISE(UNOWNED, PRESENT(provided) ?: initialize(required) ?: STORE(provided, thread_level));
 }
 
+static void note_leak(int class, const char *cause) {
+    imports_string_t host_call, host_cause;
+    imports_string_set(&host_call, "MPI_Finalize");
+    imports_string_set(&host_cause, cause);
+    wasmpi_mpi_checking_note_error(class, &host_call, &host_cause);
+}
+
+/// Tells `wasmpi check` of the leaks of objects that the host does not know.
+static void note_leaks(void) {
+    bool has_operator = false, has_info = false;
+    const struct callback *callback;
+    for (uint32_t handle = FIRST_CALLBACK; (callback = wasmpi_callback(handle)); handle += 2)
+        has_operator |= callback->role != ERRHANDLER && callback->handles;
+    const struct registry *infos = &wasmpi_registries[INFO];
+    for (uint32_t slot = infos->predefined; slot < infos->capacity; slot++) has_info |= infos->slots[slot] != NULL;
+    if (has_operator) note_leak(MPI_ERR_OP, "an operator is not freed before MPI_Finalize");
+    if (has_info) note_leak(MPI_ERR_INFO, "an info object is not freed before MPI_Finalize");
+}
+
 API(Finalize, void) {
     struct object *self, *everyone;
     CHECK(MPI_COMM_SELF, FIND(MPI_COMM_SELF, &self) ?: wasmpi_delete_attributes(self));
     CHECK(MPI_COMM_WORLD, FIND(MPI_COMM_WORLD, &everyone) ?: wasmpi_delete_attributes(everyone));
     CHECK(MPI_COMM_SELF, wasmpi_close_session(world));
     wasmpi_lifecycle.world = WORLD_FINALIZED;
+    if (!wasmpi_lifecycle.sessions) note_leaks();
     return MPI_SUCCESS;
 }
 

@@ -12,9 +12,9 @@ use std::cell::Cell;
 
 use wasmpi_marshal::PeerBuffer;
 
-pub use call::{Access, Action, Call, Synchronization, Targets, Transfer};
+pub use call::{Access, Action, Call, Dynamic, Synchronization, Targets, Transfer};
 pub use memory::{MemoryEvent, Touch};
-pub use queries::{Hold, Holding, View};
+pub use queries::{Hold, Holding, Neighbors, View};
 
 use crate::file::Direction;
 use crate::operation::{Mode, Operation};

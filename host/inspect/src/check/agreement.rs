@@ -1,12 +1,8 @@
 //! Whether the members of a collective agree.
 
-use wasmpi_marshal::PeerBuffer;
-
 use super::Rule;
 use super::collectives::Member;
-use super::log::items;
-use super::messages::describe_mismatch;
-use super::terms::{Side, Terms};
+use super::payload::{Block, Payload, Side};
 use crate::Kind;
 
 const fn rule(help: &'static str) -> Rule {
@@ -17,104 +13,85 @@ const CALL: Rule =
 const FORM: Rule = rule("blocking, nonblocking and persistent collectives never match each other");
 const ROOT: Rule = rule("all members must name the same root");
 const OPERATOR: Rule = rule("all members must name the same operator");
-const DATA: Rule = rule(
+pub(super) const DATA: Rule = rule(
     "what one member sends and another receives must have the same count and basic datatypes; a count is for one block, not for all",
 );
 
-/// How two blocks differ that must have the same signature.
-fn difference(sent: Option<&PeerBuffer>, received: Option<&PeerBuffer>) -> Option<String> {
-    let [sent, received] = [sent, received].map(|block| block.filter(|block| !block.is_empty()));
-    if let (Some(sent), Some(received)) = (sent, received) {
-        let (ours, theirs) = (sent.datatype(), received.datatype());
-        if ours.is_packed() || theirs.is_packed() {
-            return None;
-        }
-        if let Some(mismatch) =
-            (ours.signature()).mismatch(sent.count(), &theirs.signature(), received.count())
-        {
-            return Some(describe_mismatch(mismatch));
-        }
-    }
-    let [sent, received] = [sent, received].map(|block| {
-        block.map_or(0, |block| {
-            block.datatype().signature().elements() * block.count()
-        })
-    });
-    let noun = if sent == 1 { "element" } else { "elements" };
-    (sent != received).then(|| format!("a block of {sent} {noun} is received as one of {received}"))
+/// Whether those that are there differ.
+pub(super) fn differ<T: PartialEq>(terms: impl Iterator<Item = Option<T>>) -> bool {
+    let mut terms = terms.flatten();
+    (terms.next()).is_some_and(|first| terms.any(|other| other != first))
 }
 
 /// The first thing that members, given in order, disagree on.
 pub(super) fn disagreement(members: &[Member]) -> Option<(Rule, String)> {
-    fn differ<'a, T: PartialEq>(
-        members: &'a [Member],
-        term: impl Fn(&'a Terms) -> Option<T>,
-    ) -> bool {
-        let mut terms = members.iter().filter_map(|member| term(&member.terms));
-        terms
-            .next()
-            .is_some_and(|first| terms.any(|other| other != first))
-    }
-    let found = |rule, message: &str| Some((rule, message.to_owned()));
-    if differ(members, |terms| Some(terms.operation)) {
-        return found(
+    let terms = || members.iter().map(|member| &member.terms);
+    let (rule, message) = if differ(terms().map(|terms| Some(terms.operation))) {
+        (
             CALL,
             "ranks make different collective calls at the same point",
-        );
-    } else if differ(members, |terms| Some(terms.mode)) {
-        return found(FORM, "ranks use different forms of one collective");
-    } else if differ(members, |terms| terms.root) {
-        return found(ROOT, "ranks name different roots");
-    } else if differ(members, |terms| terms.operator) {
-        return found(OPERATOR, "ranks name different operators");
-    } else if differ(members, |terms| terms.shares.as_ref()) {
-        return found(DATA, "ranks list different counts");
-    }
-    let mut operands = members
-        .iter()
-        .filter_map(|member| member.terms.operand.as_ref());
-    if let Some(first) = operands.next() {
-        let other = operands.find(|other| difference(Some(first), Some(other)).is_some())?;
-        return found(
-            DATA,
-            &format!("ranks reduce {} with {}", items(first), items(other)),
-        );
-    }
-    unequal_blocks(members).map(|message| (DATA, message))
+        )
+    } else if differ(terms().map(|terms| Some(terms.mode))) {
+        (FORM, "ranks use different forms of one collective")
+    } else if differ(terms().map(|terms| terms.root)) {
+        (ROOT, "ranks name different roots")
+    } else if differ(terms().map(|terms| terms.operator)) {
+        (OPERATOR, "ranks name different operators")
+    } else {
+        let payloads: Vec<_> = terms().map(|terms| &terms.payload).collect();
+        return unequal_data(&payloads).map(|message| (DATA, message));
+    };
+    Some((rule, message.to_owned()))
 }
 
-fn unequal_blocks(members: &[Member]) -> Option<String> {
-    let receivers: Vec<&Member> = (members.iter())
-        .filter(|member| !matches!(member.terms.receives, Side::Nothing))
+/// The same for their data alone.
+pub(super) fn unequal_data(members: &[&Payload]) -> Option<String> {
+    if differ(members.iter().map(|member| member.shares.as_ref())) {
+        return Some("ranks list different counts".to_owned());
+    }
+    let mut operands = members.iter().filter_map(|member| member.operand.as_ref());
+    let Some((first, words)) = operands.next() else {
+        return unequal_blocks(members);
+    };
+    let (_, other) =
+        operands.find(|other| Block::difference(Some(first), Some(&other.0)).is_some())?;
+    Some(format!("ranks reduce {words} with {other}"))
+}
+
+fn unequal_blocks(members: &[&Payload]) -> Option<String> {
+    let receivers: Vec<&Payload> = (members.iter().copied())
+        .filter(|member| !matches!(member.receives, Side::Nothing))
         .collect();
-    let has_lists =
-        (receivers.iter()).any(|member| matches!(member.terms.receives, Side::Listed(_)));
+    let from = |member: u32| receivers.partition_point(|receiver| receiver.member < member);
+    let are_even = (receivers.iter()).all(|member| matches!(member.receives, Side::Even(_)));
     // Once one even sender agrees with all even receivers, one of them speaks for the rest.
     let mut groups_compared = Vec::new();
     for sender in members {
-        let Terms { peers, sends, .. } = &sender.terms;
-        let from = receivers.partition_point(|receiver| receiver.terms.member < peers.start);
-        let to = receivers.partition_point(|receiver| receiver.terms.member < peers.end);
-        let compared = match sends {
-            Side::Nothing => continue,
-            Side::Even(_) if !has_lists && groups_compared.contains(&peers.start) => 1,
+        let Payload { peers, sends, .. } = sender;
+        let compare = |receiver: &Payload, skipped| {
+            let sent = sends.at(receiver.rank, skipped)?;
+            let how = Block::difference(sent, receiver.receives.at(sender.rank, skipped)?)?;
+            let (from, to) = (sender.world_rank, receiver.world_rank);
+            Some(format!("from rank {from} to rank {to}, {how}"))
+        };
+        let addressed = receivers.get(from(peers.start)..from(peers.end))?.iter();
+        let among = |most| (addressed.clone().take(most)).find_map(|receiver| compare(receiver, 0));
+        let found = match sends {
+            Side::Nothing => None,
+            Side::Even(_) if are_even && groups_compared.contains(&peers.start) => among(1),
             Side::Even(_) => {
                 groups_compared.push(peers.start);
                 groups_compared.dedup();
-                usize::MAX
+                among(usize::MAX)
             }
-            Side::Listed(_) => usize::MAX,
+            Side::Listed(_) => among(usize::MAX),
+            Side::Addressed(blocks) => blocks.chunk_by(|a, b| a.0 == b.0).find_map(|blocks| {
+                let receiver = receivers.get(from(peers.start.saturating_add(blocks[0].0)))?;
+                (0..blocks.len()).find_map(|skipped| compare(receiver, skipped))
+            }),
         };
-        for receiver in receivers[from..to].iter().take(compared) {
-            let blocks = sends
-                .at(receiver.terms.rank())
-                .zip(receiver.terms.receives.at(sender.terms.rank()));
-            if let Some(how) = blocks.and_then(|(sent, received)| difference(sent, received)) {
-                return Some(format!(
-                    "from rank {} to rank {}, {how}",
-                    sender.rank, receiver.rank
-                ));
-            }
+        if found.is_some() {
+            return found;
         }
     }
     None

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wasmpi_engine::events::{Call, Collective, SiteId, Transfer};
+use wasmpi_engine::events::{Call, Collective, SiteId};
 use wasmpi_engine::{Mode, Operation, Rank};
 use wasmpi_marshal::{ElementKind, PeerBuffer};
 
@@ -105,7 +105,7 @@ impl RankChecker {
         let name = self.name(communicator);
         let (terms, buffers) = Terms::new(mpi, collective, &self.call);
         self.check_portable_root(collective, &name);
-        self.check_operator(&terms);
+        self.check_operator(&terms, &buffers);
         for (data, _) in &buffers {
             self.check_variable(mpi, data);
             if communicator.is_heterogeneous() && data.datatype().signature().is_untyped() {
@@ -127,7 +127,7 @@ impl RankChecker {
 
         let checker = self.checker;
         let local_ranks = communicator.local_ranks();
-        let bytes = 2 * size_of::<Member>() + size_of::<Meeting>() + terms.footprint();
+        let bytes = 2 * size_of::<Member>() + size_of::<Meeting>() + terms.footprint;
         let is_first = !checker.meetings.lock().open.contains_key(&key);
         let Some(share) = checker.afford(bytes + usize::from(is_first) * 4 * local_ranks.len())
         else {
@@ -173,14 +173,18 @@ impl RankChecker {
         if is_last {
             let mut meeting = entry.remove();
             drop(guard);
-            checker.adjourn(&mut meeting);
+            let has_others = meeting.members.len() < communicator.members() as usize;
+            if checker.adjourn(&mut meeting) && has_others && matches!(self.call, Call::Transfer(_))
+            {
+                checker.list_collective(key, &meeting.communicator, &meeting.members);
+            }
         }
     }
 
     /// The engine computes these, as MPICH does, although MPI does not define them.
-    fn check_operator(&self, terms: &Terms) {
+    fn check_operator(&self, terms: &Terms, buffers: &[(PeerBuffer, Use)]) {
         if let Some(operator @ ("MPI_LAND" | "MPI_LOR" | "MPI_LXOR")) = terms.operator
-            && let Some(operand) = &terms.operand
+            && let Some((operand, _)) = buffers.first()
             && let [element] = operand.datatype().elements(1, 1)[..]
             && element.kind == ElementKind::Real
         {
@@ -190,11 +194,8 @@ impl RankChecker {
     }
 
     fn check_portable_root(&self, collective: &Collective<'_>, name: &str) {
-        let root = match self.call {
-            Call::Rooted(root) | Call::Transfer(Transfer::Broadcast(_, root)) => Some(root),
-            Call::Transfer(Transfer::Blocks { root, .. } | Transfer::Reduction { root, .. }) => {
-                root
-            }
+        let root = match &self.call {
+            Call::Transfer(transfer) => transfer.root(),
             _ => None,
         };
         if root == Some(ROOT) && collective.communicator.own() == collective.communicator.peers() {
@@ -245,7 +246,9 @@ impl RankChecker {
 impl Checker {
     /// Compares the members that have come. Returns whether they agree.
     fn adjourn(&self, meeting: &mut Meeting) -> bool {
-        meeting.members.sort_by_key(|member| member.terms.member);
+        meeting
+            .members
+            .sort_by_key(|member| member.terms.payload.member);
         if meeting.clock.footprint() > 0 {
             let members = meeting
                 .members

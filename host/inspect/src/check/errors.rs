@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 use wasmpi_engine::Class;
 
 use super::Rule;
+use super::holdings::guest_leak;
 use super::log::Part;
 use super::observer::RankChecker;
 use super::pending::ALIAS;
@@ -118,11 +119,15 @@ pub fn drop_repeated_errors(findings: &mut Vec<Finding>) {
 impl RankChecker {
     /// For an error that the program got as a return code.
     pub(super) fn note_error(&self, class: u32, call: &str, cause: &str) {
-        let Some((kind, help)) = classify(class, call, cause) else {
-            return;
-        };
+        let mistake = classify(class, call, cause);
         let [call, cause] =
             [call, cause].map(|text| &text[..text.floor_char_boundary(LONGEST_TEXT)]);
+        if let Some(rule) = guest_leak(Class(class), call) {
+            return self.note(rule, cause, "");
+        }
+        let Some((kind, help)) = mistake else {
+            return;
+        };
         self.checker.log.note(
             Rule(kind, help),
             format_args!("{call} returned an error: {cause}"),

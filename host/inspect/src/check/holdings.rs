@@ -1,7 +1,7 @@
 //! What a rank still holds when it finalizes or ends.
 
 use wasmpi_engine::events::Holding;
-use wasmpi_engine::{Rank, Waiting};
+use wasmpi_engine::{Class, Rank, Waiting};
 
 use super::Rule;
 use super::log::Part;
@@ -32,6 +32,21 @@ pub(super) fn is_the_librarys(finding: &Finding) -> bool {
         .iter()
         .flat_map(|location| &location.site.call);
     finding.kind == Kind::Leak && calls.any(|call| call.starts_with("MPI_Type_create_f90_"))
+}
+
+/// `MPI_ERR_INFO`, which the engine never gives.
+const INFO: Class = Class(34);
+
+/// Operators and info objects live in the guest, which tells of those left as it finalizes.
+pub(super) fn guest_leak(class: Class, call: &str) -> Option<Rule> {
+    let help = match (class, call) {
+        (Class::OP, "MPI_Finalize") => "free each one from MPI_Op_create with MPI_Op_free",
+        (INFO, "MPI_Finalize") => {
+            "free each one with MPI_Info_free, also those from calls such as MPI_Comm_get_info"
+        }
+        _ => return None,
+    };
+    Some(Rule(Kind::Leak, help))
 }
 
 impl RankChecker {

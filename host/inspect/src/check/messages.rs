@@ -13,7 +13,7 @@ use super::races::Request;
 use super::stalls::Held;
 use crate::Kind;
 
-const TYPE_MISMATCH: Rule = Rule(
+pub(super) const TYPE_MISMATCH: Rule = Rule(
     Kind::TypeMismatch,
     "a receive must name the same basic datatypes as its send, in the same order",
 );
@@ -67,7 +67,19 @@ impl RankChecker {
         }
         let (completion, room) = (sent.completion.get(), self.take_room(sent));
         let may_wait = matches!(completion, Completion::Standard | Completion::Ready);
+        let channel = Channel {
+            context: message.context,
+            sender: self.rank,
+            tag: message.tag,
+        };
+        let outbound = |serial| Outbound {
+            receiver: message.peer,
+            channel,
+            serial,
+        };
         let Some(receiver) = checker.shared(message.peer) else {
+            checker.list_message(channel, message.peer, Some((data, self.site)));
+            self.sends.insert(sent.request, outbound(0));
             if may_wait {
                 sent.completion.set(Completion::Synchronous);
             }
@@ -79,11 +91,6 @@ impl RankChecker {
         let bytes = 3 * size_of::<Letter>() + clocks + data.datatype().footprint();
         let Some(share) = checker.afford(bytes) else {
             return;
-        };
-        let channel = Channel {
-            context: message.context,
-            sender: self.rank,
-            tag: message.tag,
         };
         let communicator = self.name(sent.communicator);
         let is_blocking = mpi.mode_of(sent.request) == Some(Mode::Blocking);
@@ -110,12 +117,7 @@ impl RankChecker {
                 _share: share,
             }
         });
-        let outbound = Outbound {
-            receiver: message.peer,
-            channel,
-            serial,
-        };
-        self.sends.insert(sent.request, outbound);
+        self.sends.insert(sent.request, outbound(serial));
     }
 
     /// Even if its message cannot be taken back, a cancelled send waits for nobody.
@@ -129,6 +131,8 @@ impl RankChecker {
             return;
         };
         let Some(receiver) = self.checker.shared(receiver) else {
+            // Whether it can be taken back is not known yet.
+            self.checker.unlist_message(channel, receiver);
             return;
         };
         let mut inbox = receiver.inbox.lock();
@@ -184,6 +188,9 @@ impl RankChecker {
             sender,
             tag: status.tag,
         };
+        if takes && self.checker.shared(sender).is_none() {
+            self.checker.list_message(channel, self.rank, None);
+        }
         let mut inbox = self.shared.inbox.lock();
         let Some(letter) = inbox.oldest(channel) else {
             return;
@@ -221,6 +228,9 @@ impl RankChecker {
             sender: message.peer,
             tag: message.tag,
         };
+        if self.checker.shared(message.peer).is_none() {
+            return (self.checker).list_message(channel, self.rank, Some((&data, request.site)));
+        }
         let Some(letter) = self.shared.inbox.lock().take(channel, 0) else {
             return;
         };

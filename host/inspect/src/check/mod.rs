@@ -15,10 +15,12 @@ mod errors;
 mod files;
 mod holdings;
 mod inbox;
+mod ledger;
 mod log;
 mod memory;
 mod messages;
 mod observer;
+mod payload;
 mod pending;
 mod polling;
 mod races;
@@ -43,6 +45,7 @@ pub use self::errors::{classify, drop_repeated_errors};
 use self::files::Writes;
 use self::inbox::Inbox;
 pub use self::inbox::lost_message;
+pub use self::ledger::{Ledger, audit};
 use self::log::Log;
 pub use self::log::merge;
 pub use self::memory::*;
@@ -81,6 +84,7 @@ pub struct Checker {
     spawned: RwLock<BTreeMap<u32, &'static Shared>>,
     meetings: Mutex<Meetings>,
     writes: Mutex<Writes>,
+    ledger: Mutex<ledger::Draft>,
     races: Races,
     window_races: WindowRaces,
     stalls: Stalls,
@@ -124,6 +128,7 @@ impl Checker {
             placement,
             meetings: Mutex::default(),
             writes: Mutex::default(),
+            ledger: Mutex::default(),
             races: Races::new(choices, is_repeatable),
             window_races: WindowRaces::default(),
             stalls: Stalls::default(),
@@ -132,7 +137,7 @@ impl Checker {
         };
         if !checker.is_alone {
             checker.log.unchecked(
-                "between nodes, datatypes and counts are not compared, and message races, endless polling and lost buffered sends are not looked for",
+                "between nodes, races of messages and in windows, endless polling and lost buffered sends are not looked for",
                 "run all ranks on one node to check everything; here, a program that relies on buffering ends in a deadlock",
             );
         }

@@ -1,7 +1,7 @@
 //! Collectives, with sizes that are known and sizes that are not.
 
 use wasmpi_engine as engine;
-use wasmpi_engine::events::{Call, Transfer};
+use wasmpi_engine::events::{Call, Dynamic, Transfer};
 
 use super::wit::collectives::{Layout, Operands, Shares};
 use super::wit::dynamic_collectives::{Addressed, Arrival, OnDemand, Sink, Target};
@@ -35,31 +35,42 @@ interface! {
             mpi.scan(operands.into(), count, inclusive, communicator, mode.into()) => reduction(operands, Shares::Even(count), None);
         local reduce_local(mpi, input: i64, inout: Buffer, operator: u32) -> () = mpi.reduce_local(input, inout.into(), operator);
         waits neighbor_all_gather(mpi, outgoing: Buffer, incoming: Layout, communicator: u32, mode: Mode) =
-            mpi.neighbor_all_gather(outgoing.into(), incoming.into(), communicator, mode.into());
+            mpi.neighbor_all_gather(outgoing.into(), incoming.into(), communicator, mode.into())
+            => blocks(Some(Layout::Even(outgoing)), Some(incoming.clone()), None);
         waits neighbor_all_to_all(mpi, outgoing: Layout, incoming: Layout, communicator: u32, mode: Mode) =
-            mpi.neighbor_all_to_all(outgoing.into(), incoming.into(), communicator, mode.into());
+            mpi.neighbor_all_to_all(outgoing.into(), incoming.into(), communicator, mode.into())
+            => blocks(Some(outgoing.clone()), Some(incoming.clone()), None);
         waits neighbor_all_reduce(mpi, operands: Operands, count: i64, communicator: u32, mode: Mode) =
-            mpi.neighbor_all_reduce(operands.into(), count, communicator, mode.into());
+            mpi.neighbor_all_reduce(operands.into(), count, communicator, mode.into()) => reduction(operands, Shares::Even(count), None);
     }
 }
 
 interface! {
     dynamic_collectives {
         waits broadcast(mpi, outgoing: Buffer, incoming: Sink, root: i32, communicator: u32, mode: Mode) =
-            mpi.dynamic_broadcast(outgoing.into(), incoming.into(), root, communicator, mode.into()) => Call::Rooted(root);
+            mpi.dynamic_broadcast(outgoing.into(), incoming.into(), root, communicator, mode.into())
+            => dynamic(Layout::Even(outgoing), None, incoming.target, Some(root));
         waits gather(mpi, outgoing: Buffer, incoming: Sink, root: i32, communicator: u32, mode: Mode) =
-            mpi.dynamic_gather(outgoing.into(), incoming.into(), root, communicator, mode.into()) => Call::Rooted(root);
+            mpi.dynamic_gather(outgoing.into(), incoming.into(), root, communicator, mode.into())
+            => dynamic(Layout::Even(outgoing), None, incoming.target, Some(root));
         waits all_gather(mpi, outgoing: Buffer, incoming: Sink, communicator: u32, mode: Mode) =
-            mpi.dynamic_all_gather(outgoing.into(), incoming.into(), communicator, mode.into());
+            mpi.dynamic_all_gather(outgoing.into(), incoming.into(), communicator, mode.into())
+            => dynamic(Layout::Even(outgoing), None, incoming.target, None);
         waits scatter(mpi, outgoing: Vec<Buffer>, incoming: Sink, root: i32, communicator: u32, mode: Mode) =
-            mpi.dynamic_scatter(convert_all(outgoing), incoming.into(), root, communicator, mode.into()) => Call::Rooted(root);
+            mpi.dynamic_scatter(convert_all(outgoing), incoming.into(), root, communicator, mode.into())
+            => dynamic(Layout::Listed(outgoing.clone()), None, incoming.target, Some(root));
         waits scatter_requested(mpi, outgoing: Buffer, incoming: Buffer, root: i32, communicator: u32, mode: Mode) =
-            mpi.requested_scatter(outgoing.into(), incoming.into(), root, communicator, mode.into()) => Call::Rooted(root);
+            mpi.requested_scatter(outgoing.into(), incoming.into(), root, communicator, mode.into())
+            => dynamic(Layout::Even(outgoing), None, Target::Exact(incoming), Some(root));
         waits reduce_scatter_requested(mpi, operands: Operands, count: i64, available: i64, communicator: u32, mode: Mode) =
-            mpi.requested_reduce_scatter(operands.into(), count, available.try_into().ok(), communicator, mode.into());
+            mpi.requested_reduce_scatter(operands.into(), count, available.try_into().ok(), communicator, mode.into())
+            => reduction(operands, Shares::Even(count), None);
         waits all_to_all(mpi, outgoing: Vec<Addressed>, incoming: Sink, communicator: u32, mode: Mode) = {
             let outgoing = outgoing.into_iter().map(|block| (block.destination, block.data.into())).collect();
             mpi.sparse_all_to_all(outgoing, incoming.into(), communicator, mode.into())
+        } => {
+            let (destinations, blocks) = outgoing.iter().map(|block| (block.destination, block.data)).unzip();
+            dynamic(Layout::Listed(blocks), Some(destinations), incoming.target, None)
         };
         local take_receipt(mpi, receipt: u32) -> Vec<Arrival> =
             mpi.take_receipt(receipt).map(|arrivals| arrivals.into_iter().map(|(source, count)| Arrival { source, count }).collect());
@@ -80,6 +91,20 @@ fn reduction(operands: Operands, shares: Shares, root: Option<i32>) -> Call {
         shares: shares.into(),
         root,
     })
+}
+
+fn dynamic(
+    outgoing: Layout,
+    destinations: Option<Vec<i32>>,
+    incoming: Target,
+    root: Option<i32>,
+) -> Call {
+    Call::Transfer(Transfer::Dynamic(Dynamic {
+        outgoing: outgoing.into(),
+        destinations,
+        incoming: incoming.into(),
+        root,
+    }))
 }
 
 impl From<Layout> for engine::BlockLayout {
@@ -104,14 +129,20 @@ super::same_fields!(Operands => engine::Operands: input, output, datatype, opera
 
 impl From<Sink> for engine::Sink {
     fn from(Sink { target, receipt }: Sink) -> Self {
-        let target = match target {
+        let target = target.into();
+        Self { target, receipt }
+    }
+}
+
+impl From<Target> for engine::Target {
+    fn from(target: Target) -> Self {
+        match target {
             Target::Exact(buffer) => engine::Target::Exact(buffer.into()),
             Target::Bounded(buffer) => engine::Target::Bounded(buffer.into()),
             Target::Allocated(OnDemand { datatype, token }) => {
                 engine::Target::Allocated { datatype, token }
             }
             Target::Each(OnDemand { datatype, token }) => engine::Target::Each { datatype, token },
-        };
-        Self { target, receipt }
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The arguments of a call, as the guest gave them. Nothing here has been checked.
 
-use crate::collective::BlockLayout;
+use crate::collective::{BlockLayout, Target};
 use crate::datatypes::Region;
 use crate::rank::{Operands, Shares};
 use crate::window::Place;
@@ -13,8 +13,6 @@ pub enum Call {
     Other,
     /// A collective that moves or combines data.
     Transfer(Transfer),
-    /// A collective whose sizes are not known beforehand, with its root argument.
-    Rooted(i32),
     /// Sends a buffer and receives into it.
     Replace,
     /// A probe on this communicator, and whether it takes the message.
@@ -101,6 +99,32 @@ pub enum Transfer {
         shares: Shares,
         root: Option<i32>,
     },
+    Dynamic(Dynamic),
+}
+
+impl Transfer {
+    /// Its root argument, if it has one.
+    pub fn root(&self) -> Option<i32> {
+        match *self {
+            Self::Broadcast(_, root) => Some(root),
+            Self::Blocks { root, .. }
+            | Self::Reduction { root, .. }
+            | Self::Dynamic(Dynamic { root, .. }) => root,
+        }
+    }
+}
+
+/// The data of a collective whose sizes are known at one end only.
+#[derive(Clone, Debug)]
+pub struct Dynamic {
+    /// A single block counts as an even layout.
+    pub outgoing: BlockLayout,
+    /// The rank that each is for, if the call names them.
+    pub destinations: Option<Vec<i32>>,
+    /// Where the blocks that come are to go.
+    pub incoming: Target,
+    /// Its root argument.
+    pub root: Option<i32>,
 }
 
 /// A one-sided access.

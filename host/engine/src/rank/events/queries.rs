@@ -69,6 +69,21 @@ impl View<'_> {
         self.0.attached.get()
     }
 
+    /// The neighbours of the member that is looking, if it has a topology.
+    pub fn neighbors(self) -> Neighbors {
+        let Ok(layout) = self.0.layout() else {
+            return Neighbors::default();
+        };
+        let sources = &layout.neighborhood.sources;
+        let source = |&slot: &u32| (slot, sources[slot as usize].0 as u32);
+        Neighbors {
+            sources: sources.len(),
+            destinations: layout.neighborhood.destinations.len(),
+            sends: layout.sends.clone(),
+            receives: layout.receives.iter().map(source).collect(),
+        }
+    }
+
     /// Whether any two members differ in representation.
     pub fn is_heterogeneous(self) -> bool {
         self.0.codec.is_heterogeneous()
@@ -80,6 +95,19 @@ impl View<'_> {
         let member = self.peers().nth(rank as usize);
         member.is_some_and(|member| encodings.at(member) != encodings.at(self.0.me))
     }
+}
+
+/// The blocks of a neighbourhood collective.
+#[derive(Default)]
+pub struct Neighbors {
+    /// The number of slots for incoming blocks, with those of `MPI_PROC_NULL`.
+    pub sources: usize,
+    /// The same for outgoing blocks.
+    pub destinations: usize,
+    /// The slot and the rank of each block that leaves. Those of one rank are in their order.
+    pub sends: Vec<(u32, u32)>,
+    /// The same for each block that comes.
+    pub receives: Vec<(u32, u32)>,
 }
 
 /// Keeps a request from completing until it is dropped, on any thread.

@@ -62,6 +62,10 @@ impl Membership {
         }
     }
 
+    pub(super) fn has_lock(&self) -> bool {
+        !self.locks.is_empty()
+    }
+
     /// For a rank that may be about to set a flag.
     pub(super) fn release_flags(&mut self, clock: &Clock) {
         if !self.flagged.is(clock) {
@@ -225,7 +229,7 @@ impl RankChecker {
 
     /// For an access that the engine has accepted.
     pub(super) fn use_fence_epoch(&self, own: &Membership, target: u32) {
-        if !own.locks.is_empty() || own.started.is_some() {
+        if own.has_lock() || own.started.is_some() {
             return;
         }
         let access = self.part("");

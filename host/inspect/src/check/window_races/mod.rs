@@ -27,7 +27,7 @@ use wasmpi_marshal::{Datatype, Tiling};
 use self::epochs::Membership;
 use self::order::Awaited;
 pub(super) use self::order::Exchange;
-use self::record::{Conflict, Record, Stamp};
+use self::record::{Conflict, Effect, Record, Stamp};
 use self::shadow::{Race, Shadow};
 use self::touches::Touches;
 use self::window::{Footprint, Window};
@@ -52,6 +52,10 @@ const UNLIKE_ELEMENTS: Rule = Rule(
 const UNLIKE_OPERATORS: Rule = Rule(
     Kind::WindowRace,
     "accumulates from several ranks at once must have the same operator, or MPI_NO_OP",
+);
+const POLLING: Rule = Rule(
+    Kind::NonPortable,
+    "to wait for a flag, call MPI_Win_sync between the loads, or use MPI_Fetch_and_op with MPI_NO_OP; to read a result, wait for the other rank by a barrier",
 );
 
 /// A clock has a place for each rank that has a window.
@@ -208,6 +212,18 @@ impl RankChecker {
             (history.fence, history.shadow) = (own.fence, Shadow::default());
         }
         let race = history.shadow.add(bytes, new, &accessor.clock);
+        if let Some(race) = &race
+            && (race.conflict, new.effect) == (Conflict::Polling, Effect::Peek)
+        {
+            let poll = Record {
+                effect: Effect::Poll,
+                ..new.clone()
+            };
+            history
+                .shadow
+                .add(race.bytes.clone(), &poll, &accessor.clock);
+            own.window.flags.acquire(&mut accessor.clock);
+        }
         let after = history.shadow.footprint();
         if after != before && !footprint.resize(before, after) {
             footprint.resize(after, 0);
@@ -233,6 +249,7 @@ impl RankChecker {
                 (INCOMPLETE, "before an earlier access is complete")
             }
             Conflict::Plain => (UNORDERED, "by two ranks in no defined order"),
+            Conflict::Polling => (POLLING, "by a load while an accumulate may be under way"),
             Conflict::Elements => (UNLIKE_ELEMENTS, "as unlike elements at once"),
             Conflict::Operators => (UNLIKE_OPERATORS, "with two operators at once"),
         };

@@ -80,6 +80,8 @@ pub(super) struct Atomic {
     /// None for a compare and swap.
     pub(super) operator: Option<Operator>,
     pub(super) fetches: bool,
+    /// Whether it is made under a lock, so that its target may be waiting for it.
+    pub(super) is_passive: bool,
 }
 
 impl Atomic {
@@ -90,7 +92,7 @@ impl Atomic {
 
 impl PartialEq for Atomic {
     fn eq(&self, other: &Self) -> bool {
-        let terms = |it: &Self| (it.elements(), it.operator, it.fetches);
+        let terms = |it: &Self| (it.elements(), it.operator, it.fetches, it.is_passive);
         terms(self) == terms(other)
     }
 }
@@ -100,14 +102,16 @@ pub(super) enum Effect {
     Read,
     Write,
     Atomic(Atomic),
-    /// A load that waits for another rank to write.
+    /// A load of a single number.
+    Peek,
+    /// One that is known to wait for another rank to write.
     Poll,
 }
 
 impl Effect {
     pub(super) fn writes(self) -> bool {
         match self {
-            Self::Read | Self::Poll => false,
+            Self::Read | Self::Peek | Self::Poll => false,
             Self::Write => true,
             Self::Atomic(atomic) => atomic.operator != Some(Operator::NoOp),
         }
@@ -150,6 +154,8 @@ impl fmt::Display for Effect {
 pub(super) enum Conflict {
     /// One writes, and they are not both atomic.
     Plain,
+    /// One is atomic and the other may be a poll for it, which the unified model allows.
+    Polling,
     Elements,
     Operators,
 }
@@ -176,8 +182,14 @@ impl Record {
         if !self.effect.writes() && !other.effect.writes() {
             return None;
         }
-        let (Effect::Atomic(own), Effect::Atomic(others)) = (self.effect, other.effect) else {
-            return Some(Conflict::Plain);
+        let (own, others) = match (self.effect, other.effect) {
+            (Effect::Atomic(own), Effect::Atomic(others)) => (own, others),
+            (Effect::Atomic(atomic), Effect::Peek) | (Effect::Peek, Effect::Atomic(atomic))
+                if atomic.is_passive && self.rank != other.rank =>
+            {
+                return Some(Conflict::Polling);
+            }
+            _ => return Some(Conflict::Plain),
         };
         if (own.elements().zip(others.elements())).is_some_and(|(own, others)| own != others) {
             return Some(Conflict::Elements);

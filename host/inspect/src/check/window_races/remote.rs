@@ -11,11 +11,12 @@ use super::order::Awaited;
 use super::record::{Atomic, Completion, Effect, End, Record, Stamp};
 use crate::check::observer::RankChecker;
 
-fn effect(access: Access, datatype: &Datatype) -> Effect {
+fn effect(access: Access, datatype: &Datatype, is_passive: bool) -> Effect {
     let atomic = |operator| {
         Effect::Atomic(Atomic {
             unit: datatype.unit(),
             phase: 0,
+            is_passive,
             operator,
             fetches: access.incoming.is_some(),
         })
@@ -78,8 +79,9 @@ impl RankChecker {
                 .map_or(place.displacement, |low| (low as u32).into()),
         };
 
-        let (accessor, effect) = (&mut self.accessor, effect(access, datatype));
+        let accessor = &mut self.accessor;
         let own = accessor.windows.get_mut(&window)?;
+        let effect = effect(access, datatype, own.has_lock());
         if effect.writes() {
             own.release_flags(&accessor.clock);
         }

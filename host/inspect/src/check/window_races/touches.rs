@@ -1,7 +1,7 @@
 //! A rank's own use of the memory of windows: its loads and stores, and the buffers of its calls.
 //!
-//! A rank hears nothing between two calls, so its loads and stores are gathered into runs, and
-//! recorded when the next call begins.
+//! A rank hears nothing between two calls, so its loads and stores are recorded together, when the
+//! next call begins.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -15,9 +15,7 @@ use super::record::{Effect, End, Record};
 use crate::check::observer::RankChecker;
 
 const MOST_RUNS: usize = 4096;
-/// So many places in a loop can each extend a run of their own.
-const SLOTS: usize = 256;
-const LONGEST_FLAG: i64 = 8;
+const LONGEST_NUMBER: u32 = 8;
 
 /// Memory of a window that a rank can load and store.
 struct Region {
@@ -55,10 +53,6 @@ struct Run {
 #[derive(Default)]
 pub(super) struct Touches {
     runs: Vec<Run>,
-    /// For each slot of sites, the run that was last begun there.
-    latest: Vec<usize>,
-    /// The run of the latest touch.
-    last: usize,
     /// Whether the first came right after `MPI_Win_sync`.
     follows_sync: bool,
 }
@@ -71,11 +65,10 @@ impl Touches {
         let mut has_polled = false;
         for index in [
             follows_sync.then_some(0),
-            precedes_sync.then_some(self.last),
+            self.runs.len().checked_sub(1).filter(|_| precedes_sync),
         ] {
             if let Some(run) = index.and_then(|index| self.runs.get_mut(index))
-                && run.effect == Effect::Read
-                && run.bytes.end - run.bytes.start <= LONGEST_FLAG
+                && run.effect == Effect::Peek
             {
                 (run.effect, has_polled) = (Effect::Poll, true);
             }
@@ -132,34 +125,17 @@ impl RankChecker {
     }
 
     pub(super) fn touch(&mut self, touch: Touch) {
-        let Touch { address, site, .. } = touch;
-        let (bytes, effect) = (
-            address..address + i64::from(touch.bytes),
-            plain(touch.is_store),
-        );
-        let Touches {
-            runs, latest, last, ..
-        } = &mut self.accessor.touches;
-        latest.resize(SLOTS, 0);
-        let slot = &mut latest[(2 * site.0 as usize + usize::from(touch.is_store)) % SLOTS];
-        match runs.get_mut(*slot) {
-            Some(run)
-                if (run.site, run.effect) == (site, effect)
-                    && run.bytes.start <= bytes.end
-                    && bytes.start <= run.bytes.end =>
-            {
-                run.bytes = run.bytes.start.min(bytes.start)..run.bytes.end.max(bytes.end);
-            }
-            _ => {
-                *slot = runs.len();
-                runs.push(Run {
-                    bytes,
-                    effect,
-                    site,
-                });
-            }
-        }
-        *last = *slot;
+        let effect = match plain(touch.is_store) {
+            Effect::Read if touch.bytes <= LONGEST_NUMBER => Effect::Peek,
+            effect => effect,
+        };
+        let (bytes, site) = (touch.range(), touch.site);
+        let runs = &mut self.accessor.touches.runs;
+        runs.push(Run {
+            bytes,
+            effect,
+            site,
+        });
         if runs.len() == MOST_RUNS {
             self.record_touches(false);
         }

@@ -6,6 +6,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use wasmpi_engine::{CommunicatorTraffic, Placement};
 use wasmpi_inspect::Report;
+use wasmpi_inspect::check::audit;
 use wasmpi_inspect::timeline::Recording;
 
 use super::control::Control;
@@ -77,14 +78,21 @@ impl Cluster {
         watchdog: Option<&Watchdog>,
     ) -> Report {
         let here = self.placement.here();
-        if here != 0 {
+        let ledger = (self.job.get())
+            .and_then(|job| Some(job.checker?.close_ledger(&|site| job.sites.resolve(site))));
+        if here == 0 {
+            self.state.lock().ledgers.extend(ledger.map(|it| (0, it)));
+        } else {
             let recording = part.recording.take();
             self.network.tell(
                 0,
-                &Control::Ended(Box::new(Part {
-                    recording,
-                    ..part.clone()
-                })),
+                &Control::Ended(
+                    Box::new(Part {
+                        recording,
+                        ..part.clone()
+                    }),
+                    ledger.map(Box::new),
+                ),
             );
         }
         self.state.lock().parts[here as usize] = Some(part);
@@ -141,6 +149,8 @@ impl Cluster {
             recordings.extend(recording);
             traffic.extend(rows);
         }
+        let ledgers = Vec::from_iter(std::mem::take(&mut state.ledgers).into_values());
+        whole.checked.findings.extend(audit(&ledgers));
         let traffic = CommunicatorTraffic::merge(traffic);
         let mut report = launch::report(plan, &mut whole, traffic);
         if let (Some((node, cause, false)), Some(finding)) =

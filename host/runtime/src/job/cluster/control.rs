@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use wasmpi_inspect::Report;
+use wasmpi_inspect::check::Ledger;
 use wasmpi_net::{Event, Loss};
 
 use super::termination::{Count, TerminationDetector};
@@ -32,8 +33,8 @@ pub(super) enum Control {
     Counted(Option<Count>),
     /// From node 0: every rank is stuck, so deferred sends must be buffered.
     Buffer,
-    /// To node 0: the sender's ranks have ended.
-    Ended(Box<Part>),
+    /// To node 0: the sender's ranks have ended. A checked job has a ledger.
+    Ended(Box<Part>, Option<Box<Ledger>>),
     /// From node 0: the job's report.
     Verdict(Box<Report>),
 }
@@ -78,8 +79,10 @@ impl Cluster {
             Control::Buffer if from == 0 => return self.buffer_deferred_sends(),
             Control::Ready => self.state.lock().ready += 1,
             Control::Failed { cause, is_of_rank } => self.adopt(from, cause, is_of_rank),
-            Control::Ended(part) if here == 0 && part.is_of(from, &self.placement) => {
-                self.state.lock().parts[from as usize] = Some(*part)
+            Control::Ended(part, ledger) if here == 0 && part.is_of(from, &self.placement) => {
+                let mut state = self.state.lock();
+                state.ledgers.extend(ledger.map(|it| (from, *it)));
+                state.parts[from as usize] = Some(*part)
             }
             Control::Verdict(report) if from == 0 => self.state.lock().verdict = Some(*report),
             _ => self.network.lose(

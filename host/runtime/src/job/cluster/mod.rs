@@ -8,6 +8,7 @@ mod control;
 mod cores;
 mod termination;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use wasmpi_engine::Placement;
+use wasmpi_inspect::check::Ledger;
 use wasmpi_inspect::{Ranks, Report};
 use wasmpi_net::{Bootstrap, Introduction, Loss, Member, Network, Options, StartError};
 
@@ -53,6 +55,8 @@ struct State {
     first: Option<(u32, Cause, bool)>,
     /// On node 0, what each node knew at its end.
     parts: Vec<Option<Part>>,
+    /// And by node, what each has listed of a checked job.
+    ledgers: BTreeMap<u32, Ledger>,
     verdict: Option<Report>,
     loss: Option<Loss>,
 }
