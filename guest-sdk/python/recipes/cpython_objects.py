@@ -2,6 +2,7 @@
 
 import shutil
 
+import cpython_shortcuts
 from cpython_headers import configure
 from recipe import (
     C_FLAGS,
@@ -30,6 +31,9 @@ OBJECTS = $(LIBRARY_OBJS_OMIT_FROZEN) $(LIBMPDEC_OBJS) $(LIBEXPAT_OBJS) $(LIBHAC
 objects: $(OBJECTS)
 \techo $(OBJECTS) > objects
 """
+# CPython's -fno-strict-overflow lets pointers wrap too, and then no load can have its offset built
+# in. A short loop is quicker than the call to the host that `memset` is.
+FLAGS = "BASECFLAGS=-fwrapv -mllvm -disable-loop-idiom-memset"
 # These need a screen, a terminal or pip.
 LEFT_OUT = "__phello__ curses ensurepip idlelib test tkinter turtle.py turtledemo venv"
 
@@ -37,8 +41,9 @@ source, zlib = unpack("cpython"), unpack("zlib")
 shutil.copy(given("cpython_headers") / "config.cache", source)
 (source / "Modules/Setup.local").write_text(MODULES)
 configure(source)
+cpython_shortcuts.apply(source)
 (source / "objects.mk").write_text(MAKEFILE)
-run("make", JOBS, "-f", "objects.mk", "objects", folder=source)
+run("make", JOBS, "-f", "objects.mk", "objects", FLAGS, folder=source)
 run("mpicc", "-c", *C_FLAGS, *(f"{name}.c" for name in ZLIB.split()), folder=zlib)
 objects = (source / "objects").read_text().split()
 keep_objects([*objects, *sorted(zlib.glob("*.o"))], source)

@@ -19,7 +19,8 @@ def configuration(source: Path) -> str:
     }
     calls = set(re.findall(r"\bint (MPI_\w+) *\(", header))
     lines = [f"#define PyMPI_HAVE_{name} 1" for name in sorted(known & declared)]
-    lines += ['#include "site.h"']
+    # The interpreter ignores the environment, but `MPI4PY_RC_*` are to work.
+    lines += ['#include "site.h"', "#define Py_GETENV getenv"]
     for call in sorted(calls):
         # That mpi4py takes the form with large counts is nothing to its user.
         name = call.removesuffix("_c")

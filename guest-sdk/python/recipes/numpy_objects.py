@@ -14,20 +14,23 @@ from recipe import (
     keep_licence,
     keep_modules,
     keep_objects,
+    patch,
     prepend,
     run,
     unpack,
     write_script,
 )
 
+# The BLAS is ours, in `src/blas`, where Meson cannot find it.
+FLAGS = [*C_FLAGS, "-DHAVE_CBLAS"]
 CROSS_FILE = f"""
 [binaries]
 c = 'mpicc'
 cpp = 'mpicxx'
 cython = 'cython'
 [built-in options]
-c_args = {C_FLAGS}
-cpp_args = {C_FLAGS}
+c_args = {FLAGS}
+cpp_args = {FLAGS}
 [properties]
 needs_exe_wrapper = true
 longdouble_format = 'IEEE_QUAD_LE'
@@ -87,6 +90,10 @@ def wanted_objects(build: Path) -> list[str]:
 source = unpack("numpy")
 build = source / "build"
 provide_tools()
+beside = "'src/common/blas_utils.c',"
+patch(
+    source / "numpy/_core/meson.build", beside, f"{beside} 'src/common/cblasfuncs.c',"
+)
 (source / "cross.ini").write_text(CROSS_FILE)
 meson = [sys.executable, "vendored-meson/meson/meson.py"]
 run(*meson, "setup", build, "--cross-file=cross.ini", *OPTIONS, folder=source)

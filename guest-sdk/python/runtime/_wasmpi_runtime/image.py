@@ -12,11 +12,12 @@ from collections.abc import Callable
 
 import _wasmpi
 
-from . import LIBRARY, archives, importing, rank, redirections
+from . import LIBRARY, archives, importing, mpi_module, rank, redirections
 
-# Ranks share these, so one that a script does not use costs it nothing. `mpi4py.MPI` is not among
-# them, since importing it starts MPI with the script's settings.
-IMPORTED = "argparse array dataclasses json mpi4py numpy numpy.fft numpy.random pickle random time"
+# Ranks share these, so one that a script does not use costs it nothing.
+IMPORTED = (
+    "argparse array dataclasses json numpy numpy.fft numpy.random pickle random time"
+)
 
 
 def temporary_folder() -> str:
@@ -34,6 +35,7 @@ def main() -> Callable[..., int]:
     sys.path[:] = [LIBRARY]
     for name in IMPORTED.split():
         importlib.import_module(name)
+    mpi_module.install()
     # It looks for files, which in a job could be ones that are not granted.
     sysconfig.get_config_vars()
     vars(tempfile)["_get_default_tempdir"] = temporary_folder

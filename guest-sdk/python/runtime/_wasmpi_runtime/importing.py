@@ -91,7 +91,7 @@ class Finder:
 
 
 class Extensions:
-    """The first finder. Code expects a package's extension to have a file and a loader object."""
+    """A finder. Code expects a package's extension to have a file and a loader object."""
 
     @staticmethod
     def find_spec(

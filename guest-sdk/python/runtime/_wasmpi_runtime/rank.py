@@ -1,6 +1,7 @@
 """The life of one rank: takes over the image, runs the script, and finalizes it."""
 
 import atexit
+import builtins
 import gc
 import io
 import os
@@ -16,13 +17,16 @@ from . import HOME, archives, failure, importing
 # As `host/cli/src/python/bundle.rs` writes them.
 BUNDLE = "python-script"
 INTERPRETERS = ("python", "python3")
+# A native Python has these within it or loads them first, so no script's folder replaces them.
+FROZEN = "abc codecs encodings genericpath importlib io os posixpath runpy site stat"
 
 
 def main(program: str, *arguments: str) -> int:
     """Returns the status, unless an exception ends the job."""
-    inherited = set(sys.modules)
     leave_image()
     script = mount_bundle()
+    give_way_to(importing.Finder(sys.path[0]))
+    inherited = set(sys.modules)
     status = 0
     try:
         run(*interpreter_words(program, script), *arguments)
@@ -63,6 +67,14 @@ def mount_bundle() -> str:
     return script
 
 
+def give_way_to(folder: importing.Finder) -> None:
+    """Forgets the image's standard modules whose names the script's folder has too."""
+    own = {name for name, _ in folder.iter_modules() if name in sys.stdlib_module_names}
+    if own := own.difference(sys.builtin_module_names, FROZEN.split()):
+        for name in [name for name in sys.modules if name.partition(".")[0] in own]:
+            del sys.modules[name]
+
+
 def interpreter_words(program: str, script: str) -> list[str]:
     """What the rank's own name stands for. A spawned rank has the name that its parent gave."""
     if program in INTERPRETERS:
@@ -76,6 +88,7 @@ def interpreter_words(program: str, script: str) -> list[str]:
 def run(*words: str) -> None:
     """Does what `python3 WORDS` does."""
     module = sys.modules["__main__"] = ModuleType("__main__")
+    vars(module).update(__builtins__=builtins, __annotations__={})
     match words:
         case ("-u" | "-B", *rest) | ("-m", "mpi4py" | "mpi4py.run", *rest):
             run(*rest)
@@ -87,7 +100,7 @@ def run(*words: str) -> None:
             execute(text.encode(), "<string>")
         case (script, *_) if not script.startswith("-"):
             sys.argv = list(words)
-            module.__file__ = os.path.abspath(script)
+            vars(module).update(__file__=os.path.abspath(script), __cached__=None)
             execute(read_script(script), script)
         case _:
             sys.exit(

@@ -99,7 +99,7 @@ pub(super) const CPYTHON_OBJECTS: Recipe = Recipe {
     activity: "Compiling CPython",
     packages: &[("cpython", CPYTHON), ("zlib", ZLIB)],
     earlier: &[&CPYTHON_HEADERS],
-    own_files: &[],
+    own_files: &["recipes/cpython_shortcuts.py"],
     c_files: &[],
 };
 pub(super) const NUMPY_OBJECTS: Recipe = Recipe {
