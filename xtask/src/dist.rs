@@ -3,27 +3,29 @@
 use std::{
     env::consts::{ARCH, OS},
     fs,
+    path::PathBuf,
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::shell::{self, Run};
 
 const DOCUMENTS: &[&str] = &["README.md", "LICENSE-APACHE", "LICENSE-MIT"];
 
-/// Packs the binary of Cargo's `profile`, with the data folder that its own set-up fills.
-pub(crate) fn run(profile: &str) -> Result<()> {
-    let mut build = shell::cargo("build --locked --workspace --bin wasmpi --profile");
-    build.arg(profile).run()?;
+/// Packs a binary, by default a release build, with the data folder that its own set-up fills.
+pub(crate) fn run(given: Option<PathBuf>) -> Result<()> {
     let target = shell::target_directory();
-    let built = target.join(if profile == "dev" { "debug" } else { profile });
+    if given.is_none() {
+        shell::cargo("build --locked --release --workspace --bin wasmpi").run()?;
+    }
+    let built = given.unwrap_or_else(|| target.join("release/wasmpi"));
 
     let name = format!("wasmpi-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION"));
     let stage = tempfile::tempdir_in(&target)?;
     let folder = stage.path().join(&name);
     let binary = folder.join("bin/wasmpi");
     fs::create_dir_all(folder.join("bin"))?;
-    fs::copy(built.join("wasmpi"), &binary)?;
+    fs::copy(&built, &binary).with_context(|| format!("cannot copy {}", built.display()))?;
     for document in DOCUMENTS {
         fs::copy(shell::root().join(document), folder.join(document))?;
     }

@@ -8,6 +8,8 @@ mod setup;
 mod shell;
 mod test;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Parser;
 
@@ -30,11 +32,11 @@ enum Task {
     },
     /// Measure wasmpi beside Open MPI and MPICH
     Bench(bench::Options),
-    /// Pack the binary, the compiler and its libraries into one archive
+    /// Pack the binary, the compilers, their libraries and Python into one archive
     Dist {
-        /// Cargo's profile for the binary
-        #[arg(long, default_value = "release")]
-        profile: String,
+        /// Pack this binary, instead of making a release build
+        #[arg(long, value_name = "FILE")]
+        wasmpi: Option<PathBuf>,
     },
 }
 
@@ -45,7 +47,7 @@ fn main() -> Result<()> {
         Task::Test(options) => test::run(&options),
         Task::Lint { parts } => lint::run(&parts),
         Task::Bench(options) => bench::run(options),
-        Task::Dist { profile } => dist::run(&profile),
+        Task::Dist { wasmpi } => dist::run(wasmpi),
     }
 }
 
