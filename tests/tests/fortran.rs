@@ -378,3 +378,13 @@ fn a_fortran_rank_works_beside_one_in_c() {
         .assert_ok()
         .assert_stdout("42\n");
 }
+
+#[test]
+fn a_machine_with_nothing_set_up_is_told_the_one_command() {
+    let project = Project::with(&[("it.f90", "end")]);
+    for command in ["run", "fc"] {
+        project
+            .shell(&format!("WASMPI_DATA_DIR=nothing wasmpi {command} it.f90"))
+            .assert_stderr_has("help: run `wasmpi setup --fortran`");
+    }
+}

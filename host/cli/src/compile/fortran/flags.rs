@@ -5,6 +5,7 @@ use std::ffi::OsString;
 
 use anyhow::{Result, bail};
 
+use super::flang::Flang;
 use crate::compile::arguments::{is_among, look_up};
 
 #[rustfmt::skip]
@@ -168,6 +169,8 @@ impl Flags {
                 _ => words.extend(whole),
             }
         }
+        // The C compiler is looked for next, and its lack would name a set-up without Fortran.
+        Flang::find()?;
         Ok(flags)
     }
 }
