@@ -66,33 +66,33 @@ SCENARIO(send_buffer_changed) {
     if (rank == 1) MPI_Recv(out, 5000, MPI_INT, 0, 0, WORLD, IGNORE);
     if (rank == 1) return;
     MPI_Isend(out, 5000, MPI_INT, 1, 0, WORLD, requests); // here
-    out[3210] = 1;
-    MPI_Wait(requests, IGNORE); // here
+    out[3210] = 1;                                        // here
+    MPI_Wait(requests, IGNORE);
 }
 
 // 1 ranks: 120 buffer-modified: a buffer is changed
 SCENARIO(receive_buffer_changed) {
     MPI_Irecv(in, 1, MPI_INT, 0, 0, WORLD, &requests[0]); // here
-    in[0] = 1;
+    in[0] = 1;                                            // here
     MPI_Isend(out, 1, MPI_INT, 0, 0, WORLD, &requests[1]);
-    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE); // here
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 }
 
 // 1 ranks: 120 buffer-modified: a buffer is freed
 SCENARIO(send_buffer_freed) {
-    int *block = calloc(4, sizeof *block);
+    int *block = calloc(4, sizeof *block);               // here
     MPI_Isend(block, 4, MPI_INT, 0, 0, WORLD, requests); // here
     MPI_Recv(in, 4, MPI_INT, 0, 0, WORLD, IGNORE);
-    free(block);
-    MPI_Wait(requests, IGNORE); // here
+    free(block); // here
+    MPI_Wait(requests, IGNORE);
 }
 
 // 2 ranks: 120 buffer-modified: a buffer is changed
 SCENARIO(persistent_collective_input_changed) {
     MPI_Allreduce_init(out, in, 1, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, requests);
     MPI_Start(requests); // here
-    out[0] = 1;
-    MPI_Wait(requests, IGNORE); // here
+    out[0] = 1;          // here
+    MPI_Wait(requests, IGNORE);
     MPI_Request_free(requests);
 }
 
@@ -110,7 +110,7 @@ SCENARIO(persistent_buffers_change_between_runs) {
 
 // 2 ranks: 120 buffer-type: the call uses 32 bytes of a buffer that has 8
 SCENARIO(allocated_in_bytes) {
-    int *block = malloc(8);
+    int *block = calloc(8, 1);                               // here
     if (rank == 0) MPI_Send(block, 8, MPI_INT, 1, 0, WORLD); // here
     if (rank == 1) MPI_Recv(in, 8, MPI_INT, 0, 0, WORLD, IGNORE);
     free(block);

@@ -56,13 +56,13 @@ SCENARIO(address_of_the_pointer) {
 
 // 3 ranks: 120 buffer-type: the call uses 12 bytes of a buffer that has 8
 SCENARIO(no_room_for_every_rank) {
-    static int all[2];
+    static int all[2];                                        // here
     MPI_Allgather(&rank, 1, MPI_INT, all, 1, MPI_INT, WORLD); // here
 }
 
 // 2 ranks: 120 buffer-type: the call uses 20 bytes of a buffer that has 12
 SCENARIO(past_the_end_of_an_array) {
-    int few[4] = {0}, many[5];
+    int few[4] = {0}, many[5];                                 // here
     if (rank == 0) MPI_Send(few + 1, 5, MPI_INT, 1, 0, WORLD); // here
     if (rank == 1) MPI_Recv(many, 5, MPI_INT, 0, 0, WORLD, IGNORE);
 }

@@ -36,8 +36,8 @@ SCENARIO(target_type_differs) {
 SCENARIO(put_buffer_changed) {
     open_epoch();
     MPI_Put(local, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, window); // here
-    local[0] = 1;
-    MPI_Win_fence(0, window); // here
+    local[0] = 1;                                                // here
+    MPI_Win_fence(0, window);
     MPI_Win_free(&window);
 }
 
@@ -45,8 +45,8 @@ SCENARIO(put_buffer_changed) {
 SCENARIO(get_buffer_changed) {
     open_epoch();
     MPI_Get(local, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, window); // here
-    local[0] = 1;
-    MPI_Win_fence(0, window); // here
+    local[0] = 1;                                                // here
+    MPI_Win_fence(0, window);
     MPI_Win_free(&window);
 }
 

@@ -1,5 +1,6 @@
 //! `wasmpi check`, and repeatable schedules.
 
+mod memory;
 mod nodes;
 mod programs;
 mod scenarios;

@@ -5,7 +5,7 @@ use std::{ffi::OsString, path::Path};
 
 use anyhow::{Result, bail};
 
-use super::{Language, checking, fortran, target::Target};
+use super::{Language, checking::Checks, fortran, target::Target};
 
 /// In these tables, a pattern that ends in `*` stands for every flag that starts so.
 const REFUSED: &[(&str, &str)] = &[
@@ -171,7 +171,7 @@ impl Arguments {
             }
         }
         if is_checked {
-            parsed.words.splice(..0, checking::flags(&parsed.words));
+            parsed.words.splice(..0, Checks::All.flags(&parsed.words));
         }
         parsed.links = (has_input || parsed.only_show) && !stops_early;
         Ok(parsed)

@@ -25,7 +25,8 @@ use self::inputs::Input;
 use super::{
     Driver, Language,
     arguments::Arguments,
-    checking, fortran,
+    checking::Checks,
+    fortran,
     session::Session,
     steps::{self, Outcome},
     toolchain::Toolchain,
@@ -40,11 +41,6 @@ use crate::{
 /// A cached program that is this old is removed when another is added.
 const CACHE_LIFETIME: Duration = Duration::from_secs(14 * 24 * 3600);
 
-const UNDESCRIBED: &str = "\
-warning: unchecked: the C types of buffers, and the sizes of those that are not from malloc
-help: `wasmpi cc --check` shows why the program cannot describe them
-";
-
 /// What a compilation may use.
 pub(crate) struct Bounds<'a> {
     pub(crate) deadline: Option<Instant>,
@@ -53,7 +49,7 @@ pub(crate) struct Bounds<'a> {
 }
 
 /// Compiles `source` and returns the path of the program. Warnings go to standard error. With
-/// `check`, the program describes its buffers if it can be built so.
+/// `check`, the program gets as many [`Checks`] as it can be built with.
 pub(crate) fn to_wasm(source: &Path, bounds: &Bounds<'_>, check: bool) -> Result<PathBuf> {
     let mut compilation = Compilation::new(Path::new("."), &[source.to_owned()], &[], bounds)?;
     compilation.is_lone_file = true;
@@ -90,7 +86,7 @@ struct Compilation<'a> {
     sources: Vec<PathBuf>,
     session: Session,
     bounds: &'a Bounds<'a>,
-    check: bool,
+    checks: Checks,
     /// Whether the user had no way to name more sources.
     is_lone_file: bool,
 }
@@ -126,26 +122,28 @@ impl<'a> Compilation<'a> {
             sources: sources.iter().map(plain).collect(),
             session: Session::confined(folder, bounds.deadline)?,
             bounds,
-            check: false,
+            checks: Checks::None,
             is_lone_file: false,
         })
     }
 
-    /// Has `make` build the program, first so that it describes its buffers if `check` is set.
+    /// Has `make` build the program, with all the checks that it takes if `check` is set.
     fn checked<T>(
         &mut self,
         check: bool,
         make: impl Fn(&mut Self) -> Result<(T, String)>,
     ) -> Result<(T, String)> {
-        // Only C's header has the macros that describe them.
+        // They are all clang's, or in C's header.
         let check = check && !self.sources.iter().all(|source| fortran::is_source(source));
-        self.check = check;
-        match make(self) {
-            Err(error) if check && !error.is::<Stopped>() => {
-                self.check = false;
-                make(self).map(|(made, warnings)| (made, warnings + UNDESCRIBED))
+        self.checks = if check { Checks::All } else { Checks::None };
+        let mut shortfall = "";
+        loop {
+            match (make(self), self.checks.fewer()) {
+                (Err(error), Some(fewer)) if !error.is::<Stopped>() => {
+                    (self.checks, shortfall) = fewer;
+                }
+                (made, _) => return made.map(|(made, warnings)| (made, warnings + shortfall)),
             }
-            made => made,
         }
     }
 
@@ -181,10 +179,7 @@ impl<'a> Compilation<'a> {
     }
 
     fn compiler(&self, sources: &[PathBuf]) -> Command {
-        let mut words = match self.check {
-            true => checking::flags(&self.arguments.words),
-            false => Vec::new(),
-        };
+        let mut words = self.checks.flags(&self.arguments.words);
         words.extend(sources.iter().map(OsString::from));
         words.extend(self.arguments.words.iter().cloned());
         words.push("-fno-gnu-inline-asm".into());

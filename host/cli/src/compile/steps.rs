@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use super::{
     Driver,
     arguments::Arguments,
-    ir, link, missing,
+    checking, ir, link, missing,
     session::{Ended, Session},
 };
 use crate::platform;
@@ -27,10 +27,12 @@ const BANNER: &[&str] = &[
 ];
 /// The flags of a step that say what it makes, for those that make code.
 const CODE_ACTIONS: &[&str] = &["-emit-obj", "-S", "-emit-llvm-bc"];
-/// These make common symbols, or hide the warning of a format that does not fit its arguments.
+/// These make common symbols or slow tests, or hide the warning of a format that does not fit its
+/// arguments.
 const MAY_NEED_MENDING: &[&str] = &[
     "-fcommon",
     "-fopenmp",
+    checking::TESTS_OVERFLOW,
     "-w",
     "-Wno-format",
     "-Wno-everything",
@@ -244,6 +246,9 @@ fn compile_mended(
     let mut text = String::from_utf8_lossy(&fs::read(&unit)?).into_owned();
     if has_wrong_main {
         text = ir::with_main(&text);
+    }
+    if step.has(checking::TESTS_OVERFLOW) {
+        text = checking::cheapened(&text);
     }
     fs::write(&unit, ir::mended(&text))?;
 

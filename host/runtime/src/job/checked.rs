@@ -32,6 +32,12 @@ pub(super) fn amend(mut report: Report, ending: &mut Ending) -> Report {
                 };
             }
         }
+        // A checked build tells of such a division, and then makes it.
+        (Cause::Trap { what, .. }, _)
+            if what.starts_with("integer ") && has(&findings, Kind::Arithmetic) =>
+        {
+            (is_explained, last) = (true, None);
+        }
         (Cause::Deadlock, Some(stall)) => {
             let unheard = deadlock::unheard_sends(&ending.waiters);
             is_explained = !unheard.is_empty() || has(&findings, Kind::CollectiveMismatch);

@@ -4,7 +4,7 @@ use wasmpi_engine::events::{Observer, SiteId};
 use wasmpi_inspect::check::{Declarations, Global, Memory, Shadowed};
 
 use super::Job;
-use crate::load::{Declaration, Program};
+use crate::load::{Declaration, Program, has_shadows};
 
 /// None, unless the job is checked or has a timeline.
 pub(super) fn observers(
@@ -21,6 +21,9 @@ pub(super) fn observers(
         observers.push(Box::new(observer));
     }
     if let Some(checker) = job.checker {
+        if !has_shadows(job.plan, program.memory_capacity) {
+            checker.note_lack_of_shadows();
+        }
         let types = Box::new(|marker| program.buffer_types.pointee(marker));
         let shadowed = program.shadowed_static_bytes.map(|static_bytes| Shadowed {
             declarations: Box::new(Declared { job, program }),

@@ -244,7 +244,7 @@ pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Progr
 }
 
 /// A shadow lies past its memory's end, which only code without bounds checks can reach.
-fn has_shadows(plan: &Plan, memory_capacity: usize) -> bool {
+pub(crate) fn has_shadows(plan: &Plan, memory_capacity: usize) -> bool {
     plan.check.is_some() && memory_capacity as u64 == layout::MOST_PAGES << 16
 }
 

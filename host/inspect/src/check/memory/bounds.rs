@@ -85,7 +85,7 @@ impl RankChecker {
         if !self.memory.is_new(access.site, access.is_store) {
             return;
         }
-        let (object, fault) = self.memory.explain(invalid);
+        let (object, fault) = self.memory.explain(invalid, &access.range());
         let (rule, place) = describe(object.as_ref(), fault, invalid);
         let mut detail = action(access);
         if let Some(object) = &object {
@@ -104,7 +104,13 @@ impl RankChecker {
         if !self.memory.is_new(self.site, false) {
             return false;
         }
-        let (object, fault) = self.memory.explain(invalid);
+        // One that starts too early is meant for what follows.
+        let reach = if invalid == data.span().0 {
+            data.datatype().extent().clamp(1, 16)
+        } else {
+            1
+        };
+        let (object, fault) = self.memory.explain(invalid, &(invalid..invalid + reach));
         let (address, part) = (data.address(), self.part(items(data)));
         let room = (object.as_ref()).and_then(|object| {
             (object.bytes.start..=object.bytes.end)
@@ -126,9 +132,9 @@ impl RankChecker {
 
     /// If `data` has been freed or has left the stack: what happened to it, and where it came from.
     pub(in crate::check) fn loss_of(&self, data: &PeerBuffer) -> Option<(&'static str, Vec<Part>)> {
-        let start = data.span().0;
-        let (object, fault) =
-            (self.memory).explain(self.memory.shadow()?.first_invalid(start..start + 1)?);
+        let first = data.span().0..data.span().0 + 1;
+        let invalid = self.memory.shadow()?.first_invalid(first.clone())?;
+        let (object, fault) = self.memory.explain(invalid, &first);
         let what = match fault {
             Fault::Freed(_) => "is freed",
             Fault::Returned | Fault::OutOfScope => "goes out of scope",
@@ -156,7 +162,7 @@ impl RankChecker {
             return;
         }
         let object = match shadow.first_invalid(address..address + 1) {
-            Some(_) => self.memory.explain(address).0,
+            Some(_) => self.memory.explain(address, &(address..address + 1)).0,
             None => self.memory.object_at(address, address),
         };
         let message = match &object {

@@ -21,7 +21,7 @@ use wasmpi_marshal::Shadow;
 pub(super) use self::objects::live_block;
 use self::windows::Windows;
 use super::observer::RankChecker;
-use super::{Rule, TypeFinder};
+use super::{Checker, Rule, TypeFinder};
 
 /// A variable with static storage.
 #[derive(Clone, Debug)]
@@ -104,6 +104,16 @@ impl Memory {
         if let Some(shadow) = self.shadow() {
             self.windows.flag(shadow, bytes);
         }
+    }
+}
+
+impl Checker {
+    /// For a job whose ranks have too few addresses for a shadow.
+    pub fn note_lack_of_shadows(&self) {
+        self.log.unchecked(
+            "the ranks have too few addresses for their use of memory to be checked",
+            "raise `ulimit -v`, or use fewer ranks",
+        );
     }
 }
 

@@ -60,8 +60,11 @@ pub(super) struct Object {
 }
 
 impl Object {
-    fn distance(&self, address: i64) -> i64 {
-        (self.bytes.start - address).max(address + 1 - self.bytes.end)
+    /// The gap between it and some other bytes.
+    fn distance(&self, other: &Range<i64>) -> i64 {
+        (self.bytes.start - other.end)
+            .max(other.start - self.bytes.end)
+            .max(0)
     }
 
     pub(super) fn size(&self) -> i64 {
@@ -96,8 +99,9 @@ fn after_header(memory: &wasmpi_marshal::Memory, start: i64, storage: Storage) -
 }
 
 impl Memory {
-    /// For an address that may not be used: the nearest object, and why.
-    pub(super) fn explain(&self, address: i64) -> (Option<Object>, Fault) {
+    /// For an `address` that may not be used: the object that is nearest to the bytes of which it is
+    /// one, and why.
+    pub(super) fn explain(&self, address: i64, used: &Range<i64>) -> (Option<Object>, Fault) {
         let Some(shadow) = self.shadow() else {
             return (None, Fault::Outside);
         };
@@ -116,8 +120,8 @@ impl Memory {
             }
             AFTER_BLOCK | FREED | BEYOND_SIZE => self.after_last(BEFORE_BLOCK, address),
             AFTER_ARRAY => self.after_last(BEFORE_ARRAY, address),
-            AFTER_GLOBAL => self.global_near(address),
-            _ => self.local_near(address, i64::MAX),
+            AFTER_GLOBAL => self.global_near(address, used),
+            _ => self.local_near(address, used, address),
         };
         let is_within = (object.as_ref()).is_some_and(|object| object.bytes.contains(&address));
         let fault = match (poison, object.as_ref().and_then(|object| object.release)) {
@@ -136,7 +140,7 @@ impl Memory {
         let (start, poison) = self.poison_before(address, reach, |_| true)?;
         let object = match poison {
             BEFORE_BLOCK | BEFORE_ARRAY => self.after(poison, start),
-            BEFORE_FRAME..=OUT_OF_SCOPE => self.local_near(address, reach),
+            BEFORE_FRAME..=OUT_OF_SCOPE => self.local_near(address, &(address..address + 1), reach),
             _ => None,
         };
         object.filter(|object| object.bytes.contains(&address))
@@ -169,7 +173,7 @@ impl Memory {
         after_header(&self.bytes, start, storage)
     }
 
-    fn global_near(&self, address: i64) -> Option<Object> {
+    fn global_near(&self, address: i64, used: &Range<i64>) -> Option<Object> {
         let (shadow, declarations) = (self.shadow()?, &self.shadowed.as_ref()?.declarations);
         let object = |global: Global| {
             Some(Object {
@@ -180,10 +184,10 @@ impl Memory {
             })
         };
         let neighbours = declarations.globals_around(address).into_iter().flatten();
-        (neighbours.filter_map(object)).min_by_key(|object| object.distance(address))
+        (neighbours.filter_map(object)).min_by_key(|object| object.distance(used))
     }
 
-    fn local_near(&self, address: i64, reach: i64) -> Option<Object> {
+    fn local_near(&self, address: i64, used: &Range<i64>, reach: i64) -> Option<Object> {
         let shadow = self.shadow()?;
         let places = (address - reach).max(0) / FRAME_ALIGNMENT..=address / FRAME_ALIGNMENT;
         let (frame, header) = (places.rev().map(|place| place * FRAME_ALIGNMENT))
@@ -202,7 +206,7 @@ impl Memory {
             };
             (object, label)
         });
-        let (mut object, label) = objects.min_by_key(|(object, _)| object.distance(address))?;
+        let (mut object, label) = objects.min_by_key(|(object, _)| object.distance(used))?;
         // Only what the user declared has a line.
         if let Some((name, line)) = label.rsplit_once(':')
             && let Ok(line) = line.parse()

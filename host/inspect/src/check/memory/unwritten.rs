@@ -24,12 +24,13 @@ const HEAP_WORD: u32 = 0x7ffb_adad;
 /// Each word of clang's new integers, in a 64-bit guest, and of its new real numbers.
 const STACK_INTEGER_WORD: u32 = 0xaaaa_aaaa;
 const STACK_REAL_WORD: u32 = u32::MAX;
-/// A sum that starts from an unwritten integer is taken to stay this near to it.
-const LARGEST_SUM: u64 = 1 << 16;
+/// A count that starts from an unwritten integer is taken to stay this near to it.
+const LARGEST_COUNT: u32 = 1 << 16;
 /// So much is looked at, at each end of a buffer.
 const EXAMINED_BYTES: usize = 32 << 10;
 /// The compiler fills no larger variable.
 const LARGEST_VARIABLE: i64 = 128 << 10;
+const MPI_SUM: u32 = 0x21;
 
 /// Who filled it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,46 +40,44 @@ enum Filler {
     Compiler,
 }
 
-/// Whose pattern one number has.
-fn filler(bytes: &[u8], kind: ElementKind, is_reduced: bool) -> Option<Filler> {
-    let (words, _) = bytes.as_chunks::<4>();
-    let is_all = |pattern| {
-        words
-            .iter()
-            .all(|&word| u32::from_le_bytes(word) == pattern)
-    };
-    let first = u32::from_le_bytes(*words.first()?);
-    let is_sum = || {
-        let distance = u64::from(first.abs_diff(STACK_INTEGER_WORD));
-        let is_pattern = |&word| u32::from_le_bytes(word) == STACK_INTEGER_WORD;
-        is_reduced && distance < LARGEST_SUM && words[1..].iter().all(is_pattern)
+/// Whose pattern one number has. An integer that `is_summed` may be a count that started from one,
+/// since adding two that are so large would overflow.
+fn filler(bytes: &[u8], kind: ElementKind, is_summed: bool) -> Option<Filler> {
+    use ElementKind::{Complex, Real, Signed, Untyped};
+    let (first, rest) = bytes.as_chunks::<4>().0.split_first()?;
+    let slack = u32::from(is_summed && kind == Signed) * LARGEST_COUNT;
+    let has = |pattern: u32| {
+        u32::from_le_bytes(*first).abs_diff(pattern) <= slack
+            && rest.iter().all(|&word| u32::from_le_bytes(word) == pattern)
     };
     match kind {
-        ElementKind::Untyped => None,
-        _ if is_all(HEAP_WORD) => Some(Filler::Allocator),
-        ElementKind::Signed if is_all(STACK_INTEGER_WORD) || is_sum() => Some(Filler::Compiler),
-        ElementKind::Real | ElementKind::Complex if is_all(STACK_REAL_WORD) => {
-            Some(Filler::Compiler)
-        }
+        Untyped => None,
+        _ if has(HEAP_WORD) => Some(Filler::Allocator),
+        Signed if has(STACK_INTEGER_WORD) => Some(Filler::Compiler),
+        Real | Complex if has(STACK_REAL_WORD) => Some(Filler::Compiler),
         _ => None,
     }
 }
 
 /// The index of the first item, among the first of `data`, that has a pattern.
-fn first_filled(data: &PeerBuffer, is_reduced: bool) -> Option<(u64, Filler)> {
+fn first_filled(data: &PeerBuffer, is_summed: bool) -> Option<(u64, Filler)> {
     let bytes = data.source().slice(0, EXAMINED_BYTES).to_vec();
     let (datatype, mut position, mut found) = (data.datatype(), 0, None);
-    // Most data has none of the bytes that the patterns have in common.
-    let has_pair = |pair: &[u8; 2]| matches!(pair, [0xad, 0xad] | [0xaa, 0xaa] | [0xff, 0xff]);
-    let (pairs, _) = bytes.as_chunks::<2>();
-    if datatype.signature().uniform().is_some() && !pairs.iter().any(has_pair) {
+    // Most data has the upper half of no pattern.
+    let is_near = |word: &[u8; 4]| {
+        matches!(
+            word,
+            [_, _, 0xfa..=0xfc, 0x7f] | [_, _, 0xa9..=0xab, 0xaa] | [0xff, 0xff, 0xff, 0xff]
+        )
+    };
+    if datatype.signature().uniform().is_some() && !bytes.as_chunks().0.iter().any(is_near) {
         return None;
     }
     datatype.for_each_run(bytes.len() as u64, |kind, size, count| {
         let run = &bytes[position..][..size * count];
         if found.is_none() && size >= 4 {
             found = run.chunks(size).enumerate().find_map(|(index, number)| {
-                let filler = filler(number, kind, is_reduced)?;
+                let filler = filler(number, kind, is_summed)?;
                 // Among many random integers, one may be anything.
                 let is_alone = size == 4
                     && kind != ElementKind::Real
@@ -96,23 +95,24 @@ fn first_filled(data: &PeerBuffer, is_reduced: bool) -> Option<(u64, Filler)> {
 impl RankChecker {
     /// For a buffer of the current call.
     pub(in crate::check) fn check_written(&mut self, data: &PeerBuffer, usage: Use) {
-        let (is_reduced, is_in_place) = match &self.call {
-            Call::Transfer(Transfer::Reduction { operands, .. }) => {
-                (true, operands.input.is_none())
-            }
-            _ => (false, false),
+        let operands = match &self.call {
+            Call::Transfer(Transfer::Reduction { operands, .. }) => Some(*operands),
+            _ => None,
         };
-        let is_sent = usage == Use::Read || is_in_place;
+        let is_summed = operands.is_some_and(|operands| operands.operator == MPI_SUM);
+        let is_sent =
+            usage == Use::Read || operands.is_some_and(|operands| operands.input.is_none());
         if !is_sent || self.memory.shadow().is_none() || data.datatype().signature().is_untyped() {
             return;
         }
         let at_an_end = (EXAMINED_BYTES as u64 / data.datatype().size()).max(1);
         let tail = data.count().checked_sub(at_an_end).filter(|&tail| tail > 0);
         let found = [0].into_iter().chain(tail).find_map(|first| {
-            let (item, filler) = first_filled(&data.items(first, at_an_end), is_reduced)?;
+            let (item, filler) = first_filled(&data.items(first, at_an_end), is_summed)?;
             Some((first + item, filler))
         });
-        let is_known = self.memory.known_objects.contains(&(UNWRITTEN, self.site));
+        // What is past a buffer's end has not been written either.
+        let is_known = (self.memory.known_accesses.borrow()).contains(&(self.site, false));
         let Some((item, filler)) = found.filter(|_| !is_known) else {
             return;
         };
@@ -126,8 +126,15 @@ impl RankChecker {
         if filler == Filler::Compiler && !is_local {
             return;
         }
-        self.memory.known_objects.insert((UNWRITTEN, self.site));
-        let verb = if is_reduced { "reduced" } else { "sent" };
+        self.memory
+            .known_accesses
+            .get_mut()
+            .insert((self.site, false));
+        let verb = if operands.is_some() {
+            "reduced"
+        } else {
+            "sent"
+        };
         let message = format_args!(
             "data is {verb} that was never written, or that is computed from such data"
         );

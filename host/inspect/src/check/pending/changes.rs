@@ -105,6 +105,7 @@ impl RankChecker {
                 // Unless it builds for checking, a compiler may load a variable before it knows
                 // that the program needs it.
                 let are_loads_meant = !self.descriptions.is_empty()
+                    || entry.is_heap_block
                     || entry.data.span().0 as u64 >= shadowed.static_bytes;
                 entry.watch = Some(match entry.usage != Use::Read && are_loads_meant {
                     true => Watch::All,

@@ -27,6 +27,7 @@ const RETURNED: i32 = 0xf5;
 const FRAME_ALIGNMENT: i32 = 32;
 const SMALLEST_FRAME: i32 = 64;
 const GRANULE: u32 = Shadow::GRANULE as u32;
+const HALF: u32 = GRANULE / 2;
 
 /// What is added to one module.
 #[derive(Default)]
@@ -40,7 +41,7 @@ pub(super) struct Instrumentation {
     pointer_bytes: i32,
     /// None in a module without names, where any function may be one.
     word_readers: Option<FxHashSet<u32>>,
-    /// Without these, the filter's calls would lie in hot loops and take their registers.
+    /// Without these, the filter's calls would lie in hot loops.
     pub(super) hints: BranchHints,
 }
 
@@ -206,7 +207,15 @@ impl Tests {
             _ => shadow_address(code).i32_load(shadow_offset(folded)),
         };
         let concern = u32::from_le_bytes([concern(access.is_store); 4]) >> (32 - 8 * granules);
-        code.i32_const(concern.cast_signed()).i32_and();
+        if granules == 1 && bytes <= HALF {
+            // An `int` variable has a granule with 4 usable bytes, which concerns only its second half.
+            plus(code.local_get(address), offset % GRANULE);
+            code.i32_const(HALF.cast_signed()).i32_and();
+            code.i32_const((concern & !HALF).cast_signed()).i32_or();
+        } else {
+            code.i32_const(concern.cast_signed());
+        }
+        code.i32_and();
         self.hints.push(BranchHint {
             branch_func_offset: function.byte_len() as u32,
             branch_hint_value: 0,
