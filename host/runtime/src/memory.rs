@@ -7,26 +7,28 @@ mod address_space;
 mod image;
 mod reservation;
 mod shared;
+mod stack;
 mod tenancy;
 
 use std::cell::Cell;
 use std::io;
-use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::task::Poll;
 
 use wasmpi_marshal::{LinearMemory, Memory, Shadow};
-use wasmtime::{Config, MemoryCreator, MemoryType, StackCreator, StackMemory};
+use wasmtime::{Config, MemoryCreator, MemoryType};
 
 use self::address_space::{
-    AddressSpace, EXCEPTION_HEAP, GUARD_PAGE, GUEST_STACK, HUGE_PAGE, STACK,
+    AddressSpace, CHECKED_GUEST_STACK, EXCEPTION_HEAP, FULL_CAPACITY, GUARD_PAGE, GUEST_STACK,
+    HOST_STACK, HUGE_PAGE,
 };
 pub(crate) use self::image::Image;
 pub use self::image::{IMAGE_SECTION, WASM_PAGE};
 use self::reservation::Reservation;
 pub(crate) use self::shared::{allow_view, counted_again, make_private, share};
 pub(crate) use self::tenancy::Tenancy;
+use crate::plan::Plan;
 
 /// Compilers put a stack of up to 16 MiB and the small data first, and little of that is touched.
 const SPARSE_START: usize = 18 << 20;
@@ -69,20 +71,28 @@ pub(crate) async fn with_created_memory<T>(
     .await
 }
 
+/// A shadow lies past its memory's end, which only code without bounds checks can reach.
+pub(crate) fn has_shadows(plan: &Plan, memory_capacity: usize) -> bool {
+    plan.check.is_some() && memory_capacity == FULL_CAPACITY
+}
+
 /// Makes the memories and stacks of a job.
 pub(crate) struct Allocator {
     space: AddressSpace,
     huge_pages: bool,
-    /// Whether modules get a [`Shadow`]. Their capacity must then be all 4 GiB.
-    pub(crate) has_shadows: bool,
+    /// Whether modules get a [`Shadow`].
+    has_shadows: bool,
 }
 
 impl Allocator {
-    pub(crate) fn new(ranks: u32, memory_limit: Option<u64>) -> Result<Self, String> {
+    pub(crate) fn new(plan: &Plan) -> Result<Self, String> {
+        let ranks = plan.local_ranks();
+        let stack = HOST_STACK + (plan.check.as_ref()).map_or(GUEST_STACK, |_| CHECKED_GUEST_STACK);
+        let space = AddressSpace::reserve(ranks as usize, stack, plan.limits.memory)?;
         Ok(Self {
-            space: AddressSpace::reserve(ranks as usize, memory_limit)?,
             huge_pages: ranks <= MOST_RANKS_WITH_HUGE_PAGES,
-            has_shadows: false,
+            has_shadows: has_shadows(plan, space.capacity),
+            space,
         })
     }
 
@@ -102,8 +112,9 @@ impl Allocator {
             .gc_heap_reservation(EXCEPTION_HEAP as u64)
             .gc_heap_guard_size(GUARD_PAGE as u64)
             .gc_heap_may_move(false)
-            .max_wasm_stack(GUEST_STACK)
-            .async_stack_size(STACK)
+            .wasm_branch_hinting(allocator.has_shadows)
+            .max_wasm_stack(allocator.space.stack - HOST_STACK)
+            .async_stack_size(allocator.space.stack)
             .with_host_memory(allocator.clone())
             .with_host_stack(allocator);
     }
@@ -261,44 +272,5 @@ unsafe impl wasmtime::LinearMemory for Region {
 
     fn as_ptr(&self) -> *mut u8 {
         self.reservation.pointer(&(self.base..self.base))
-    }
-}
-
-// SAFETY: a stack is zeroed, page-aligned and ours alone, above an inaccessible page.
-unsafe impl StackCreator for Allocator {
-    /// Wasmtime's own stacks would each take a huge page where those are always on.
-    fn new_stack(&self, size: usize, _: bool) -> wasmtime::Result<Box<dyn StackMemory>> {
-        wasmtime::ensure!(size <= STACK, "it needs a stack of {size} bytes");
-        let reservation = self.space.stacks.take()?;
-        let usable = reservation.addresses().start + GUARD_PAGE..reservation.addresses().end;
-        reservation.open(usable.clone())?;
-        Ok(Box::new(Stack {
-            reservation,
-            usable,
-        }))
-    }
-}
-
-/// A store reuses its one stack.
-struct Stack {
-    reservation: Reservation,
-    usable: Range<usize>,
-}
-
-// SAFETY: as for the creator.
-unsafe impl StackMemory for Stack {
-    fn top(&self) -> *mut u8 {
-        self.reservation
-            .pointer(&self.usable)
-            .wrapping_add(self.usable.len())
-    }
-
-    fn range(&self) -> Range<usize> {
-        self.usable.clone()
-    }
-
-    fn guard_range(&self) -> Range<*mut u8> {
-        let bottom = self.reservation.pointer(&self.usable);
-        bottom.with_addr(self.reservation.addresses().start)..bottom
     }
 }

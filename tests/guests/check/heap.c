@@ -148,6 +148,28 @@ SCENARIO(neighbours_of_pending_bytes_are_free) {
     MPI_Type_free(&every_third);
 }
 
+// 2 ranks: clean
+SCENARIO(buffers_that_go_nowhere_may_be_anything) {
+    int *unwritten = KEPT(malloc(2 * sizeof(int))), *got = KEPT(calloc(2, sizeof(int))), *exposed;
+    MPI_Sendrecv(unwritten - 1, 4, MPI_INT, MPI_PROC_NULL, 0, got + 2, 4, MPI_INT, MPI_PROC_NULL, 0, WORLD, IGNORE);
+    MPI_Irecv(got, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &request);
+    sink = got[0];
+    MPI_Wait(&request, IGNORE);
+
+    MPI_Win window;
+    MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, WORLD, &exposed, &window);
+    MPI_Win_lock_all(0, window);
+    MPI_Fetch_and_op(unwritten, got, MPI_INT, 0, 0, MPI_NO_OP, window);
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+
+    MPI_Comm line;
+    MPI_Cart_create(WORLD, 1, &size, (int[]){0}, 0, &line);
+    unwritten[1 - rank] = rank;
+    MPI_Neighbor_alltoall(unwritten, 1, MPI_INT, got, 1, MPI_INT, line);
+    MPI_Comm_free(&line);
+}
+
 static void add(void *input, void *inout, int *count, MPI_Datatype *type) {
     (void)type;
     for (int i = 0; i < *count; i++) ((int *)inout)[i] += ((int *)input)[i];

@@ -4,7 +4,8 @@ use wasmpi_engine::events::{Observer, SiteId};
 use wasmpi_inspect::check::{Declarations, Global, Memory, Shadowed};
 
 use super::Job;
-use crate::load::{Declaration, Program, has_shadows};
+use crate::load::{Declaration, Program};
+use crate::memory::has_shadows;
 
 /// None, unless the job is checked or has a timeline.
 pub(super) fn observers(

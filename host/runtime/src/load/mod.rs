@@ -47,7 +47,7 @@ pub(crate) use self::source::Source;
 use self::type_markers::BufferTypes;
 use crate::job::Cause;
 use crate::limits::Size;
-use crate::memory::{Allocator, Image};
+use crate::memory::{Allocator, Image, has_shadows};
 use crate::plan::{Application, Compute, Plan};
 use crate::watchdog::{TICK, Watchdog};
 
@@ -219,10 +219,8 @@ impl Program {
 
 /// The program of each application.
 pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Program>, Cause> {
-    let mut allocator =
-        Allocator::new(plan.local_ranks(), plan.limits.memory).map_err(Cause::Launch)?;
+    let allocator = Allocator::new(plan).map_err(Cause::Launch)?;
     let memory_capacity = allocator.capacity();
-    allocator.has_shadows = has_shadows(plan, memory_capacity);
     let read = |application: &Application| {
         WasmFile::read(&application.path).map_err(|error| error.of(application))
     };
@@ -243,11 +241,6 @@ pub(crate) fn programs(plan: &Plan, watchdog: &mut Watchdog) -> Result<Vec<Progr
     plan.applications.iter().zip(files).map(load).collect()
 }
 
-/// A shadow lies past its memory's end, which only code without bounds checks can reach.
-pub(crate) fn has_shadows(plan: &Plan, memory_capacity: usize) -> bool {
-    plan.check.is_some() && memory_capacity as u64 == layout::MOST_PAGES << 16
-}
-
 /// A component is not rewritten, so Wasmtime must count its operations.
 fn needs_fuel(file: &WasmFile, plan: &Plan) -> bool {
     let is_counted =
@@ -257,7 +250,6 @@ fn needs_fuel(file: &WasmFile, plan: &Plan) -> bool {
 
 fn engine(allocator: Allocator, uses_fuel: bool) -> wasmtime::Result<Engine> {
     let mut config = Config::new();
-    config.wasm_branch_hinting(allocator.has_shadows);
     allocator.configure(&mut config);
     if uses_fuel {
         config

@@ -14,13 +14,16 @@ use crate::load::NULL_GUARD;
 pub(super) const HUGE_PAGE: usize = 2 << 20;
 /// As deep as a native program's recursion usually may go. Only what is touched costs memory.
 pub(super) const GUEST_STACK: usize = 8 << 20;
-pub(super) const STACK: usize = GUEST_STACK + (1 << 20);
+/// Checked code has larger frames, and must get as deep.
+pub(super) const CHECKED_GUEST_STACK: usize = 3 * GUEST_STACK;
+/// What the host's own calls get below a guest's.
+pub(super) const HOST_STACK: usize = 1 << 20;
 /// The largest page of any host, which stays closed below a stack and above a heap.
 pub(super) const GUARD_PAGE: usize = 64 << 10;
 /// Holds only the exceptions that are being thrown or caught. No memory has this capacity.
 pub(super) const EXCEPTION_HEAP: usize = (16 << 20) - GUARD_PAGE;
 
-const FULL_CAPACITY: usize = 4 << 30;
+pub(super) const FULL_CAPACITY: usize = 4 << 30;
 /// An access with a constant offset below this needs no check of its own.
 const FULL_GUARD: usize = 32 << 20;
 /// A C program starts with its null guard and a stack of 8 MiB.
@@ -64,6 +67,8 @@ pub(super) struct AddressSpace {
     /// The size to which a memory can grow, and the closed addresses after that.
     pub(super) capacity: usize,
     pub(super) guard: usize,
+    /// The usable bytes of a stack.
+    pub(super) stack: usize,
     pub(super) memories: Slots,
     pub(super) stacks: Slots,
     pub(super) heaps: Slots,
@@ -71,7 +76,11 @@ pub(super) struct AddressSpace {
 
 impl AddressSpace {
     /// Reserves the largest memories that fit; of the checked ones, none above `memory_limit`.
-    pub(super) fn reserve(ranks: usize, memory_limit: Option<u64>) -> Result<Self, String> {
+    pub(super) fn reserve(
+        ranks: usize,
+        stack: usize,
+        memory_limit: Option<u64>,
+    ) -> Result<Self, String> {
         let wanted = memory_limit.map_or(FULL_CAPACITY, |limit| {
             limit.saturating_add(NULL_GUARD) as usize
         });
@@ -82,24 +91,25 @@ impl AddressSpace {
             .chain([LEAST_CAPACITY])
             .map(|capacity| (capacity.next_multiple_of(HUGE_PAGE), GUARD_PAGE));
         let mut sizes = [(FULL_CAPACITY, FULL_GUARD)].into_iter().chain(checked);
-        let space = sizes.find_map(|(capacity, guard)| Self::with(ranks, capacity, guard).ok());
+        let space =
+            sizes.find_map(|(capacity, guard)| Self::with(ranks, stack, capacity, guard).ok());
         space.ok_or_else(|| {
-            let least = Size((ranks * (LEAST_CAPACITY + STACK + EXCEPTION_HEAP) + LEAST_SPARE) as u64);
+            let least = Size((ranks * (LEAST_CAPACITY + stack + EXCEPTION_HEAP) + LEAST_SPARE) as u64);
             format!("{ranks} ranks need over {least} of addresses, more than this process may reserve; raise `ulimit -v`")
         })
     }
 
-    fn with(ranks: usize, capacity: usize, guard: usize) -> io::Result<Self> {
+    fn with(ranks: usize, stack: usize, capacity: usize, guard: usize) -> io::Result<Self> {
         // A memory starts somewhere in the first huge page of its slot, or just after it.
         let memory = HUGE_PAGE + capacity + guard;
-        let (stack, heap) = (GUARD_PAGE + STACK, EXCEPTION_HEAP + GUARD_PAGE);
         let _spare = Reservation::new((LEAST_SPARE + ranks * memory / 4).min(MOST_SPARE))?;
         Ok(Self {
             capacity,
             guard,
+            stack,
             memories: Slots::reserve(ranks, memory)?,
-            stacks: Slots::reserve(ranks, stack)?,
-            heaps: Slots::reserve(ranks, heap)?,
+            stacks: Slots::reserve(ranks, GUARD_PAGE + stack)?,
+            heaps: Slots::reserve(ranks, EXCEPTION_HEAP + GUARD_PAGE)?,
         })
     }
 }
