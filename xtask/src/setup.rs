@@ -27,6 +27,8 @@ const TEST_PACKAGES: &[&str] = &[
     "bsdutils",
     // The timeline's page is tested in it.
     "chromium",
+    // `wasmpi debug` is tested with it.
+    "gdb",
     // `ps`, which tells a job's memory.
     "procps",
     // Clusters: a real Slurm, and hosts made of network namespaces.

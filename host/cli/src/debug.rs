@@ -4,7 +4,7 @@ mod gdb;
 
 use std::{
     env,
-    fs::{self, File, Permissions},
+    fs::{File, Permissions},
     io::{self, IsTerminal},
     os::{
         fd::{AsFd, OwnedFd},
@@ -23,7 +23,8 @@ use wasmpi_runtime::{Application, Debugger, Plan, SymbolFile};
 use self::gdb::Gdb;
 use crate::{compile, platform, progress, python, run, waiting::Waiting};
 
-const SOURCE_FLAGS: [&str; 2] = ["-g", "-O0"];
+/// Without the last, clang would leave `std::string` to the C++ library, which has no DWARF.
+const SOURCE_FLAGS: [&str; 3] = ["-g", "-O0", "-fstandalone-debug"];
 
 #[derive(clap::Args)]
 #[group(id = "debugging")]
@@ -109,18 +110,15 @@ fn debug(options: &Options) -> Result<ExitCode> {
     let module = module_of(&application, &plan, folder.path())?;
     let name = application.path.display();
     let symbols = SymbolFile::of(&module).map_err(|error| anyhow!("{name} {error}"))?;
-    if !symbols.has_variables {
+    if !symbols.has_variables && module == application.path {
         eprintln!(
             "warning: {name} does not describe its variables\nhelp: build it with -g -O0, or give its source"
         );
     }
-    let file_name = application.path.file_name().unwrap_or_default();
-    let symbol_file = folder.path().join(file_name).with_extension("debug");
-    fs::write(&symbol_file, symbols.elf).context("cannot write to the temporary folder")?;
     let socket = folder.path().join("socket");
     let listener = UnixListener::bind(&socket)
         .with_context(|| format!("cannot listen on {}", socket.display()))?;
-    let mut gdb = gdb.command(&symbol_file, &socket, options.rank, folder.path())?;
+    let mut gdb = gdb.command(&symbols, options.rank, &socket)?;
 
     static JOB: Mutex<()> = Mutex::new(());
     wasmpi_runtime::leave_interrupts_to_debugger();

@@ -72,16 +72,18 @@ impl Debugger {
         store.set_debug_handler(Handler(self));
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|_| Ok(UpdateDeadline::Continue(1)));
-        self.with_session(|session| session.start(store.as_context_mut(), code));
+        self.session.lock().start(store.as_context_mut(), code);
         let mut life = Box::pin(code.command.run(store));
-        let outcome = std::future::poll_fn(|context| {
+        let outcome = std::future::poll_fn(move |context| {
             let poll = life.as_mut().poll(context);
             self.with_session(Session::stop_if_interrupted_in_wait);
             poll
         });
         let outcome = outcome.await;
-        self.session.lock().end();
-        outcome
+        match self.session.lock().end() {
+            Some(address) => outcome.map_err(|error| code.explain(error, address, store)),
+            None => outcome,
+        }
     }
 
     /// A rank that gdb has killed must do nothing more, while the supervisor ends the job.

@@ -3,8 +3,10 @@
 use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context, Result};
+use wasmpi_runtime::SymbolFile;
 
 const COMMANDS: &str = include_str!("commands.gdb");
+const CONTAINERS: &str = include_str!("containers.py");
 
 pub(super) struct Gdb(Command);
 
@@ -27,21 +29,24 @@ impl Gdb {
         Ok(Self(command))
     }
 
-    /// Writes what the command needs into `folder`.
-    pub(super) fn command(
-        self,
-        symbols: &Path,
-        socket: &Path,
-        rank: u32,
-        folder: &Path,
-    ) -> Result<Command> {
+    /// Writes the files that the command reads beside `socket`.
+    pub(super) fn command(self, symbols: &SymbolFile, rank: u32, socket: &Path) -> Result<Command> {
         let Self(mut command) = self;
-        let script = folder.join("commands.gdb");
         let commands = COMMANDS
             .replace("@RANK@", &rank.to_string())
+            .replace("@MAIN@", &symbols.main)
             .replace("@SOCKET@", &socket.to_string_lossy());
-        fs::write(&script, commands).context("cannot write to the temporary folder")?;
-        command.arg("-quiet").arg("-ix").arg(script).arg(symbols);
+        let files = [
+            ("-ix", "commands.gdb", commands.as_bytes()),
+            ("-ix", "containers.py", CONTAINERS.as_bytes()),
+            ("-se", "program", &symbols.elf),
+        ];
+        for (flag, name, contents) in files {
+            let path = socket.with_file_name(name);
+            fs::write(&path, contents).context("cannot write to the temporary folder")?;
+            command.arg(flag).arg(path);
+        }
+        command.arg("-quiet");
         Ok(command)
     }
 }

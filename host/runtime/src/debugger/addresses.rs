@@ -28,4 +28,9 @@ impl Addresses {
         };
         Self { code, globals }
     }
+
+    /// Of the function that tells gdb of exceptions. The code section starts with a count.
+    pub(super) fn exception_hook(self) -> u64 {
+        self.code
+    }
 }

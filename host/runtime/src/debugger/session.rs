@@ -9,7 +9,7 @@ use wasmtime_wasi::I32Exit;
 
 use super::addresses::Addresses;
 use super::remote::{Reason, Remote};
-use super::snapshot::Snapshot;
+use super::snapshot::{Snapshot, offset_of, top_operand};
 use crate::guest::{Guest, Stop};
 use crate::load::Debuggable;
 
@@ -28,6 +28,10 @@ pub(super) struct Session {
     pub(super) phase: Phase,
     /// The offsets at which Wasmtime has a breakpoint.
     patched: BTreeSet<u32>,
+    /// Whether its next instruction starts a handler, of which gdb wants to know.
+    is_unwinding: bool,
+    /// What it read or wrote, if it has trapped for a null pointer.
+    null_address: Option<u64>,
 }
 
 impl Session {
@@ -36,12 +40,14 @@ impl Session {
             remote,
             phase: Phase::Running,
             patched: BTreeSet::new(),
+            is_unwinding: false,
+            null_address: None,
         }
     }
 
-    pub(super) fn start(&mut self, mut store: StoreContextMut<'_, Guest>, code: &Debuggable) {
-        self.remote.target.snapshot = Snapshot::take(&mut store, code);
-        self.remote.stop(Reason::DoneStep);
+    /// gdb is first served at the first instruction, when there is a memory to read and to watch.
+    pub(super) fn start(&mut self, store: StoreContextMut<'_, Guest>, code: &Debuggable) {
+        self.remote.target.stepping = Some(0..0);
         self.patch(store, code);
     }
 
@@ -55,7 +61,11 @@ impl Session {
             DebugEvent::Breakpoint => return self.pass(store, code),
             // The user has interrupted it, and it stops at its next instruction.
             DebugEvent::EpochYield => return self.patch(store, code),
-            DebugEvent::Exception(_) => return,
+            DebugEvent::Exception(_) => {
+                let hook = Addresses::new(code.is_64_bit).exception_hook();
+                self.is_unwinding = self.remote.target.breakpoints.contains(&hook);
+                return self.patch(store, code);
+            }
             DebugEvent::HostcallError(error) if error.is::<I32Exit>() => return,
             DebugEvent::HostcallError(error) => match error.downcast_ref() {
                 Some(Stop::Interrupted) => Signal::SIGTERM,
@@ -67,21 +77,16 @@ impl Session {
         };
         // A trap in the guest's allocator comes again from the import that called it.
         if !matches!(self.phase, Phase::Failed(_)) {
-            self.enter(Phase::Failed(signal), &mut store, code);
+            let is_null = innermost_offset(&mut store).is_some_and(|at| code.is_null_trap(at));
+            self.null_address = is_null.then(|| top_operand(&mut store) as u64);
+            self.phase = Phase::Failed(signal);
+            self.remote.target.snapshot = Snapshot::take(&mut store, code);
         }
-    }
-
-    fn enter(&mut self, phase: Phase, store: &mut StoreContextMut<'_, Guest>, code: &Debuggable) {
-        self.phase = phase;
-        self.remote.target.snapshot = Snapshot::take(store, code);
     }
 
     /// The rank is at one of Wasmtime's breakpoints, which while it steps is every instruction.
     fn pass(&mut self, mut store: StoreContextMut<'_, Guest>, code: &Debuggable) {
-        let innermost = store.debug_exit_frames().next();
-        let place =
-            innermost.and_then(|frame| frame.wasm_function_index_and_pc(&mut store).ok()?);
-        let Some(offset) = place.map(|(_, pc)| pc.raw()) else {
+        let Some(offset) = innermost_offset(&mut store) else {
             return;
         };
         let has_stopped = match code.instruction_at(offset) {
@@ -89,7 +94,8 @@ impl Session {
                 self.arrive(index, &mut store, code)
             }
             None if code.suspensions.iter().any(|&(call, _)| call == offset) => {
-                self.enter(Phase::Waiting, &mut store, code);
+                self.phase = Phase::Waiting;
+                self.remote.target.snapshot = Snapshot::take(&mut store, code);
                 false
             }
             // It may have been stopped while it waited.
@@ -101,69 +107,81 @@ impl Session {
         }
     }
 
-    /// Stops as often as gdb has a reason to, before the instruction at `index`. That stands for the
-    /// labels and declarations in front of it, where gdb may have put breakpoints too.
+    /// Stops as often as gdb has a reason to, before the instruction at `index`. The labels in front
+    /// of that are passed with it: a line may start with one, and gdb must see it start.
     fn arrive(
         &mut self,
         index: usize,
         store: &mut StoreContextMut<'_, Guest>,
         code: &Debuggable,
     ) -> bool {
-        let base = Addresses::new(code.is_64_bit).code;
-        let (before, here) = (&code.instructions[..index], code.instructions[index]);
-        if here.is_label {
+        if code.instructions[index].is_label {
             return false;
         }
-        let previous = before.iter().rfind(|instruction| !instruction.is_label);
-        let mut first = base + previous.map_or(0, |previous| u64::from(previous.address) + 1);
-        let (last, mut has_stopped) = (base + u64::from(here.address), false);
-        while let Some((pc, reason)) = self.reason_to_stop(first, last) {
-            if !std::mem::replace(&mut has_stopped, true) {
-                self.remote.target.snapshot = Snapshot::take(store, code);
+        let (addresses, mut has_stopped) = (Addresses::new(code.is_64_bit), false);
+        let before = code.instructions[..index].iter();
+        let labels = before.rev().take_while(|one| one.is_label).count();
+        for passed in &code.instructions[index - labels..=index] {
+            let pc = addresses.code + u64::from(passed.address);
+            if std::mem::take(&mut self.is_unwinding) {
+                let hook = addresses.exception_hook();
+                self.stop_at(hook, pc.into(), Reason::SwBreak(()), store, code);
+                has_stopped = true;
             }
-            self.remote.target.snapshot.pc = pc;
-            self.remote.stop(reason);
-            first = pc + 1;
+            if let Some(reason) = self.reason_to_stop(pc) {
+                self.stop_at(pc, top_operand(store), reason, store, code);
+                has_stopped = true;
+            }
         }
         has_stopped
     }
 
-    /// Between the addresses `first` and `last`, where to stop and why.
-    fn reason_to_stop(&mut self, first: u64, last: u64) -> Option<(u64, Reason)> {
-        if first > last || self.remote.parting().is_some() {
+    fn stop_at(
+        &mut self,
+        pc: u64,
+        result: u128,
+        reason: Reason,
+        store: &mut StoreContextMut<'_, Guest>,
+        code: &Debuggable,
+    ) {
+        let snapshot = &mut self.remote.target.snapshot;
+        *snapshot = Snapshot::take(store, code);
+        (snapshot.pc, snapshot.result) = (pc, result);
+        self.remote.stop(reason);
+    }
+
+    fn reason_to_stop(&mut self, pc: u64) -> Option<Reason> {
+        if self.remote.parting().is_some() {
             return None;
         }
         let target = &mut self.remote.target;
-        let breakpoint = target.breakpoints.range(first..=last).next().copied();
-        let has_stepped = (target.stepping.as_ref()).is_some_and(|range| !range.contains(&last));
-        let reason = if let Some(addr) = target.changed() {
+        let has_stepped = (target.stepping.as_ref()).is_some_and(|range| !range.contains(&pc));
+        if let Some(addr) = target.changed() {
             let (tid, kind) = ((), WatchKind::Write);
-            Reason::Watch { tid, kind, addr }
-        } else if breakpoint.is_some() {
-            Reason::SwBreak(())
+            Some(Reason::Watch { tid, kind, addr })
+        } else if target.breakpoints.contains(&pc) {
+            Some(Reason::SwBreak(()))
         } else if self.remote.is_interrupted {
-            Reason::Signal(Signal::SIGINT)
-        } else if has_stepped {
-            Reason::DoneStep
+            Some(Reason::Signal(Signal::SIGINT))
         } else {
-            return None;
-        };
-        Some((breakpoint.unwrap_or(last), reason))
+            has_stepped.then_some(Reason::DoneStep)
+        }
     }
 
     fn patch(&mut self, mut store: StoreContextMut<'_, Guest>, code: &Debuggable) {
         let (base, target) = (Addresses::new(code.is_64_bit).code, &self.remote.target);
-        let offset_of = |address: &u64| {
+        let offset_for = |address: &u64| {
             let address = address.checked_sub(base)?;
             let first = (code.instructions).partition_point(|one| u64::from(one.address) < address);
             let instruction = code.instructions[first..].iter().find(|one| !one.is_label);
             instruction.map(|instruction| instruction.offset)
         };
         let suspensions = (code.suspensions.iter()).flat_map(|&(call, next)| [call, next]);
-        let wanted = target.breakpoints.iter().filter_map(offset_of);
+        let wanted = target.breakpoints.iter().filter_map(offset_for);
         let is_attached = self.remote.parting().is_none();
         let wanted = BTreeSet::from_iter(wanted.chain(suspensions).filter(|_| is_attached));
-        let steps = target.stepping.is_some() || target.is_watching() || self.remote.is_interrupted;
+        let steps = target.stepping.is_some() || target.is_watching();
+        let steps = steps || self.remote.is_interrupted || self.is_unwinding;
         let Some(mut edit) = store.as_context_mut().edit_breakpoints() else {
             return;
         };
@@ -191,10 +209,12 @@ impl Session {
         }
     }
 
-    pub(super) fn end(&mut self) {
+    /// Gives the address, if a null pointer has ended the rank.
+    pub(super) fn end(&mut self) -> Option<u64> {
         if !matches!(self.phase, Phase::Failed(_)) {
             self.phase = Phase::Ended;
         }
+        self.null_address
     }
 
     pub(super) fn conclude(&mut self, status: u8) {
@@ -209,4 +229,9 @@ impl Session {
         }
         self.remote.stop(Reason::Exited(status));
     }
+}
+
+fn innermost_offset(store: &mut StoreContextMut<'_, Guest>) -> Option<u32> {
+    let innermost = store.debug_exit_frames().next()?;
+    offset_of(&innermost, store)
 }

@@ -2,7 +2,7 @@
 //! frames that it was taken from, so a rank can be looked at while it waits, and after it has failed.
 
 use wasmpi_marshal::Memory;
-use wasmtime::{AsContextMut, StoreContextMut, Val};
+use wasmtime::{FrameHandle, StoreContextMut, Val};
 
 use super::addresses::{Addresses, CALLER, LOCALS, MOST_GLOBALS, RETURN_ADDRESS, SLOT};
 use crate::guest::Guest;
@@ -11,7 +11,7 @@ use crate::load::Debuggable;
 /// What gdb gets if it reads code: x86's `nop`, in which it finds no prologue and no epilogue.
 const NO_OPERATION: u8 = 0x90;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Snapshot {
     pub(super) pc: u64,
     /// The top of the innermost frame's operands, which just after a call is its result.
@@ -32,7 +32,6 @@ impl Snapshot {
             instruction.map_or(0, |known| addresses.code + u64::from(known.address))
         };
         let mut this = Self {
-            pc: address_of(0),
             code: addresses.code..address_of(code.instructions.len().saturating_sub(1)) + 1,
             memory: Some(store.data().mpi.memory().clone()),
             ..Self::default()
@@ -42,16 +41,14 @@ impl Snapshot {
             let mut next = Some(innermost);
             while let Some(frame) = next.take() {
                 next = frame.parent(&mut *store).ok().flatten();
-                let place = frame.wasm_function_index_and_pc(&mut *store).ok().flatten();
-                let Some(index) = place.and_then(|(_, pc)| code.instruction_at(pc.raw())) else {
+                let offset = offset_of(&frame, store);
+                let Some(index) = offset.and_then(|offset| code.instruction_at(offset)) else {
                     continue;
                 };
                 if let Some(&callee) = starts.last() {
                     this.put(callee + RETURN_ADDRESS, address_of(index + 1));
                 } else {
                     this.pc = address_of(index);
-                    let top = (frame.num_stacks(&mut *store).ok()).and_then(|n| n.checked_sub(1));
-                    this.result = bits(top.and_then(|top| frame.stack(&mut *store, top).ok()));
                 }
                 starts.push(this.stack.len() as u64);
                 this.stack.extend([0; LOCALS as usize]);
@@ -60,17 +57,12 @@ impl Snapshot {
                 }
             }
         }
-        if starts.is_empty() {
-            starts.push(0);
-            this.stack.extend([0; LOCALS as usize]);
-        }
         let len = this.stack.len() as u64;
         this.stack_pointer = addresses.globals.saturating_sub(len);
         for (&start, &end) in starts.iter().zip(starts.iter().skip(1).chain([&len])) {
             this.put(start + CALLER, this.stack_pointer + end);
         }
-        let mut instances = store.as_context_mut().debug_all_instances().into_iter();
-        let instance = instances.rfind(|instance| instance.debug_memory(&mut *store, 0).is_some());
+        let instance = Debuggable::instance(&mut *store);
         for index in 0..MOST_GLOBALS {
             let global = instance.and_then(|instance| instance.debug_global(&mut *store, index));
             this.push(global.map(|global| global.get(&mut *store)));
@@ -109,6 +101,24 @@ impl Snapshot {
         let memory = self.memory.as_ref().filter(|_| address < self.code.start);
         memory.is_some_and(|memory| memory.write(address, bytes).is_ok())
     }
+}
+
+/// Where a frame is, in the module that was compiled.
+pub(super) fn offset_of(
+    frame: &FrameHandle,
+    store: &mut StoreContextMut<'_, Guest>,
+) -> Option<u32> {
+    let (_, pc) = frame.wasm_function_index_and_pc(store).ok()??;
+    Some(pc.raw())
+}
+
+/// Of the innermost frame. Wasmtime knows it at a breakpoint, and at a trap of compiled code.
+pub(super) fn top_operand(store: &mut StoreContextMut<'_, Guest>) -> u128 {
+    let innermost = store.debug_exit_frames().next();
+    bits(innermost.and_then(|frame| {
+        let top = frame.num_stacks(&mut *store).ok()?.checked_sub(1)?;
+        frame.stack(store, top).ok()
+    }))
 }
 
 fn bits(value: Option<Val>) -> u128 {

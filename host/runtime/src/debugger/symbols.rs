@@ -1,6 +1,7 @@
 //! The file from which gdb takes a program's symbols: an x86-64 executable without code.
 
 mod dwarf;
+mod exception_hook;
 mod expressions;
 
 use std::path::Path;
@@ -24,6 +25,8 @@ pub struct SymbolFile {
     pub elf: Vec<u8>,
     /// Whether the program was built with `-g`, and not only with line tables.
     pub has_variables: bool,
+    /// The symbol of its main program, which is safe to put into a command.
+    pub main: String,
 }
 
 impl SymbolFile {
@@ -37,15 +40,25 @@ impl SymbolFile {
         let addresses = Addresses::new(info.is_64_bit);
         let mut sections = Sections::new(EndianVec::new(LittleEndian));
         let has_variables = match info.dwarf() {
-            Some(dwarf) => dwarf::translate(dwarf, addresses, info.code_len, &mut sections)?,
+            Some(dwarf) => dwarf::translate(dwarf, addresses, info, &mut sections)?,
             None => false,
         };
         frame_table(addresses.code, info.code_len).write_debug_frame(&mut sections.debug_frame)?;
         Ok(Self {
-            elf: executable(info, addresses.code, &sections)?,
+            elf: executable(info, addresses, &sections)?,
             has_variables,
+            main: main_program(info).to_owned(),
         })
     }
+}
+
+/// In Fortran and Rust, `main` only calls it.
+fn main_program(info: &DebugInfo) -> &str {
+    let is_crate = |name: &str| name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
+    let mut names = info.functions.iter().map(|(name, _)| name.as_str());
+    names
+        .find(|&name| name == "_QQmain" || name.strip_suffix("::main").is_some_and(is_crate))
+        .unwrap_or("main")
 }
 
 /// One rule finds the caller of every function.
@@ -73,7 +86,14 @@ fn frame_table(code: u64, len: u64) -> FrameTable {
     table
 }
 
-fn executable(info: &DebugInfo, code: u64, sections: &Written) -> anyhow::Result<Vec<u8>> {
+fn executable(
+    info: &DebugInfo,
+    addresses: Addresses,
+    sections: &Written,
+) -> anyhow::Result<Vec<u8>> {
+    let code = addresses.code;
+    let hook = addresses.exception_hook() - code;
+    let hook = (exception_hook::NAME.to_owned(), hook..hook + 1);
     let mut debugging = Vec::new();
     sections.for_each(|id, data| {
         debugging.extend((!data.slice().is_empty()).then(|| (id.name(), data.slice().to_vec())));
@@ -102,11 +122,8 @@ fn executable(info: &DebugInfo, code: u64, sections: &Written) -> anyhow::Result
     }
     let mut symbols = Vec::new();
     writer.reserve_null_symbol_index();
-    for (name, body) in info
-        .functions
-        .iter()
-        .filter(|(name, _)| !name.contains('\0'))
-    {
+    let functions = info.functions.iter().chain([&hook]);
+    for (name, body) in functions.filter(|(name, _)| !name.contains('\0')) {
         writer.reserve_symbol_index(Some(text));
         symbols.push(Sym {
             name: Some(writer.add_string(name.as_bytes())),

@@ -6,7 +6,7 @@ mod null_checks;
 
 use std::time::Instant;
 
-use wasmtime::{Engine, FrameInfo, Module, OptLevel};
+use wasmtime::{AsContextMut, Engine, Error, FrameInfo, Instance, Module, OptLevel, Store};
 
 pub(crate) use self::debug_info::{DebugInfo, Reader};
 use self::null_checks::{Checked, Kind};
@@ -14,7 +14,8 @@ use super::command::{Command, Compiled};
 use super::layout::Layout;
 use super::rewrite::{Origins, rewrite};
 use super::source::Frame;
-use super::{LoadError, Program, compiled};
+use super::{LoadError, Program, compiled, fault};
+use crate::guest::Guest;
 use crate::job::Cause;
 use crate::plan::{Application, Plan};
 use crate::watchdog::Watchdog;
@@ -26,7 +27,7 @@ pub(crate) struct Instruction {
     pub(crate) offset: u32,
     /// Where DWARF has it.
     pub(crate) address: u32,
-    /// Whether it only opens a block. A loop that comes round again does not pass it.
+    /// Whether it only opens a function or a block. A loop that comes round again does not pass it.
     pub(crate) is_label: bool,
 }
 
@@ -108,6 +109,27 @@ impl Debuggable {
     pub(crate) fn instruction_at(&self, offset: u32) -> Option<usize> {
         let after = (self.instructions).partition_point(|instruction| instruction.offset <= offset);
         after.checked_sub(1).filter(|_| offset < self.added_from)
+    }
+
+    pub(crate) fn is_null_trap(&self, offset: u32) -> bool {
+        self.checked.is_null_trap(offset)
+    }
+
+    /// Explains a trap for a null pointer to `address` as in the program's usual code.
+    pub(crate) fn explain(&self, error: Error, address: u64, store: &mut Store<Guest>) -> Error {
+        let (Command::Module(_, layout), Some(instance)) =
+            (&self.command, Self::instance(&mut *store))
+        else {
+            return error;
+        };
+        let error = error.context(format!("memory fault at wasm address {address:#x}"));
+        fault::explain(error, *layout, &instance, store)
+    }
+
+    /// The rank's own, once it has one.
+    pub(crate) fn instance(mut store: impl AsContextMut) -> Option<Instance> {
+        let mut instances = store.as_context_mut().debug_all_instances().into_iter();
+        instances.rfind(|instance| instance.debug_memory(&mut store, 0).is_some())
     }
 
     /// A backtrace of this code, as it would be in the program's usual code.

@@ -1,15 +1,17 @@
 //! Copies a module's DWARF for the machine that gdb is shown.
 
+use std::collections::BTreeMap;
+
 use gimli::write::{
-    Address, AttributeValue, ConvertUnit, ConvertUnitEntry, Dwarf, Location, LocationList, Range,
-    RangeList, UnitEntryId,
+    Address, AttributeValue, ConvertLineProgram, ConvertLineRow, ConvertUnit, ConvertUnitEntry,
+    Dwarf, LineRow, Location, LocationList, Range, RangeList, UnitEntryId,
 };
 use gimli::{Attribute, UnitOffset, UnitRef, read};
 
-use super::Written;
 use super::expressions::{self, Use};
+use super::{Written, exception_hook};
 use crate::debugger::addresses::Addresses;
-use crate::load::Reader;
+use crate::load::{DebugInfo, Reader};
 
 /// More names for one type than a real program has.
 const LONGEST_TYPE_CHAIN: usize = 64;
@@ -18,24 +20,32 @@ const LONGEST_TYPE_CHAIN: usize = 64;
 pub(super) fn translate(
     from: &read::Dwarf<Reader>,
     addresses: Addresses,
-    code_len: u64,
+    info: &DebugInfo,
     into: &mut Written,
 ) -> anyhow::Result<bool> {
     let translator = Translator {
         addresses,
-        code_len,
+        code_len: info.code_len,
+        functions: (info
+            .functions
+            .iter()
+            .map(|(_, body)| (body.start, body.end)))
+        .collect(),
     };
     let (mut dwarf, mut has_variables) = (Dwarf::new(), false);
     let mut units = dwarf.convert(from)?;
     while let Some((mut unit, mut entry)) = units.read_unit()? {
-        if let Some(lines) = unit.read_line_program(None, None)? {
-            // What has no place in the code goes to 0, where gdb ignores it.
-            let moved = |address| translator.code(address).or(Some(Address::Constant(0)));
-            let (lines, files) = lines.convert(&moved)?;
+        if let Some(mut lines) = unit.read_line_program(None, None)? {
+            translator.lines(&mut lines)?;
+            let (lines, files) = lines.program();
             unit.set_line_program(lines, files);
         }
         let root = unit.unit.root();
         translator.entry(&mut unit, root, &entry);
+        // gdb would skip a unit that has only lines.
+        if !entry.has_children() {
+            unit.unit.add(root, gimli::DW_TAG_unspecified_type);
+        }
         while let Some(id) = unit.read_entry(&mut entry)? {
             has_variables |= matches!(
                 entry.tag,
@@ -45,6 +55,7 @@ pub(super) fn translate(
             translator.entry(&mut unit, id, &entry);
         }
     }
+    exception_hook::describe(addresses.exception_hook(), &mut dwarf);
     dwarf.write(into)?;
     Ok(has_variables)
 }
@@ -52,6 +63,8 @@ pub(super) fn translate(
 struct Translator {
     addresses: Addresses,
     code_len: u64,
+    /// The end of each, by its start.
+    functions: BTreeMap<u64, u64>,
 }
 
 impl Translator {
@@ -64,6 +77,40 @@ impl Translator {
     fn range(&self, range: gimli::Range) -> Option<(Address, Address)> {
         let bounds = self.code(range.begin).zip(self.code(range.end));
         bounds.filter(|_| range.begin < range.end)
+    }
+
+    /// A function without a prologue has no line for its first bytes, where gdb looks for one.
+    fn lines(&self, lines: &mut ConvertLineProgram<'_, Reader>) -> anyhow::Result<()> {
+        let (mut gap, mut is_first) = (0, false);
+        while let Some(row) = lines.read_row()? {
+            match row {
+                ConvertLineRow::SetAddress(address) => {
+                    anyhow::ensure!(!lines.in_sequence(), "a sequence of lines has two starts");
+                    let function = self.functions.range(..=address).next_back();
+                    let function = function.filter(|&(_, &end)| address < end);
+                    let start = function.map_or(address, |(&start, _)| start);
+                    (gap, is_first) = (address - start, true);
+                    // What has no place in the code goes to 0, where gdb ignores it.
+                    lines.set_address(self.code(start).unwrap_or(Address::Constant(0)));
+                }
+                ConvertLineRow::Row(mut row) => {
+                    if std::mem::take(&mut is_first) && gap > 0 {
+                        lines.generate_row(LineRow {
+                            address_offset: 0,
+                            prologue_end: false,
+                            ..row
+                        });
+                    }
+                    row.address_offset = row.address_offset.saturating_add(gap);
+                    lines.generate_row(row);
+                }
+                ConvertLineRow::EndSequence(len) => {
+                    lines.end_sequence(len.saturating_add(std::mem::take(&mut gap)));
+                }
+            }
+        }
+        anyhow::ensure!(!lines.in_sequence(), "a sequence of lines has no end");
+        Ok(())
     }
 
     /// Leaves out the attributes that cannot be translated.
@@ -83,7 +130,9 @@ impl Translator {
         if is_root && let Ok(mut ranges) = entry.read_unit.unit_ranges() {
             let ranges = self.ranges(unit, || ranges.next());
             let root = unit.unit.get_mut(id);
-            root.delete(gimli::DW_AT_low_pc);
+            let zero = AttributeValue::Address(Address::Constant(0));
+            root.set(gimli::DW_AT_low_pc, zero);
+            root.delete(gimli::DW_AT_high_pc);
             root.set(gimli::DW_AT_ranges, ranges);
         }
         let written = unit.unit.get_mut(id);
@@ -106,7 +155,7 @@ impl Translator {
                 written.set(gimli::DW_AT_calling_convention, convention);
             }
             // Clang's own name for it in Wasm would replace this one.
-            (gimli::DW_TAG_subprogram, Some(b"main")) if entry.parent.is_none() => {
+            (gimli::DW_TAG_subprogram, Some(b"main")) if entry.depth == 1 => {
                 written.delete(gimli::DW_AT_linkage_name);
             }
             _ => {}

@@ -18,7 +18,10 @@ use crate::load::LoadError;
 /// What a debugger must know of an instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
+    /// It opens a function or a block.
     Label,
+    /// The trap of a check. The address that was meant is on the stack.
+    NullTrap,
     /// It calls [`RESUME`].
     Suspension,
     Other,
@@ -78,6 +81,11 @@ impl Checked {
         })
     }
 
+    pub(super) fn is_null_trap(&self, offset: u32) -> bool {
+        let found = self.moves.binary_search_by_key(&offset, |moved| moved.to);
+        found.is_ok_and(|index| self.moves[index].kind == Kind::NullTrap)
+    }
+
     /// Where the code at `offset` was before.
     pub(super) fn origin(&self, offset: usize) -> Option<usize> {
         let after = (self.moves).partition_point(|moved| moved.to as usize <= offset);
@@ -104,25 +112,28 @@ impl Checker {
             first: validator.len_locals(),
             types: Vec::new(),
         };
-        let (first, mut bytes) = (self.moves.len(), Vec::new());
+        let (mut moves, mut bytes) = (Vec::new(), Vec::new());
         let mut operators = body.get_operators_reader()?;
+        let mut note = |from: usize, to: usize, kind| {
+            let (from, to) = (from as u32, to as u32);
+            moves.push(Move { from, to, kind });
+        };
         while !operators.eof() {
             let (operator, offset) = operators.read_with_offset()?;
-            self.moves.push(Move {
-                from: offset as u32,
-                to: bytes.len() as u32,
-                kind: self.kind(&operator),
-            });
+            note(offset, bytes.len(), self.kind(&operator));
             if let Some(displacement) = displacement(&operator).filter(|&d| d < self.null_guard)
                 && let Some(operands) = operands(&operator, &validator)
             {
-                let lowest = (self.null_guard - displacement) as i32;
-                let sink = &mut InstructionSink::new(&mut bytes);
-                check(lowest, &scratch.locals_for(&operands), sink);
+                let trap = self.check(displacement, &scratch.locals_for(&operands), &mut bytes);
+                note(offset, trap, Kind::NullTrap);
             }
             validator.op(offset, &operator)?;
             let start = body.range().start;
             bytes.extend(&body.as_bytes()[offset - start..operators.original_position() - start]);
+            // Wasmtime places a caller at its call or at what follows. Both are then the call's.
+            if let Operator::Call { .. } | Operator::CallIndirect { .. } = operator {
+                InstructionSink::new(&mut bytes).nop();
+            }
         }
         let mut locals = Vec::new();
         for group in body.get_locals_reader()? {
@@ -131,10 +142,42 @@ impl Checker {
         }
         locals.extend(scratch.types.iter().map(|&kind| (1, kind)));
         let len = bytes.len();
-        code.function(Function::new(locals).raw(bytes));
+        let mut function = Function::new(locals);
+        code.function(function.raw(bytes));
+        self.moves.push(Move {
+            from: body.range().start as u32,
+            to: (code.byte_len() - function.byte_len()) as u32,
+            kind: Kind::Label,
+        });
         let start = (code.byte_len() - len) as u32;
-        (self.moves[first..].iter_mut()).for_each(|moved| moved.to += start);
+        moves.iter_mut().for_each(|moved| moved.to += start);
+        self.moves.extend(moves);
         Ok(())
+    }
+
+    /// Traps as for any wild pointer if an access would touch the guard, and returns where. Its
+    /// address is the last of `operands`, which go from the top of the stack down.
+    fn check(&self, displacement: u64, operands: &[u32], bytes: &mut Vec<u8>) -> usize {
+        let unaligned = MemArg {
+            offset: 0,
+            align: 0,
+            memory_index: 0,
+        };
+        let (address, lowest) = (operands[operands.len() - 1], self.null_guard - displacement);
+        let mut code = InstructionSink::new(bytes);
+        for &local in operands {
+            code.local_set(local);
+        }
+        code.local_get(address).i32_const(lowest as i32).i32_lt_u();
+        code.if_(BlockType::Empty).local_get(address);
+        code.i32_const(displacement as i32).i32_add().i32_const(-1);
+        let trap = bytes.len();
+        let mut code = InstructionSink::new(bytes);
+        code.i64_load(unaligned).drop().drop().end();
+        for &local in operands.iter().rev() {
+            code.local_get(local);
+        }
+        trap
     }
 
     fn kind(&self, operator: &Operator<'_>) -> Kind {
@@ -147,27 +190,6 @@ impl Checker {
             }
             _ => Kind::Other,
         }
-    }
-}
-
-/// Traps as for any wild pointer if the address is below `lowest`. It is the last of `operands`,
-/// which go from the top of the stack down.
-fn check(lowest: i32, operands: &[u32], code: &mut InstructionSink<'_>) {
-    let unaligned = MemArg {
-        offset: 0,
-        align: 0,
-        memory_index: 0,
-    };
-    for &local in operands {
-        code.local_set(local);
-    }
-    for (depth, &local) in operands.iter().rev().enumerate() {
-        if depth == 0 {
-            code.local_get(local).i32_const(lowest).i32_lt_u();
-            code.if_(BlockType::Empty);
-            code.i32_const(-1).i64_load(unaligned).drop().end();
-        }
-        code.local_get(local);
     }
 }
 
