@@ -1,4 +1,4 @@
-//! The tutorial of docs/checking.md works as it is printed.
+//! The tutorials of docs/checking.md and docs/memory.md work as they are printed.
 
 use std::fs;
 
@@ -14,10 +14,15 @@ fn blocks<'a>(text: &'a str, language: &str) -> Vec<&'a str> {
 
 #[test]
 fn each_command_prints_what_the_page_shows() {
-    let page = fs::read_to_string(root().join("docs/checking.md")).unwrap();
+    follow("docs/checking.md", "Tutorial");
+    follow("docs/memory.md", "# Checking memory");
+}
+
+fn follow(page: &str, heading: &str) {
+    let page = fs::read_to_string(root().join(page)).unwrap();
     let tutorial = page
         .split("\n## ")
-        .find(|section| section.starts_with("Tutorial"))
+        .find(|section| section.starts_with(heading))
         .unwrap();
     let project = Project::with(&[]);
     for source in blocks(tutorial, "c") {
