@@ -248,3 +248,25 @@ SCENARIO(a_lock_after_the_last_fence) {
     MPI_Win_unlock(0, window);
     MPI_Win_free(&window);
 }
+
+// 3 ranks: 120 window-race: bytes 0 to 3 of rank 0's window
+SCENARIO(a_put_to_a_group) {
+    MPI_Group all;
+    begin_fences();
+    MPI_Win_get_group(window, &all);
+    if (rank == 1) MPIX_Put_all(data, 1, MPI_INT, all, 0, 1, MPI_INT, window); // here
+    if (rank == 2) GET(0); // here
+    MPI_Group_free(&all);
+    end_fences();
+}
+
+// 2 ranks: 120 invalid-argument: outside the window
+SCENARIO(a_refused_access_races_with_nothing) {
+    begin_locks();
+    MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+    if (rank == 1) {
+        MPI_Put(data, 2, MPI_INT, 0, 7, 2, MPI_INT, window); // here
+        GET(7);
+    }
+    end_locks();
+}

@@ -113,3 +113,15 @@ SCENARIO(a_load_in_the_epoch_of_an_accumulate) {
     if (rank == 0) seen = exposed[0]; // here
     end_fences();
 }
+
+// 2 ranks: clean
+SCENARIO(a_load_in_a_branch_that_is_not_taken) {
+    int value = 7;
+    MPI_Win_create(result, sizeof result, sizeof(int), MPI_INFO_NULL, WORLD, &window);
+    MPI_Win_fence(0, window);
+    if (rank == 1) PUT(0);
+    MPI_Barrier(WORLD);
+    if (rank == 1) value = result[0];
+    end_fences();
+    seen = value;
+}

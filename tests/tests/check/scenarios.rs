@@ -64,7 +64,7 @@ fn judge(scenario: &Scenario, finished: &Finished) {
     for location in finding["locations"].as_array().unwrap() {
         // An access, an allocation or a declaration is no call, and says what it is instead.
         let is_named = match location["call"].as_str() {
-            Some(call) => call.starts_with("MPI_"),
+            Some(call) => call.starts_with("MPI_") || call.starts_with("MPIX_"),
             None => location["detail"].is_string(),
         };
         assert!(is_named, "{finished}");

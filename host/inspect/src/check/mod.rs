@@ -23,6 +23,7 @@ mod observer;
 mod payload;
 mod pending;
 mod polling;
+mod portability;
 mod races;
 mod stalls;
 mod terms;

@@ -81,6 +81,8 @@ pub(super) struct Accessor {
     /// By handle.
     windows: FxHashMap<u32, Membership>,
     touches: Touches,
+    /// Only such a build describes its buffers, as it does that of a window.
+    is_checked_build: bool,
     /// By request.
     awaited: FxHashMap<u32, Awaited>,
     persistent: FxHashMap<u32, Exchange>,
@@ -121,6 +123,10 @@ impl RankChecker {
     pub(super) fn observe_windows(&mut self, mpi: &Rank, event: &Event<'_>) {
         match *event {
             Event::Memory(MemoryEvent::Touch(touch)) => self.touch(touch),
+            Event::Enter {
+                call: Call::Describe { .. },
+                ..
+            } => self.accessor.is_checked_build = true,
             Event::Enter { call, .. } if call.is_local() => {}
             Event::Enter { site, call } => self.enter_windows(mpi, site, call),
             Event::Leave(outcome) => self.leave_windows(mpi, outcome),
@@ -213,7 +219,8 @@ impl RankChecker {
         }
         let race = history.shadow.add(bytes, new, &accessor.clock);
         if let Some(race) = &race
-            && (race.conflict, new.effect) == (Conflict::Polling, Effect::Peek)
+            && race.conflict == Conflict::Polling
+            && new.effect.is_peek()
         {
             let poll = Record {
                 effect: Effect::Poll,

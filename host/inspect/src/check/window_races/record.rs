@@ -104,6 +104,10 @@ pub(super) enum Effect {
     Atomic(Atomic),
     /// A load of a single number.
     Peek,
+    /// One that an optimiser may have moved out of a branch which is not taken.
+    Speculative {
+        is_peek: bool,
+    },
     /// One that is known to wait for another rank to write.
     Poll,
 }
@@ -111,10 +115,14 @@ pub(super) enum Effect {
 impl Effect {
     pub(super) fn writes(self) -> bool {
         match self {
-            Self::Read | Self::Peek | Self::Poll => false,
+            Self::Read | Self::Peek | Self::Speculative { .. } | Self::Poll => false,
             Self::Write => true,
             Self::Atomic(atomic) => atomic.operator != Some(Operator::NoOp),
         }
+    }
+
+    pub(super) fn is_peek(self) -> bool {
+        matches!(self, Self::Peek | Self::Speculative { is_peek: true })
     }
 
     pub(super) fn is_fetch(self) -> bool {
@@ -184,11 +192,12 @@ impl Record {
         }
         let (own, others) = match (self.effect, other.effect) {
             (Effect::Atomic(own), Effect::Atomic(others)) => (own, others),
-            (Effect::Atomic(atomic), Effect::Peek) | (Effect::Peek, Effect::Atomic(atomic))
-                if atomic.is_passive && self.rank != other.rank =>
+            (Effect::Atomic(atomic), load) | (load, Effect::Atomic(atomic))
+                if load.is_peek() && atomic.is_passive && self.rank != other.rank =>
             {
                 return Some(Conflict::Polling);
             }
+            (Effect::Speculative { .. }, _) | (_, Effect::Speculative { .. }) => return None,
             _ => return Some(Conflict::Plain),
         };
         if (own.elements().zip(others.elements())).is_some_and(|(own, others)| own != others) {

@@ -13,32 +13,45 @@ use wasmpi_marshal::PeerBuffer;
 use super::for_each_run;
 use super::record::{Effect, End, Record};
 use crate::check::observer::RankChecker;
+use crate::check::variables::heap_block;
 
 const MOST_RUNS: usize = 4096;
 const LONGEST_NUMBER: u32 = 8;
 
 /// Memory of a window that a rank can load and store.
+#[derive(Clone, Copy)]
 struct Region {
     end: i64,
     member: u32,
     /// The address of that member's offset 0.
     base: i64,
+    /// Whether its loads may be [`Effect::Speculative`].
+    may_speculate: bool,
 }
 
-/// By their first addresses. None overlaps another.
 #[derive(Default)]
-pub(super) struct Regions(BTreeMap<i64, Region>);
+pub(super) struct Regions {
+    /// By their first addresses. None overlaps another.
+    by_start: BTreeMap<i64, Region>,
+    /// Unless the window is dynamic, the one range that holds them all, and is watched for them.
+    whole: Option<Range<i64>>,
+}
 
 impl Regions {
-    /// The members that have some of these addresses, each with its offsets.
-    fn within(&self, bytes: Range<i64>) -> impl Iterator<Item = (u32, Range<i64>)> {
-        let regions = self.0.range(..bytes.end).rev();
+    /// Gives its addresses, unless it is empty.
+    fn add(&mut self, start: i64, region: Region) -> Option<Range<i64>> {
+        let bytes = Some(start..region.end).filter(|bytes| !bytes.is_empty())?;
+        self.by_start.insert(start, region);
+        Some(bytes)
+    }
+
+    /// Those that have some of these addresses, each with its member's offsets of them.
+    fn within(&self, bytes: Range<i64>) -> impl Iterator<Item = (Region, Range<i64>)> {
+        let regions = self.by_start.range(..bytes.end).rev();
         let regions = regions.take_while(move |(_, region)| region.end > bytes.start);
-        regions.map(move |(&start, &Region { end, member, base })| {
-            (
-                member,
-                start.max(bytes.start) - base..end.min(bytes.end) - base,
-            )
+        regions.map(move |(&start, &region)| {
+            let common = start.max(bytes.start)..region.end.min(bytes.end);
+            (region, common.start - region.base..common.end - region.base)
         })
     }
 }
@@ -68,7 +81,7 @@ impl Touches {
             self.runs.len().checked_sub(1).filter(|_| precedes_sync),
         ] {
             if let Some(run) = index.and_then(|index| self.runs.get_mut(index))
-                && run.effect == Effect::Peek
+                && run.effect.is_peek()
             {
                 (run.effect, has_polled) = (Effect::Poll, true);
             }
@@ -88,39 +101,68 @@ fn plain(is_store: bool) -> Effect {
 impl RankChecker {
     /// For a new window. Only a shared one has parts of other members here.
     pub(super) fn watch_parts(&mut self, mpi: &Rank, window: u32, members: u32) {
-        for member in 0..members {
-            if let Ok(part) = mpi.shared_part(member as i32, window) {
-                self.watch(window, part.base, part.size, member, part.base);
-            }
+        let parts = (0..members).filter_map(|member| {
+            let part = mpi.shared_part(member as i32, window).ok()?;
+            let region = self.region(mpi, part.base, part.size, member);
+            self.regions(window)?.add(part.base, region)
+        });
+        let whole = parts.reduce(|all, part| all.start.min(part.start)..all.end.max(part.end));
+        if let Some(regions) = self.regions(window) {
+            regions.whole.clone_from(&whole);
         }
+        whole
+            .into_iter()
+            .for_each(|it| self.memory.watch_window(it));
+    }
+
+    fn region(&self, mpi: &Rank, base: i64, size: i64, member: u32) -> Region {
+        let static_bytes = self
+            .memory
+            .shadowed
+            .as_ref()
+            .map_or(0, |it| it.static_bytes);
+        let is_variable = || (base as u64) < static_bytes && heap_block(mpi, base).is_none();
+        Region {
+            end: base.saturating_add(size),
+            member,
+            base,
+            // An optimiser may load any variable, since that cannot trap. A checked build forbids it.
+            may_speculate: size > 0 && !self.accessor.is_checked_build && is_variable(),
+        }
+    }
+
+    fn regions(&mut self, window: u32) -> Option<&mut Regions> {
+        Some(&mut self.accessor.windows.get_mut(&window)?.regions)
     }
 
     pub(super) fn watch_attached(&mut self, mpi: &Rank, window: u32, start: i64, size: i64) {
-        if let Some(view) = mpi.window_view(window) {
-            self.watch(window, start, size, view.me(), 0);
-        }
-    }
-
-    fn watch(&mut self, window: u32, start: i64, size: i64, member: u32, base: i64) {
-        if let Some(own) = self.accessor.windows.get_mut(&window).filter(|_| size > 0) {
-            let end = start.saturating_add(size);
-            own.regions.0.insert(start, Region { end, member, base });
-            self.memory.watch_window(start..end);
+        if let Some(view) = mpi.window_view(window)
+            && let region = self.region(mpi, start, size, view.me())
+            && let Some(regions) = self.regions(window)
+            && let Some(bytes) = regions.add(start, Region { base: 0, ..region })
+        {
+            self.memory.watch_window(bytes);
         }
     }
 
     pub(super) fn forget_attached(&mut self, window: u32, start: i64) {
-        let own = self.accessor.windows.get_mut(&window);
-        if let Some(region) = own.and_then(|own| own.regions.0.remove(&start)) {
+        if let Some(region) = self
+            .regions(window)
+            .and_then(|it| it.by_start.remove(&start))
+        {
             self.memory.forget_window(start..region.end);
         }
     }
 
     /// For a window that is being freed.
     pub(super) fn part_from(&mut self, window: u32) {
-        let own = self.accessor.windows.remove(&window);
-        for (start, region) in own.into_iter().flat_map(|own| own.regions.0) {
-            self.memory.forget_window(start..region.end);
+        match self.accessor.windows.remove(&window).map(|own| own.regions) {
+            None => {}
+            Some(Regions {
+                whole: Some(whole), ..
+            }) => self.memory.forget_window(whole),
+            Some(Regions { by_start, .. }) => (by_start.into_iter())
+                .for_each(|(start, it)| self.memory.forget_window(start..it.end)),
         }
     }
 
@@ -152,7 +194,7 @@ impl RankChecker {
         }
         let (mut runs, now) = (std::mem::take(&mut accessor.touches.runs), accessor.now());
         runs.drain(..)
-            .for_each(|run| self.record_run(run, End::At(now)));
+            .for_each(|run| self.record_run(run, End::At(now), true));
         self.accessor.touches.runs = runs;
     }
 
@@ -188,6 +230,7 @@ impl RankChecker {
                             site,
                         },
                         End::At(now),
+                        false,
                     );
                 },
             );
@@ -202,19 +245,32 @@ impl RankChecker {
             site,
         }: Run,
         end: End,
+        is_own_code: bool,
     ) {
         let parts = self.accessor.windows.iter().flat_map(|(&window, own)| {
             (own.regions.within(bytes.clone())).map(move |part| (window, part))
         });
-        let rank = self.rank;
-        let record = Record {
-            rank,
-            site,
-            effect,
-            end,
-        };
-        for (window, (member, offsets)) in parts.collect::<Vec<_>>() {
-            self.record(window, member, offsets, &record);
+        for (window, (region, offsets)) in parts.collect::<Vec<_>>() {
+            let effect = match effect {
+                Effect::Read | Effect::Peek if is_own_code && region.may_speculate => {
+                    Effect::Speculative {
+                        is_peek: effect.is_peek(),
+                    }
+                }
+                _ => effect,
+            };
+            let (rank, end) = (self.rank, end.clone());
+            self.record(
+                window,
+                region.member,
+                offsets,
+                &Record {
+                    rank,
+                    site,
+                    effect,
+                    end,
+                },
+            );
         }
     }
 }
