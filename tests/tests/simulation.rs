@@ -42,7 +42,7 @@ fn a_lone_message_takes_the_latency_and_its_size_over_the_bandwidth() {
 /// Simulates two ranks of a C program whose `main` has this body, which may use `rank` and `data`.
 fn in_main(body: &str) -> Finished {
     let text = format!(
-        "#include <mpi.h>\n#include <stdio.h>\nchar data[1000000];\nint main(void) {{ int rank; MPI_Init(0, 0);
+        "#include <mpi.h>\n#include <sched.h>\n#include <stdio.h>\n#include <time.h>\nchar data[1000000];\nint main(void) {{ int rank; MPI_Init(0, 0);
         MPI_Comm_rank(MPI_COMM_WORLD, &rank); {body} return MPI_Finalize(); }}"
     );
     let job = simulate(2, guest_from_source("body.c", &text));
@@ -75,6 +75,56 @@ fn a_loop_that_counts_its_rounds_has_them_all() {
     // A round is one call of 20 ns, and a few operations.
     let rounds: u32 = finished.assert_ok().stdout.parse().unwrap();
     assert!((400_000..500_000).contains(&rounds), "{rounds}");
+}
+
+#[test]
+fn a_loop_that_yields_between_its_polls_skips_its_rounds() {
+    let finished = in_main(
+        "if (rank) MPIX_Charge_time(600, 0), MPI_Send(0, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+        else {
+            int has_come;
+            do sched_yield(), MPI_Iprobe(1, 0, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE); while (!has_come);
+            printf(\"%f\", MPI_Wtime() - 600);
+            MPI_Recv(0, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }",
+    );
+    assert_close(finished.assert_ok().stdout.parse().unwrap(), 0.01);
+}
+
+#[test]
+fn a_rank_that_spins_on_shared_memory_lets_its_writer_run() {
+    let text = "#include <mpi.h>\n#include <stdio.h>\nint main(void) {
+        int rank, unit; volatile int *flags; MPI_Aint size; MPI_Win window; long rounds = 0;
+        MPI_Init(0, 0);
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+        MPI_Win_allocate_shared(8, 4, MPI_INFO_NULL, MPI_COMM_WORLD, &flags, &window);
+        MPI_Win_shared_query(window, 0, &size, &unit, &flags);
+        if (rank) {
+            while (!flags[0]);
+            while (!flags[1]) rounds++;
+            printf(\"%f\", rounds ? MPI_Wtime() : 0);
+        }
+        for (int i = 0; i < 2 && !rank; i++) MPIX_Charge_time(0.001, 0), MPI_Wtime(), flags[i] = 1, MPI_Wtime();
+        MPI_Win_free(&window);
+        return MPI_Finalize();
+    }";
+    let job = simulate(2, guest_from_source("spin.c", text));
+    assert_close(seconds(job.options(["--cores", "2"])), 0.002);
+}
+
+#[test]
+fn a_wait_without_end_stops_the_job() {
+    for wait in [
+        "MPIX_Charge_time(1 / 0.0, 0)",
+        "nanosleep(&(struct timespec){1LL << 40}, 0)",
+    ] {
+        let finished = in_main(&format!(
+            "if (rank) {{ {wait}; }} MPI_Barrier(MPI_COMM_WORLD);"
+        ));
+        finished
+            .assert_outcome("limit")
+            .assert_stderr_has("292 years of simulated time");
+    }
 }
 
 #[test]

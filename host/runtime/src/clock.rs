@@ -85,7 +85,7 @@ impl Clock {
     pub(crate) fn pass_virtual_turn(&self, is_idle: bool) {
         let Some(now) = &self.virtual_now else { return };
         now.fetch_add(VIRTUAL_TURN_NANOSECONDS, Relaxed);
-        if is_idle && let Some(deadline) = self.next_timer() {
+        if is_idle && let Some(deadline @ ..=Self::LATEST) = self.next_timer() {
             self.jump_to(deadline);
         }
         self.ring(now.load(Relaxed));
@@ -97,8 +97,7 @@ impl Clock {
     }
 
     pub(crate) fn next_timer(&self) -> Option<u64> {
-        let deadline = self.timers.lock().first_key_value()?.0.0;
-        (deadline <= Self::LATEST).then_some(deadline)
+        Some(self.timers.lock().first_key_value()?.0.0)
     }
 
     /// Moves virtual time on. It never goes back.

@@ -28,12 +28,14 @@ use self::critical_path::Stretches;
 use super::{Cause, Job};
 use crate::clock::Clock;
 use crate::guest::{Guest, Stop};
+use crate::limits::Limit;
 use crate::load::Counted;
 use crate::plan::{Compute, Simulation};
 use crate::scheduler::{self, TaskFuture};
 
 /// What a call into the host costs besides its counted operations.
 const CALL_NANOSECONDS: f64 = 20.0;
+const MOST_YEARS: usize = (Clock::LATEST / 1_000_000_000 / 86_400 / 365) as usize;
 /// More fuel than a rank can use up.
 pub(crate) const FULL_TANK: u64 = i64::MAX as u64;
 
@@ -97,13 +99,15 @@ impl Simulator {
                 Ok(false) if job.clock.ring_one() => {}
                 Ok(false) => {
                     let timer = job.clock.next_timer();
-                    let Some(next) = timer.into_iter().chain(self.network.next_event()).min()
-                    else {
-                        return;
-                    };
-                    job.clock.jump_to(next.min(Clock::LATEST));
-                    if next > Clock::LATEST {
-                        return;
+                    match timer.into_iter().chain(self.network.next_event()).min() {
+                        Some(next @ ..=Clock::LATEST) => job.clock.jump_to(next),
+                        Some(_) if job.ending.lock().first.is_none() => {
+                            return job.fail(Cause::Limit(Limit::Fixed(
+                                MOST_YEARS,
+                                "years of simulated time".into(),
+                            )));
+                        }
+                        _ => return,
                     }
                 }
                 Err(error) => job.fail(Cause::NodeLost(format!("a simulated node sent {error}"))),

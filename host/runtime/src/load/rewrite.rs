@@ -7,6 +7,7 @@ mod counting;
 mod polling;
 mod sections;
 mod shadow;
+mod spinning;
 mod stubs;
 
 use wasm_encoder::reencode::{self, Reencode};
@@ -24,6 +25,7 @@ use self::counting::Counter;
 pub(super) use self::counting::fuel_costs;
 use self::polling::{PollingLoops, Polls};
 use self::shadow::Instrumentation;
+use self::spinning::SpinLoops;
 use self::stubs::Stubs;
 use super::LoadError;
 use super::layout::Layout;
@@ -143,6 +145,12 @@ impl Rewriter {
                 (self.layout.compute == Some(Compute::Counted))
                     .then(|| Counter::new(*global, add_local(&parameters, &mut locals))),
                 PollingLoops::find(body, polls, *global, &parameters, &mut locals)?,
+                SpinLoops::find(
+                    body,
+                    (*global, self.stubs.advance()),
+                    &parameters,
+                    &mut locals,
+                )?,
             )),
             None => None,
         };
@@ -155,7 +163,7 @@ impl Rewriter {
             let (operator, offset) = operators.read_with_offset()?;
             self.note_origin(function.byte_len(), offset);
             let instruction = self.instruction(operator.clone())?;
-            if let Some((counter, loops)) = &mut counting {
+            if let Some((counter, loops, _)) = &mut counting {
                 if let Some(counter) = counter {
                     counter.before(&operator, &mut function.instructions());
                 }
@@ -171,11 +179,14 @@ impl Rewriter {
             let instruction = comparisons.turned(instruction, &mut function.instructions());
             function.instruction(&instruction);
             accesses.after(&operator, &mut function.instructions());
-            if let Some((counter, loops)) = &mut counting {
-                if let (Some(counter), Some(length)) = (counter, accesses.bulk_length(&operator)) {
+            if let Some((counter, loops, spins)) = &mut counting {
+                if let (Some(counter), Some(length)) = (&counter, accesses.bulk_length(&operator)) {
                     counter.after_bulk(length, &mut function.instructions());
                 }
                 loops.after(offset, &mut function.instructions());
+                if let Some(spins) = spins {
+                    spins.after(offset, counter.as_ref(), &mut function.instructions());
+                }
             }
         }
         code.function(&function);

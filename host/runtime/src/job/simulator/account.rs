@@ -21,11 +21,13 @@ pub(crate) enum ImportKind {
     /// One of MPI's that can wait.
     Waiting,
     Clock,
+    /// `sched_yield`, which a loop may call between its polls.
+    Yield,
 }
 
 impl From<u32> for ImportKind {
     fn from(number: u32) -> Self {
-        let mut kinds = [Self::Waiting, Self::Clock].into_iter();
+        let mut kinds = [Self::Waiting, Self::Clock, Self::Yield].into_iter();
         (kinds.find(|&kind| kind as u32 == number)).unwrap_or_default()
     }
 }
@@ -122,7 +124,7 @@ impl Account {
     /// The spin, if one of its rounds has just ended.
     fn follow_spin(&mut self, now: u64, counted: Counted, has_polled: bool) -> Option<Spin> {
         let has_read_clock = self.latest_import == ImportKind::Clock;
-        if !(has_polled || has_read_clock) {
+        if !(has_polled || has_read_clock || self.latest_import == ImportKind::Yield) {
             self.spin = None;
             return None;
         }

@@ -99,12 +99,15 @@ impl Counter {
             code.i64_add().local_set(self.local);
         }
         if may_leave {
-            code.global_get(self.global)
-                .local_get(self.local)
-                .i64_add()
-                .global_set(self.global);
-            code.i64_const(0).local_set(self.local);
+            self.flush(code);
         }
+    }
+
+    /// Moves the count from the local to the global.
+    pub(super) fn flush(&self, code: &mut InstructionSink<'_>) {
+        code.global_get(self.global).local_get(self.local);
+        code.i64_add().global_set(self.global);
+        code.i64_const(0).local_set(self.local);
     }
 
     /// Follows a copy or a fill, whose bytes are in the local `length`.

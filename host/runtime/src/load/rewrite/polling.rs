@@ -23,7 +23,8 @@ const POLLS: &[&str] = &[
     "MPI_Parrived",
     "MPI_Wtime",
 ];
-const CLOCKS: &[&str] = &[
+const CLOCKS_AND_YIELDS: &[&str] = &[
+    "sched_yield",
     "omp_get_wtime",
     "clock",
     "clock_gettime",
@@ -38,7 +39,7 @@ const MOST_LOCALS: usize = 128;
 const MOST_LOOPS: usize = 16;
 const MULTIPLIER: i64 = 0x2545_f491_4f6c_dd1d;
 
-/// The libraries' functions whose names start with one of [`POLLS`], and the [`CLOCKS`].
+/// The libraries' functions whose names start with one of [`POLLS`], and the [`CLOCKS_AND_YIELDS`].
 pub(super) struct Polls(FxHashSet<u32>);
 
 impl Polls {
@@ -52,7 +53,7 @@ impl Polls {
             let starts = |poll: &&str| {
                 (name.get(..poll.len())).is_some_and(|start| start.eq_ignore_ascii_case(poll))
             };
-            POLLS.iter().any(starts) || CLOCKS.contains(&name)
+            POLLS.iter().any(starts) || CLOCKS_AND_YIELDS.contains(&name)
         };
         let sections = Parser::new(0)
             .parse_all(module)
@@ -246,7 +247,7 @@ fn carried_locals(
     Ok(set.intersection(&read_early).copied().collect())
 }
 
-fn has_effect(operator: &Operator<'_>) -> bool {
+pub(super) fn has_effect(operator: &Operator<'_>) -> bool {
     use Operator::*;
     may_store(operator)
         || matches!(

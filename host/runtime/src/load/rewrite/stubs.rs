@@ -8,8 +8,8 @@
 //! [`ADVANCE`].
 
 use wasm_encoder::{
-    BlockType, CodeSection, EntityType, Function, FunctionSection, ImportSection, TypeSection,
-    ValType,
+    BlockType, CodeSection, EntityType, Function, FunctionSection, ImportSection, InstructionSink,
+    TypeSection, ValType,
 };
 use wasmparser::types::Types;
 use wasmparser::{Parser, Payload, TypeRef};
@@ -69,6 +69,7 @@ impl Stubs {
                 let kind = match import.name {
                     _ if can_wait => ImportKind::Waiting,
                     "now" | "clock_time_get" | "processor-time" => ImportKind::Clock,
+                    "sched_yield" => ImportKind::Yield,
                     _ => ImportKind::Other,
                 };
                 if can_wait || counter.is_some() {
@@ -92,6 +93,11 @@ impl Stubs {
 
     pub(super) fn imported_functions(&self) -> u32 {
         self.imported
+    }
+
+    /// The index of [`ADVANCE`], in a module that counts.
+    pub(super) fn advance(&self) -> u32 {
+        self.imported + 1
     }
 
     /// How many imports follow the module's own: [`RESUME`], and then [`ADVANCE`].
@@ -132,10 +138,7 @@ impl Stubs {
             let (mut function, result) = (Function::new([(1, ValType::I64)]), stub.parameters);
             let mut body = function.instructions();
             if let Some(counter) = self.counter {
-                body.global_get(counter).i32_const(stub.kind as i32);
-                body.i64_const(0)
-                    .global_set(counter)
-                    .call(self.imported + 1);
+                hand_over(counter, stub.kind, self.advance(), &mut body);
             }
             for parameter in 0..stub.parameters {
                 body.local_get(parameter);
@@ -153,4 +156,15 @@ impl Stubs {
             code.function(&function);
         }
     }
+}
+
+/// Gives the import `advance` what the global `counter` has, before an import of this `kind`.
+pub(super) fn hand_over(
+    counter: u32,
+    kind: ImportKind,
+    advance: u32,
+    code: &mut InstructionSink<'_>,
+) {
+    code.global_get(counter).i32_const(kind as i32);
+    code.i64_const(0).global_set(counter).call(advance);
 }
