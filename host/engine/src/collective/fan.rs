@@ -148,7 +148,11 @@ impl Call {
     /// The same for a piece that has come up the tree.
     pub(super) fn publish_result(&self, mut piece: Piece) -> Result<()> {
         if !self.is_copied_to_many(piece.immediate.len()) {
-            return self.publish(&self.raw(Buffer::from_vec(piece.immediate.into_vec())));
+            // What stays for late members is then a copy that is charged.
+            return self.publish(&Outgoing {
+                volatile: true,
+                ..self.raw(Buffer::from_vec(piece.immediate.into_vec()))
+            });
         }
         piece.packet.envelope = self.envelope(Stage::Down, piece.packet.envelope.representation);
         self.publish_piece(&piece)

@@ -40,6 +40,8 @@ struct MatchQueue {
     signature: u16,
     /// Its task cannot go on with fewer arrivals than this.
     wanted: usize,
+    /// Nor without one from this member.
+    source: Option<u32>,
     /// Whether that task can read a packet in the mailbox.
     reads_in_place: bool,
     /// Whether it is one of the others, of which a guest can make any number.
@@ -126,7 +128,8 @@ impl MatchQueues {
             queue.arrivals.push(port.keep(packet, immediate.bytes));
             return None;
         }
-        let is_last = queue.arrivals.len() + 1 >= queue.wanted;
+        let is_last = queue.arrivals.len() + 1 >= queue.wanted
+            && queue.source.is_none_or(|source| source == envelope.source);
         let is_free =
             !queue.is_other && queue.arrivals.len() * immediate.bytes.len() < UNCHARGED_BYTES;
         let uncharged = |contents| Arrival::free(envelope, contents);
@@ -183,7 +186,7 @@ impl Call {
         };
         let mut reader = process.port.reader.borrow_mut();
         let Some(reader) = reader.as_mut().filter(|it| it.peek().is_some_and(is_next)) else {
-            self.listen(queues.at(key), 1, true);
+            self.listen(queues.at(key), 1, source).reads_in_place = true;
             return Poll::Pending;
         };
         if self.listening.replace(false) {
@@ -323,7 +326,7 @@ impl Call {
                 // The caller may add a block of its own.
                 queue.arrivals.reserve(count - found + 1);
             }
-            self.listen(queue, count - found, false);
+            self.listen(queue, count - found, source).reads_in_place = false;
             return Poll::Pending;
         }
         self.listening.set(false);
@@ -352,10 +355,16 @@ impl Call {
 
     /// Has the running task polled when so many more packets have come.
     #[inline(always)]
-    fn listen(&self, queue: &mut MatchQueue, missing: usize, reads_in_place: bool) {
+    fn listen<'a>(
+        &self,
+        queue: &'a mut MatchQueue,
+        missing: usize,
+        source: Option<u32>,
+    ) -> &'a mut MatchQueue {
         self.listening.set(true);
-        (queue.wanted, queue.reads_in_place) = (queue.arrivals.len() + missing, reads_in_place);
+        (queue.wanted, queue.source) = (queue.arrivals.len() + missing, source);
         (queue.request, queue.signature) = (self.process().running.get(), self.signature);
+        queue
     }
 
     /// Another node could say anything, and the algorithms trust what comes from their own.
