@@ -19,9 +19,10 @@ use std::task::Poll;
 use wasmpi_marshal::{LinearMemory, Memory, Shadow};
 use wasmtime::{Config, MemoryCreator, MemoryType};
 
+pub(crate) use self::address_space::HUGE_PAGE;
 use self::address_space::{
     AddressSpace, CHECKED_GUEST_STACK, EXCEPTION_HEAP, FULL_CAPACITY, GUARD_PAGE, GUEST_STACK,
-    HOST_STACK, HUGE_PAGE,
+    HOST_STACK,
 };
 pub(crate) use self::image::Image;
 pub use self::image::{IMAGE_SECTION, WASM_PAGE};
@@ -112,7 +113,7 @@ impl Allocator {
             .gc_heap_reservation(EXCEPTION_HEAP as u64)
             .gc_heap_guard_size(GUARD_PAGE as u64)
             .gc_heap_may_move(false)
-            .wasm_branch_hinting(allocator.has_shadows)
+            .wasm_branch_hinting(true)
             .max_wasm_stack(allocator.space.stack - HOST_STACK)
             .async_stack_size(allocator.space.stack)
             .with_host_memory(allocator.clone())

@@ -7,15 +7,17 @@
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use rustix::mm::madvise;
 use rustix::process::{Resource, getrlimit};
 use wasmtime::component::Component;
 use wasmtime::{Engine, Module, Precompiled};
 
 use super::{Compiled, Layout};
+use crate::memory::HUGE_PAGE;
 
 /// Past this, the oldest entries go.
 const MOST_BYTES: u64 = 2 << 30;
@@ -68,7 +70,7 @@ impl Entry {
     }
 
     pub(super) fn load(&self, engine: &Engine) -> Option<Compiled> {
-        let contents = fs::read(self.path()).ok()?;
+        let contents = read_into_huge_pages(&self.path()).ok()?;
         let (artifact, seal) = contents.split_last_chunk::<{ blake3::OUT_LEN }>()?;
         if self.seal(artifact) != *seal {
             return None;
@@ -103,6 +105,23 @@ impl Entry {
         }
         Ok(())
     }
+}
+
+/// Page faults would take two thirds of the time of reading Python's code.
+fn read_into_huge_pages(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut file, mut contents) = (fs::File::open(path)?, Vec::<u8>::new());
+    contents.try_reserve_exact(file.metadata()?.len() as usize)?;
+    let skipped = contents.as_ptr().align_offset(HUGE_PAGE);
+    if let Some(aligned) = contents.spare_capacity_mut().get_mut(skipped..) {
+        let (start, len) = (
+            aligned.as_mut_ptr().cast(),
+            aligned.len() / HUGE_PAGE * HUGE_PAGE,
+        );
+        // SAFETY: the range is the vector's, and this advice changes no contents.
+        let _ = unsafe { madvise(start, len, wasmpi_platform::HUGE_PAGES) };
+    }
+    file.read_to_end(&mut contents)?;
+    Ok(contents)
 }
 
 fn prune(directory: &Path, most_bytes: u64) -> io::Result<()> {

@@ -11,7 +11,7 @@ use super::reservation::Reservation;
 use crate::limits::Size;
 use crate::load::NULL_GUARD;
 
-pub(super) const HUGE_PAGE: usize = 2 << 20;
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
 /// As deep as a native program's recursion usually may go. Only what is touched costs memory.
 pub(super) const GUEST_STACK: usize = 8 << 20;
 /// Checked code has larger frames, and must get as deep.
