@@ -263,10 +263,10 @@ fn containers_are_shown_and_a_step_follows_an_exception() {
 }
 
 #[test]
-fn fortran_is_stepped_by_its_lines() {
+fn fortran_has_its_lines_and_variables() {
     let project = Project::with(&[("it.f90", FORTRAN)]);
-    let finished = debug(&project, "it.f90", "start; next; step; backtrace");
-    let parts = ["call double(n)", "x = 2 * x", "#1 ", "it.f90:8"];
+    let finished = debug(&project, "it.f90", "start; next; step; backtrace; print x");
+    let parts = ["call double(n)", "x = 2 * x", "#1 ", "it.f90:8", "$1 = 21"];
     assert_in_order(&finished, &parts);
 }
 

@@ -145,6 +145,7 @@ impl Flags {
                     "-Wno-unknown-warning-option".into(),
                     flag.into(),
                 ])),
+                "-fstandalone-debug" => front_end.push("-debug-info-kind=standalone".into()),
                 "-O0" | "-O1" | "-O3" => {
                     front_end.push(flag.into());
                     words.extend(whole);
