@@ -91,6 +91,14 @@ SCENARIO(sums_start_unwritten) {
 }
 
 // 2 ranks: clean
+SCENARIO(a_scatter_in_place_reads_no_block_of_its_root) {
+    int *items = KEPT(malloc(2 * sizeof *items));
+    items[1] = 7;
+    MPI_Scatter(items, 1, MPI_INT, rank ? items : MPI_IN_PLACE, 1, MPI_INT, 0, WORLD);
+    MPI_Scatterv(items, (int[]){1, 1}, (int[]){0, 1}, MPI_INT, rank ? items : MPI_IN_PLACE, 1, MPI_INT, 0, WORLD);
+}
+
+// 2 ranks: clean
 SCENARIO(padding_and_the_rest_of_a_string_are_not_data) {
     struct record {
         char name[20];

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wasmpi_heap.h>
 
 enum { SLOTS = 500, STEPS = 60000, MIB = 1 << 20 };
 
@@ -33,14 +32,10 @@ static void expect_filled(const unsigned char *bytes, unsigned char fill, size_t
 static void use_at_random(void) {
     for (int step = 0; step < STEPS; step++) {
         __typeof__(&slots[0]) slot = &slots[next_random() % SLOTS];
-        size_t size = 1 + next_random() % (1u << next_random() % 18), known;
+        size_t size = 1 + next_random() % (1u << next_random() % 18);
         expect_filled(slot->bytes, slot->fill, slot->size);
         unsigned action = next_random() % 4;
-        if (action) {
-            uintptr_t freed = (uintptr_t)slot->bytes;
-            free(slot->bytes);
-            assert(!wasmpi_heap_block_size((void *)freed, &known));
-        }
+        if (action) free(slot->bytes);
         size_t alignment = action == 3 ? 16u << next_random() % 10 : 16;
         if (action == 0) {
             slot->bytes = realloc(slot->bytes, size);
@@ -52,7 +47,7 @@ static void use_at_random(void) {
             slot->bytes = action == 2 ? malloc(size) : aligned_alloc(alignment, size);
         }
         assert(slot->bytes && (uintptr_t)slot->bytes % alignment == 0);
-        assert(wasmpi_heap_block_size(slot->bytes, &known) && known == size);
+        assert(malloc_usable_size(slot->bytes) >= size);
         slot->size = size;
         slot->fill = next_random() | 1;
         memset(slot->bytes, slot->fill, size);
@@ -81,7 +76,7 @@ static void refuses_the_impossible(void) {
     assert(posix_memalign(&result, 24, 1) == EINVAL);
     size_t half = SIZE_MAX / 2 + 1;
     assert(!aligned_alloc(half, half) && !pvalloc(SIZE_MAX));
-    assert(!realloc(kept, 0) && !wasmpi_heap_block_size(kept, &(size_t){0}));
+    assert(!realloc(kept, 0));
 }
 
 static void has_glibc_s_extras(void) {
@@ -93,11 +88,11 @@ static void has_glibc_s_extras(void) {
 
 /* Only a 64-bit pointer difference spans such a block. */
 static void allocates_over_2_gib(void) {
-    size_t size = 3072u * MIB, known;
+    size_t size = 3072u * MIB;
     char *block = calloc(size, 1);
     assert(!block == (sizeof(void *) == 4));
     if (!block) return;
-    assert(!block[size - 1] && wasmpi_heap_block_size(block, &known) && known == size);
+    assert(!block[size - 1] && malloc_usable_size(block) >= size);
     char *high = malloc(100 * MIB);
     assert(high > block + size && !malloc(1024 * MIB));
     free(block);

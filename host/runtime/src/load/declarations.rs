@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use gimli::{AttributeValue, Dwarf, UnitRef};
 use wasmpi_inspect::Site;
+use wasmpi_marshal::Shadow;
 
 use super::file::WasmFile;
 use super::symbols::{Reader, Symbols, relative_path};
@@ -81,9 +82,11 @@ impl Known {
                 };
                 self.count += 1;
                 match (static_address(unit, entry), declared.site.line) {
-                    (Some(address), _) => drop(self.globals.insert(address, declared)),
+                    (Some(address @ ..Shadow::START), _) => {
+                        drop(self.globals.insert(address, declared))
+                    }
                     (None, Some(line)) => self.locals.entry(line).or_default().push(declared),
-                    (None, None) => self.count -= 1,
+                    _ => {}
                 }
             }
         }

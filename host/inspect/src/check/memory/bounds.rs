@@ -6,7 +6,7 @@ use wasmpi_engine::events::{SiteId, Touch};
 use wasmpi_marshal::PeerBuffer;
 
 use super::objects::{Fault, Object, Storage};
-use super::{action, in_bytes};
+use super::{action, in_bytes, is_folded};
 use crate::Kind;
 use crate::check::Rule;
 use crate::check::log::{Part, items};
@@ -145,7 +145,8 @@ impl RankChecker {
     }
 
     fn first_invalid(&self, data: &PeerBuffer) -> Option<i64> {
-        let (shadow, mut invalid) = (self.memory.shadow()?, None);
+        let shadow = self.memory.shadow().filter(|_| !is_folded(data))?;
+        let mut invalid = None;
         data.any_run(|run| {
             invalid = shadow.first_invalid(run.start..run.end.min(run.start + LONGEST_RUN));
             invalid.is_some()

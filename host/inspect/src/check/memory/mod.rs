@@ -16,7 +16,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 use wasmpi_engine::Rank;
 use wasmpi_engine::events::{Event, MemoryEvent, Observer, SiteId, Touch};
-use wasmpi_marshal::Shadow;
+use wasmpi_marshal::{PeerBuffer, Shadow};
 
 pub(super) use self::objects::live_block;
 use self::windows::Windows;
@@ -173,4 +173,9 @@ pub(super) fn action(access: Touch) -> String {
 
 fn in_bytes(count: i64) -> String {
     format!("{count} byte{}", if count == 1 { "" } else { "s" })
+}
+
+/// Whether it names some bytes again and again, so that a walk of its runs could take hours.
+pub(super) fn is_folded(data: &PeerBuffer) -> bool {
+    !data.is_empty() && data.len() as i64 > data.span().1 - data.span().0
 }

@@ -15,7 +15,7 @@ use super::{Entry, Key, Owner, Pending, Use};
 use crate::Kind;
 use crate::check::Rule;
 use crate::check::log::{Part, items};
-use crate::check::memory::action;
+use crate::check::memory::{action, is_folded};
 use crate::check::observer::RankChecker;
 use crate::check::variables::{bytes, heap_block};
 
@@ -66,6 +66,9 @@ impl Entry {
 }
 
 fn set_watch(shadow: Shadow<'_>, data: &PeerBuffer, watch: Watch, is_on: bool) {
+    if is_folded(data) {
+        return;
+    }
     data.any_run(|run| {
         shadow.set_watch(run, watch, is_on);
         false

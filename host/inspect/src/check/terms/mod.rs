@@ -115,13 +115,17 @@ impl Terms {
             Operation::AllGather => (1, all),
             _ => (all, all),
         };
+        let keeps_own = self.operation == Operation::Scatter && incoming.is_none();
         let Payload {
             sends,
             receives,
             rank,
             ..
         } = &mut self.payload;
-        *sends = reader.side(outgoing, sent, Use::Read);
+        *sends = match outgoing {
+            Some(layout) if keeps_own => reader.side_without(layout, sent, *rank as usize),
+            _ => reader.side(outgoing, sent, Use::Read),
+        };
         *receives = reader.side(incoming, received, Use::Write);
         match (outgoing, self.operation, receives.at(*rank, 0)) {
             (None, Operation::AllToAll, _) => *sends = receives.clone(),

@@ -82,6 +82,37 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The blocks that a scatter sends, whose root leaves its `own` in place and so never reads it.
+    pub(super) fn side_without(&mut self, layout: &BlockLayout, blocks: usize, own: usize) -> Side {
+        let listed = self.buffers.len();
+        let side = self.side(Some(layout), blocks, Use::Read);
+        let read = self
+            .buffers
+            .split_off(listed)
+            .into_iter()
+            .map(|(data, _)| data);
+        let others: Vec<_> = match layout {
+            BlockLayout::Even(first) => {
+                let (each, own) = (first.count as u64, own as u64);
+                let around = |all: PeerBuffer| {
+                    [
+                        all.items(0, own * each),
+                        all.items((own + 1) * each, u64::MAX),
+                    ]
+                };
+                read.flat_map(around).collect()
+            }
+            BlockLayout::Listed(list) => {
+                let own = list.get(own).and_then(|&block| self.mpi.resolve(block));
+                let own = own.filter(|own| !own.is_empty()).map(|own| own.address());
+                read.filter(|data| Some(data.address()) != own).collect()
+            }
+        };
+        let others = others.into_iter().filter(|data| !data.is_empty());
+        self.buffers.extend(others.map(|data| (data, Use::Read)));
+        side
+    }
+
     /// The blocks of some `slots` among all, each with the rank that it is for.
     pub(super) fn addressed(
         &mut self,

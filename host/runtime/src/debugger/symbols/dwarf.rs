@@ -1,5 +1,6 @@
 //! Copies a module's DWARF for the machine that gdb is shown.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use gimli::write::{
@@ -15,6 +16,9 @@ use crate::load::{DebugInfo, Reader};
 
 /// More names for one type than a real program has.
 const LONGEST_TYPE_CHAIN: usize = 64;
+/// Bound the ranges that are copied, since any number of entries can name one long list.
+const RANGES_FOR_A_BYTE: u64 = 4;
+const LEAST_RANGES: u64 = 1 << 20;
 
 /// Returns whether it has any variable.
 pub(super) fn translate(
@@ -26,6 +30,7 @@ pub(super) fn translate(
     let translator = Translator {
         addresses,
         code_len: info.code_len,
+        ranges_left: Cell::new(RANGES_FOR_A_BYTE * info.code_len + LEAST_RANGES),
         functions: (info
             .functions
             .iter()
@@ -35,7 +40,9 @@ pub(super) fn translate(
     let (mut dwarf, mut has_variables) = (Dwarf::new(), false);
     let mut units = dwarf.convert(from)?;
     while let Some((mut unit, mut entry)) = units.read_unit()? {
-        if let Some(mut lines) = unit.read_line_program(None, None)? {
+        if let Some(mut lines) =
+            unit.read_line_program(None, Some(gimli::LineEncoding::default()))?
+        {
             translator.lines(&mut lines)?;
             let (lines, files) = lines.program();
             unit.set_line_program(lines, files);
@@ -55,12 +62,17 @@ pub(super) fn translate(
             translator.entry(&mut unit, id, &entry);
         }
     }
+    anyhow::ensure!(
+        translator.ranges_left.get() > 0,
+        "its debug information has more ranges than its code can have"
+    );
     exception_hook::describe(addresses.exception_hook(), &mut dwarf);
     dwarf.write(into)?;
     Ok(has_variables)
 }
 
 struct Translator {
+    ranges_left: Cell<u64>,
     addresses: Addresses,
     code_len: u64,
     /// The end of each, by its start.
@@ -179,7 +191,7 @@ impl Translator {
         }
         if let Some(mut list) = from.attr_locations(value).ok()? {
             let mut locations = Vec::new();
-            while let Some(location) = list.next().ok()? {
+            while let Some(location) = self.spend_range().and_then(|()| list.next().ok()?) {
                 let kept = self.range(location.range).zip(translated(location.data));
                 locations.extend(kept.map(|((begin, end), data)| Location::StartEnd {
                     begin,
@@ -197,12 +209,17 @@ impl Translator {
         unit.convert_attribute_value(from, attribute, &code).ok()
     }
 
+    fn spend_range(&self) -> Option<()> {
+        (self.ranges_left.get().checked_sub(1)).map(|left| self.ranges_left.set(left))
+    }
+
     fn ranges(
         &self,
         unit: &mut ConvertUnit<'_, Reader>,
         mut next: impl FnMut() -> gimli::Result<Option<gimli::Range>>,
     ) -> AttributeValue {
-        let kept = std::iter::from_fn(|| next().ok()?).filter_map(|range| self.range(range));
+        let all = std::iter::from_fn(|| self.spend_range().and_then(|()| next().ok()?));
+        let kept = all.filter_map(|range| self.range(range));
         let list = kept.map(|(begin, end)| Range::StartEnd { begin, end });
         AttributeValue::RangeListRef(unit.unit.ranges.add(RangeList(list.collect())))
     }
