@@ -47,7 +47,7 @@ static void use_at_random(void) {
             slot->bytes = action == 2 ? malloc(size) : aligned_alloc(alignment, size);
         }
         assert(slot->bytes && (uintptr_t)slot->bytes % alignment == 0);
-        assert(malloc_usable_size(slot->bytes) >= size);
+        assert(malloc_usable_size(slot->bytes) == size);
         slot->size = size;
         slot->fill = next_random() | 1;
         memset(slot->bytes, slot->fill, size);
@@ -92,7 +92,7 @@ static void allocates_over_2_gib(void) {
     char *block = calloc(size, 1);
     assert(!block == (sizeof(void *) == 4));
     if (!block) return;
-    assert(!block[size - 1] && malloc_usable_size(block) >= size);
+    assert(!block[size - 1] && malloc_usable_size(block) == size);
     char *high = malloc(100 * MIB);
     assert(high > block + size && !malloc(1024 * MIB));
     free(block);
