@@ -116,7 +116,7 @@ fn a_rank_that_spins_on_shared_memory_lets_its_writer_run() {
 fn a_wait_without_end_stops_the_job() {
     for wait in [
         "MPIX_Charge_time(1 / 0.0, 0)",
-        "nanosleep(&(struct timespec){1LL << 40}, 0)",
+        "nanosleep(&(struct timespec){1LL << 40, 0}, 0)",
     ] {
         let finished = in_main(&format!(
             "if (rank) {{ {wait}; }} MPI_Barrier(MPI_COMM_WORLD);"
